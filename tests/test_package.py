@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import tomllib
@@ -41,6 +42,6 @@ def test_the_all_extra_gathers_the_others():
         "optional-dependencies"
     ]
     gathered = {
-        name.strip() for entry in extras["all"] for name in entry.partition("[")[2].rstrip("]").split(",")
+        name.strip() for entry in extras["all"] for name in re.split(r"[][]", entry)[1].split(",")
     }
     assert gathered == set(extras) - {"all", "dev"}

@@ -158,6 +158,7 @@ def test_an_openai_compatible_endpoint(open_memory, monkeypatch):
 
 
 def test_a_real_onnx_model_matches_meaning_and_stands_aside_for_korean(open_memory):
+    pytest.importorskip("onnxruntime")
     memory = open_memory(embedder="Xenova/all-MiniLM-L6-v2")
     tell(memory, "a", "My knee aches after jogging.")
     tell(memory, "b", "The invoice is overdue.", "We repainted the hallway.", "무릎이 아파요.")

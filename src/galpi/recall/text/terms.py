@@ -1,15 +1,21 @@
 """Text as search terms, in any script and with no dictionary."""
 
 import re
+import sys
 import threading
 import unicodedata
-from functools import cache
+from functools import cache, partial
 from operator import add
 from zlib import crc32
 
-import Stemmer
-
 from galpi.recall.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS
+
+if sys.version_info >= (3, 15):  # PyStemmer has no wheel for it. These are the same rules, in Python.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+else:
+    from Stemmer import Stemmer
+
+    EnglishStemmer = partial(Stemmer, "english", 0)
 
 _HANGUL = "가-힣"
 _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -93,7 +99,7 @@ def _pairs(run: str) -> list[str]:
 def _stems(words: list[str]) -> list[str]:
     if not hasattr(_local, "stem"):
         # A stemmer serves one thread. Its cache is off, so that it keeps no deleted word.
-        _local.stem = Stemmer.Stemmer("english", 0).stemWords
+        _local.stem = EnglishStemmer().stemWords
     stems: list[str] = _local.stem([IRREGULAR_FORMS.get(w, w) for w in words if w not in COMMON_WORDS])
     return stems
 
