@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 import tomllib
@@ -41,7 +40,6 @@ def test_the_all_extra_gathers_the_others():
     extras = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"][
         "optional-dependencies"
     ]
-    gathered = {
-        name.strip() for entry in extras["all"] for name in re.split(r"[][]", entry)[1].split(",")
-    }
-    assert gathered == set(extras) - {"all", "dev"}
+    named, *spelled_out = extras["all"]
+    assert set(named.removeprefix("galpi")[1:-1].split(",")) == set(extras) - {"all", "dev", "embeddings"}
+    assert [entry.partition(";")[0] for entry in spelled_out] == extras["embeddings"]
