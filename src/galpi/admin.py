@@ -1,11 +1,10 @@
 """Looking after a whole store."""
 
-from collections.abc import Callable
 from contextlib import closing
 
 from galpi.errors import InputError
-from galpi.ledger import expiry
 from galpi.ledger.audit import Event, events, record
+from galpi.ledger.expiry import Expired, prune
 from galpi.ledger.keys import change_master_key
 from galpi.maintenance.copying import CopyReport, Progress, copy_store
 from galpi.maintenance.doctor import findings
@@ -14,7 +13,6 @@ from galpi.privacy.encryption import read_key
 from galpi.privacy.retention import Retention
 from galpi.runtime.engine import Engine
 from galpi.runtime.twins import async_twin
-from galpi.stores.contract import Store
 from galpi.stores.location import Location, open_store
 
 
@@ -26,20 +24,16 @@ class Admin:
         """The store's own. `Memory(..., retention=...)` sets it."""
         return self._shelf.settings.reload().retention
 
-    def prune(self, *, dry_run: bool = False) -> list[expiry.Expired]:
+    def prune(self, *, dry_run: bool = False) -> list[Expired]:
         """Delete what has expired for users who have not come back. The others' goes as they do."""
         self._shelf.settings.reload()
-        found: list[expiry.Expired] = []
+        found: list[Expired] = []
         for user in self._shelf.users():
             with self._engine.ledger(user) as ledger:
-                expired = expiry.prune(ledger, dry_run=dry_run)
+                expired = prune(ledger, dry_run=dry_run)
             if expired and not dry_run:
-                record(
-                    self._shelf.store,
-                    user,
-                    "prune",
-                    count=sum(item.messages + item.facts + item.lockers for item in expired),
-                )
+                count = sum(item.messages + item.facts + item.lockers for item in expired)
+                record(self._shelf.store, user, "prune", count=count)
             found += expired
         return found
 
@@ -62,7 +56,7 @@ class Admin:
 
     def copy(
         self,
-        destination: Location | Callable[[], Store],
+        destination: Location,
         *,
         replace: bool = False,
         progress: Progress | None = None,
@@ -71,7 +65,7 @@ class Admin:
 
         `replace` also overwrites and erases what only the destination has.
         """
-        with closing(destination() if callable(destination) else open_store(destination)) as target:
+        with closing(open_store(destination)) as target:
             return copy_store(self._shelf.store, target, replace=replace, progress=progress)
 
     def check(self) -> list[str]:

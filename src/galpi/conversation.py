@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from datetime import datetime
-from itertools import islice
 from typing import Any, TypedDict, Unpack
 
 from msgspec.structs import replace as replaced
@@ -19,9 +18,9 @@ from galpi.ledger.lookup import messages_by_id
 from galpi.ledger.records import Head
 from galpi.messages import limits
 from galpi.messages.message import Json, Message, detached
-from galpi.messages.reading import read_messages, role_named
+from galpi.messages.reading import read_messages
 from galpi.privacy.retention import Retention
-from galpi.runtime import changes
+from galpi.runtime import browsing, changes
 from galpi.runtime.composing import compose, read_brief
 from galpi.runtime.engine import Engine
 from galpi.runtime.exchange import Exchange
@@ -30,7 +29,6 @@ from galpi.runtime.resending import read_resent
 from galpi.runtime.retries import add_once, undo_once
 from galpi.runtime.traces import stored_trace, stored_usage
 from galpi.runtime.twins import async_twin
-from galpi.stores.contract import LAST_POSITION
 from galpi.turn import Turn
 
 MessageId = str | Message
@@ -50,7 +48,7 @@ class TurnOptions(TypedDict, total=False):
 class Conversation:
     """A handle. Making one writes nothing."""
 
-    def __init__(self, engine: Engine, user: str, id: str) -> None:
+    def __init__(self, engine: Engine, user: object, id: object) -> None:
         self._engine = engine
         self.user, self.id = limits.checked_id(user, "user id"), limits.checked_id(id, "conversation id")
 
@@ -140,12 +138,12 @@ class Conversation:
 
     def query(self, question: str) -> str:
         """A follow-up as a stand-alone search query, for your own retriever. Nothing is stored."""
-        return self._rewriting(question)()
+        return self._querying(question)()
 
     async def aquery(self, question: str) -> str:
         from galpi.threads import in_model_thread, in_thread
 
-        return await in_model_thread(await in_thread(lambda: self._rewriting(question)))
+        return await in_model_thread(await in_thread(lambda: self._querying(question)))
 
     def add(
         self, messages: object, *, at: datetime | None = None, request_id: str | None = None
@@ -174,22 +172,11 @@ class Conversation:
 
         `limit` takes the newest, and `before` pages back. With `after`, it takes the oldest.
         """
-        role = None if role is None else role_named(role)
-        since = None if since is None else limits.checked_time(since, "since")
-        until = None if until is None else limits.checked_time(until, "until")
+        wanted = browsing.matcher(role, name, since, until)
         limit = None if limit is None else limits.checked_count(limit, "limit")
-
-        def wanted(message: Message) -> bool:
-            assert message.at
-            in_time = (since is None or since <= message.at) and (until is None or message.at < until)
-            return in_time and role in (None, message.role) and name in (None, message.name)
-
         with self._ledger() as ledger:
             ledger.refresh()
-            first = 0 if after is None else self._position(ledger, after) + 1
-            span = ledger.log.stream(self.id, first, self._position(ledger, before) - 1, backward=not first)
-            found = list(islice(filter(wanted, span), limit))
-        return found if first else found[::-1]
+            return browsing.page(ledger, self.id, wanted, _optional_id(after), _optional_id(before), limit)
 
     def message(self, id: MessageId) -> Message:
         with self._ledger() as ledger:
@@ -208,7 +195,8 @@ class Conversation:
         limit = None if limit is None else limits.checked_count(limit, "limit")
         with self._ledger() as ledger:
             ledger.refresh()
-            return stored_usage(ledger, self.id, self._position(ledger, before) - 1, limit)
+            last = browsing.last_before(ledger, self.id, _optional_id(before))
+            return stored_usage(ledger, self.id, last, limit)
 
     def exists(self) -> bool:
         return self._head().exists
@@ -258,13 +246,10 @@ class Conversation:
 
     def delete(self, ids: MessageId | Iterable[MessageId]) -> None:
         """Delete messages and all that was derived from them. A call and its results go together."""
-        wanted = [
-            _id_of(id) for id in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])
-        ]
+        wanted = list(map(_id_of, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]))
         with self._ledger() as ledger:
-            self._removed(
-                ledger, "delete", ledger.update(lambda change: changes.delete(change, self.id, wanted))
-            )
+            count = ledger.update(lambda change: changes.delete(change, self.id, wanted))
+            self._removed(ledger, "delete", count)
 
     def undo(self, *, request_id: str | None = None) -> list[Message]:
         """Remove the last turn and return its messages."""
@@ -275,10 +260,7 @@ class Conversation:
 
     def fork(self, new_id: str, at_message: MessageId | None = None) -> "Conversation":
         """A copy up to and including `at_message`, or of all."""
-        new, last = (
-            Conversation(self._engine, self.user, new_id),
-            None if at_message is None else _id_of(at_message),
-        )
+        new, last = Conversation(self._engine, self.user, new_id), _optional_id(at_message)
         with self._ledger() as ledger:
             ledger.update(lambda change: forking.fork(change, self.id, new.id, last))
             self._engine.written(ledger, new.id)
@@ -308,12 +290,6 @@ class Conversation:
     def _ledger(self) -> Ledger:
         return self._engine.ledger(self.user)
 
-    def _position(self, ledger: Ledger, message: MessageId | None) -> int:
-        """That of the message, or else one past all: the last turn may be swapped before it is read."""
-        if message is None:
-            return LAST_POSITION + 1
-        return changes.position_of(ledger, self.id, _id_of(message))
-
     def _head(self) -> Head:
         with self._ledger() as ledger:
             ledger.refresh()
@@ -324,9 +300,13 @@ class Conversation:
             raise InputError(
                 'There is no model to ask. Use Memory(..., model="provider:name"), or chat.turn().'
             )
+        if unknown := options.keys() - TurnOptions.__optional_keys__:
+            raise InputError(
+                f"A turn has no option {min(unknown)!r}. The model's own go in Memory(model_options=...)."
+            )
         return Asking(self.turn(question, **options), self._engine.model, stream)
 
-    def _rewriting(self, question: str) -> Callable[[], str]:
+    def _querying(self, question: str) -> Callable[[], str]:
         """Reads the store, and returns the part that waits for the model."""
         engine, question = self._engine, limits.checked_text(question, "The question")
         with self._ledger() as ledger:
@@ -344,3 +324,7 @@ class Conversation:
 
 def _id_of(message: MessageId) -> str:
     return message.id if isinstance(message, Message) else limits.checked_id(message, "message id")
+
+
+def _optional_id(message: MessageId | None) -> str | None:
+    return None if message is None else _id_of(message)

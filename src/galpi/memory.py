@@ -1,10 +1,11 @@
 """The way in."""
 
 import atexit
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal, Self
+from uuid import UUID
 from weakref import WeakSet, finalize
 from zoneinfo import ZoneInfo
 
@@ -24,9 +25,10 @@ from galpi.privacy.retention import Retention
 from galpi.recall.recaller import Recaller
 from galpi.runtime.engine import Engine
 from galpi.runtime.twins import async_twin
-from galpi.stores.contract import Store
 from galpi.stores.location import Location, open_store
 from galpi.user import User
+
+Id = str | int | UUID
 
 _open_engines: WeakSet[Engine] = WeakSet()
 
@@ -36,7 +38,7 @@ class Memory:
 
     def __init__(
         self,
-        location: Location | Callable[[], Store],
+        location: Location,
         *,
         model: ModelChoice | None = None,
         model_options: Mapping[str, Any] | None = None,
@@ -50,14 +52,15 @@ class Memory:
         timezone: str | tzinfo | None = None,
         cache_bytes: int = DEFAULT_CACHE_BYTES,
     ) -> None:
-        for name, value, kind in (
-            ("policy", policy, Policy),
-            ("retention", retention, Retention),
-            ("long_term", long_term, bool),
-            ("model_options", model_options, Mapping),
+        for name, value, kind, wanted in (
+            ("policy", policy, Policy, "a Policy, such as Policy.window(turns=10)"),
+            ("retention", retention, Retention, "a Retention, such as Retention(ttl=timedelta(days=30))"),
+            ("long_term", long_term, bool, "True or False"),
+            ("model_options", model_options, Mapping, "a dict"),
+            ("mask", mask, Mask | Iterable, '"secrets", "all", a Mask, or None for no masking'),
         ):
             if not isinstance(value, kind | None):
-                raise InputError(f"{name} must be a {kind.__name__}, not {value!r:.60}.")
+                raise InputError(f"{name} must be {wanted}, not {value!r:.60}.")
         policy = policy or Policy.auto()
         chosen = None if model is None else model_for(model, model_options)
         tokenizer = tokenizer_for(policy.tokenizer or (chosen.tokenizer if chosen else None))
@@ -70,7 +73,7 @@ class Memory:
             stored.retention = retention or stored.retention
 
         with ExitStack() as on_failure:
-            store = location() if callable(location) else open_store(location)
+            store = open_store(location)
             on_failure.callback(store.close)
             shelf = Shelf(store, master, tokenizer, cache_bytes)
             if retention:
@@ -89,11 +92,11 @@ class Memory:
         self.admin = Admin(self._engine)
         _open_engines.add(self._engine)
 
-    def conversation(self, id: str, *, user: str) -> Conversation:
+    def conversation(self, id: Id, *, user: Id) -> Conversation:
         """Ids are scoped to the user: another user's "c1" is another conversation."""
         return Conversation(self._engine, user, id)
 
-    def user(self, id: str) -> User:
+    def user(self, id: Id) -> User:
         return User(self._engine, id)
 
     def users(self, limit: int | None = None, after: str | None = None) -> list[str]:
@@ -101,7 +104,7 @@ class Memory:
         limit = None if limit is None else checked_count(limit, "limit")
         return self._engine.shelf.store.users("" if after is None else checked_id(after, "user id"), limit)
 
-    def flush(self, user: str | None = None) -> None:
+    def flush(self, user: Id | None = None) -> None:
         """Finish all pending background work, or one user's, whichever process left it."""
         users = self._engine.shelf.users() if user is None else [checked_id(user, "user id")]
         self._engine.worker.flush(users)
@@ -129,9 +132,9 @@ class Memory:
 def _digest_model(
     choice: ModelChoice | None, chat_model: ModelChoice | None, options: Mapping[str, Any] | None
 ) -> Model | None:
-    """One of the chat model's provider gets its options: a private `base_url` must hold for both."""
+    """It gets the options unless they are for another provider: a private `base_url` must hold for it too."""
     names = [name.partition(":")[0] for name in (choice, chat_model) if isinstance(name, str)]
-    shared = len(names) == 2 and names[0] == names[1]
+    shared = chat_model is None or (len(names) == 2 and names[0] == names[1])
     return None if choice is None else model_for(choice, options if shared else None)
 
 

@@ -8,7 +8,7 @@ from typing import Literal, overload
 from msgspec import Struct
 
 from galpi.digest.facts.profile import Fact
-from galpi.errors import InputError
+from galpi.errors import InputError, NotFoundError
 from galpi.imports.report import ImportReport
 from galpi.ledger import audit, lockers
 from galpi.ledger.change import Change
@@ -33,7 +33,7 @@ class ConversationInfo(Struct, frozen=True):
 class User:
     """A handle. Making one writes nothing."""
 
-    def __init__(self, engine: Engine, id: str) -> None:
+    def __init__(self, engine: Engine, id: object) -> None:
         self._engine = engine
         self.id = limits.checked_id(id, "user id")
 
@@ -126,7 +126,7 @@ class User:
         from galpi.imports.importing import import_path
         from galpi.imports.transcript import Options
 
-        ids = None if only is None else frozenset([only] if isinstance(only, str) else map(str, only))
+        ids = None if only is None else frozenset(map(str, limits.checked_list(only, "only")))
         options = Options(self._engine.timezone, format, speaker, encoding, prefix, ids)
         return import_path(
             self._engine, self.id, path, options, index=index, dry_run=dry_run, progress=progress
@@ -181,5 +181,5 @@ def _place_of(before: ConversationInfo | datetime | str, heads: dict[str, Head])
     if not isinstance(before, str):
         return limits.checked_time(before, "before"), ""
     if before not in heads:
-        raise InputError(f"There is no conversation {before!r} to page from.")
+        raise NotFoundError(f"There is no conversation {before!r} to page from.")
     return heads[before].updated, before

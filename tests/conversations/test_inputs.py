@@ -1,4 +1,6 @@
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import datetime, timedelta, timezone
 
 import numpy as np
@@ -45,8 +47,40 @@ def test_an_endless_limit_is_no_limit(memory, chat):
         (lambda chat: chat.add("Hi", at=datetime.min.replace(tzinfo=timezone(timedelta(hours=9)))), "years"),
         (lambda _: fit([U("Hi")], 50, include_ids=5), "filter"),
         (lambda _: Memory(":memory:", model=str, model_options=5), "model_options"),
+        (lambda _: Memory(":memory:", mask=False), "None for no masking"),
+        (lambda _: Memory(":memory:", policy=Policy.window), r"such as Policy.window\("),
+        (lambda _: Memory(":memory:", model=str).conversation(1, user=2).ask("Hi", seed=0), "model_options"),
+        (lambda _: Memory(":memory:").user("u").import_(__file__, only=5), "only"),
     ],
 )
 def test_an_unusable_argument_is_named(chat, misuse, named):
     with pytest.raises(InputError, match=named):
         misuse(chat)
+
+
+def test_a_connection_is_no_location():
+    with closing(sqlite3.connect(":memory:")) as connection, pytest.raises(InputError, match="location"):
+        Memory(connection)
+
+
+def test_an_answer_that_was_not_awaited_is_named(chat):
+    async def model():
+        return "Hello"
+
+    with closing(model()) as answer, pytest.raises(InputError, match="Await"), chat.turn("Hi") as turn:
+        turn.reply(answer)
+
+
+def test_a_policy_with_only_a_budget_keeps_every_part(open_memory):
+    chat = open_memory(policy=Policy(budget=300)).conversation("c", user="u")
+    chat.add([U("The locker code is on the blue card."), *(U(f"Small talk, part {n}.") for n in range(99))])
+    assert "recalled" in {entry.part for entry in chat.context("Where is the locker code?").trace.entries}
+
+
+def test_a_digest_model_on_its_own_gets_the_options(open_memory):
+    def rewrite(messages, suffix):
+        return "oven " + suffix
+
+    memory = open_memory(digest_model=rewrite, model_options={"suffix": "price"})
+    say(chat := memory.conversation("c", user="u"), "Which oven is best?")
+    assert chat.query("And its price?") == "oven price"

@@ -1,6 +1,6 @@
 """How a budget is spent."""
 
-from typing import Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
 from msgspec import Struct
 
@@ -35,12 +35,12 @@ class Policy(Struct, frozen=True, kw_only=True):
     whole: bool = False  # send all history or raise BudgetError
     messages: int | None = None
     turns: int | None = None
-    stepped: bool = False  # move its start seldom, for the provider's prefix cache
+    stepped: bool = True  # move its start seldom, for the provider's prefix cache
 
     # Shares of the budget. A part with no share is off.
-    profile_share: float = 0.0
-    summary_share: float = 0.0
-    recall_share: float = 0.0
+    profile_share: float = 0.1
+    summary_share: float = 0.15
+    recall_share: float = 0.2
 
     summary_turns: int | None = None  # how many turns before the window the summary covers; None: all
     summary_prompt: str | None = None  # replaces the instructions to a model that summarises
@@ -72,12 +72,12 @@ class Policy(Struct, frozen=True, kw_only=True):
     @classmethod
     def auto(cls, **settings: Unpack[Settings]) -> Self:
         """Profile, summary, recent turns and recall."""
-        return cls(stepped=True, profile_share=0.1, summary_share=0.15, recall_share=0.2, **settings)
+        return cls(**settings)
 
     @classmethod
     def buffer(cls, **settings: Unpack[Settings]) -> Self:
         """The whole conversation, or `BudgetError`."""
-        return cls(whole=True, **settings)
+        return cls._only(whole=True, **settings)
 
     @classmethod
     def window(
@@ -91,7 +91,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         """The latest whole turns within the budget and within each limit given."""
         if tokens is not None:
             settings["history_tokens"] = tokens
-        return cls(messages=messages, turns=turns, **settings)
+        return cls._only(messages=messages, turns=turns, **settings)
 
     @classmethod
     def summary(
@@ -104,7 +104,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     ) -> Self:
         """All but the last turn is summarised whenever more than this has gathered; by default 5 turns."""
         turns = 5 if messages is turns is tokens is None else turns
-        return cls(
+        return cls._only(
             turns=1,
             summary_share=0.3,
             fold_messages=messages,
@@ -125,10 +125,18 @@ class Policy(Struct, frozen=True, kw_only=True):
         """A window within the budget and within each limit given, and a summary of all before it."""
         if tokens is not None:
             settings["history_tokens"] = tokens
-        return cls(messages=messages, turns=turns, stepped=tokens is None, summary_share=0.2, **settings)
+        return cls._only(
+            messages=messages, turns=turns, stepped=tokens is None, summary_share=0.2, **settings
+        )
 
     @classmethod
     def tiered(cls, *, turns: int = 3, summary_turns: int = 7, **settings: Unpack[Settings]) -> Self:
         """The last turns verbatim, those before them summarised, and older ones left out."""
         checked_count(summary_turns, "summary_turns", 1)
-        return cls(turns=turns, summary_turns=summary_turns, summary_share=0.2, **settings)
+        return cls._only(turns=turns, summary_turns=summary_turns, summary_share=0.2, **settings)
+
+    @classmethod
+    def _only(cls, **fields: Any) -> Self:
+        """With every part off that `fields` does not name."""
+        fields = {"stepped": False, "profile_share": 0.0, "summary_share": 0.0, "recall_share": 0.0} | fields
+        return cls(**fields)

@@ -1,6 +1,6 @@
 """Stated limits, and the checks that turn a caller's values into plain, storable data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from math import isfinite
@@ -106,6 +106,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return plain(value.model_dump(exclude_none=True, by_alias=True, warnings=False), depth)
     if isinstance(value, date | UUID | Decimal):
         return msgspec.to_builtins(value)
+    if isinstance(value, Awaitable):
+        raise InputError(f"a {type(value).__name__} was given in place of its result. Await it first.")
     raise InputError(
         f"{value if isinstance(value, float) else type(value).__name__} cannot be stored as JSON."
     )

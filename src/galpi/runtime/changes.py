@@ -10,8 +10,7 @@ from galpi.errors import InputError
 from galpi.ledger import rewriting
 from galpi.ledger.appending import append, written_head
 from galpi.ledger.change import Change
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.lookup import buried, messages_by_id, position_in, with_units
+from galpi.ledger.lookup import buried, messages_by_id, with_units
 from galpi.ledger.records import Head
 from galpi.messages import limits
 from galpi.messages.cost import with_content
@@ -107,8 +106,3 @@ def undo(change: Change, conversation: str) -> list[Message]:
         if message.source_id:
             rewriting.bury(change, conversation, message.source_id, message.position)
     return turn
-
-
-def position_of(ledger: Ledger, conversation: str, id: str) -> int:
-    """It need not exist any more, so that paging survives a deletion."""
-    return position_in(id) or messages_by_id(ledger, conversation, [id])[0].position

@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from collections.abc import Callable
 
 from galpi.errors import InputError
 from galpi.extras import needs_extra
@@ -10,13 +12,15 @@ from galpi.stores.servers.driver import Driver
 from galpi.stores.servers.store import ServerStore
 from galpi.stores.sqlite import SqliteStore
 
-Location = str | os.PathLike[str]
+Location = str | os.PathLike[str] | Callable[[], Store]
 
 DIRECTORY = "dir:"
 _MISTYPED_URL = r"(?i)^\s*(postgres(ql)?|rediss?|mongodb(\+srv)?)(:|;|//)|://|:[^/\\]*@|\bpassword\s*="
 
 
 def open_store(location: Location) -> Store:
+    if callable(location) and not isinstance(location, sqlite3.Connection):  # which is callable too
+        return location()
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
     if not text.removeprefix(DIRECTORY).strip() or "\0" in text:
         raise InputError('A store needs a location, such as "chat.db", "dir:history" or ":memory:".')

@@ -46,13 +46,13 @@ class _Borrowed:
 
 class Conversations:
     @pytest.fixture
-    def opened(self, location: Location | Callable[[], Store], store: Store) -> Iterator[Opener]:
+    def opened(self, location: Location, store: Store) -> Iterator[Opener]:
         """Each call opens the same store with a cache of its own, as another process would."""
 
         def connect() -> Any:
             if location == ":memory:":
                 return _Borrowed(store)
-            return location() if callable(location) else open_store(location)
+            return open_store(location)
 
         with ExitStack() as stack:
             yield lambda **options: stack.enter_context(Memory(connect, **options))

@@ -1,7 +1,7 @@
 """The contract's primitives, one by one."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
@@ -54,8 +54,8 @@ def ahead_of(store: Store, holder: str, seconds: float = 30, name: str = "c", us
 
 class Primitives:
     @pytest.fixture
-    def store(self, location: Location | Callable[[], Store]) -> Iterator[Store]:
-        with closing(location() if callable(location) else open_store(location)) as store:
+    def store(self, location: Location) -> Iterator[Store]:
+        with closing(open_store(location)) as store:
             yield store
 
     def test_reading_creates_nothing(self, store: Store) -> None:

@@ -1,0 +1,29 @@
+"""What calls return, for your annotations. The names that you call or construct are in `galpi` itself."""
+
+from galpi.admin import Admin
+from galpi.context.trace import Entry, Usage
+from galpi.imports.report import ImportReport, Skip
+from galpi.ledger.audit import Event
+from galpi.ledger.expiry import Expired
+from galpi.maintenance.copying import CopyReport
+from galpi.messages.message import Block, File, Image, Text, ToolCall
+from galpi.recall.results import Found
+from galpi.user import ConversationInfo
+
+__all__ = [
+    "Admin",
+    "Block",
+    "ConversationInfo",
+    "CopyReport",
+    "Entry",
+    "Event",
+    "Expired",
+    "File",
+    "Found",
+    "Image",
+    "ImportReport",
+    "Skip",
+    "Text",
+    "ToolCall",
+    "Usage",
+]
