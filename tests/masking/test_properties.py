@@ -1,4 +1,8 @@
 import random
+import re
+from pathlib import Path
+
+import pytest
 
 from galpi.privacy.masking import Mask
 
@@ -15,3 +19,12 @@ def test_masking_twice_changes_nothing():
     for _ in range(3000):
         once = mask.text("".join(rng.choices(pieces, k=rng.randint(1, 8))))
         assert mask.text(once) == once
+
+
+@pytest.mark.parametrize("kinds", ["secrets", "all", "api_key", "email"])
+def test_the_first_look_clears_nothing_that_a_detector_would_find(kinds):
+    cases = re.sub("[«»]", "", Path(__file__).with_name("cases.txt").read_text("utf-8")).splitlines()
+    pieces = [" ".join(case.split()[start:]) for case in cases for start in range(4)]
+    # A pattern of one's own can match anything, so it turns the first look off.
+    thorough, mask = Mask(kinds, patterns={"nothing": "(?!)"}), Mask(kinds)
+    assert list(map(mask.text, pieces)) == list(map(thorough.text, pieces))

@@ -13,6 +13,7 @@ from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_question
 
 _NEARBY = 4  # messages either way in which a PIN or a plain word counts as repeated
 _LONGEST_ANSWER = 120
+_HOLDS_VALUE = re.compile(r"\d|(?i:^it)")
 
 
 class Masker:
@@ -72,7 +73,5 @@ def _topic(message: Message, previous: Message | None) -> Topic:
     if previous is None or message.role != "user" or previous.role != "assistant":
         return NO_TOPIC
     answer = message.text
-    could_be_value = len(answer) <= _LONGEST_ANSWER and (
-        " " not in answer or re.search(r"\d|(?i:^it)", answer)
-    )
+    could_be_value = len(answer) <= _LONGEST_ANSWER and (" " not in answer or _HOLDS_VALUE.search(answer))
     return topic_of_question(previous.text) if could_be_value else NO_TOPIC

@@ -5,14 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from galpi.errors import InputError
-from galpi.privacy.masking.detectors.addresses import find_addresses
-from galpi.privacy.masking.detectors.documents import find_documents, find_security_codes
-from galpi.privacy.masking.detectors.emails import find_emails
-from galpi.privacy.masking.detectors.keys import find_keys
-from galpi.privacy.masking.detectors.logins import find_logins
-from galpi.privacy.masking.detectors.numbers import find_numbers
+from galpi.privacy.masking.detectors import addresses, documents, emails, keys, logins, numbers, passwords
 from galpi.privacy.masking.detectors.passage import Finding, Passage
-from galpi.privacy.masking.detectors.passwords import find_passwords
+from galpi.privacy.masking.detectors.signs import FirstLook, Signs
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
@@ -20,16 +15,16 @@ from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
 Detector = Callable[[Passage], Iterable[Finding]]
 
 # Of two findings with the same extent, the earlier detector's names the kind.
-_DETECTORS: dict[Detector, set[str]] = {
-    find_keys: {"api_key", "private_key"},
-    find_logins: {"password"},
-    find_passwords: {"password"},
-    find_documents: {"passport", "licence", "account"},
-    find_numbers: {"rrn", "ssn", "card", "account", "passport", "licence", "phone"},
-    find_security_codes: {"card"},
-    find_emails: {"email"},
-    find_addresses: {"address"},
-}
+_DETECTORS: tuple[tuple[Detector, Signs, set[str]], ...] = (
+    (keys.find_keys, keys.SIGNS, {"api_key", "private_key"}),
+    (logins.find_logins, logins.SIGNS, {"password"}),
+    (passwords.find_passwords, passwords.SIGNS, {"password"}),
+    (documents.find_documents, documents.SIGNS, {"passport", "licence", "account"}),
+    (numbers.find_numbers, numbers.SIGNS, {"rrn", "ssn", "card", "account", "passport", "licence", "phone"}),
+    (documents.find_security_codes, documents.SIGNS, {"card"}),
+    (emails.find_emails, emails.SIGNS, {"email"}),
+    (addresses.find_addresses, addresses.SIGNS, {"address"}),
+)
 _PASSES = 4
 
 
@@ -39,6 +34,7 @@ class Rules(NamedTuple):
     placeholder: re.Pattern[str]
     patterns: Mapping[str, re.Pattern[str]]
     function: Callable[[str], str] | None
+    first_look: FirstLook | None = None  # without one, every text is searched
 
     def only(self, echoes: Echoes) -> "Rules":
         return Rules(self.kinds, (echoes,), self.placeholder, {}, None)
@@ -47,10 +43,11 @@ class Rules(NamedTuple):
 def rules_for(
     kinds: frozenset[str], patterns: Mapping[str, re.Pattern[str]], function: Callable[[str], str] | None
 ) -> Rules:
-    detectors = tuple(detector for detector, found in _DETECTORS.items() if found & kinds)
+    wanted = {detector: signs for detector, signs, found in _DETECTORS if found & kinds}
+    first_look = None if patterns else FirstLook(wanted.values())
     names = "|".join(sorted(ALL_KINDS | patterns.keys()))
     placeholder = re.compile(rf"(\[masked (?:{names}|(?:card|phone) [0-9]{{4}})\])")
-    return Rules(kinds | patterns.keys(), detectors, placeholder, patterns, function)
+    return Rules(kinds | patterns.keys(), tuple(wanted), placeholder, patterns, function, first_look)
 
 
 class Scrubber:
@@ -82,6 +79,8 @@ class Scrubber:
 
     def _masked(self, text: str, topic: Topic) -> str:
         passage = Passage(text, topic.kind)
+        if self.rules.first_look and self.rules.first_look.clears(passage):
+            return text
         findings = [found for detect in self.rules.detectors for found in detect(passage)]
         if topic.kind and (whole := whole_value(passage, topic)):
             findings.append(whole)

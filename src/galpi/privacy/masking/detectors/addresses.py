@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.signs import Signs
 
 _PROVINCE = (
     r"(?:서울|부산|대구|인천|광주|대전|울산|세종|경기|강원|충청?[북남]|전라?[북남]|경상?[북남]|제주)"
@@ -92,6 +93,7 @@ _NUMBER_AND_WORD = Lazy(r"\d[A-Za-z]? \d{0,3}[A-Za-z]")
 _NO_STREET = Lazy(
     r"\b(?:Google|Hard|Flash|USB|Disk|Test|Supreme|Wall|Milky|Best|Easy|Wheel|The|Day|Minutes?|For|Event|Star)\b"
 )
+SIGNS = Signs(digits=1)
 
 
 def find_addresses(passage: Passage) -> Iterator[Finding]:

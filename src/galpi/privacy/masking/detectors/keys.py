@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.signs import Signs
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
 _ISSUED = (
@@ -53,6 +54,7 @@ _PRIVATE_KEY = Lazy(
     r"(?:(?:\s|\\[nr]|[\"'>])*+-----END [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
     r"|AGE-SECRET-KEY-1[A-Z\d]{58}"
 )
+SIGNS = Signs(("-----begin", "age-secret"), token=16)
 
 
 def find_keys(passage: Passage) -> Iterator[Finding]:

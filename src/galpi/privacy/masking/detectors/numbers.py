@@ -7,6 +7,7 @@ from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_card
 from galpi.privacy.masking.detectors.number_kinds import ANY_NUMBER, RULES, Number, announced_kind
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.signs import Signs
 
 _RUN = Lazy(r"\(?\+?\(?\d++(?:[ \t\-.()/]{1,3}+\d++)*+")
 _DATE = r"(?:19|20)\d\d[-./]? ?(?:0?[1-9]|1[0-2])[-./]? ?(?:0?[1-9]|[12]\d|3[01])"
@@ -26,6 +27,7 @@ _CONTINUES = Lazy(r"(?!x\d|ext)-?[a-z_]")
 _TABLE = Lazy(r"(?!01\d )\d{1,4}+(?:[ \t]{1,3}+\d{1,4}+){16,}+")
 _SHORTEST = 7
 _SHORTEST_GLUED = 9  # "KB5034441" is an update for Windows, not an account
+SIGNS = Signs(digits=6)
 
 
 def find_numbers(passage: Passage) -> Iterator[Finding]:

@@ -46,7 +46,7 @@ class Passage:
     __slots__ = ("_bytes", "lower", "text", "topic")
 
     def __init__(self, text: str, topic: str = "") -> None:
-        if not text.isascii():
+        if not text.isascii() and _UNUSUAL.re.search(text):
             text = _UNUSUAL.re.sub(lambda match: _PLAIN[ord(match[0])], text)
         self.text, self.lower, self.topic = text, text.lower(), topic
         self._bytes = text.encode("ascii", "replace")

@@ -12,6 +12,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
     is_unmistakable,
     value_at,
 )
+from galpi.privacy.masking.detectors.signs import Signs
 
 _HINTS = ("pass", "pw", "p/w", "pin", " code", "비밀", "비번", "패스", "암호", "핀", "도어락", "현관")
 _LOGIN_HINTS = ("cred", "login", "log in", "wifi", "wi-fi", "로그인", "와이파이")
@@ -64,6 +65,7 @@ _IN_HANGUL = Lazy(
 _REACH = 90  # characters
 _MOST_WORDS = 9
 _MOST_IN_A_ROW = 4
+SIGNS = Signs((*_HINTS, *_LOGIN_HINTS))
 
 
 def find_passwords(passage: Passage) -> Iterator[Finding]:
