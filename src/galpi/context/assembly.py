@@ -178,7 +178,7 @@ def _add_recall(draft: Draft, room: int, window_start: int) -> None:
     draft.add_marks("recalled")
     for hit in recalled.hits:
         other = "" if hit.conversation == draft.material.conversation else hit.conversation
-        piece = Piece("r", hit.tokens, hit.message.position, round(hit.score * 100), other)
+        piece = Piece("r", hit.tokens, hit.message.position, round(hit.score * 10), other)
         draft.add(piece, Source([hit.message], hit.text))
     layout = recalled.tokens - sum(hit.tokens for hit in recalled.hits)
     draft.framing += layout

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-import msgspec
 from msgspec import Struct
 
 from galpi.messages.message import Message
@@ -40,7 +39,7 @@ class Piece(Struct, array_like=True):
     why: str
     tokens: int
     first: int = 0  # a position, or a document's number
-    score: int = 0  # in hundredths
+    score: int = 0  # in tenths
     conversation: str = ""  # if it is another one
     last: int = 0
     count: int = 0
@@ -54,10 +53,6 @@ class Sheet(Struct, array_like=True):
     unabridged: int  # what the call would take with all history and documents
     pieces: list[Piece]
     notes: Sequence[str] = ()
-
-    def encoded(self) -> bytes:
-        """JSON without the empty fields that most pieces end in, which decoding fills in again."""
-        return msgspec.json.encode(self).replace(b',"",0,0,[]]', b"]")
 
 
 class Source(Struct, frozen=True):
@@ -147,7 +142,7 @@ def _entry(piece: Piece, source: Source) -> Entry:
     part, sent, reason = REASONS[piece.why]
     text = opening_words(source.text or next((as_text(message) for message in source.messages), ""), 60)
     ids = [message.id for message in source.messages if message.id] or list(piece.ids)
-    count, score = piece.count or len(source.messages), piece.score / 100 if piece.why == "r" else None
+    count, score = piece.count or len(source.messages), piece.score / 10 if piece.why == "r" else None
     return Entry(
         part, sent, piece.tokens, reason, count, ids, piece.conversation or None, score, text, source.changed
     )
@@ -155,7 +150,7 @@ def _entry(piece: Piece, source: Source) -> Entry:
 
 def _why(entry: Entry) -> str:
     if entry.score is not None:
-        return f"{entry.reason} ({entry.score:.2f})"
+        return f"{entry.reason} ({entry.score:.1f})"
     return entry.reason if entry.sent else f"left out: {entry.reason}"
 
 

@@ -2,8 +2,7 @@
 
 from datetime import UTC, datetime
 
-import msgspec
-
+from galpi.context.sheets import unpacked
 from galpi.digest.records import Progress, Said, Summaries
 from galpi.exports.document import Export, ExportedConversation
 from galpi.ledger import attempts, audit, lockers
@@ -59,5 +58,5 @@ def _conversation(engine: Engine, ledger: Ledger, id: str, head: Head) -> Export
         muted=list(head.muted),
         set_aside=attempts.by_request(ledger, id),
         deleted=tombstones(ledger, id),
-        traces={position: msgspec.json.decode(trace) for position, trace in traces},
+        traces={position: unpacked(trace) for position, trace in traces},
     )

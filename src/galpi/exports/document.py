@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct, field
 
+from galpi.context.trace import Sheet
 from galpi.digest.facts.profile import Fact
 from galpi.digest.records import Progress, Said, Summaries
 from galpi.errors import InputError
@@ -34,7 +35,7 @@ class ExportedConversation(Struct, kw_only=True):
     pinned: list[int] = field(default_factory=list)
     muted: list[int] = field(default_factory=list)
     deleted: dict[str, int] = field(default_factory=dict)
-    traces: dict[int, object] = field(default_factory=dict)
+    traces: dict[int, Sheet] = field(default_factory=dict)
     summaries: Summaries | None = None
     read_for_facts: Progress | None = None
     # The tool calls of failed replacements, by request id. They are not imported again.

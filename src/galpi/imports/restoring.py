@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-import msgspec
 from msgspec.structs import replace
 
+from galpi.context.sheets import packed
 from galpi.digest.records import Part, Said, Summaries
 from galpi.digest.rules.statement import plain
 from galpi.exports.document import Export, ExportedConversation
@@ -15,6 +15,7 @@ from galpi.ledger.change import Change
 from galpi.ledger.positions import Positions
 from galpi.ledger.records import Account, Head
 from galpi.ledger.rewriting import bury
+from galpi.ledger.rows import row_of
 from galpi.messages.message import Message
 from galpi.runtime.engine import Engine
 
@@ -29,9 +30,9 @@ def conversation(
         head.next = message.position
         message = replace(message, offset=head.offset)
         enter(head, message)
-        change.entries[records.messages_log(id), message.position] = msgspec.json.encode(message)
+        change.entries[records.messages_log(id), message.position] = row_of(message)
         if trace := exported.traces.get(message.position):
-            change.entries[records.traces_log(id), message.position] = msgspec.json.encode(trace)
+            change.entries[records.traces_log(id), message.position] = packed(trace)
     for deleted, position in exported.deleted.items():
         bury(change, id, deleted, position)
     marks(change, id, exported, kept, kept)

@@ -4,18 +4,17 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-import msgspec
 from msgspec.structs import replace
 
 from galpi.ledger import attempts
 from galpi.ledger.change import Change
 from galpi.ledger.records import Head, messages_log
+from galpi.ledger.rows import row_of
 from galpi.messages.cost import cost
 from galpi.messages.message import Message
 from galpi.messages.transcript import opening_words
 
 TITLE_CHARACTERS = 60
-_encode = msgspec.json.Encoder().encode
 
 
 def new_nonce() -> str:
@@ -58,7 +57,7 @@ def append(
             offset=head.offset,
         )
         enter(head, message)
-        value = change.entries[log, message.position] = _encode(message)
+        value = change.entries[log, message.position] = row_of(message)
         sized.append((message, len(value)))
         stored.append(message)
     return stored

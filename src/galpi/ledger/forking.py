@@ -1,7 +1,5 @@
 """Copying a conversation up to some message."""
 
-import msgspec
-
 from galpi.errors import ConflictError, NotFoundError
 from galpi.ledger import records
 from galpi.ledger.appending import enter, written_head
@@ -10,6 +8,7 @@ from galpi.ledger.lookup import messages_by_id, tombstones, with_units
 from galpi.ledger.positions import Positions
 from galpi.ledger.records import Head
 from galpi.ledger.rewriting import bury
+from galpi.ledger.rows import row_of
 from galpi.stores.contract import LAST_POSITION, Slice
 
 
@@ -30,7 +29,7 @@ def fork(change: Change, origin: str, new: str, at_message: str | None) -> None:
     for message in ledger.log.stream(origin, last=last):
         head.next, head.offset = message.position, message.offset
         enter(head, message)
-        change.entries[records.messages_log(new), message.position] = msgspec.json.encode(message)
+        change.entries[records.messages_log(new), message.position] = row_of(message)
     for position, trace in ledger.read([Slice(records.traces_log(origin), last=last)]).entries[0]:
         change.entries[records.traces_log(new), position] = trace
     for id, position in tombstones(ledger, origin).items():

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from galpi.ledger.records import messages_log, rewrites_log
+from galpi.ledger.rows import message_in
 from galpi.ledger.state import decoded
 from galpi.ledger.tail import PAGE, Tail
 from galpi.messages.cost import counted
@@ -67,7 +68,7 @@ class MessageLog:
         while first <= last:
             part = Slice(messages_log(conversation), first, last, limit, backward)
             entries = self._ledger.read([part]).entries[0]
-            yield from (decoded(value, Message) for _, value in (reversed(entries) if backward else entries))
+            yield from (message_in(value) for _, value in (reversed(entries) if backward else entries))
             if len(entries) < limit:
                 return
             first, last = (first, entries[0][0] - 1) if backward else (entries[-1][0] + 1, last)
@@ -86,7 +87,7 @@ class MessageLog:
             seen = self._ledger.read([Slice(messages_log(conversation), n, n) for conversation, n in missing])
             for place, entries in zip(missing, seen.entries, strict=True):
                 for _, value in entries:
-                    found[place] = decoded(value, Message)
+                    found[place] = message_in(value)
                     if keep and (tail := self._current(place[0])):
                         tail.pick(found[place], len(value))
         return found
@@ -143,4 +144,4 @@ class MessageLog:
 
     def _sized(self, entries: list[tuple[int, bytes]]) -> list[tuple[Message, int]]:
         tokenizer = self._ledger.common.tokenizer
-        return [(counted(decoded(value, Message), tokenizer), len(value)) for _, value in entries]
+        return [(counted(message_in(value), tokenizer), len(value)) for _, value in entries]

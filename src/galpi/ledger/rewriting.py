@@ -11,6 +11,7 @@ from galpi.ledger.appending import note_opening
 from galpi.ledger.change import Cause, Change, Removal
 from galpi.ledger.positions import Positions
 from galpi.ledger.records import Head
+from galpi.ledger.rows import row_of
 from galpi.messages.cost import counted
 from galpi.messages.message import Message
 
@@ -20,13 +21,13 @@ REMEMBERED_REWRITES = 256  # a process that is further behind reads the conversa
 def restate(change: Change, conversation: str, message: Message) -> None:
     """Store a message again with the same content, but other flags or metadata."""
     _note_rewrite(change, conversation, ())
-    change.entries[records.messages_log(conversation), message.position] = msgspec.json.encode(message)
+    change.entries[records.messages_log(conversation), message.position] = row_of(message)
 
 
 def edit(change: Change, conversation: str, old: Message, new: Message) -> Message:
     new = counted(new, change.ledger.common.tokenizer)
     head = _note_rewrite(change, conversation, [old.position])
-    change.entries[records.messages_log(conversation), new.position] = msgspec.json.encode(new)
+    change.entries[records.messages_log(conversation), new.position] = row_of(new)
     if new.role != "system":
         head.tokens += new.tokens - old.tokens
         head.turns += new.opens_turn - old.opens_turn

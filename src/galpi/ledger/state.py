@@ -24,7 +24,7 @@ def decoded(value: bytes, kind: type[T]) -> T:
     try:
         return cast(T, _decoder(cast(type, kind)).decode(value))
     except msgspec.DecodeError as error:
-        raise StoreError(f"A stored {kind.__name__} is damaged: {error}.") from error
+        raise StoreError(f"A stored {kind.__name__.strip('_')} is damaged: {error}.") from error
 
 
 class State:

@@ -3,7 +3,7 @@
 from galpi.messages.message import Message
 
 PAGE = 64
-_BYTES_PER_MESSAGE = 500  # in memory, beyond twice its JSON
+_BYTES_PER_MESSAGE = 700  # in memory, beyond twice its JSON
 
 
 class Tail:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from galpi.errors import StoreError
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import Head, messages_log
+from galpi.ledger.rows import message_in
 from galpi.ledger.shelf import Shelf
-from galpi.ledger.state import decoded
 from galpi.maintenance.image import COPY_SPACE
 from galpi.maintenance.origin import Origin
-from galpi.messages.message import Message
 from galpi.stores.contract import Scan, Slice
 
 
@@ -52,7 +51,7 @@ def _problems(ledger: Ledger) -> Iterator[str]:
 
 
 def _conversation_problem(head: Head, entries: list[tuple[int, bytes]]) -> str | None:
-    messages = [decoded(value, Message) for _, value in entries]
+    messages = [message_in(value) for _, value in entries]
     if any(m.position != at or at >= head.next for m, (at, _) in zip(messages, entries, strict=True)):
         return "has a message out of place"
     count = sum(message.role != "system" for message in messages)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from galpi.context.context import Context, Frame
 from galpi.context.reasoning import UNREPEATABLE, has_reasoning
+from galpi.context.sheets import packed
 from galpi.context.trace import totals
 from galpi.errors import BudgetError, ErasedError
 from galpi.ledger import attempts, records
@@ -216,7 +217,7 @@ class Exchange:
                 request_record
             )
         if sheet := self._context.sheet if self._context else self._frame and self._frame.sheet:
-            change.entries[records.traces_log(conversation), stored[-1].position] = sheet.encoded()
+            change.entries[records.traces_log(conversation), stored[-1].position] = packed(sheet)
         change.head(conversation).budget = self.brief.budget
         change.release = self.lease.claim
         return stored

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from galpi.context.trace import Piece, Sheet, Source, Trace, Usage, explain, totals
+from galpi.context.sheets import unpacked
+from galpi.context.trace import Piece, Source, Trace, Usage, explain, totals
 from galpi.errors import NotFoundError
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.lookup import position_in, turn_around
 from galpi.ledger.records import traces_log
-from galpi.ledger.state import decoded
 from galpi.messages.message import Message
 from galpi.runtime.engine import Engine
 from galpi.stores.contract import Slice
@@ -17,7 +17,7 @@ def stored_trace(engine: Engine, ledger: Ledger, conversation: str, message: Mes
     turn = turn_around(ledger, conversation, message.position) or [message]
     part = Slice(traces_log(conversation), message.position, turn[-1].position, limit=1)
     for position, value in ledger.read([part]).entries[0]:
-        sheet = decoded(value, Sheet)
+        sheet = unpacked(value)
         # With its question deleted, a turn runs into the one before it.
         start = next((piece.first for piece in sheet.pieces if piece.why == "q"), 0)
         turn = [m for m in turn if start <= m.position <= position] or [message]
@@ -30,7 +30,7 @@ def stored_trace(engine: Engine, ledger: Ledger, conversation: str, message: Mes
 
 def stored_usage(ledger: Ledger, conversation: str, last: int, limit: int | None) -> list[Usage]:
     part = Slice(traces_log(conversation), last=last, limit=limit, newest=True)
-    sheets = {(conversation, n): decoded(value, Sheet) for n, value in ledger.read([part]).entries[0]}
+    sheets = {(conversation, n): unpacked(value) for n, value in ledger.read([part]).entries[0]}
     ends = ledger.log.pick(sheets)
     return [Usage(ends[at].id, sheet.budget, *totals(sheet)) for at, sheet in sheets.items() if at in ends]
 

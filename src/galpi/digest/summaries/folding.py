@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
 from galpi.context.policy import Policy
-from galpi.context.trace import Sheet
+from galpi.context.sheets import unpacked
 from galpi.digest.facts.by_rules import RuleFacts
 from galpi.digest.rationing import summary_calls_left
 from galpi.digest.records import Part, Ration, Summaries
@@ -16,7 +16,6 @@ from galpi.ledger.change import Change
 from galpi.ledger.jobs import Effort
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import traces_log
-from galpi.ledger.state import decoded
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.stores.contract import Slice
@@ -118,7 +117,7 @@ def _squeezed(ledger: Ledger, conversation: str, covered: int) -> int | None:
     if not ledger.head(conversation).budget:
         return None
     for _, value in ledger.read([Slice(traces_log(conversation), limit=1, newest=True)]).entries[0]:
-        pieces = decoded(value, Sheet).pieces
+        pieces = unpacked(value).pieces
         window = [piece for piece in pieces if piece.why in ("w", "wc")]
         if any(piece.why == "x" for piece in pieces) and all(piece.first > covered + 1 for piece in window):
             return sum(piece.tokens for piece in window)

@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from galpi.context.trace import Sheet
 from galpi.digest.records import Said
 from galpi.errors import InputError
 from galpi.exports.document import VERSION, Export, ExportedConversation, message_of
@@ -58,7 +57,6 @@ def _transcript(entry: object, statements: dict[str, Said], exported_at: datetim
     messages = list(map(message_of, exported.messages))
     if any(first.position >= second.position for first, second in pairwise(messages)):
         raise InputError("its messages are not in the order of their ids")
-    msgspec.convert(exported.traces, dict[int, Sheet])
     checked_time(exported.updated_at, "updated_at")
     return Transcript(
         messages,

@@ -11,7 +11,7 @@ from typing import cast
 
 def padded(value: bytes) -> bytes:
     """The value and an end mark, filled up to one of eight sizes for each power of two."""
-    step = max(16, 1 << max(len(value).bit_length() - 4, 0))
+    step = max(8, 1 << max(len(value).bit_length() - 4, 0))
     return (value + b"\1").ljust((len(value) // step + 1) * step, b"\0")
 
 

@@ -19,6 +19,7 @@ Access = Literal["read", "lease", "commit"]
 IN_MEMORY = ":memory:"
 BUSY_SECONDS = 60
 PURGE_SECONDS = 5
+WAL_PAGES = 250  # few, because a WAL that is being reused syncs twice as fast as one that grows
 
 
 class Connection:
@@ -73,6 +74,7 @@ class Connection:
             version_of(db, self.path)  # refuse a foreign file before changing anything in it
             _enter_wal(db)
             db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
+            db.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES}")
             migrate(db, self.path)
         except BaseException:
             db.close()
