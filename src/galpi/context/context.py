@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from galpi.context.shortening import is_result, possible_saving, shortened
 from galpi.context.trace import Piece, Sheet, Source, Trace, explain
-from galpi.context.window import sending_cost
+from galpi.context.turns import sending_cost
 from galpi.errors import BudgetError, InputError
 from galpi.messages.formats import anthropic, chat, langchain, responses
 from galpi.messages.message import Json, Message

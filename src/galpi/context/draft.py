@@ -8,7 +8,7 @@ from galpi.context.material import Material
 from galpi.context.reasoning import UNREPEATABLE
 from galpi.context.shortening import is_result, possible_saving
 from galpi.context.trace import REASONS, Piece, Sheet, Source, is_sent
-from galpi.context.window import sending_cost
+from galpi.context.turns import PastTurn, sending_cost
 from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
 from galpi.messages.message import Message, Part
 from galpi.messages.quoting import Mark, quoted
@@ -31,6 +31,8 @@ class Draft:
         self.media: tuple[Part, ...] = ()
         self.evidence: list[str] = []  # quoted before the question
         self.fingerprint = UNREPEATABLE
+        self.held = 0  # for pins and for calls to come
+        self.offered = sum([document.tokens for document in material.documents])
 
         self.framing = self.tokens = CONTEXT_FRAME
         if material.system:
@@ -49,7 +51,7 @@ class Draft:
 
     @property
     def free(self) -> int:
-        return max(0, self.budget - self.tokens - self.calls_tokens)
+        return max(0, self.budget - self.tokens - self.calls_tokens - self.held)
 
     def add(self, piece: Piece, source: Source = _NO_SOURCE) -> None:
         self.rows.append((piece, source))
@@ -59,6 +61,14 @@ class Draft:
     def add_span(self, why: str, tokens: int, messages: Sequence[Message]) -> None:
         piece = Piece(why, tokens, messages[0].position, last=messages[-1].position, count=len(messages))
         self.add(piece, Source(messages))
+
+    def add_turns(self, why: str, turns: list[PastTurn]) -> None:
+        if turns:
+            stored, tokens = list[Message](), 0
+            for turn in turns:
+                stored += turn.stored
+                tokens += turn.tokens
+            self.add_span(why, tokens, stored)
 
     def add_marks(self, mark: Mark) -> None:
         self.framing += (tokens := quotes.marks_cost(mark, self.tokenizer))

@@ -11,10 +11,9 @@ from galpi.context.context import Context
 from galpi.context.draft import Draft
 from galpi.context.filters import Marks, Names, filtered, marks
 from galpi.context.material import Material
-from galpi.context.reasoning import has_reasoning
 from galpi.context.shortening import is_text, possible_saving, shortened
 from galpi.context.trace import Piece
-from galpi.context.window import PastTurn, sending_cost, turns_backward
+from galpi.context.turns import PastTurn, turns_backward, with_reasoning
 from galpi.errors import BudgetError, GalpiError, InputError
 from galpi.messages.cost import cost
 from galpi.messages.formats.tools import read_tools
@@ -164,26 +163,17 @@ def _add_turns(draft: Draft, history: list[Message], keep: str, partial: bool) -
         least = turn.tokens - possible_saving(turn.messages, tokenizer, is_text) if partial else turn.tokens
         if partial and least + LEAST_PARTIAL_TOKENS * len(turn.messages) <= room:
             cut = shortened(turn.messages, turn.tokens - room, tokenizer, is_text, keep_end=last) or []
-            chosen.append(PastTurn(cut, sending_cost(cut, tokenizer), turn.stored, shrunk=True))
+            chosen.append(turn.sent_as(cut, tokenizer, shrunk=True))
         elif not chosen and not draft.material.running:
             needed = draft.least + least + LEAST_PARTIAL_TOKENS * len(turn.messages) * partial
             raise BudgetError(needed, draft.budget, f"the system text, the tools and the {keep} turn")
         break
-    else:
-        chosen = _with_reasoning(chosen, room, tokenizer)
+    else:  # nothing was trimmed, so earlier reasoning is still valid
+        chosen = with_reasoning(chosen, room, tokenizer) or chosen
     if last:
         chosen.reverse()
     for shrunk in (True, False):
-        if span := [turn for turn in chosen if turn.shrunk == shrunk]:
-            why = ("w" if last else "e") + "c" * shrunk
-            draft.add_span(why, sum(turn.tokens for turn in span), [m for turn in span for m in turn.stored])
+        why = ("w" if last else "e") + "c" * shrunk
+        draft.add_turns(why, [turn for turn in chosen if turn.shrunk == shrunk])
     draft.history = [message for turn in chosen for message in turn.messages]
     return {message.position for turn in chosen for message in turn.stored}, edge
-
-
-def _with_reasoning(turns: list[PastTurn], room: int, tokenizer: Tokenizer) -> list[PastTurn]:
-    """Nothing was trimmed, so earlier reasoning is still valid. It goes back in if it fits."""
-    if not any(has_reasoning(message) for turn in turns for message in turn.stored):
-        return turns
-    whole = [PastTurn(turn.stored, sending_cost(turn.stored, tokenizer), turn.stored) for turn in turns]
-    return whole if sum(t.tokens for t in whole) - sum(t.tokens for t in turns) <= room else turns

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 
 from galpi.context.documents import Document
+from galpi.context.turns import PastTurn
 from galpi.messages.message import Json, Message
 from galpi.recall.results import Recalled
 
@@ -29,7 +30,7 @@ class Material(Struct, kw_only=True):
     documents: Sequence[Document] = ()
     running: Sequence[Message] = ()  # the question, at the position it has or will have, then its calls
 
-    history: Iterable[Message] = ()  # newest first, and read only as far as needed
+    turns: Iterable[PastTurn] = ()  # newest first, and read only as far as needed
     history_messages: int = 0
     history_tokens: int = 0
     rewritten: bool = False  # whether any of it was ever edited or deleted

@@ -1,71 +1,27 @@
 """The recent turns that are sent as they were said."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from msgspec import Struct
-
 from galpi.context.policy import Policy
-from galpi.context.quotes import opening_cost, unforged
-from galpi.context.reasoning import without_reasoning
 from galpi.context.shortening import is_result, is_text, shortened, stubbed
-from galpi.messages.calls import pairs, units
-from galpi.messages.cost import MESSAGE_FRAME, cost
-from galpi.messages.message import Message
-from galpi.messages.quoting import defused
-from galpi.messages.repair import NO_RESULT
+from galpi.context.turns import PastTurn
 from galpi.messages.tokenizer import Tokenizer
 
 LEAST_USEFUL_TOKENS = 200
 
 
-class PastTurn(Struct):
-    messages: list[Message]  # as they would be sent
-    tokens: int
-    stored: list[Message]
-    shrunk: bool = False
-
-
-def sending_cost(messages: Sequence[Message], tokenizer: Tokenizer) -> int:
-    """Their cost, with that of the notes which stand in for missing results."""
-    missing = sum(result is None for unit in units(messages) for _, result in pairs(unit))
-    total = sum(cost(message, tokenizer) for message in messages)
-    return total + missing * cost(NO_RESULT, tokenizer) if missing else total
-
-
-def turns_backward(history: Iterable[Message], tokenizer: Tokenizer, budget: int) -> Iterator[PastTurn]:
-    """Newest first. What the assistant said before the first question comes last, as a turn of its own."""
-    turn: list[Message] = []
-    tokens, plain, name, longest = 0, True, tokenizer.name, budget // MESSAGE_FRAME
-    for message in history:
-        if message.role == "system":
-            continue
-        if type(text := message.content) is not str or defused(text) is not text:
-            message = unforged(message)
-        turn.append(message)
-        tokens += message.tokens
-        plain = plain and message.tokenizer == name and type(message.content) is str
-        if message.role == "user" and message.opens_turn:
-            turn.reverse()
-            sent = turn if plain else [without_reasoning(message) for message in turn]
-            yield PastTurn(sent, tokens if plain else sending_cost(sent, tokenizer), turn)
-            turn, tokens, plain = [], 0, True
-        elif len(turn) > longest:
-            yield PastTurn([], budget + 1, turn[::-1])  # cannot fit, so its start need not be found
-            return
-    if turn:
-        yield PastTurn([], opening_cost(turn[::-1], tokenizer), turn[::-1])
-
-
 class History:
     """The turns that the policy allows, read until they fill `room`."""
 
-    def __init__(self, turns: Iterator[PastTurn], room: int, policy: Policy, summarised_to: int) -> None:
+    def __init__(self, turns: Iterable[PastTurn], room: int, policy: Policy, summarised_to: int) -> None:
         self.turns: list[PastTurn] = []
         self.tokens, self._summarised_to = 0, summarised_to
         self.limited = False  # whether a limit on messages or turns left some out
         self._older = (
-            turns if policy.turns is policy.messages is None else self._allowed(turns, policy, summarised_to)
+            iter(turns)
+            if policy.turns is policy.messages is None
+            else self._allowed(turns, policy, summarised_to)
         )
         for turn in self._older:
             self.turns.append(turn)
@@ -73,7 +29,7 @@ class History:
             if self.tokens > room:
                 break
 
-    def _allowed(self, turns: Iterator[PastTurn], policy: Policy, summarised_to: int) -> Iterator[PastTurn]:
+    def _allowed(self, turns: Iterable[PastTurn], policy: Policy, summarised_to: int) -> Iterator[PastTurn]:
         messages = 0
         for number, turn in enumerate(turns, 1):
             messages += len(turn.stored)
@@ -117,7 +73,7 @@ class History:
         turn = self.turns[0]
         for cuttable in (is_result, is_text) if room >= LEAST_USEFUL_TOKENS else ():
             if messages := shortened(turn.messages, turn.tokens - room, tokenizer, cuttable):
-                return [PastTurn(messages, sending_cost(messages, tokenizer), turn.stored, shrunk=True)]
+                return [turn.sent_as(messages, tokenizer, shrunk=True)]
         return []
 
 
@@ -135,4 +91,4 @@ def _with_stubs(turn: PastTurn, tokenizer: Tokenizer) -> PastTurn:
     messages = [stubbed(message, tokenizer) for message in turn.messages]
     if all(new is old for new, old in zip(messages, turn.messages, strict=True)):
         return turn
-    return PastTurn(messages, sending_cost(messages, tokenizer), turn.stored, shrunk=True)
+    return turn.sent_as(messages, tokenizer, shrunk=True)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from galpi.ledger.records import messages_log, rewrites_log
 from galpi.ledger.rows import message_in
@@ -15,6 +15,8 @@ from galpi.stores.contract import LAST_POSITION, Slice
 
 if TYPE_CHECKING:
     from galpi.ledger.ledger import Ledger
+
+T = TypeVar("T")
 
 MOST_TAILS = 32
 LARGEST_PAGE = 4_096
@@ -44,6 +46,14 @@ class MessageLog:
             page = self._sized(self._ledger.read([part]).entries[0])
             tail.prepend(page, page[0][0].position if len(page) == limit else 0)
             yield from (message for message, _ in reversed(page))
+
+    def attached(self, conversation: str, kind: type[T]) -> T:
+        """A cache of the caller's own, which goes when a cached message changes or leaves."""
+        attachments = self._tail(conversation).attachments
+        if kind not in attachments:
+            attachments[kind] = kind()
+        attachment: T = attachments[kind]
+        return attachment
 
     def last_turn(self, conversation: str) -> list[Message]:
         turn = []

@@ -1,9 +1,11 @@
 """The cached end of one conversation."""
 
+from typing import Any
+
 from galpi.messages.message import Message
 
 PAGE = 64
-_BYTES_PER_MESSAGE = 700  # in memory, beyond twice its JSON
+_BYTES_PER_MESSAGE = 800  # in memory, beyond twice its JSON
 
 
 class Tail:
@@ -14,6 +16,7 @@ class Tail:
         self.rewrites = rewrites
         self.messages: list[Message] = []
         self.picked: dict[int, Message] = {}  # older pins and system messages
+        self.attachments: dict[type, Any] = {}
         self.depth = PAGE  # how far back it has had to reach
         self.nbytes = 0
         self._sizes: list[int] = []
@@ -24,7 +27,7 @@ class Tail:
         if (surplus := len(self.messages) - self.depth) > self.depth:
             self.nbytes -= sum(self._sizes[:surplus])
             self.messages, self._sizes = self.messages[surplus:], self._sizes[surplus:]
-            self.start = self.messages[0].position
+            self.start, self.attachments = self.messages[0].position, {}
 
     def prepend(self, sized: list[tuple[Message, int]], start: int) -> None:
         self._insert(0, sized)

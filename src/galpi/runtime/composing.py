@@ -1,6 +1,6 @@
 """From a ledger and a question to the frame of a context."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain, islice
 
@@ -12,6 +12,7 @@ from galpi.context.context import Frame
 from galpi.context.documents import Document, read_documents
 from galpi.context.material import Material
 from galpi.context.policy import Policy
+from galpi.context.turns import KnownTurns
 from galpi.errors import InputError
 from galpi.ledger.ledger import Ledger
 from galpi.messages.formats.tools import read_tools
@@ -79,12 +80,14 @@ def compose(
         question = replace(question, position=head.next)
     skipped = {message.position for message in superseded}
 
-    def history() -> Iterable[Message]:
+    def history() -> Iterator[Message]:
         stored = ledger.log.newest_first(conversation)
         if not (skipped or start):
             return stored
         return chain(reversed(running[:start]), (m for m in stored if m.position not in skipped))
 
+    as_stored = not (skipped or start) and brief.tokenizer is engine.tokenizer
+    known = ledger.log.attached(conversation, KnownTurns) if as_stored else KnownTurns()
     pinned = [n for n in head.pins if n not in skipped]
     wanted = [*pinned, *(head.system if brief.system is None else ())]
     picked = ledger.log.pick([(conversation, n) for n in wanted], keep=True).values() if wanted else ()
@@ -98,7 +101,7 @@ def compose(
         tools=brief.tools,
         documents=brief.documents,
         running=[question, *calls],
-        history=history(),
+        turns=known.backward(history(), brief.tokenizer, brief.budget),
         history_messages=head.messages - len(superseded) + start,
         history_tokens=head.tokens - sum([message.tokens for message in superseded]),
         rewritten=head.rewrites > 0,
