@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import api_reference
+
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -34,10 +36,30 @@ def test_the_examples_on_a_page_run(page, tmp_path, provider):
     assert run.returncode == 0, run.stderr
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_api_reference_is_up_to_date():
+    written = api_reference.PAGE.read_text("utf-8")
+    assert written == api_reference.reference(), "Run: python -m tests.api_reference"
+
+
+def test_both_readmes_list_every_page_and_state_the_same_figures():
+    english, korean = ((ROOT / name).read_text("utf-8") for name in ("README.md", "README.ko.md"))
+    for text in (english, korean):
+        assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in text] == []
+    figures = [set(re.findall(r"\d+(?:[.,]\d+)+|\d+(?=x |배)", text)) for text in (english, korean)]
+    assert figures[0] == figures[1]
 
 
 def test_the_readmes_first_command_runs_the_main_job():

@@ -17,6 +17,8 @@ from galpi.stores.location import Location, open_store
 
 
 class Admin:
+    """Upkeep of a whole store, as `Memory.admin`."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine, self._shelf = engine, engine.shelf
 
@@ -25,7 +27,7 @@ class Admin:
         return self._shelf.settings.reload().retention
 
     def prune(self, *, dry_run: bool = False) -> list[Expired]:
-        """Delete what has expired for users who have not come back. The others' goes as they do."""
+        """Delete what has expired, for all users. Any call for one user does the same for them."""
         self._shelf.settings.reload()
         found: list[Expired] = []
         for user in self._shelf.users():

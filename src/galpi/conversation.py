@@ -46,7 +46,10 @@ class TurnOptions(TypedDict, total=False):
 
 
 class Conversation:
-    """A handle. Making one writes nothing."""
+    """One conversation, from `Memory.conversation`, with its `id` and `user`.
+
+    A `MessageId` is a stored `Message`, its `id`, or the `"id"` that it came with.
+    """
 
     def __init__(self, engine: Engine, user: object, id: object) -> None:
         self._engine = engine
@@ -68,7 +71,12 @@ class Conversation:
         replace: MessageId | None = None,
         timeout: float = 60,
     ) -> Turn:
-        """A turn for your own model call. `replace` regenerates or edits the last turn."""
+        """A turn for your own model call. `question` is text, messages, or the results of an open turn.
+
+        `documents` are your retrieved texts, best first. `request_id` makes the turn happen once. `metadata`
+        is stored with the question. `replace` swaps the last turn in one commit: with a question it edits,
+        and without one it regenerates. `timeout` is how many seconds to wait for the conversation.
+        """
         asked = None if question is None and replace is not None else read_question(question)
         if asked and metadata is not None:
             asked[-1] = replaced(asked[-1], metadata=asked[-1].metadata | limits.checked_metadata(metadata))
@@ -100,7 +108,7 @@ class Conversation:
         )
 
     def ask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
-        """A whole turn through the Memory's model."""
+        """A whole turn through the Memory's model. `options` are those of `turn`."""
         return "".join(self._asking(question, options, stream=False).pieces())
 
     async def aask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
@@ -148,7 +156,10 @@ class Conversation:
     def add(
         self, messages: object, *, at: datetime | None = None, request_id: str | None = None
     ) -> list[Message]:
-        """Append messages in one commit, and return what was stored. `at` is when they were said."""
+        """Append messages in one commit, without waiting for a running turn, and return what was stored.
+
+        `at` is when they were said. Their order is that of the commits, whatever `at` says.
+        """
         given, said = read_messages(messages), None if at is None else limits.checked_time(at, "at")
         with self._ledger() as ledger:
             stored = ledger.update(
@@ -168,7 +179,7 @@ class Conversation:
         after: MessageId | None = None,
         limit: int | None = None,
     ) -> list[Message]:
-        """Oldest first, from `since` to just before `until`.
+        """Stored messages, oldest first, from `since` to just before `until`.
 
         `limit` takes the newest, and `before` pages back. With `after`, it takes the oldest.
         """
@@ -179,6 +190,7 @@ class Conversation:
             return browsing.page(ledger, self.id, wanted, _optional_id(after), _optional_id(before), limit)
 
     def message(self, id: MessageId) -> Message:
+        """One stored message."""
         with self._ledger() as ledger:
             ledger.refresh()
             return detached(messages_by_id(ledger, self.id, [_id_of(id)])[0])
@@ -199,6 +211,7 @@ class Conversation:
             return stored_usage(ledger, self.id, last, limit)
 
     def exists(self) -> bool:
+        """Whether it has been written to, and not erased since."""
         return self._head().exists
 
     @property
@@ -215,6 +228,7 @@ class Conversation:
 
     @property
     def metadata(self) -> Json:
+        """What `update` set. It is never sent to a model."""
         return limits.checked_metadata(self._head().metadata)
 
     def update(
@@ -231,7 +245,7 @@ class Conversation:
     def edit(
         self, id: MessageId, text: str | None = None, metadata: Mapping[str, Any] | None = None
     ) -> Message:
-        """Replace a message's text, its metadata, or both. Its calls, images and files stay."""
+        """Replace a message's text, its metadata, or both. Its id, calls, images and files stay."""
         with self._ledger() as ledger:
             edited = ledger.update(
                 lambda change: changes.edit(self._engine, change, self.id, _id_of(id), text, metadata)
@@ -259,7 +273,7 @@ class Conversation:
         return list(map(detached, turn))
 
     def fork(self, new_id: str, at_message: MessageId | None = None) -> "Conversation":
-        """A copy up to and including `at_message`, or of all."""
+        """A copy up to and including `at_message`, or of all, under an id that was never used."""
         new, last = Conversation(self._engine, self.user, new_id), _optional_id(at_message)
         with self._ledger() as ledger:
             ledger.update(lambda change: forking.fork(change, self.id, new.id, last))
@@ -267,7 +281,7 @@ class Conversation:
         return new
 
     def erase(self) -> None:
-        """Delete the conversation and all that was derived from it. Its forks stay."""
+        """Delete the conversation and all that was derived from it, but no fork. Its id can be reused."""
         with self._ledger() as ledger:
             ledger.update(lambda change: rewriting.erase(change, self.id))
         audit.record(self._engine.shelf.store, self.user, "erase conversation", self.id)

@@ -2,7 +2,7 @@
 
 
 class GalpiError(Exception):
-    """The base of all of galpi's errors."""
+    """The base of all of galpi's errors. A model SDK's own errors pass through unchanged."""
 
 
 class InputError(GalpiError, ValueError):
@@ -14,7 +14,7 @@ class NotFoundError(InputError):
 
 
 class BudgetError(GalpiError):
-    """What cannot be cut does not fit the token budget."""
+    """What cannot be cut does not fit the token budget. It has `needed` and `budget`."""
 
     def __init__(self, needed: int, budget: int, what: str) -> None:
         super().__init__(needed, budget, what)
@@ -32,7 +32,7 @@ class BusyError(GalpiError):
 
 
 class ConflictError(GalpiError):
-    """The call contradicts what is stored already."""
+    """A reused `request_id` or fork id, a `replace` of an earlier turn, or results that no call waits for."""
 
 
 class ErasedError(GalpiError):
@@ -40,12 +40,12 @@ class ErasedError(GalpiError):
 
 
 class StoreError(GalpiError):
-    """The store cannot be opened, read or written."""
+    """The store cannot be opened, read or written, or the key is wrong."""
 
 
 class ModelError(GalpiError):
-    """A model or an embedder gave no usable answer."""
+    """A model or an embedder gave no usable answer: it was empty, or broke off."""
 
 
 class MissingExtraError(GalpiError, ImportError):
-    """The feature needs a package that is not installed."""
+    """The feature needs a package that is not installed. The message has the install command."""

@@ -34,7 +34,20 @@ _open_engines: WeakSet[Engine] = WeakSet()
 
 
 class Memory:
-    """A store of conversations, and how to build contexts from it. Share one between threads and tasks."""
+    """A store of conversations, and how to build contexts from it. `admin` looks after the whole store.
+
+    - `location`: a file's path, `":memory:"`, `"dir:PATH"`, a server's URL, or a function that opens a store.
+    - `model`: `"provider:name"`, a LangChain chat model or a function. It is called with `model_options`.
+    - `digest_model`: another model than the chat's for summaries, facts and queries.
+    - `embedder`: a Hugging Face ONNX model's name, `"provider:name"` or a function.
+    - `policy`: the default budget, and how a budget is spent. `Policy.auto()` if None.
+    - `long_term`: whether memory crosses conversations for users who have not chosen.
+    - `mask`: what is hidden before it is stored.
+    - `key`: encrypts the store. 32 random bytes, or their base64.
+    - `retention`: saved in the store. None leaves it as it is.
+    - `timezone`: for "yesterday" and the local times of imports. This machine's present offset if None.
+    - `cache_bytes`: bounds what this process caches for all users together.
+    """
 
     def __init__(
         self,
@@ -93,14 +106,15 @@ class Memory:
         _open_engines.add(self._engine)
 
     def conversation(self, id: Id, *, user: Id) -> Conversation:
-        """Ids are scoped to the user: another user's "c1" is another conversation."""
+        """A handle; making one writes nothing. Another user's "c1" is another conversation."""
         return Conversation(self._engine, user, id)
 
     def user(self, id: Id) -> User:
+        """A handle on all that is held on one user."""
         return User(self._engine, id)
 
     def users(self, limit: int | None = None, after: str | None = None) -> list[str]:
-        """User ids, in order."""
+        """User ids, in order. For the next page, pass the last one as `after`."""
         limit = None if limit is None else checked_count(limit, "limit")
         return self._engine.shelf.store.users("" if after is None else checked_id(after, "user id"), limit)
 
@@ -110,6 +124,7 @@ class Memory:
         self._engine.worker.flush(users)
 
     def close(self) -> None:
+        """Finish the background work that needs no model, then close the store. Leaving `with` does this."""
         self._engine.close()
 
     ausers = async_twin(users)

@@ -35,6 +35,7 @@ class Turn:
 
     @property
     def context(self) -> Context:
+        """What to send now, with its trace and its other formats."""
         return self._entered.context()
 
     @property
@@ -49,6 +50,7 @@ class Turn:
 
     @property
     def request_id(self) -> str:
+        """The one given, or else a generated one."""
         return self._entered.request_id
 
     @property
@@ -70,7 +72,7 @@ class Turn:
             self._written, self._written_length = [], 0
 
     def write(self, text: str | None) -> None:
-        """Note a piece of a streamed answer."""
+        """Note a piece of a streamed answer. `reply()` with no argument stores the pieces."""
         if not isinstance(text, str | None):
             raise InputError(f"turn.write takes a string, not {type(text).__name__}.")
         if self._unanswered() and text:

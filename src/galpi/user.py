@@ -22,6 +22,8 @@ from galpi.runtime.twins import async_twin
 
 
 class ConversationInfo(Struct, frozen=True):
+    """One item of `User.conversations`."""
+
     id: str
     title: str
     created_at: datetime
@@ -31,7 +33,7 @@ class ConversationInfo(Struct, frozen=True):
 
 
 class User:
-    """A handle. Making one writes nothing."""
+    """All that is held on one user, from `Memory.user`, with their `id`."""
 
     def __init__(self, engine: Engine, id: object) -> None:
         self._engine = engine
@@ -100,6 +102,7 @@ class User:
         self._audit({True: "give consent", False: "withdraw consent", None: "clear consent"}[given])
 
     def consented(self) -> bool | None:
+        """What `consent` last set."""
         with self._ledger() as ledger:
             ledger.refresh()
             return ledger.account.consent
@@ -119,9 +122,9 @@ class User:
     ) -> ImportReport:
         """Add what is new in a file, a zip archive or a folder. `speaker` is the user's name in a group chat.
 
-        `only` picks conversations by the source's ids, and `prefix` goes before each id.
-        `progress` gets the bytes read and their total.
-        `index` is whether to start background work on it; by default, unless the import is large.
+        `only` picks conversations by the source's ids, and `prefix` goes before each id. `index` is whether
+        to start background work; by default, unless the import is large. `progress` gets the bytes read and
+        their total.
         """
         from galpi.imports.importing import import_path
         from galpi.imports.transcript import Options

@@ -51,7 +51,7 @@ class Frame(Struct):
 
 
 class Context:
-    """Messages that fit a budget and suit every provider, with the reasons for each."""
+    """Messages that fit a budget and suit every provider. `tokens` is an upper bound on their cost."""
 
     def __init__(
         self, frame: Frame, calls: Sequence[Message], tokens: int, sheet: Sheet, sources: list[Source]
@@ -74,6 +74,7 @@ class Context:
 
     @cached_property
     def trace(self) -> Trace:
+        """What went in, what stayed out, and why."""
         return self.explain()
 
     @overload

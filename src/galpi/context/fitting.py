@@ -46,7 +46,7 @@ def fit(
     """The last (or first) whole turns that fit the budget, with runs of one role merged.
 
     With `partial`, the turn at the edge is shortened instead of left out. A message passes the filters
-    if it matches any `include_` given and no `exclude_`.
+    if it matches any `include_` given and no `exclude_`. Calls and their results go together.
     """
     checked_count(budget, "The budget", 1)
     if keep not in ("last", "first"):

@@ -10,7 +10,7 @@ from galpi.messages.tokenizer import TokenizerChoice
 
 
 class Settings(TypedDict, total=False):
-    """What every preset takes."""
+    """What every preset takes. `Policy` explains the fields."""
 
     budget: int
     tokenizer: TokenizerChoice | None
@@ -21,7 +21,7 @@ class Settings(TypedDict, total=False):
 
 
 class Policy(Struct, frozen=True, kw_only=True):
-    """One frozen value. The presets only set fields; one assembler serves them all."""
+    """How a budget is spent. Its defaults are those of `auto`; the other presets only set other values."""
 
     budget: int = 3_000  # input tokens; the answer's room is extra
     tokenizer: TokenizerChoice | None = None  # None: the model's if it is known, else o200k_base

@@ -64,6 +64,8 @@ class Source(Struct, frozen=True):
 
 
 class Entry(Struct, frozen=True):
+    """One row of a trace."""
+
     part: str
     sent: bool
     tokens: int
@@ -81,13 +83,14 @@ class Trace(Struct, frozen=True):
 
     budget: int
     tokens: int
-    unabridged: int
+    unabridged: int  # what all history and documents would take
     saved: int
     entries: list[Entry]
     notes: list[str]
 
     @property
     def headline(self) -> str:
+        """The totals, in one line."""
         line = f"{self.tokens:,} of {self.budget:,} tokens"
         if self.saved:
             line += f"; everything would take {self.unabridged:,}, so {self.saved:,} are saved"

@@ -17,10 +17,13 @@ class Skip(Struct, frozen=True):
 
     @property
     def where(self) -> str:
+        """The file and the place in it."""
         return f"{self.file}, {self.place}" if self.place else self.file
 
 
 class ImportReport(Struct):
+    """What an import did, or on a dry run would do."""
+
     dry_run: bool = False
     conversations: int = 0  # new ones
     extended: int = 0  # stored before, and longer in this file

@@ -17,6 +17,8 @@ log = logging.getLogger("galpi")
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
+    """One entry of the audit log."""
+
     at: datetime
     user: str
     action: str

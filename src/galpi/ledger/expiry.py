@@ -16,6 +16,8 @@ _FAR = datetime.max.replace(tzinfo=UTC)
 
 
 class Expired(Struct):
+    """What retention removes from one conversation."""
+
     user: str
     conversation: str
     messages: int = 0

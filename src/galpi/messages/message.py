@@ -19,6 +19,8 @@ class _Part(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Text(_Part, frozen=True, tag="text"):
+    """A text part of a message."""
+
     text: str
 
 
@@ -39,6 +41,8 @@ class File(_Part, frozen=True, tag="file"):
 
 
 class ToolCall(_Part, frozen=True, tag="call"):
+    """The model's request to run a tool."""
+
     id: str
     name: str
     arguments: str  # as the model wrote them: usually JSON
@@ -81,22 +85,26 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
     @property
     def id(self) -> str:
+        """Unique in its conversation. Until it is stored, the id that it came with, if any."""
         return f"{self.position}-{self.nonce}" if self.nonce else self.source_id or ""
 
     @property
     def parts(self) -> tuple[Part, ...]:
+        """The content as parts, even if it is plain text."""
         if isinstance(self.content, str):
             return (Text(self.content),) if self.content else ()
         return self.content
 
     @property
     def text(self) -> str:
+        """Its text parts, joined."""
         if isinstance(self.content, str):
             return self.content
         return "\n".join(part.text for part in self.content if isinstance(part, Text))
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
+        """The calls among its parts."""
         if isinstance(self.content, str):
             return ()
         return tuple(part for part in self.content if isinstance(part, ToolCall))

@@ -23,7 +23,7 @@ class Fact(Struct, frozen=True):
     message_id: str | None
     key: str | None
     instruction: bool
-    by: Origin
+    by: Origin  # "rules", "model" or "application"
     replaces: tuple[str, ...] = ()  # the ids of the facts that it ended
     ended_at: datetime | None = None  # None while it holds
 

@@ -15,7 +15,7 @@ from galpi.threads import in_thread
 
 
 class GalpiChatMessageHistory(BaseChatMessageHistory):
-    """The base class runs the writes in a thread for async callers."""
+    """A chain's history: `messages` is what fits `budget`, with the profile, pins and summary."""
 
     def __init__(self, chat: Conversation, *, budget: int | None = None) -> None:
         self._chat, self._budget = chat, budget
