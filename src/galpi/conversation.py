@@ -183,7 +183,8 @@ class Conversation:
 
         `limit` takes the newest, and `before` pages back. With `after`, it takes the oldest.
         """
-        wanted = browsing.matcher(role, name, since, until)
+        speaker = self._engine.masked_text(name) if isinstance(name, str) else name
+        wanted = browsing.matcher(role, speaker, since, until)
         limit = None if limit is None else limits.checked_count(limit, "limit")
         with self._ledger() as ledger:
             ledger.refresh()

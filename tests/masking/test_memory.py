@@ -1,10 +1,12 @@
 """Masking as an application meets it: through a Memory on a SQLite file."""
 
 import json
+import re
 
 import pytest
 
 from galpi import Mask
+from galpi.privacy.masking.detectors.formats import passes_luhn
 from galpi.testing import FakeModel
 
 CARD = "4111 1111 1111 1111"
@@ -135,3 +137,66 @@ def test_the_file_holds_the_values_only_with_masking_off(open_memory, db, mask):
     for held in (while_open, bytes_on_disk(db)):
         assert b"Pay with" in held
         assert [value.encode() in held for value in (CARD, PASSWORD, "42xq")] == [mask is None] * 3
+
+
+ID = "4929173645018271"  # it has a card's first digit and check digit
+
+
+@pytest.mark.parametrize(
+    "text", [f"Where is {ID}?", f"{ID} has not arrived", f"{ID} 배송 언제 와요?", "2503181234567895 please"]
+)
+def test_an_id_with_the_shape_of_a_card_stays(chat, text):
+    assert passes_luhn(re.search(r"\d+", text)[0])
+    assert chat.add(text)[0].text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ID,
+        f"Book the flight with {ID}",
+        f"Pay the order: here is {ID}",
+        f"배송비는 {ID}로 해줘",
+        f"Ship it, {ID} exp 09/29",
+    ],
+)
+def test_a_card_with_no_label_goes(chat, text):
+    assert "[masked card 8271]" in chat.add(text)[0].text
+
+
+@pytest.mark.parametrize(("question", "stays"), [(f"Look up {ID}", True), (f"My card is {ID}", False)])
+def test_a_number_that_its_turn_labels_as_an_order_is_no_guessed_card(chat, question, stays):
+    with chat.turn(question) as turn:
+        turn.add(call({"order_id": ID}))
+        turn.add(result({"state": "sent"}))
+        turn.reply(f"{ID} is on its way.")
+    assert str(chat.messages()).count(ID) == 3 * stays
+
+
+def test_a_number_that_the_last_answer_labelled_as_an_order_stays(chat):
+    chat.add([("human", "Thanks"), ("ai", f"That is order {ID}. Anything else that you would like to know?")])
+    assert chat.add(f"Cancel {ID}")[0].text == f"Cancel {ID}"
+
+
+def test_a_speakers_name_is_masked_and_still_finds_their_messages(open_memory):
+    chat = open_memory(mask="all").conversation("c", user="u")
+    chat.add({"role": "user", "name": "010-2345-6789", "content": "Hello"})
+    assert [message.name for message in chat.messages(name="010-2345-6789")] == ["[masked phone 6789]"]
+
+
+def test_a_fact_is_masked_together_with_its_key(open_memory, db):
+    user = open_memory(mask="all").user("u")
+    user.remember(PASSWORD, key="wifi_password")
+    user.remember("kept in a manager", key="password")
+    for text in ("for travel", "for food"):
+        user.remember(text, key=CARD)
+    for text, key in (("boss", "kim@example.com"), ("sister", "lee@example.com")):
+        user.remember(text, key=key)
+    assert [fact.text for fact in user.facts()] == [
+        "wifi_password: [masked password]",
+        "password: kept in a manager",
+        "[masked card 1111]: for food",
+        "[masked email]: boss",
+        "[masked email]: sister",
+    ]
+    assert not [value for value in (PASSWORD, CARD, "example.com") if value.encode() in bytes_on_disk(db)]

@@ -30,6 +30,7 @@ from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
+from galpi.privacy.masking.kinds import is_anonymous
 
 LONGEST_FACT = 2_000
 
@@ -45,7 +46,7 @@ class Digest:
         mask: Mask | None,
         zone: tzinfo,
     ) -> None:
-        self.model, self._masked = model, mask.text if mask else str
+        self.model, self._mask, self._masked = model, mask, mask.text if mask else str
         self._rules = RuleFacts(zone)
         self.jobs: list[Job] = [self._rules]
         if policy.summary_share:
@@ -88,11 +89,11 @@ class Digest:
     def remember(self, ledger: Ledger, text: str, key: str | None, request_id: str | None = None) -> Fact:
         if not 0 < len(text := text.strip()) <= LONGEST_FACT:
             raise InputError(f"A fact has 1 to {LONGEST_FACT:,} characters, not {len(text):,}.")
-        text = self._masked(text)
+        key, text = self._mask.keyed(key, text) if self._mask and key else (key, self._masked(text))
         id = secrets.token_hex(6) if request_id is None else sha256(request_id.encode()).hexdigest()[:12]
         said = Said(text, "note", plain(text), asked=True, by="application", at=datetime.now(UTC))
         if key is not None:
-            said.slot, said.effect = KEYED + key, "replace"
+            said.slot, said.effect = KEYED + key, "add" if is_anonymous(key) else "replace"
             said.text = text if f" {plain(key)} " in f" {said.value} " else f"{key}: {text}"
 
         def plan(change: Change) -> None:

@@ -61,6 +61,14 @@ class Mask:
         """A JSON value with its leaves masked. The argument is not changed."""
         return self._masker.json(value)
 
+    def keyed(self, key: str, text: str) -> tuple[str, str]:
+        """Both masked, with the text read as the value of the key, as in `password: ...`."""
+        if " " not in text:
+            [text] = self.json({key: text}).values()
+        label = (key := self.text(key)) + ": "
+        line = self.text(label + (text := self.text(text)))
+        return key, line.removeprefix(label) if line.startswith(label) else text
+
     def message(self, message: Message, previous: Message | None = None) -> tuple[Message, frozenset[str]]:
         """The masked message (the same object if nothing changed) and the kinds found.
 

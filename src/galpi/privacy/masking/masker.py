@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from galpi.messages.message import Message
+from galpi.privacy.masking.detectors.passage import Passage
 from galpi.privacy.masking.echoes import Echoes, is_distinctive
 from galpi.privacy.masking.parts import mask_message
 from galpi.privacy.masking.scrubber import Scrubber, rules_for
-from galpi.privacy.masking.structured import mask_string, mask_value
+from galpi.privacy.masking.structured import mask_string, mask_value, may_be_structured
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_question
+
+T = TypeVar("T")
 
 _NEARBY = 4  # messages either way in which a PIN or a plain word counts as repeated
 _LONGEST_ANSWER = 120
@@ -26,31 +29,47 @@ class Masker:
         self._rules = rules_for(kinds, patterns, function)
 
     def text(self, text: str) -> str:
-        scrubber = Scrubber(self._rules)
-        masked = mask_string(scrubber, text)
-        return mask_string(self._repeats_of(scrubber.values), masked) if scrubber.values else masked
+        return self._masked(mask_string, text)
 
     def json(self, value: Any) -> Any:
-        scrubber = Scrubber(self._rules)
-        masked = mask_value(scrubber, value)
-        return mask_value(self._repeats_of(scrubber.values), masked) if scrubber.values else masked
+        return self._masked(mask_value, value)
 
     def messages(
         self, messages: Sequence[Message], previous: Message | None
     ) -> tuple[list[Message], frozenset[str]]:
-        masked: list[Message] = []
-        kinds: set[str] = set()
-        found: dict[int, dict[str, str]] = {}
+        masked, ids = list(messages), set[str]()
+        found: dict[int, Scrubber] = {}
+
+        def scrub(index: int, topic: Topic) -> Scrubber:
+            masked[index] = mask_message(scrubber := Scrubber(self._rules, ids), messages[index], topic)
+            return scrubber
+
+        def topic_at(index: int) -> Topic:
+            return _topic(messages[index], messages[index - 1] if index else previous)
+
         for index, message in enumerate(messages):
-            scrubber = Scrubber(self._rules)
-            masked.append(mask_message(scrubber, message, _topic(message, previous)))
-            kinds |= scrubber.kinds
-            if scrubber.values:
-                found[index] = scrubber.values
-            previous = message
-        if found:
-            self._mask_repeats(masked, found)
-        return masked, frozenset(kinds)
+            topic = topic_at(index)
+            if (topic.kind or not self._is_clear(message)) and (scrubber := scrub(index, topic)).kinds:
+                found[index] = scrubber
+        if not found:
+            return masked, frozenset()
+        if previous and any(scrubber.guesses for scrubber in found.values()):
+            mask_message(Scrubber(self._rules, ids), previous)
+        found |= {index: scrub(index, topic_at(index)) for index, one in found.items() if one.guessed_wrong}
+        self._mask_repeats(masked, {index: scrubber.values for index, scrubber in found.items()})
+        return masked, frozenset().union(*(scrubber.kinds for scrubber in found.values()))
+
+    def _is_clear(self, message: Message) -> bool:
+        text, look = message.content, self._rules.first_look
+        if not (look and isinstance(text, str)) or message.metadata or message.extra or message.name:
+            return False
+        return not (self._rules.function or may_be_structured(text)) and look.clears(Passage(text))
+
+    def _masked(self, mask: Callable[[Scrubber, T], T], value: T) -> T:
+        masked = mask(scrubber := Scrubber(self._rules), value)
+        if scrubber.guessed_wrong:
+            masked = mask(scrubber := Scrubber(self._rules, scrubber.ids), value)
+        return mask(self._repeats_of(scrubber.values), masked) if scrubber.values else masked
 
     def _repeats_of(self, values: dict[str, str]) -> Scrubber:
         return Scrubber(self._rules.only(Echoes(values)))

@@ -20,7 +20,7 @@ def mask_message(scrubber: Scrubber, message: Message, topic: Topic = NO_TOPIC) 
     content: str | tuple[Part, ...]
     if isinstance(message.content, str):
         content = mask_string(scrubber, message.content, topic)
-        if content == message.content and not (message.metadata or message.extra):
+        if content == message.content and not (message.metadata or message.extra or message.name):
             return message
     else:
         parts = (_mask_part(scrubber, part, topic) for part in message.content)
@@ -28,6 +28,8 @@ def mask_message(scrubber: Scrubber, message: Message, topic: Topic = NO_TOPIC) 
     metadata, extra = mask_value(scrubber, message.metadata), mask_value(scrubber, message.extra)
     if content != message.content:
         message = with_content(message, content)
+    if message.name and (name := scrubber.text(message.name)) != message.name:
+        message = replace(message, name=name, tokenizer="")  # it must be counted again
     return _with(message, metadata=metadata, extra=extra)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from galpi.errors import InputError
 from galpi.privacy.masking.detectors import addresses, documents, emails, keys, logins, numbers, passwords
+from galpi.privacy.masking.detectors.cues import OTHER
 from galpi.privacy.masking.detectors.passage import Finding, Passage
 from galpi.privacy.masking.detectors.signs import FirstLook, Signs
 from galpi.privacy.masking.echoes import Echoes
@@ -51,12 +52,21 @@ def rules_for(
 
 
 class Scrubber:
-    """Masks the texts of one message, and remembers what it took out."""
+    """Masks the texts of one message, and remembers what it took out.
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    `ids` are the numbers that were labelled as an order or the like, here or in other messages.
+    """
+
+    def __init__(self, rules: Rules, ids: set[str] | None = None) -> None:
+        self.rules, self.ids = rules, set() if ids is None else ids
+        self.guesses: list[str] = []
         self.kinds: set[str] = set()
         self.values: dict[str, str] = {}
+
+    @property
+    def guessed_wrong(self) -> bool:
+        """Whether a number that it masked has since turned out to be an id."""
+        return not self.ids.isdisjoint(self.guesses)
 
     def text(self, text: str, topic: Topic = NO_TOPIC) -> str:
         # A placeholder changes the surroundings of its neighbours, so go on until nothing changes.
@@ -90,8 +100,15 @@ class Scrubber:
             return text
         pieces: list[str] = []
         done = 0
-        for start, end, kind in _merged(found for found in findings if found.kind in self.rules.kinds):
+        self.ids.update(passage.text[start:end] for start, end, kind, _ in findings if kind == OTHER)
+        for start, end, kind, is_guess in _merged(
+            found for found in findings if found.kind in self.rules.kinds
+        ):
             value = passage.text[start:end]
+            if is_guess:
+                if value in self.ids:
+                    continue
+                self.guesses.append(value)
             self.kinds.add(kind)
             self.values[value] = kind
             pieces += text[done:start], _placeholder(kind, value)
@@ -112,7 +129,7 @@ def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
     current = None
     for found in sorted(findings, key=lambda found: (found.start, -found.end)):
         if current and found.start < current.end:
-            current = current._replace(end=max(current.end, found.end))
+            current = current._replace(end=max(current.end, found.end), is_guess=False)
             continue
         if current:
             yield current

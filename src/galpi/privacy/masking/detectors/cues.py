@@ -64,7 +64,14 @@ _TRAILING_LINK = Lazy(
     r"(?:[a-z']{1,12} )??)"
 )
 _SENTENCE_END = Lazy(r"[a-z가-힣]{4}[.!] |[다요][.!]|\n\n")
+_PAYING = Lazy(
+    r"\b(?:pay|paid|charg|bill|declin|refund|exp(?:ir|\b)|cv[vc]|credit|buy|checkout|[01]\d ?/ ?\d\d)"
+    r"|결제|청구|환불|유효 ?기간|할부|일시불|긁"
+)
+_DELIVERING = Lazy(r"\b(?:ship|deliver|arriv|track|status|where|id\b)|배송|배달|도착|출고|조회|반품|어디")
+_AS_MEANS = Lazy(r"\b(?:us(?:e|ing)|with|on|via|try|enter|type)\W{1,3}\Z")
 _REACH = 56
+_SUBJECT_REACH = 200
 
 
 class Cue(NamedTuple):
@@ -90,6 +97,16 @@ def cue_for(passage: Passage, start: int, end: int) -> Cue:
     if cues and not _SENTENCE_END.re.search(before, cues[-1].end(), edge):
         return Cue(_kind(cues[-1]))
     return Cue(passage.topic, bool(passage.topic) and start < 24)
+
+
+def subject_around(passage: Passage, start: int, end: int) -> str:
+    """What the sentences around a number are about: "card", "rrn", `OTHER`, or "" if they do not say."""
+    around = passage.lower[max(0, start - _SUBJECT_REACH) : end + _SUBJECT_REACH]
+    kinds = {*kinds_named(around), passage.topic}
+    is_means = _AS_MEANS.re.search(passage.before(start, 10)) or passage.text.startswith(("로", "으로"), end)
+    if (kind := "rrn" if end - start == 13 else "card") in kinds or is_means or _PAYING.re.search(around):
+        return kind
+    return OTHER if OTHER in kinds or _DELIVERING.re.search(around) else ""
 
 
 def kinds_named(words: str) -> list[str]:

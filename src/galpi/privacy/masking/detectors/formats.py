@@ -12,6 +12,8 @@ _CARD_NETWORKS = Lazy(
     r"|(?:35|6\d|81)\d{14}(?:\d{3})?"  # JCB, Discover, UnionPay
     r"|94\d{14}"  # Korean domestic cards
 )
+_COMMON_CARDS = Lazy(r"4|5[1-5]|22[2-9]|2[3-6]|27[01]|2720|3[0467]|35[2-8]|6011|6[25]|64[4-9]|94[0-4]")
+_OPENS_WITH_DAY = Lazy(r"2\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 
 
 def passes_luhn(digits: str) -> bool:
@@ -21,6 +23,11 @@ def passes_luhn(digits: str) -> bool:
 
 def is_card(digits: str) -> bool:
     return bool(_CARD_NETWORKS.re.fullmatch(digits)) and passes_luhn(digits)
+
+
+def is_common_card(digits: str) -> bool:
+    """Whether it starts as most cards do, and not with a date such as 250318, as many order numbers do."""
+    return bool(_COMMON_CARDS.re.match(digits)) and not _OPENS_WITH_DAY.re.match(digits)
 
 
 def is_korean_barcode(digits: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from galpi.privacy.masking.detectors import formats
-from galpi.privacy.masking.detectors.cues import OTHER, Cue, cue_for
+from galpi.privacy.masking.detectors.cues import OTHER, Cue, cue_for, subject_around
 from galpi.privacy.masking.detectors.passage import Lazy, Passage
 
 _KOREAN_PHONE = Lazy(r"0(?:1[016-9]|2|[3-6][1-5]|70|50\d)\d{7,8}")
@@ -49,6 +49,15 @@ class Number:
     def cue(self) -> Cue:
         return cue_for(self.passage, self.start, self.end)
 
+    @cached_property
+    def subject(self) -> str:
+        return subject_around(self.passage, self.start, self.end)
+
+    @property
+    def could_be_id(self) -> bool:
+        """Whether it is written as an id is, and nothing around it speaks of a card or a resident number."""
+        return self.is_unbroken and len(self.digits) >= 13 and self.subject in ("", OTHER)
+
     def is_near(self, kind: str) -> bool:
         return self.cue.kind == kind
 
@@ -70,11 +79,13 @@ def _is_rrn(number: Number) -> bool:
     could_be_milliseconds = number.digits[0] == "1"
     if could_be_milliseconds or formats.is_korean_barcode(number.digits):
         return False
-    return 1920 <= year <= 2040 and not number.is_near(OTHER)
+    return 1920 <= year <= 2040 and not number.is_near(OTHER) and number.subject != OTHER
 
 
 def _is_card(number: Number) -> bool:
     if formats.is_card(number.digits) and len(number.digits) > 13:
+        if number.could_be_id and not number.is_labelled("account"):
+            return not number.subject and formats.is_common_card(number.digits)
         in_parcel_number = number.digits[0] == "9" and number.is_among_groups
         return not (in_parcel_number or number.is_labelled(OTHER, "account"))
     if not number.is_near("card"):

@@ -34,8 +34,12 @@ def find_numbers(passage: Passage) -> Iterator[Finding]:
     if not passage.has_digits(6):
         return
     for run in _RUN.re.finditer(passage.text):
-        if len(run[0]) >= _SHORTEST and not _is_ordinary(passage, run):
+        if len(run[0]) < _SHORTEST:
+            continue
+        if not _is_ordinary(passage, run):
             yield from _Run(passage, *run.span()).findings()
+        elif 13 <= len(run[0]) <= 19 and run[0].isdigit():
+            yield Finding(*run.span(), OTHER)
 
 
 def _is_ordinary(passage: Passage, run: re.Match[str]) -> bool:
@@ -63,7 +67,7 @@ class _Run:
         for kind, shape, accepts in RULES:
             for number in filter(accepts, self._candidates(shape)):
                 self._taken[number.start - self._start : number.end - self._start] = b"\1" * len(number.text)
-                yield Finding(number.start, number.end, kind)
+                yield Finding(number.start, number.end, kind, kind != "phone" and number.could_be_id)
         for number in self._candidates(ANY_NUMBER):
             if kind := announced_kind(number):
                 yield Finding(number.start, number.end, kind)

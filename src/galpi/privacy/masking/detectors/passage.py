@@ -9,6 +9,7 @@ class Finding(NamedTuple):
     start: int
     end: int
     kind: str
+    is_guess: bool = False  # only its shape tells, and a random id may have that shape
 
 
 class Lazy:
