@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from galpi import InputError, Policy, Retention
-from tests.dialogue import A, T, U, calls, filler, say, sent_text
+from tests.dialogue import A, T, U, calls, filler, roles, say, sent_text
 from tests.digest.models import Scripted
 
 MARCH, JUNE = datetime(2025, 3, 2, 20, tzinfo=UTC), datetime(2025, 6, 1, tzinfo=UTC)
@@ -133,6 +133,21 @@ def test_forgetting_holds_at_once_and_for_good(open_memory, how):
         assert "Busan" not in sent
         assert "Daejeon" not in sent
     assert len(chat.messages()) >= 126
+
+
+@pytest.mark.parametrize("policy", [Policy.auto(), Policy.window(), Policy.buffer()])
+def test_a_forgotten_turn_leaves_the_window_at_once(open_memory, policy):
+    chat = open_memory(policy=policy).conversation("c", user="jimin")
+    chat.add([U("Hello."), A("Hi."), U("I live in Busan."), calls("a"), T("a", "Busan: rain"), A("Wet.")])
+    chat.add([U("Any tips?"), calls("b", text="Looking around Busan."), T("b"), A("Take a coat.")])
+    say(chat, "Forget where I live.", "Busan is forgotten.")
+    say(chat, "Thanks.", "Sure.")
+    with chat.turn("And now?") as turn:
+        answer = turn.reply("Nothing.")
+    assert roles(turn.messages) == "UAUATAUAU"
+    assert "Busan" not in sent_text(turn.context) + repr(chat.trace(answer.id))
+    assert "Take a coat." in sent_text(turn.context)
+    assert len(chat.messages()) == 16
 
 
 def test_a_forgotten_message_is_not_shown_to_the_model(open_memory):
@@ -298,6 +313,7 @@ def test_forgetting_everything_leaves_later_turns_little_to_write(memory):
     assert memory.user("jimin").search("kayak") == []
     with chat._ledger() as ledger:
         assert ledger.head("c").muted.runs == ((1, 1001),)
+    assert chat.context("Hi").messages == [U("Hi")]
 
 
 def test_a_key_is_shown_unless_it_is_a_word_of_the_value(memory):

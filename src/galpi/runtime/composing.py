@@ -13,6 +13,7 @@ from galpi.context.documents import Document, read_documents
 from galpi.context.material import Material
 from galpi.context.policy import Policy
 from galpi.context.turns import KnownTurns
+from galpi.digest.facts.hiding import unforgotten
 from galpi.errors import InputError
 from galpi.ledger.ledger import Ledger
 from galpi.messages.formats.tools import read_tools
@@ -82,6 +83,8 @@ def compose(
 
     def history() -> Iterator[Message]:
         stored = ledger.log.newest_first(conversation)
+        if head.muted.runs:
+            stored = unforgotten(stored, head.muted)
         if not (skipped or start):
             return stored
         return chain(reversed(running[:start]), (m for m in stored if m.position not in skipped))

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from galpi.context.sheets import unpacked
 from galpi.context.trace import Piece, Source, Trace, Usage, explain, totals
+from galpi.digest.facts.hiding import unforgotten
 from galpi.errors import NotFoundError
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.lookup import position_in, turn_around
@@ -50,6 +51,8 @@ def _source(engine: Engine, ledger: Ledger, conversation: str, piece: Piece, tur
             return Source(calls := turn[asked : asked + piece.count], changed=len(calls) < piece.count)
         case "w" | "wc" | "o":
             span = [m for m in ledger.log.stream(conversation, piece.first, piece.last) if m.role != "system"]
+            if len(span) > piece.count:  # forgotten turns were left out
+                span = list(unforgotten(span[::-1], ledger.head(conversation).muted))[::-1]
             return Source(span, changed=len(span) != piece.count)
         case "r" | "p":
             positions = [position_in(id) for id in piece.ids] or [piece.first]
