@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Self
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Span, Tracer
 
 listeners: list[Callable[["Step"], None]] = []  # each is called as a step ends, on that step's thread
+_UNOBSERVED = nullcontext()
 
 
 class Step:
@@ -28,6 +30,9 @@ class Step:
     @property
     def observed(self) -> bool:
         return bool(self._span or listeners)
+
+    def part(self, name: str) -> AbstractContextManager[object]:
+        return Step(name, self) if self._span or listeners else _UNOBSERVED
 
     def end(self, error: BaseException | None = None) -> None:
         self.seconds = time.perf_counter() - self._began

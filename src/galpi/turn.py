@@ -46,7 +46,7 @@ class Turn:
     @property
     def masked(self) -> frozenset[str]:
         """The kinds of personal data in the question, which will not be stored."""
-        return self._entered.masked
+        return self._entered.masked_kinds()
 
     @property
     def request_id(self) -> str:

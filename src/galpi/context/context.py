@@ -60,11 +60,14 @@ class Context:
         self.sheet = sheet
         self.explain: Callable[[], Trace] = lambda: explain(sheet, sources)
         self._frame, self._calls = frame, calls
+        self._messages: list[Json] | None = None
 
-    @cached_property
+    @property
     def messages(self) -> list[Any]:
         """Plain OpenAI Chat dicts."""
-        return list(chat.write(self._frame.system, [*self._frame.messages, *self._calls], ())["messages"])
+        if self._messages is None:
+            self._messages = chat.write_messages(self._frame.system, [*self._frame.messages, *self._calls])
+        return self._messages
 
     @property
     def unwritten(self) -> list[Message]:

@@ -37,7 +37,7 @@ class Draft:
         self.framing = self.tokens = CONTEXT_FRAME
         if material.system:
             self.add(
-                Piece("s", MESSAGE_FRAME + tokenizer.count(material.system)), Source(text=material.system)
+                Piece("s", MESSAGE_FRAME + tokenizer.recount(material.system)), Source(text=material.system)
             )
         if material.tools:
             self.add(Piece("t", tools_cost(material.tools, tokenizer)))

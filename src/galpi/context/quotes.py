@@ -28,7 +28,7 @@ def section(heading: str, text: str) -> str:
 
 
 def section_cost(heading: str, text: str, tokenizer: Tokenizer) -> int:
-    return tokenizer.count(section(heading, text)) + JOINT
+    return tokenizer.recount(section(heading, text)) + JOINT
 
 
 def unforged(message: Message) -> Message:

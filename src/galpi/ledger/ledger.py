@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any, Protocol, Self, TypeVar
 
 import msgspec
@@ -28,6 +29,7 @@ R = TypeVar("R", bound=Record)
 RETRY_SECONDS = 60
 _BYTES_PER_LEDGER = 6_000
 _NO_HEAD, _NO_ACCOUNT = Head(), Account()
+_nbytes = attrgetter("nbytes")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -94,8 +96,8 @@ class Ledger:
 
     @property
     def nbytes(self) -> int:
-        attached = sum([attachment.nbytes for attachment in self._attachments.values()])
-        return _BYTES_PER_LEDGER + self.state.nbytes + self.log.nbytes + int(attached)
+        caches = (self.state, *self._tails.values(), *self._attachments.values())
+        return _BYTES_PER_LEDGER + int(sum(map(_nbytes, caches)))
 
     @property
     def log(self) -> MessageLog:

@@ -32,10 +32,6 @@ class MessageLog:
         self._ledger = ledger
         self._tails = tails  # least recently used first
 
-    @property
-    def nbytes(self) -> int:
-        return sum([tail.nbytes for tail in self._tails.values()])
-
     def newest_first(self, conversation: str) -> Iterator[Message]:
         """The conversation backwards. What is read is cached, so stop early."""
         tail = self._tail(conversation)

@@ -1,7 +1,8 @@
 """A process's copy of one user's `Record`s."""
 
+from collections import defaultdict
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -22,7 +23,7 @@ def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
 
 def decoded(value: bytes, kind: type[T]) -> T:
     try:
-        return cast(T, _decoder(cast(type, kind)).decode(value))
+        return _decoder(kind).decode(value)  # type: ignore[arg-type, no-any-return]
     except msgspec.DecodeError as error:
         raise StoreError(f"A stored {kind.__name__.strip('_')} is damaged: {error}.") from error
 
@@ -34,12 +35,12 @@ class State:
         self.tick = 0  # grows whenever a record changes
         self._ticks: dict[str, dict[str, int]] = {}  # by kind and id, latest last
         self._sizes: dict[str, int] = {}
-        self._tables: dict[str, dict[str, Any]] = {}
-        self._undecoded: dict[str, dict[str, bytes]] = {}
+        self._tables: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._undecoded: dict[str, dict[str, bytes]] = defaultdict(dict)
 
     def table(self, kind: type[R]) -> dict[str, R]:
-        table = self._tables.setdefault(kind.KIND, {})
-        if waiting := self._undecoded.get(kind.KIND):
+        table = self._tables[kind.KIND]
+        if waiting := self._undecoded[kind.KIND]:
             table.update({id: decoded(value, kind) for id, value in waiting.items()})
             waiting.clear()
         return table
@@ -55,7 +56,7 @@ class State:
 
     def learn(self, key: str, value: bytes, revision: int, record: Record | None = None) -> None:
         kind, _, id = key.partition("/")
-        table, waiting = self._tables.setdefault(kind, {}), self._undecoded.setdefault(kind, {})
+        table, waiting = self._tables[kind], self._undecoded[kind]
         if record is not None:
             waiting.pop(id, None)
             table[id] = record

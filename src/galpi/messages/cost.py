@@ -1,9 +1,9 @@
 """What messages and tools cost: an upper bound that holds in every wire format."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from galpi.messages.calls import arguments_of
@@ -48,7 +48,7 @@ def with_content(message: Message, content: str | tuple[Part, ...]) -> Message:
 
 
 def tools_cost(tools: Sequence[Json], tokenizer: Tokenizer) -> int:
-    return sum(TOOL_FRAME + tokenizer.count(_spaced(tool)) for tool in tools)
+    return sum(TOOL_FRAME + tokenizer.recount(_spaced(tool)) for tool in tools)
 
 
 def _part_cost(part: Part, tokenizer: Tokenizer) -> int:
@@ -69,4 +69,4 @@ def _part_cost(part: Part, tokenizer: Tokenizer) -> int:
 
 
 def _spaced(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

@@ -88,6 +88,11 @@ def clean_text(text: str) -> str:
 
 def plain(value: Any, depth: int = 0) -> Any:
     """A copy made only of JSON's types. SDK objects become dicts."""
+    kind = type(value)
+    if kind is str and value.isascii() and len(value) <= MAX_MESSAGE_BYTES:
+        return value
+    if kind is dict and depth < MAX_NESTING:  # the usual, ahead of slower checks
+        return _plain_dict(value, depth + 1)
     if isinstance(value, str):
         return clean_text(value)
     if value is None or isinstance(value, bool):
@@ -99,7 +104,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth >= MAX_NESTING:
         raise InputError(f"The data is nested more than {MAX_NESTING} levels deep, or contains itself.")
     if isinstance(value, Mapping):
-        return {clean_text(str(key)): plain(item, depth + 1) for key, item in value.items()}
+        return _plain_dict(value, depth + 1)
     if isinstance(value, list | tuple):
         return [plain(item, depth + 1) for item in value]
     if hasattr(value, "model_dump"):
@@ -111,3 +116,10 @@ def plain(value: Any, depth: int = 0) -> Any:
     raise InputError(
         f"{value if isinstance(value, float) else type(value).__name__} cannot be stored as JSON."
     )
+
+
+def _plain_dict(value: Mapping[Any, Any], depth: int) -> Json:
+    return {
+        key if type(key) is str and key.isascii() else clean_text(str(key)): plain(item, depth)
+        for key, item in value.items()
+    }

@@ -11,6 +11,7 @@ from pathlib import Path
 from galpi.errors import InputError
 
 DEFAULT_TOKENIZER = "o200k_base"
+REMEMBERED_COUNTS = 4_096
 TokenizerChoice = str | os.PathLike[str] | Callable[[str], float]
 
 
@@ -20,6 +21,15 @@ class Tokenizer:
     def __init__(self, name: str, count: Callable[[str], int]) -> None:
         self.name = name
         self.count = count
+        self._counts: dict[int, int] = {}  # by hash, so that no text outlives its deletion here
+
+    def recount(self, text: str) -> int:
+        """`count`, for a text that comes again turn after turn."""
+        if (tokens := self._counts.get(key := hash(text))) is None:
+            if len(self._counts) >= REMEMBERED_COUNTS:
+                self._counts.clear()
+            tokens = self._counts[key] = self.count(text)
+        return tokens
 
     def clip(self, text: str, tokens: int, *, keep_end: bool = False) -> str:
         """The longest start (or end) of the text within `tokens`."""

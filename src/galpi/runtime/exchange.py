@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
+from operator import is_
 
 import msgspec
 from msgspec.structs import replace
@@ -51,7 +52,6 @@ class Exchange:
         self.footing = Footing([])
         self.answer: Message | None = None  # once it is stored, by this turn or by an earlier one
         self.replayed = False
-        self.masked: frozenset[str] = frozenset()
         self._previous: Message | None = None  # the stored message before this turn's new ones
         self._frame: Frame | None = None
         self._framed = 0  # how many running messages the frame covers
@@ -78,6 +78,10 @@ class Exchange:
                 return self._compose(ledger)
         return self._context
 
+    def masked_kinds(self) -> frozenset[str]:
+        mask = self.engine.mask
+        return mask.messages(self.question, self._previous)[1] if mask and self.question else frozenset()
+
     def extend(self, messages: Sequence[Message]) -> None:
         self.footing.running += [counted(self._stamped(m), self.brief.tokenizer) for m in messages]
         self._context = None
@@ -88,7 +92,7 @@ class Exchange:
         if not done:
             running[-1] = replace(running[-1], interrupted=True)
         masked = self._storable(running)
-        with Step("commit", self.step), self.engine.ledger(self.user) as ledger:
+        with self.step.part("commit"), self.engine.ledger(self.user) as ledger:
             with self.lease.lock:
                 stored = ledger.update(lambda change: self._plan(change, masked, done), current=True)
                 self.answer = detached(stored[-1])
@@ -154,10 +158,8 @@ class Exchange:
         first = self.footing.stored[0].position if self.footing.stored else head.next
         latest = islice(ledger.log.newest_first(conversation), len(self.footing.stored) + 1)
         self._previous = next((message for message in latest if message.position < first), None)
-        if self.engine.mask and self.question:
-            self.masked = self.engine.mask.messages(self.question, self._previous)[1]
         if not self.replayed:
-            with Step("context", self.step):
+            with self.step.part("context"):
                 self._compose(ledger)
 
     def _past(self, ledger: Ledger, request: list[Document]) -> tuple[list[Message], bool] | None:
@@ -170,7 +172,7 @@ class Exchange:
 
     def _storable(self, running: list[Message]) -> list[Message]:
         masked = self.engine.masked(running, self._previous)
-        if all(new is old for new, old in zip(masked, running, strict=True)):
+        if all(map(is_, masked, running)):
             return masked
         return [replace(m, prefix=UNREPEATABLE) if m.prefix else m for m in masked]
 

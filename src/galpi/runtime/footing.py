@@ -103,6 +103,9 @@ def clear_way(change: Change, conversation: str, found: Footing) -> tuple[list[M
     Returns what stays in place, and what must be stored again because other turns came after it.
     """
     log, old = change.ledger.log, found.stored
+    newest = next(log.newest_first(conversation), None)
+    if not old and newest and newest.role == "assistant" and not newest.tool_calls:
+        return [], []
     last = log.last_turn(conversation)
     if [message.id for message in last] == [message.id for message in old]:
         kept = last[: found.kept]

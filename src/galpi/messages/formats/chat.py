@@ -61,14 +61,19 @@ def read_call(call: Json) -> ToolCall:
 
 
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
-    written = [{"role": "system", "content": system}] if system else []
+    written = write_messages(system, messages)
+    return {"messages": written, "tools": list(map(_tool, tools))} if tools else {"messages": written}
+
+
+def write_messages(system: str, messages: Sequence[Message]) -> list[Json]:
+    written: list[Json] = [{"role": "system", "content": system}] if system else []
     written += [
         {"role": m.role, "content": m.content}
         if type(m.content) is str and m.name is None and m.tool_call_id is None
         else _message(m)
         for m in repaired(messages, _carries)
     ]
-    return {"messages": written, "tools": list(map(_tool, tools))} if tools else {"messages": written}
+    return written
 
 
 def write_alone(message: Message) -> Json:

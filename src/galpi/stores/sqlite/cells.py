@@ -6,7 +6,6 @@ same size, which never moves a row. A deleted value's cell is zeroed by a trigge
 """
 
 import sqlite3
-from typing import cast
 
 
 def padded(value: bytes) -> bytes:
@@ -19,17 +18,32 @@ def unpadded(cell: bytes) -> bytes:
     return cell[: cell.rindex(1)]
 
 
-def new_cell(db: sqlite3.Connection, value: bytes) -> int:
-    filled = padded(value)
-    free = db.execute("SELECT cell FROM free_cells WHERE size = ? LIMIT 1", (len(filled),)).fetchone()
-    if free is None:
-        return cast(int, db.execute("INSERT INTO cells (value) VALUES (?)", (filled,)).lastrowid)
-    db.execute("DELETE FROM free_cells WHERE size = ? AND cell = ?", (len(filled), free[0]))
-    db.execute("UPDATE cells SET value = ? WHERE id = ?", (filled, free[0]))
-    return int(free[0])
+def new_cells(db: sqlite3.Connection, values: list[bytes]) -> list[int]:
+    """A cell for each value: a free one of its size if there is one."""
+    (last,) = db.execute("SELECT coalesce(max(id), 0) FROM cells").fetchone()
+    cells, added, used_up = [], [], set()
+    for filled in map(padded, values):
+        if (size := len(filled)) not in used_up and (free := _reused(db, filled)):
+            cells.append(free)
+        else:
+            used_up.add(size)
+            cells.append(last := last + 1)
+            added.append((last, filled))
+    db.executemany("INSERT INTO cells VALUES (?, ?)", added)
+    return cells
 
 
 def overwrite(db: sqlite3.Connection, cell: int, value: bytes) -> bool:
     """Put the value in an occupied cell, if the cell has its size."""
     sql = "UPDATE cells SET value = ?1 WHERE id = ?2 AND length(value) = length(?1)"
     return db.execute(sql, (padded(value), cell)).rowcount == 1
+
+
+def _reused(db: sqlite3.Connection, filled: bytes) -> int:
+    for (cell,) in db.execute(
+        "SELECT cell FROM free_cells WHERE size = ? LIMIT 1", (len(filled),)
+    ).fetchall():
+        db.execute("DELETE FROM free_cells WHERE size = ? AND cell = ?", (len(filled), cell))
+        db.execute("UPDATE cells SET value = ? WHERE id = ?", (filled, cell))
+        return int(cell)
+    return 0

@@ -6,7 +6,7 @@ import time
 from typing import Literal, cast
 
 from galpi.stores.contract import Claim, Commit, Contents, Document, Receipt, Scan, Slice
-from galpi.stores.sqlite.cells import new_cell, overwrite, unpadded
+from galpi.stores.sqlite.cells import new_cells, overwrite, unpadded
 
 _LOG = "(SELECT id << 32 FROM logs WHERE user = ?1 AND name = ?2)"
 _SPACE = "(SELECT id FROM spaces WHERE user = ?1 AND name = ?2)"
@@ -23,7 +23,15 @@ _SCANS = {
     for changes in (False, True)
     for newest in (False, True)
 }
+_SPAN = f"""
+    SELECT id << 32, coalesce((SELECT max(id) FROM entries WHERE id {_WHOLE_LOG}), 0)
+    FROM logs WHERE user = ? AND name = ?"""
+_DOCUMENT = """
+    SELECT id, (SELECT cell FROM documents WHERE space = id AND key = ?3)
+    FROM spaces WHERE user = ?1 AND name = ?2"""
+_REVISION = f"SELECT coalesce((SELECT revision FROM documents WHERE space = {_SPACE} AND key = ?3), 0)"
 _QUEUE = "user = ?1 AND name = ?2"
+_FIRST = f"INSERT INTO leases SELECT ?1, ?2, 0, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM leases WHERE {_QUEUE})"
 _PLACE = f"""
     SELECT place, (SELECT holder FROM leases WHERE {_QUEUE} AND ticket < place ORDER BY ticket DESC LIMIT 1)
     FROM (SELECT coalesce(
@@ -38,7 +46,8 @@ class Partition:
     def __init__(self, db: sqlite3.Connection, user: str) -> None:
         self.db, self.user = db, user
         row = db.execute("SELECT id, epoch, revision FROM users WHERE name = ?", (user,)).fetchone()
-        self.id, self.epoch, self.revision = cast(tuple[int, str, int], row or (0, "", 0))
+        found: tuple[int, str, int] = row or (0, "", 0)
+        self.id, self.epoch, self.revision = found
 
     def entries(self, part: Slice) -> list[tuple[int, bytes]]:
         limit = -1 if part.limit is None else part.limit
@@ -68,18 +77,18 @@ class Partition:
         )
 
     def apply(self, commit: Commit) -> Receipt | None:
-        sql = f"SELECT coalesce((SELECT revision FROM documents WHERE space = {_SPACE} AND key = ?3), 0)"
-        if commit.epoch != self.epoch or any(
-            self.db.execute(sql, (self.id, space, key)).fetchone()[0] != revision
-            for space, key, revision in commit.expect
-        ):
+        if commit.epoch != self.epoch:
             return None
+        for space, key, revision in commit.expect:
+            if self.db.execute(_REVISION, (self.id, space, key)).fetchone()[0] != revision:
+                return None
         self._create()
         self.revision += 1
         self.db.execute("UPDATE users SET revision = ? WHERE id = ?", (self.revision, self.id))
         self._drop(commit.drop_logs, commit.drop_spaces)
         self._write_entries(commit.entries)
-        self._write_documents(commit.documents)
+        for document in commit.documents:
+            self._write_document(*document)
         if commit.release:
             self.release(commit.release)
         return Receipt(self.epoch, self.revision)
@@ -87,6 +96,8 @@ class Partition:
     def claim(self, claim: Claim) -> str | None:
         self._create()
         now, own = time.time(), (self.id, claim.name, claim.holder)
+        if self.db.execute(_FIRST, (*own, now + claim.seconds)).rowcount:
+            return None
         self.db.execute(f"DELETE FROM leases WHERE {_QUEUE} AND expires < ?3", (self.id, claim.name, now))
         ticket, ahead = self.db.execute(_PLACE, own).fetchone()
         row = (self.id, claim.name, ticket, claim.holder, now + claim.seconds)
@@ -111,11 +122,9 @@ class Partition:
             sql = "INSERT INTO users (name, epoch, revision) VALUES (?, ?, 0)"
             self.id = cast(int, self.db.execute(sql, (self.user, self.epoch)).lastrowid)
 
-    def _number(self, table: Literal["logs", "spaces"], name: str) -> int:
-        named = (self.id, name)
-        if row := self.db.execute(f"SELECT id FROM {table} WHERE user = ? AND name = ?", named).fetchone():
-            return int(row[0])
-        return cast(int, self.db.execute(f"INSERT INTO {table} (user, name) VALUES (?, ?)", named).lastrowid)
+    def _new_name(self, table: Literal["logs", "spaces"], name: str) -> int:
+        sql = f"INSERT INTO {table} (user, name) VALUES (?, ?)"
+        return cast(int, self.db.execute(sql, (self.id, name)).lastrowid)
 
     def _drop(self, logs: list[str], spaces: list[str]) -> None:
         for log in logs:
@@ -128,24 +137,36 @@ class Partition:
             self.db.execute("DELETE FROM spaces WHERE user = ? AND name = ?", (self.id, space))
 
     def _write_entries(self, entries: list[tuple[str, int, bytes | None]]) -> None:
-        bases = {log: self._number("logs", log) << 32 for log in {entry[0] for entry in entries}}
+        spans: dict[str, tuple[int, int]] = {}
+        replaced, ids, values = [], [], []
         for log, position, value in entries:
-            entry = bases[log] + position
-            self.db.execute("DELETE FROM entries WHERE id = ?", (entry,))
+            base, last = spans.get(log) or spans.setdefault(log, self._span(log))
+            if base + position <= last:
+                replaced.append((base + position,))
             if value is not None:
-                self.db.execute("INSERT INTO entries VALUES (?, ?)", (entry, new_cell(self.db, value)))
+                ids.append(base + position)
+                values.append(value)
+        if replaced:
+            self.db.executemany("DELETE FROM entries WHERE id = ?", replaced)
+        if values:
+            self.db.executemany(
+                "INSERT INTO entries VALUES (?, ?)", zip(ids, new_cells(self.db, values), strict=True)
+            )
 
-    def _write_documents(self, documents: list[tuple[str, str, bytes | None]]) -> None:
-        numbers = {space: self._number("spaces", space) for space in {document[0] for document in documents}}
-        for space, key, value in documents:
-            place = (numbers[space], key)
-            old = self.db.execute("SELECT cell FROM documents WHERE space = ? AND key = ?", place).fetchone()
-            if old and value is not None and overwrite(self.db, old[0], value):
-                sql = "UPDATE documents SET revision = ? WHERE space = ? AND key = ?"
-                self.db.execute(sql, (self.revision, *place))
-                continue
-            if old:
-                self.db.execute("DELETE FROM documents WHERE space = ? AND key = ?", place)
-            if value is not None:
-                row = (*place, self.revision, new_cell(self.db, value))
-                self.db.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", row)
+    def _span(self, log: str) -> tuple[int, int]:
+        """The ids of the log's position 0 and of its last entry."""
+        span: tuple[int, int] | None = self.db.execute(_SPAN, (self.id, log)).fetchone()
+        return span or (self._new_name("logs", log) << 32, 0)
+
+    def _write_document(self, space: str, key: str, value: bytes | None) -> None:
+        found = self.db.execute(_DOCUMENT, (self.id, space, key)).fetchone()
+        number, cell = found or (self._new_name("spaces", space), None)
+        if cell and value is not None and overwrite(self.db, cell, value):
+            sql = "UPDATE documents SET revision = ? WHERE space = ? AND key = ?"
+            self.db.execute(sql, (self.revision, number, key))
+            return
+        if cell:
+            self.db.execute("DELETE FROM documents WHERE space = ? AND key = ?", (number, key))
+        if value is not None:
+            row = (number, key, self.revision, *new_cells(self.db, [value]))
+            self.db.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", row)
