@@ -3,7 +3,7 @@
 import atexit
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from typing import Any, Literal, Self
 from uuid import UUID
 from weakref import WeakSet, finalize
@@ -155,7 +155,9 @@ def _digest_model(
 
 def _zone(timezone: str | tzinfo | None) -> tzinfo:
     if timezone is None:
-        return datetime.now().astimezone().tzinfo or UTC
+        from dateutil.tz import gettz
+
+        return gettz() or UTC
     try:
         return timezone if isinstance(timezone, tzinfo) else ZoneInfo(timezone)
     except (KeyError, ValueError, TypeError, OSError):
