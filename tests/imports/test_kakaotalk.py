@@ -1,6 +1,6 @@
 import pytest
 
-from galpi import InputError
+from galpi import InputError, Memory
 from tests.imports import samples
 from tests.imports.samples import skipped, texts
 
@@ -114,3 +114,19 @@ def test_a_csv_that_a_spreadsheet_has_saved_again(memory, bring, date):
     report = bring(f"3월\n\n;Message;Note;User;Date\n; 안녕, 응;x;지민;{date}\n;;;;\n", speaker="지민")
     [message] = memory.conversation(report.ids[0], user="jimin").messages()
     assert (message.name, message.text, message.at.timestamp()) == ("지민", "안녕, 응", samples.START)
+
+
+@pytest.mark.parametrize("name", ALL[:-1])
+def test_a_terminals_colour_codes_do_not_hide_where_a_message_starts(memory, bring, name):
+    coloured = "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in getattr(samples, name).splitlines())
+    bring(coloured, speaker="지민")
+    assert texts(memory)[1:] == ["나는 부산에 살아", "나는 대전에 살아"]
+
+
+def test_the_machines_own_time_zone_follows_daylight_saving(monkeypatch, tmp_path):
+    path = tmp_path / "talk.txt"
+    path.write_text("".join(f"2026년 {month}월 2일 오후 1:00, 지민 : 안녕\n" for month in (1, 7)), "utf-8")
+    monkeypatch.setenv("TZ", "America/New_York")
+    with Memory(":memory:") as memory:
+        [id] = memory.user("지민").import_(path).ids
+        assert [message.at.hour for message in memory.conversation(id, user="지민").messages()] == [18, 17]

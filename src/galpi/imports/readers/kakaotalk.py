@@ -38,6 +38,7 @@ _STAMPED_NOTICE = re.compile(
 )
 _SAVED = re.compile(r"(저장한 날짜|Date Saved)\s*:")
 _ROOM = re.compile(r"(?P<ko>.+?)\s*(?:님과)?\s카카오톡 대화|KakaoTalk Chats with (?P<en>.+)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _COLUMNS = ("date", "user", "message")
 _CSV_NAME = re.compile(r"KakaoTalk_Chat_(.+)_\d{4}(-\d\d){5}")
 
@@ -49,7 +50,7 @@ class _Said(Struct):
 
 
 def read(text: TextIO, file: str, options: Options) -> Transcript:
-    start = [normalize("NFC", text.readline(1_000)).strip("\ufeff \n") for _ in range(_HEADER_LINES)]
+    start = [_plain(text.readline(1_000)).strip() for _ in range(_HEADER_LINES)]
     text.seek(0)
     transcript = Transcript(needs_speaker=True)
     for number, line in enumerate(takewhile(_opens_no_message, start), 1):
@@ -72,6 +73,11 @@ def read(text: TextIO, file: str, options: Options) -> Transcript:
     transcript.messages = list(_messages(said, transcript.left_out, options))
     transcript.owner = _owner({message.name for message in transcript.messages}, transcript.title)
     return transcript
+
+
+def _plain(line: str) -> str:
+    """Without the colour codes of a chat that was copied from a terminal."""
+    return normalize("NFC", _COLOUR.sub("", line)).lstrip("\ufeff")
 
 
 def _opens_no_message(line: str) -> bool:
@@ -112,7 +118,7 @@ class _Lines:
     def read(self, text: TextIO) -> list[_Said]:
         for number, line in enumerate(text, 1):
             try:
-                self._take(normalize("NFC", line).rstrip("\n").lstrip("\ufeff"), number)
+                self._take(_plain(line).rstrip("\n"), number)
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
         return self._said
