@@ -22,7 +22,7 @@ ON_NO_USER = {
     "GET /inspector/",
     "POST /inspector/sign-out",
 }
-POSTS_THAT_READ = ("/context", "/query", "/try", "/search", "/export", "/sign-out")
+POSTS_THAT_READ = ("/context", "/try", "/search", "/export", "/sign-out")
 FORM = {"text": "New.", "query": "order", "question": "Order?", "choice": "yes", "budget": "3000"}
 BODIES = {
     "completions": {"model": "m", "user": "jimin", "messages": [{"role": "user", "content": "Order?"}]},

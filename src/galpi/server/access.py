@@ -63,7 +63,7 @@ async def _chat_to_read(request: Request, user: str, conversation: str) -> Conve
 WholeStore = Annotated[Memory, Depends(_store)]
 OneUser = Annotated[User, Depends(_user)]
 Chat = Annotated[Conversation, Depends(_chat)]
-ChatToRead = Annotated[Conversation, Depends(_chat_to_read)]  # for a POST that stores nothing
+ChatToRead = Annotated[Conversation, Depends(_chat_to_read)]  # for a POST that stores and spends nothing
 IdempotencyKey = Annotated[
     str | None,
     Header(description="A retry with the same key changes nothing more."),

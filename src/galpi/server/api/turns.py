@@ -102,8 +102,8 @@ async def ask(chat: Chat, asked: Question, idempotency_key: IdempotencyKey = Non
 
 
 @router.post("/query")
-async def rewrite_as_query(chat: ChatToRead, question: Text) -> Text:
-    """A follow-up as a stand-alone query, for your own retriever. Nothing is stored."""
+async def rewrite_as_query(chat: Chat, question: Text) -> Text:
+    """A follow-up as a stand-alone query, for your own retriever. It may call the server's --model."""
     return Text(text=await chat.aquery(question.text))
 
 
