@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from galpi import ConflictError, InputError, Policy
+from galpi import ConflictError, ErasedError, InputError, Policy
 from tests.dialogue import A, S, T, U, calls, filler, roles, say, sent_text, texts
 
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
@@ -176,3 +176,40 @@ def test_an_evicted_user_is_freed_at_once(open_memory):
         assert ledger() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("how", ["edit", "undo", "erase"])
+def test_a_fork_keeps_its_copy_until_the_message_is_deleted(chat, how):
+    stored = chat.add([U("Keep"), A("ok"), U("The word is xylo"), A("noted")])
+    fork = chat.fork("branch")
+    second = fork.fork("twig")
+    chat.edit(stored[2], "Never mind") if how == "edit" else getattr(chat, how)()
+    assert fork.messages() == stored
+    for _ in range(2):
+        chat.delete(stored[2])
+    assert texts(fork) == texts(second) == ["Keep", "ok", "noted"]
+    assert len(chat.messages()) == {"edit": 3, "undo": 2, "erase": 0}[how]
+
+
+def test_an_undone_message_is_deleted_from_a_fork_by_its_own_id(chat):
+    chat.add([U("The word is xylo", id="s"), A("noted")])
+    fork = chat.fork("branch")
+    chat.undo()
+    chat.delete("s")
+    assert texts(fork) == ["noted"]
+
+
+@pytest.mark.parametrize("how", ["undo", "delete", "replace"])
+def test_a_retry_with_a_generated_request_id_does_not_bring_its_turn_back(chat, how):
+    with chat.turn("Oops") as turn:
+        answer = turn.reply("ok")
+    match how:
+        case "undo":
+            chat.undo()
+        case "delete":
+            chat.delete(chat.messages())
+        case "replace":
+            say(chat, "Better", replace=answer)
+    with pytest.raises(ErasedError):
+        say(chat, "Oops", request_id=turn.request_id)
+    assert "Oops" not in texts(chat)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 
 from galpi.errors import ErasedError, NotFoundError
 from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import Request, requests_space, tombstones_space
+from galpi.ledger.records import Head, Request, requests_space, tombstones_space
 from galpi.ledger.state import decoded
 from galpi.messages.calls import units
 from galpi.messages.message import Message
@@ -35,6 +35,24 @@ def messages_by_id(ledger: Ledger, conversation: str, ids: Iterable[str]) -> lis
         else:
             raise NotFoundError(f"The conversation {conversation!r} has no message {min(missing)!r}.")
     return [found[id] for id in wanted]
+
+
+def forks_of(ledger: Ledger, conversation: str) -> list[str]:
+    return [id for id, head in ledger.table(Head).items() if conversation in head.ancestors]
+
+
+def left_in_forks(ledger: Ledger, conversation: str, ids: Set[str]) -> dict[str, list[Message]]:
+    """Each fork's copies of those messages that the conversation itself no longer holds."""
+    if not (forks := forks_of(ledger, conversation)):
+        return {}
+    positions = tombstones(ledger, conversation)
+    wanted = {n: id for id in ids if (n := position_in(id) or positions.get(id))}
+    left: dict[str, list[Message]] = {}
+    found = ledger.log.pick((holder, n) for holder in (conversation, *forks) for n in wanted)
+    for (holder, n), message in found.items():
+        if (conversation, n) not in found and wanted[n] in (message.id, message.source_id):
+            left.setdefault(holder, []).append(message)
+    return left
 
 
 def turn_around(ledger: Ledger, conversation: str, position: int) -> list[Message]:

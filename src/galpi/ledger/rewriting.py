@@ -9,6 +9,7 @@ import msgspec
 from galpi.ledger import attempts, records
 from galpi.ledger.appending import note_opening
 from galpi.ledger.change import Cause, Change, Removal
+from galpi.ledger.lookup import forks_of
 from galpi.ledger.positions import Positions
 from galpi.ledger.records import Head
 from galpi.ledger.rows import row_of
@@ -45,6 +46,9 @@ def remove(change: Change, conversation: str, messages: Sequence[Message], cause
     for message in messages:
         change.entries[records.messages_log(conversation), message.position] = None
         change.entries[records.traces_log(conversation), message.position] = None
+        if cause == "deleted" and message.role in ("user", "tool"):  # its id may be a generated request_id
+            answered = records.Request(message.position, message.position, True)
+            change.documents[records.requests_space(conversation), message.id] = msgspec.json.encode(answered)
         if message.role != "system":
             head.messages -= 1
             head.turns -= message.opens_turn
@@ -69,10 +73,12 @@ def bury(change: Change, conversation: str, id: str, position: int) -> None:
     change.documents[records.tombstones_space(conversation), id] = b"%d" % position
 
 
-def delete(change: Change, conversation: str, messages: Sequence[Message]) -> None:
+def delete(
+    change: Change, conversation: str, messages: Sequence[Message], only_in_forks: Collection[Message] = ()
+) -> None:
     """Remove messages for good: here, and wherever a fork copied them."""
-    for holder, copies in _with_forks(change, conversation, messages):
-        remove(change, holder, copies)
+    for holder, copies in _with_forks(change, conversation, [*messages, *only_in_forks]):
+        remove(change, holder, messages if holder == conversation else copies)
         for message in copies:
             for id in {message.id, message.source_id or message.id}:
                 bury(change, holder, id, message.position)
@@ -127,6 +133,6 @@ def _with_forks(
 ) -> Iterator[tuple[str, Sequence[Message]]]:
     yield conversation, messages
     ledger, ids = change.ledger, {message.id for message in messages}
-    for fork in [id for id, head in ledger.table(Head).items() if conversation in head.ancestors]:
+    for fork in forks_of(ledger, conversation):
         copies = ledger.log.pick((fork, message.position) for message in messages).values()
         yield fork, [copy for copy in copies if copy.id in ids]

@@ -10,7 +10,7 @@ from galpi.errors import InputError
 from galpi.ledger import rewriting
 from galpi.ledger.appending import append, written_head
 from galpi.ledger.change import Change
-from galpi.ledger.lookup import buried, messages_by_id, with_units
+from galpi.ledger.lookup import buried, left_in_forks, messages_by_id, with_units
 from galpi.ledger.records import Head
 from galpi.messages import limits
 from galpi.messages.cost import with_content
@@ -93,9 +93,13 @@ def delete(change: Change, conversation: str, ids: Sequence[str]) -> int:
     ledger = change.ledger
     change.get(Head, conversation)
     deleted = buried(ledger, conversation, set(ids))  # deleting twice is no error
-    found = messages_by_id(ledger, conversation, [id for id in ids if id not in deleted])
-    rewriting.delete(change, conversation, messages := with_units(ledger, conversation, found))
-    return len(messages)
+    left = left_in_forks(ledger, conversation, set(ids))  # after an undo, a replacement or an erasure
+    gone = {message.id: message.position for copies in left.values() for message in copies}
+    found = messages_by_id(ledger, conversation, [id for id in ids if id not in deleted and id not in gone])
+    messages = with_units(ledger, conversation, found)
+    copies = [copy for fork, held in left.items() for copy in with_units(ledger, fork, held)]
+    rewriting.delete(change, conversation, messages, {copy.id: copy for copy in copies}.values())
+    return len(messages) + len(gone)
 
 
 def undo(change: Change, conversation: str) -> list[Message]:
