@@ -200,3 +200,46 @@ def test_a_fact_is_masked_together_with_its_key(open_memory, db):
         "[masked email]: sister",
     ]
     assert not [value for value in (PASSWORD, CARD, "example.com") if value.encode() in bytes_on_disk(db)]
+
+
+def thought(id):
+    thinking = {"type": "thinking", "thinking": f"Charge {CARD} ({id}).", "signature": "signed"}
+    return {
+        "role": "assistant",
+        "content": [thinking, {"type": "tool_use", "id": id, "name": "pay", "input": {}}],
+    }
+
+
+def paid(id):
+    return {"role": "tool", "tool_call_id": id, "content": "paid"}
+
+
+@pytest.mark.parametrize("before_model", [False, True])
+@pytest.mark.parametrize("ending", ["answered", "abandoned"])
+def test_signed_reasoning_with_a_secret_lasts_as_long_as_its_open_turn(open_memory, db, ending, before_model):
+    def chat():
+        return open_memory(mask=Mask(before_model=before_model)).conversation("c", user="u")
+
+    def reasoning(context):
+        sent = [m["content"] for m in context.to("anthropic")["messages"] if m["role"] == "assistant"]
+        return [blocks[0] for blocks in sent]
+
+    with chat().turn("Pay") as turn:
+        turn.reply(thought("a"))
+    with chat().turn(paid("a")) as turn:
+        turn.reply(thought("b"))
+    assert CARD not in str(chat().messages()) + str(open_memory().user("u").export())
+    with chat().turn(paid("b") if ending == "answered" else "Never mind") as turn:
+        if ending == "answered":
+            assert reasoning(turn.context) == [thought(id)["content"][0] for id in "ab"]
+        turn.reply("Done.")
+    assert CARD.encode() not in bytes_on_disk(db)
+
+
+def test_a_retry_gets_the_signed_reasoning_of_its_interrupted_turn(chat):
+    with pytest.raises(TimeoutError), chat.turn("Pay", request_id="r") as turn:
+        turn.add([thought("a"), paid("a")])
+        raise TimeoutError
+    with chat.turn("Pay", request_id="r") as turn:
+        assert turn.context.to("anthropic")["messages"][1]["content"][0] == thought("a")["content"][0]
+        turn.reply("Done.")

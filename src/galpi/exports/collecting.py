@@ -56,7 +56,11 @@ def _conversation(engine: Engine, ledger: Ledger, id: str, head: Head) -> Export
         messages=[as_record(message) for message in ledger.log.stream(id)],
         pinned=list(head.pins),
         muted=list(head.muted),
-        set_aside=attempts.by_request(ledger, id),
+        set_aside={
+            request: engine.masked(messages)
+            for request, messages in attempts.by_request(ledger, id).items()
+            if request != attempts.REASONING
+        },
         deleted=tombstones(ledger, id),
         traces={position: unpacked(trace) for position, trace in traces},
     )

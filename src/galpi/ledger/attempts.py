@@ -1,4 +1,4 @@
-"""The tool calls of a replacement that failed. They wait outside the conversation for its retry."""
+"""What waits outside a conversation for a retry or a continuation, such as a failed replacement's calls."""
 
 import msgspec
 
@@ -9,9 +9,11 @@ from galpi.ledger.state import decoded
 from galpi.messages.message import Message
 from galpi.stores.contract import Scan
 
+REASONING = ""  # in place of a request id, which is never empty
+
 
 def put(change: Change, conversation: str, request_id: str, messages: list[Message]) -> None:
-    """The messages must be masked already."""
+    """The messages must be masked already, but for signed reasoning."""
     change.head(conversation).attempts = True
     change.documents[attempts_space(conversation), request_id] = msgspec.json.encode(messages)
 

@@ -94,7 +94,7 @@ class Head(Record):
     rewrites: int = 0  # grows whenever a stored message changes or goes
     floor: int = 0  # every position below it is gone
     tombstones: bool = False
-    attempts: bool = False  # whether a failed replacement has left calls for its retry
+    attempts: bool = False  # whether anything waits for a retry or a continuation
     erased: datetime | None = None
 
 

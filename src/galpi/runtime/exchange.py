@@ -23,7 +23,8 @@ from galpi.ledger.lookup import past_request, request_scan
 from galpi.messages.calls import last_unit
 from galpi.messages.cost import counted
 from galpi.messages.message import Message, detached
-from galpi.runtime import footing
+from galpi.privacy.masking.signed import with_signed
+from galpi.runtime import footing, unfinished
 from galpi.runtime.composing import Brief, compose
 from galpi.runtime.engine import Engine
 from galpi.runtime.footing import Footing, clear_way
@@ -94,7 +95,7 @@ class Exchange:
         masked = self._storable(running)
         with self.step.part("commit"), self.engine.ledger(self.user) as ledger:
             with self.lease.lock:
-                stored = ledger.update(lambda change: self._plan(change, masked, done), current=True)
+                stored = ledger.update(lambda change: self._plan(change, running, masked, done), current=True)
                 self.answer = detached(stored[-1])
                 if self.replayed:
                     self.lease.release()
@@ -111,7 +112,7 @@ class Exchange:
             del running[max(kept, len(running) - len(last_unit(running))) :]
         if self.footing.replaces:  # the old answer stands
             if any(message.role == "tool" for message in running[kept:]):
-                own = self._storable(running)[self.footing.asked :]
+                own = [*map(with_signed, running, self._storable(running))][self.footing.asked :]
                 with self.engine.ledger(self.user) as ledger:
                     ledger.update(lambda change: self._plan_setting_aside(change, own))
         elif partial_text or any(message.role != "user" for message in running[kept:]):
@@ -150,6 +151,8 @@ class Exchange:
             self.footing = footing.fresh_footing(ledger, conversation, self.question or [])
         if self.footing.replaces and self.request_id:
             footing.resume_replacing(ledger, conversation, self.footing, self.request_id)
+        if self.footing.kept:
+            unfinished.restore_reasoning(ledger, conversation, self.footing)
         if self._resent:
             use_clients_copy(self.footing, self._resent.history)
         head = ledger.head(conversation)
@@ -178,7 +181,9 @@ class Exchange:
 
     def _visible(self) -> list[Message]:
         mask, running = self.engine.mask, self.footing.running
-        return self.engine.masked(running, self._previous) if mask and mask.before_model else running
+        if not (mask and mask.before_model):
+            return running
+        return [*map(with_signed, running, self.engine.masked(running, self._previous))]
 
     def _compose(self, ledger: Ledger) -> Context:
         running = self._visible()
@@ -193,7 +198,9 @@ class Exchange:
         prefix = self._frame.fingerprint if self._frame and has_reasoning(message) else None
         return replace(message, at=message.at or datetime.now(UTC), prefix=prefix)
 
-    def _plan(self, change: Change, running: list[Message], done: bool) -> list[Message]:
+    def _plan(
+        self, change: Change, typed: list[Message], running: list[Message], done: bool
+    ) -> list[Message]:
         ledger, conversation, found = change.ledger, self.conversation, self.footing
         head = change.get(records.Head, conversation) or records.Head()
         if (ledger.epoch, head.erased) != self._seen[:2]:
@@ -212,6 +219,8 @@ class Exchange:
         kept, moved = clear_way(change, conversation, found)
         new = [*moved, *running[found.kept :]]
         stored = [*kept, *append(change, conversation, new, self.brief.now, first_nonce=self._nonce)]
+        if not done or stored[-1].tool_calls:
+            unfinished.keep_reasoning(change, conversation, typed, stored)
         own = stored[found.asked :]
         if not (done and len(own) == 2 and own[0].id == self.request_id):
             request_record = records.Request(own[0].position, own[-1].position, done)

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from galpi.messages.cost import with_content
 from galpi.messages.message import Block, File, Image, Message, Part, Text, ToolCall
 from galpi.privacy.masking.scrubber import Scrubber
+from galpi.privacy.masking.signed import is_signed
 from galpi.privacy.masking.structured import mask_string, mask_value
 from galpi.privacy.masking.topics import NO_TOPIC, Topic
 
 _S = TypeVar("_S", bound=Struct)
-_SEALS = ("signature", "encrypted_content", "thought_signature", "thoughtSignature")
 
 
 def mask_message(scrubber: Scrubber, message: Message, topic: Topic = NO_TOPIC) -> Message:
@@ -48,13 +48,9 @@ def _mask_part(scrubber: Scrubber, part: Part, topic: Topic) -> Part | None:
             changes["filename"] = "_".join(map(scrubber.text, scrubber.text(part.filename).split("_")))
         case Block():
             changes["data"] = mask_value(scrubber, part.data)
-            if changes["data"] is not part.data and _is_signed(part):
+            if changes["data"] is not part.data and is_signed(part):
                 return None  # the provider would refuse it once changed
     return _with(part, **changes)
-
-
-def _is_signed(block: Block) -> bool:
-    return block.data.get("type") in ("thinking", "reasoning") or any(seal in block.data for seal in _SEALS)
 
 
 def _with(struct: _S, **fields: Any) -> _S:
