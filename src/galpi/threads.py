@@ -5,6 +5,7 @@ import contextvars
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -60,19 +61,29 @@ _pools = _Pools()
 reset_now_and_in_children(_pools)
 
 
+class _Uncancellable(asyncio.Future[tuple[object, BaseException | None]]):
+    """A task that is cancelled while it awaits this is cancelled once it is done."""
+
+    def cancel(self, msg: object = None) -> bool:
+        return False
+
+
 async def in_thread(work: Callable[[], T]) -> T:
     """Run store work to its end. A cancellation takes effect after it, so its outcome is never unknown."""
-    future = asyncio.get_running_loop().run_in_executor(_pools.store, contextvars.copy_context().run, work)
-    try:
-        return await asyncio.shield(future)
-    except asyncio.CancelledError:
-        while not future.done():
-            try:
-                await asyncio.wait([future])
-            except asyncio.CancelledError:
-                continue
-        future.exception()  # seen, so that asyncio does not log it
-        raise
+    outcome, context = _Uncancellable(), contextvars.copy_context()
+
+    def run() -> None:
+        try:
+            settle = partial(outcome.set_result, (context.run(work), None))
+        except BaseException as error:
+            settle = partial(outcome.set_result, (None, error))
+        outcome.get_loop().call_soon_threadsafe(settle)
+
+    _pools.store.submit(run)
+    result, failure = await outcome
+    if failure:
+        raise failure
+    return cast(T, result)
 
 
 async def in_model_thread(work: Callable[[], T]) -> T:

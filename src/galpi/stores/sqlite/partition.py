@@ -31,7 +31,6 @@ _DOCUMENT = """
     FROM spaces WHERE user = ?1 AND name = ?2"""
 _REVISION = f"SELECT coalesce((SELECT revision FROM documents WHERE space = {_SPACE} AND key = ?3), 0)"
 _QUEUE = "user = ?1 AND name = ?2"
-_FIRST = f"INSERT INTO leases SELECT ?1, ?2, 0, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM leases WHERE {_QUEUE})"
 _PLACE = f"""
     SELECT place, (SELECT holder FROM leases WHERE {_QUEUE} AND ticket < place ORDER BY ticket DESC LIMIT 1)
     FROM (SELECT coalesce(
@@ -96,13 +95,13 @@ class Partition:
     def claim(self, claim: Claim) -> str | None:
         self._create()
         now, own = time.time(), (self.id, claim.name, claim.holder)
-        if self.db.execute(_FIRST, (*own, now + claim.seconds)).rowcount:
-            return None
-        self.db.execute(f"DELETE FROM leases WHERE {_QUEUE} AND expires < ?3", (self.id, claim.name, now))
-        ticket, ahead = self.db.execute(_PLACE, own).fetchone()
+        ticket, ahead = 0, None
+        if self.db.execute(f"SELECT 1 FROM leases WHERE {_QUEUE} LIMIT 1", own[:2]).fetchone():
+            self.db.execute(f"DELETE FROM leases WHERE {_QUEUE} AND expires < ?3", (*own[:2], now))
+            ticket, ahead = self.db.execute(_PLACE, own).fetchone()
         row = (self.id, claim.name, ticket, claim.holder, now + claim.seconds)
         self.db.execute("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?, ?)", row)
-        return cast(str | None, ahead)
+        return ahead
 
     def release(self, claim: Claim) -> None:
         sql = "DELETE FROM leases WHERE user = ? AND name = ? AND holder = ?"
