@@ -12,20 +12,38 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.privacy.masking import Mask
 from galpi.recall.embedding.embedder import Embedder
 from galpi.recall.embedding.vectors import LiveVectors
+from galpi.recall.excerpts import Line
 from galpi.recall.index.index import Index
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.index.rows import Array
-from galpi.recall.packing import Messages, packed
+from galpi.recall.packing import packed
 from galpi.recall.question.query import Query, query_for
 from galpi.recall.question.small_talk import is_small_talk
 from galpi.recall.rank.meaning import Meaning, meaning_for
-from galpi.recall.rank.ranking import Passage, direct_hits, scored, worth_packing
+from galpi.recall.rank.ranking import direct_hits, scored, worth_packing
 from galpi.recall.rank.scope import Filter
 from galpi.recall.results import Found, Recalled, Scope
 from galpi.recall.text.terms import name_key
 
 _DEEPER = 4
+_EVERYTHING = Scope("", True, 0)
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)(['’]s)?\b")
+
+
+class _Filters:
+    """The latest filter, which serves until the window moves. An attachment of the user's ledger."""
+
+    def __init__(self) -> None:
+        self._latest: Filter | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self._latest.nbytes if self._latest else 0
+
+    def of(self, index: Index, scope: Scope) -> Filter:
+        if not (self._latest and self._latest.serves(index, scope)):
+            self._latest = Filter(index, scope)
+        return self._latest
 
 
 class Finder:
@@ -45,16 +63,19 @@ class Finder:
         if is_small_talk(question):
             return Recalled()
         head = ledger.head(scope.conversation)
-        unmuted = [message for message in recent if message.position not in head.muted]
+        unmuted = (message for message in recent if message.position not in head.muted)
         query = query_for(question, unmuted, now)
-        index, asked, fault = self._prepare(ledger, query)
-        allowed = Filter(index, scope, head.pins, ledger.attached(LiveIndex).isolated)
+        index, asked, fault = self._prepare(ledger, query, scope)
+        live = ledger.attached(LiveIndex)
+        allowed = ledger.attached(_Filters).of(index, replace(scope, closed=live.isolated))
         found = scored(index, query, allowed, _meaning(ledger, index, asked, allowed))
         for reach in (room, _DEEPER * room):
-            passages = worth_packing(index, query, found, reach)
-            recalled = packed(passages, _read(ledger, scope, passages), tokenizer, room, now.tzinfo)
+            shortlist = worth_packing(index, query, found, reach)
+            rows = [*shortlist.story, *shortlist.others]
+            lines = live.excerpts.lines(ledger, index, rows, tokenizer, now.tzinfo)
+            recalled = packed(shortlist, _not_sent(ledger, scope, rows, lines), room)
             # Repeats and forks' copies are shown once, which can leave room for more.
-            if recalled.tokens > room // 2 or sum([passage.tokens for passage in passages]) < room:
+            if recalled.tokens > room // 2 or index.rows.tokens.take(rows).sum() < room:
                 break
         if fault:
             return replace(recalled, notes=[f"The embedder {fault}; recall went by words alone."])
@@ -62,19 +83,23 @@ class Finder:
 
     def search(self, ledger: Ledger, words: str, now: datetime, limit: int) -> list[Found]:
         query = query_for(words, [], now, related=False)
-        index, asked, _ = self._prepare(ledger, query)
-        allowed = Filter(index, Scope("", True, 0))
-        passages = direct_hits(index, query, allowed, _meaning(ledger, index, asked, allowed), limit)
-        messages = ledger.log.pick((passage.conversation, passage.position) for passage in passages)
+        index, asked, _ = self._prepare(ledger, query, _EVERYTHING)
+        allowed = ledger.attached(_Filters).of(index, _EVERYTHING)
+        scores = direct_hits(index, query, allowed, _meaning(ledger, index, asked, allowed), limit)
+        places = {row: index.moment(row)[1:3] for row in scores}
+        messages = ledger.log.pick(places.values())
         return [
-            _found(passage, detached(message))
-            for passage in passages
-            if (message := messages.get((passage.conversation, passage.position)))
+            _found(index, row, scores[row], detached(messages[place]))
+            for row, place in places.items()
+            if place in messages
         ]
 
-    def _prepare(self, ledger: Ledger, query: Query) -> tuple[Index, Array | None, str]:
+    def _prepare(self, ledger: Ledger, query: Query, scope: Scope) -> tuple[Index, Array | None, str]:
         """The index; and the query's vector, or why there is none."""
-        index = _index(ledger)
+        live = ledger.attached(LiveIndex)
+        if self._embedder is None and live.covers(ledger, scope.conversation, scope.window_start):
+            return live.index, None, ""  # new messages are indexed together, when they leave the window
+        index = live.follow(ledger)
         if self._embedder is None or index.size == 1:
             return index, None, ""
         text = _in_first_person(query.text, index)
@@ -97,25 +122,28 @@ def _index(ledger: Ledger) -> Index:
     return ledger.attached(LiveIndex).follow(ledger)
 
 
-def _read(ledger: Ledger, scope: Scope, passages: list[Passage]) -> Messages:
-    """The passages' messages, but for other forks' copies of what the context holds already."""
-    messages = ledger.log.pick({(passage.conversation, passage.position) for passage in passages})
+def _not_sent(ledger: Ledger, scope: Scope, rows: list[int], lines: dict[int, Line]) -> dict[int, Line]:
+    """The lines, but for other forks' copies of what the context holds already."""
+    if not scope.crosses:
+        return lines
     here, head = scope.conversation, ledger.head(scope.conversation)
+    lines = {row: lines[row] for row in rows if row in lines}
     suspects = {
         (here, position)
-        for name, position in messages
-        if (scope.window_start <= position < head.next or position in head.pins)
-        and (head.ancestors or ledger.head(name).ancestors)
+        for line in lines.values()
+        if (scope.window_start <= (position := line.message.position) < head.next or position in scope.pins)
+        and (head.ancestors or ledger.head(line.conversation).ancestors)
     }
     if not suspects:
-        return messages
+        return lines
     sent = {message.id for message in ledger.log.pick(suspects).values()}
-    return {place: message for place, message in messages.items() if message.id not in sent}
+    return {row: line for row, line in lines.items() if line.message.id not in sent}
 
 
-def _found(passage: Passage, message: Message) -> Found:
-    text = message.text[passage.start : passage.start + passage.length].strip()
-    return Found(passage.conversation, message.id, message.role, message.at, text, passage.score, message)
+def _found(index: Index, row: int, score: float, message: Message) -> Found:
+    _, conversation, _, start = index.moment(row)
+    text = message.text[start : start + index.rows.length.item(row)].strip()
+    return Found(conversation, message.id, message.role, message.at, text, score, message)
 
 
 def _meaning(ledger: Ledger, index: Index, asked: Array | None, allowed: Filter) -> Meaning | None:

@@ -44,10 +44,11 @@ class Recaller:
         room: int,
         tokenizer: Tokenizer,
     ) -> Recalled:
-        others = crosses and any(name != conversation for name in ledger.table(Head))
-        if not (others or min(ledger.head(conversation).next, window_start) > 1):
+        head = ledger.head(conversation)
+        others = crosses and len(ledger.table(Head)) > (conversation in ledger.table(Head))
+        if not (others or min(head.next, window_start) > 1):
             return Recalled()
-        scope = Scope(conversation, crosses, window_start)
+        scope = Scope(conversation, crosses, window_start, head.pins)
         return self._finder.recall(ledger, scope, question, recent, now, room, tokenizer)
 
     def search(self, ledger: Ledger, words: str, now: datetime, limit: int) -> list[Found]:

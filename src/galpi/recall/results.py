@@ -12,6 +12,8 @@ class Scope(Struct, frozen=True):
     conversation: str
     crosses: bool  # into the user's other conversations
     window_start: int  # this conversation's messages from here on are in the context already
+    pins: tuple[int, ...] = ()  # and so are these
+    closed: frozenset[str] = frozenset()  # conversations that keep their messages to themselves
 
 
 class Hit(Struct, frozen=True):

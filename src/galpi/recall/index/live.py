@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import Head
 from galpi.messages.message import Message
+from galpi.recall.excerpts import Excerpts
 from galpi.recall.index import archive
 from galpi.recall.index.backlog import Coverage, Gone, uncovered
 from galpi.recall.index.index import Index
@@ -23,14 +24,23 @@ class LiveIndex:
 
     def __init__(self) -> None:
         self.index = Index()
-        self.isolated: set[str] = set()
+        self.excerpts = Excerpts()
+        self.isolated: frozenset[str] = frozenset()
         self._seen: dict[str, tuple[int, int]] = {}  # each conversation's `next` and `rewrites`
         self._tick: int | None = None
         self._origin: tuple[weakref.ref[Index], Gone] | None = None
 
     @property
     def nbytes(self) -> int:
-        return self.index.nbytes + _BYTES_PER_CONVERSATION * len(self._seen)
+        return self.index.nbytes + self.excerpts.nbytes + _BYTES_PER_CONVERSATION * len(self._seen)
+
+    def covers(self, ledger: Ledger, conversation: str, end: int) -> bool:
+        """Whether the index lacks nothing but messages of this conversation from position `end` on."""
+        if self._tick is None or ledger.state.changed_since(self._tick) not in ([], [conversation]):
+            return False
+        head = ledger.head(conversation)
+        seen, rewrites = self._seen.get(conversation, (1, head.rewrites))
+        return seen >= min(end, head.next) and rewrites == head.rewrites
 
     def follow(self, ledger: Ledger) -> Index:
         """The index as of the ledger's latest read. After a removal it is a new object."""
@@ -67,7 +77,10 @@ class LiveIndex:
         gone: Gone = {}
         for name, head in heads.items():
             seen, rewrites = self._seen.get(name, (1, head.rewrites))
-            rewritten = set() if rewrites == head.rewrites else ledger.log.rewritten_since(name, rewrites)
+            rewritten: set[int] | None = set()
+            if rewrites != head.rewrites:
+                self.excerpts.clear()
+                rewritten = ledger.log.rewritten_since(name, rewrites)
             if rewritten is None:
                 gone[name], coverage = None, Coverage()
             else:
@@ -82,17 +95,18 @@ class LiveIndex:
         else:
             for name, message in _messages(ledger, lacking):
                 self.index.add(name, message)
+                self.excerpts.keep(name, message)
         self._note(heads)
 
     def _rebuild(self, ledger: Ledger, kept: list[Segment], lacking: Lacking) -> None:
+        self.excerpts.clear()
         self.index = Index([*kept, *segments_from(_messages(ledger, lacking))])
 
     def _note(self, heads: dict[str, Head]) -> None:
         for name, head in heads.items():
             self._seen[name] = head.next, head.rewrites
-            self.isolated.discard(name)
-            if head.isolated:
-                self.isolated.add(name)
+        if toggled := {name for name, head in heads.items() if head.isolated != (name in self.isolated)}:
+            self.isolated ^= toggled
 
 
 def _messages(ledger: Ledger, lacking: Lacking) -> Iterator[tuple[str, Message]]:

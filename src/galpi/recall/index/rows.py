@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from galpi.messages.message import Message
 from galpi.recall.text.passages import passage_spans, recallable_text
-from galpi.recall.text.terms import name_key, term_key, terms_of
+from galpi.recall.text.terms import name_key, term_keys, terms_of
 from galpi.recall.text.traits import MODEL, OPENS, PERSON, traits_of
 
 Array = NDArray[Any]
@@ -63,7 +63,7 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
         passage = text[start:end]
         traits = voice | (0 if start else OPENS) | traits_of(passage)
         row = (conversation, message.position, start, end - start, time, _tokens(passage), traits, speaker)
-        yield row, set(map(term_key, terms_of(passage)))
+        yield row, set(term_keys(terms_of(passage)))
 
 
 def _tokens(passage: str) -> int:

@@ -37,6 +37,12 @@ class Segment(NamedTuple):
         np.maximum.at(lasts, self.rows.conversation, self.rows.position)
         return dict(zip(self.conversations, zip(firsts.tolist(), lasts.tolist(), strict=True), strict=True))
 
+    def postings_of(self, keys: Array) -> list[memoryview]:
+        starts = self.bounds[self.keys.searchsorted(keys)].tolist()
+        ends = self.bounds[self.keys.searchsorted(keys, "right")].tolist()
+        postings = self.postings.data
+        return [postings[start:end] for start, end in zip(starts, ends, strict=True)]
+
     def posting_keys(self) -> Array:
         return np.repeat(self.keys, np.diff(self.bounds))
 

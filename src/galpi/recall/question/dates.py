@@ -1,11 +1,13 @@
 """The periods that a question names: "in May", "지난달", "3 days ago"."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
+
+from galpi.recall.text.terms import ascii_words
 
 
 class Period(NamedTuple):
@@ -13,7 +15,8 @@ class Period(NamedTuple):
     last: date  # included
 
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {name: n for n, month in enumerate(_MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _KOREAN_WEEKDAYS = "월화수목금토일"
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
@@ -67,11 +70,17 @@ _DAYS_AGO = {"하루": 1, "이틀": 2, "사흘": 3, "나흘": 4, "며칠": 4, "�
 _YEARS_BACK = {"올해": 0, "this year": 0, "작년": 1, "지난해": 1, "last year": 1, "재작년": 2}
 _NAMED |= {"day before yesterday": ("day", 2), "last night": ("day", 1)}
 _COUNT = rf"(?<!\w)(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
-_ENGLISH_OR_ISO = re.compile(r"[a-z]{2}|\d[-./]")
 
 Reader = Callable[[re.Match[str], date], Period]
-# A pattern, its reader, and whether it is relative to today. A rule takes its text from the later ones.
-Rule = tuple[str, Reader, bool]
+
+
+class Rule(NamedTuple):
+    """One way to name a time. A rule takes its text from the later ones."""
+
+    hints: Iterable[str]  # it is tried only on a text with one of these words, or Korean parts of words
+    pattern: str
+    read: Reader
+    relative: bool = False  # to today
 
 
 def periods_in(question: str, today: date) -> tuple[list[Period], str]:
@@ -80,14 +89,13 @@ def periods_in(question: str, today: date) -> tuple[list[Period], str]:
     "Yesterday" in an old message is another day, so it must not match as a word.
     """
     text = question.lower()
-    if not _hint().search(text):
-        return [], question
+    rules, hinted, korean_hint = _hinted_rules()
+    words = ascii_words(text) if text.isascii() else ascii_words(text) + korean_hint.findall(text)
     rest = question if len(question) == len(text) else text
-    rules = [] if text.isascii() else _compiled(_korean_rules)
-    rules = rules + _compiled(_english_rules) if _ENGLISH_OR_ISO.search(text) else rules
     periods = []
-    for pattern, read, relative in rules:
-        for match in list(pattern.finditer(text)):
+    for number in sorted({number for word in hinted.keys() & words for number in hinted[word]}):
+        _, pattern, read, relative = rules[number]
+        for match in list(_compiled(pattern).finditer(text)):
             with suppress(ValueError, OverflowError):  # such as 31 February
                 periods.append(read(match, today))
             text, rest = _blanked(text, match), _blanked(rest, match) if relative else rest
@@ -130,7 +138,7 @@ def _year(match: re.Match[str], month: int, today: date) -> int:
 
 def _calendar(match: re.Match[str], today: date) -> Period:
     name, day = match["month"], match.groupdict().get("day")
-    month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
+    month = int(name) if name.isdigit() else _MONTH_NUMBERS[name]
     first = date(_year(match, month, today), month, int(day or 1))
     return _days(first, 1) if day else _months(first.year, month, 1)
 
@@ -174,58 +182,72 @@ def _named(match: re.Match[str], today: date) -> Period:
     return _unit(*_NAMED[match[1]], today)
 
 
+def _days_ago(match: re.Match[str], today: date) -> Period:
+    return _unit("day", _DAYS_AGO[match[1]], today)
+
+
 def _whole_year(match: re.Match[str], today: date) -> Period:
     return _months(int(match[1]), 1, 12)
 
 
 def _english_rules() -> Iterator[Rule]:
-    month = (
-        r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-        r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-    )
+    months, years = list(_MONTH_NUMBERS), [str(year) for year in range(1900, 2100)]
+    names = list(filter(str.isascii, _NAMED))
+    month = rf"(?P<month>{'|'.join(months)})\b"
     day = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
     year = r"(?:\.?,? ?(?:of )?(?P<year>(?:19|20)\d\d|(?:last|this) year)\b)"
     season = "(?P<season>spring|summer|autumn|fall|winter)"
     unit = "(?P<unit>day|week|month|year)s?"
-    yield r"(?<!\d)(?P<year>\d{4})[-./] ?(?P<month>\d\d?)[-./] ?(?P<day>\d\d?)(?!\d)", _calendar, False
-    yield rf"\b{day} (?:of )?{month}{year}?", _calendar, False
-    yield rf"\b{month}\.? {day}{year}?", _calendar, False
-    yield rf"\b{month}{year}", _calendar, False
+    step, units = "(?P<step>this|last|past|previous)", ["weekend", "week", "month", "year"]
+    yield Rule(years, r"(?<!\d)(?P<year>\d{4})[-./] ?(?P<month>\d\d?)[-./] ?(?P<day>\d\d?)(?!\d)", _calendar)
+    yield Rule(months, rf"\b{day} (?:of )?{month}{year}?", _calendar)
+    yield Rule(months, rf"\b{month}\.? {day}{year}?", _calendar)
+    yield Rule(months, rf"\b{month}{year}", _calendar)
     # "May" and "march" are verbs too.
-    yield rf"\b(?:in|of|during|last|this|early|late|mid|around|from)[ -]{month}{year}?", _calendar, False
-    yield rf"\b(?P<step>last|this|in|during) (?:the )?{season}\b{year}?", _season, False
-    yield rf"{_COUNT} (?:of )?{unit} ago", _ago, True
-    yield rf"\bthe (?:last|past) (?:{_COUNT} )?{unit}\b(?! of)", _lately, True
-    yield rf"\b(?:last|on|this) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday, False
-    yield r"\b(?P<step>this|last|past|previous) (?P<unit>weekend|week|month|year)\b(?! of)", _stepped, True
-    yield rf"\b({'|'.join(filter(str.isascii, _NAMED))})\b", _named, True
-    yield r"\b(?:in|during|of) ((?:19|20)\d\d)\b", _whole_year, False
+    yield Rule(
+        months, rf"\b(?:in|of|during|last|this|early|late|mid|around|from)[ -]{month}{year}?", _calendar
+    )
+    yield Rule(
+        filter(str.isascii, _SEASONS), rf"\b(?P<step>last|this|in|during) (?:the )?{season}\b{year}?", _season
+    )
+    yield Rule(["ago"], rf"{_COUNT} (?:of )?{unit} ago", _ago, relative=True)
+    yield Rule(
+        ["last", "past"], rf"\bthe (?:last|past) (?:{_COUNT} )?{unit}\b(?! of)", _lately, relative=True
+    )
+    yield Rule(_WEEKDAYS, rf"\b(?:last|on|this) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday)
+    yield Rule(units, rf"\b{step} (?P<unit>{'|'.join(units)})\b(?! of)", _stepped, relative=True)
+    yield Rule([name.split()[-1] for name in names], rf"\b({'|'.join(names)})\b", _named, relative=True)
+    yield Rule(years, r"\b(?:in|during|of) ((?:19|20)\d\d)\b", _whole_year)
 
 
 def _korean_rules() -> Iterator[Rule]:
     """With the commonest Japanese and Chinese forms."""
     year = r"(?:(?P<year>\d{4} ?[년年]|올해|재작년|작년|지난해) ?)?"
     unit = "(?P<unit>일|주일|주|달|개월|년)"
-    step = "(?P<step>이번|올|지지난|지난|저번)"
-    names = "|".join(word for word in _NAMED if not word.isascii())
-    yield rf"{year}(?<!\d)(?P<month>\d\d?)[월月](?: ?(?P<day>\d\d?)[일日号])?", _calendar, False
-    yield rf"(?<!\w){year}{step}? ?(?P<season>봄|여름|가을|겨울)", _season, False
-    yield rf"{_COUNT} ?{unit} ?(?:쯤|정도)? ?전", _ago, True
-    yield rf"(?:최근|지난) {_COUNT} ?{unit}", _lately, True
-    yield rf"({'|'.join(_DAYS_AGO)}) ?전", lambda match, today: _unit("day", _DAYS_AGO[match[1]], today), True
-    yield rf"{step} ?(?P<week>주)? ?(?P<weekday>[{_KOREAN_WEEKDAYS}])요일", _weekday, False
-    yield rf"{step} ?(?P<unit>주말|주|달|해)(?![문소제결])", _stepped, True
-    yield rf"(?<![가-힣])({names})(?![야서])", _named, True
-    yield r"(\d{4})[년年]", _whole_year, False
+    seasons, steps, names = (
+        [word for word in words if not word.isascii()] for words in (_SEASONS, _STEPS, _NAMED)
+    )
+    step = f"(?P<step>{'|'.join(steps)})"
+    yield Rule(["월", "月"], rf"{year}(?<!\d)(?P<month>\d\d?)[월月](?: ?(?P<day>\d\d?)[일日号])?", _calendar)
+    yield Rule(seasons, rf"(?<!\w){year}{step}? ?(?P<season>{'|'.join(seasons)})", _season)
+    yield Rule(["전"], rf"{_COUNT} ?{unit} ?(?:쯤|정도)? ?전", _ago, relative=True)
+    yield Rule(["최근", "지난"], rf"(?:최근|지난) {_COUNT} ?{unit}", _lately, relative=True)
+    yield Rule(_DAYS_AGO, rf"({'|'.join(_DAYS_AGO)}) ?전", _days_ago, relative=True)
+    yield Rule(["요일"], rf"{step} ?(?P<week>주)? ?(?P<weekday>[{_KOREAN_WEEKDAYS}])요일", _weekday)
+    yield Rule(steps, rf"{step} ?(?P<unit>주말|주|달|해)(?![문소제결])", _stepped, relative=True)
+    yield Rule(names, rf"(?<![가-힣])({'|'.join(names)})(?![야서])", _named, relative=True)
+    yield Rule(["년", "年"], r"(\d{4})[년年]", _whole_year)
 
 
 @cache
-def _compiled(rules: Callable[[], Iterator[Rule]]) -> list[tuple[re.Pattern[str], Reader, bool]]:
-    return [(re.compile(pattern), read, relative) for pattern, read, relative in rules()]
+def _hinted_rules() -> tuple[list[Rule], dict[str, list[int]], re.Pattern[str]]:
+    """The rules, their numbers by hint, and what finds the hints that are not English."""
+    rules = [*_korean_rules(), *_english_rules()]
+    hinted: dict[str, list[int]] = {}
+    for number, rule in enumerate(rules):
+        for hint in rule.hints:
+            hinted.setdefault(hint, []).append(number)
+    return rules, hinted, re.compile("|".join(hint for hint in hinted if not hint.isascii()))
 
 
-@cache
-def _hint() -> re.Pattern[str]:
-    """Most questions name no time, and one search tells so."""
-    words = [*_MONTHS, *_SEASONS, *_STEPS, *_NAMED, "ago", "day", "전", "최근", r"\d"]
-    return re.compile("|".join(words))
+_compiled = cache(re.compile)

@@ -74,22 +74,27 @@ childhood: kid young; friend buddy pal; gift present; competition tournament con
 """
 
 
-def related_terms(words: list[str]) -> list[str]:
-    """Terms to look for beside these: English stems, and Korean words with or without their endings."""
-    table = _table()
-    terms = []
-    for word in words:
-        starts = [word[:length] for length in range(2, 7)] if is_hangul(word) else []
-        for start in dict.fromkeys([word, *starts]):
-            if start in table:
-                terms += _terms_for(start)
-    return terms
+def related_terms(words: list[str], korean: list[str]) -> list[str]:
+    """Terms to look for beside these words, and beside those that the Korean words start with."""
+    table, by_start = _table(), _korean_heads()
+    heads = [word for word in words if word in table]
+    heads += [head for word in korean for head in by_start.get(word[:2], ()) if word.startswith(head)]
+    return [term for head in heads for term in _terms_for(head)]
 
 
 @cache
 def _terms_for(head: str) -> list[str]:
     each = [terms_of(word) for word in _table()[head]]
     return [term for terms in each for term in [term for term in terms if len(term) > 1] or terms]
+
+
+@cache
+def _korean_heads() -> dict[str, list[str]]:
+    """By their first two syllables."""
+    heads: dict[str, list[str]] = {}
+    for head in filter(is_hangul, _table()):
+        heads.setdefault(head[:2], []).append(head)
+    return heads
 
 
 @cache

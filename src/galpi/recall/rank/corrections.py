@@ -3,7 +3,9 @@
 import numpy as np
 
 from galpi.recall.index.index import Index
+from galpi.recall.index.links import AFTER_1, AFTER_2
 from galpi.recall.index.rows import Array
+from galpi.recall.rank.best import highest
 from galpi.recall.rank.matches import Matches
 from galpi.recall.text.traits import ASKS, CHANGE, PERSON
 
@@ -13,44 +15,38 @@ _ASKING = 2.0  # the same question, asked before, matches best but states nothin
 
 
 def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -> list[int]:
-    """Indexes into `rows`: the best hit's corrections, newest first, and then that hit. Empty if it has none.
+    """The rows of the best hit's corrections, newest first, and then that hit's. Empty if it has none.
 
     A correction is often terser than what it corrects ("make that Thursday"), so it would lose on score.
     """
-    if not len(matches.rows):
-        return []
-    of, links = index.rows, index.links
-    traits, time = of.traits[rows], of.time[rows]
-    asks = traits & ASKS > 0
-    stating = scores - _ASKING * asks
-    best = _newest(index, rows, (stating == stating.max()).nonzero()[0])[0]
-    row = rows[best]
-    places = matches.rows.searchsorted(rows).clip(max=len(matches.rows) - 1)
-    masks = matches.masks[places] * (matches.rows[places] == rows)
-    if not (terms := (int(masks[best]) & matches.telling).bit_count()):
+    of, masks, traits = index.rows, matches.masks_of(rows), index.rows.traits[rows]
+    stating = scores - (traits & ASKS) * (_ASKING / ASKS)
+    best = max(rows[stating == highest(stating)].tolist(), key=index.moment)
+    mask = int(matches.masks_of(best))
+    if not (subject := mask & matches.telling):
         return []
 
-    beside = of.conversation[rows] == of.conversation[row]
-    later = (time > time[best]) | ((time == time[best]) & beside & (of.position[rows] > of.position[row]))
-    later &= (of.speaker[rows] == of.speaker[row]) & (traits & PERSON >= traits[best] & PERSON)
-    changes = (later & (traits & CHANGE > 0)).nonzero()[0]
-    reply = links.after[links.message[row]]
-    alike = np.bitwise_count(masks[changes] & matches.telling) >= max(1, _SAME_SUBJECT * terms)
-    follows = (rows[changes] == reply) | (rows[changes] == links.after[reply])
-    changes = changes[alike | follows]
-    restated = (later & ~asks & (masks & masks[best] == masks[best])).nonzero()[0]
-    if len(changes) > _MOST_CORRECTIONS:
-        changes = changes[scores[changes] >= np.sort(scores[changes])[-_MOST_CORRECTIONS]]
-    found = {*_newest(index, rows, changes)[:_MOST_CORRECTIONS], *_newest(index, rows, restated)[:1]}
-    return [*_newest(index, rows, np.array(list(found))), best] if found else []
+    time, conversation, position, _ = index.moment(best)
+    speaker, person = of.speaker.item(best), of.traits.item(best) & PERSON
+    near = index.links.near[index.links.message[best]].tolist()
+    replies, enough = (near[AFTER_1], near[AFTER_2]), max(1, _SAME_SUBJECT * subject.bit_count())
 
+    def follows(row: int) -> bool:
+        """Whether the same speaker said it later."""
+        when, where, place, _ = index.moment(row)
+        later = when > time or (where == conversation and place > position)
+        return later and of.speaker.item(row) == speaker
 
-def _newest(index: Index, rows: Array, places: Array) -> list[int]:
-    """The places, newest first."""
-    if len(places) < 2:
-        return list(places.tolist())
-    of, chosen = index.rows, rows[places]
-    names = [index.conversations[number] for number in of.conversation[chosen].tolist()]
-    times, positions, starts = (column[chosen].tolist() for column in (of.time, of.position, of.start))
-    keyed = zip(times, positions, names, starts, places.tolist(), strict=True)
-    return [place for *_, place in sorted(keyed, reverse=True)]
+    places = (np.logical_or(traits & CHANGE, masks & mask == mask) & (of.time[rows] >= time)).nonzero()[0]
+    changes, restated = [], []
+    columns = [column[places].tolist() for column in (rows, scores, masks, traits)]
+    for row, score, held, kind in zip(*columns, strict=True):
+        if kind & PERSON >= person:
+            if kind & CHANGE and ((held & matches.telling).bit_count() >= enough or row in replies):
+                changes.append((score, row))
+            if held & mask == mask and not kind & ASKS:
+                restated.append(row)
+    ranked = sorted((score, index.moment(row), row) for score, row in changes if follows(row))
+    found = {row for *_, row in ranked[-_MOST_CORRECTIONS:]}
+    found.update(sorted(filter(follows, restated), key=index.moment)[-1:])
+    return [*sorted(found, key=index.moment, reverse=True), best] if found else []

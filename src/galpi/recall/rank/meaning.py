@@ -6,7 +6,7 @@ import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.rows import Array
-from galpi.recall.rank.candidates import best_of
+from galpi.recall.rank.best import best_of
 from galpi.recall.rank.scope import Filter
 from galpi.recall.rank.signals import Signals
 from galpi.recall.text.traits import PERSON

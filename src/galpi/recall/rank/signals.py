@@ -3,6 +3,7 @@
 import numpy as np
 
 from galpi.recall.index.index import Index
+from galpi.recall.index.links import ADJACENT, SELF, WITHIN_THREE
 from galpi.recall.index.rows import Array
 from galpi.recall.question.query import Query
 from galpi.recall.rank.candidates import TOLD_WITHIN
@@ -11,42 +12,38 @@ from galpi.recall.text import traits
 
 Signals = dict[str, Array]
 
+_DISTINCT = np.arange(65).clip(max=6) / 3  # by the number of terms held
+
 
 def word_signals(index: Index, rows: Array, matches: Matches) -> Signals:
     """How well the passage and the dialogue around it match the query's terms."""
-    links = index.links
-    own, distinct, best, sitting = np.zeros((4, index.size), np.float32)
+    links, matched = index.links, matches.rows
+    own, best, best_in_sitting = np.zeros((3, index.size))
     masks = np.zeros(index.size, "<i8")
-    scores, matched = matches.scores.astype(np.float32), links.message[matches.rows]
-    own[matches.rows] = scores
-    distinct[matches.rows] = np.bitwise_count(matches.masks).clip(max=6) / 3
-    np.maximum.at(best, matched, scores)
-    np.maximum.at(sitting, links.sitting[matches.rows], scores)
-    np.bitwise_or.at(masks, matched, matches.masks)
+    own[matched] = matches.scores
+    np.maximum.at(best, messages := links.message[matched], matches.scores)
+    np.maximum.at(best_in_sitting, links.sitting[matched], matches.scores)
+    np.bitwise_or.at(masks, messages, matches.tallies[matched])
 
-    message = links.message[rows]
-    before, after = [links.before[message]], [links.after[message]]
-    for _ in range(2):
-        before.append(links.before[before[-1]])
-        after.append(links.after[after[-1]])
-    around = np.bitwise_or.reduce(masks[np.array([message, *before, *after])])
+    around, sitting = links.around(rows), links.sitting[rows]
+    adjacent = best[around[ADJACENT]]
     return {
         "words": own[rows],
-        "distinct words": distinct[rows],
-        "words around": scaled(matches.weight_of(around)),
-        "words in the sitting": sitting[links.sitting[rows]],
-        "answers a match": best[before[0]] * (index.rows.traits[before[0]] & traits.ASKS > 0),
-        "goes on from a match": best[before[1]],
-        "draws a matching reply": best[after[0]],
-        "opens a sitting": links.sitting[rows] == message,
+        "distinct words": _DISTINCT.take(np.bitwise_count(matches.masks_of(rows))),
+        "words around": scaled(matches.weight_of(np.bitwise_or.reduce(masks[around[WITHIN_THREE]]))),
+        "words in the sitting": best_in_sitting[sitting],
+        "answers a match": adjacent[0],
+        "goes on from a match": adjacent[1],
+        "draws a matching reply": adjacent[2],
+        "opens a sitting": sitting == around[SELF],
     }
 
 
 def named_signals(index: Index, rows: Array, query: Query, matches: Matches) -> Signals:
     """Whether the passage has the speaker and the time that the query names."""
     signals = {}
-    if len(matches.named) == 1:
-        signals["named speaker"] = index.rows.speaker[rows] == matches.named[0]
+    if matches.speaker:
+        signals["named speaker"] = index.rows.speaker[rows] == matches.speaker
     if query.periods:
         time = index.rows.time[rows]
         since, until = np.array(query.periods).T[:, :, None]

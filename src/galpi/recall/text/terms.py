@@ -4,8 +4,10 @@ import re
 import sys
 import threading
 import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from operator import add
+from typing import NamedTuple
 from zlib import crc32
 
 from galpi.recall.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS
@@ -24,8 +26,9 @@ _UNSPACED = "\u3041-\u30fa\u30fc\u0e01-\u0edf\u1000-\u109f\u1780-\u17d3"
 # Hebrew, Arabic and Indic vowel signs, which \w leaves out although they stand inside words.
 _SIGNS = "\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 
-_ASCII_WORD = re.compile(r"[a-z]+|[0-9]+")
-_CAMEL_CASE = re.compile(r"[a-z][A-Z]")
+_DIGITS = re.compile("([0-9][0-9]*)")
+_BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for c in range(256)).lower()
+_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GROUPED_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
 _PROGRAM = re.compile(r"[a-z]_[a-z]|agent|bot\b|assistant|gpt", re.IGNORECASE)
@@ -34,31 +37,68 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _local = threading.local()
 
 
+class Words(NamedTuple):
+    """A text's words by script, with repeats. Those too common to tell passages apart are left out."""
+
+    korean: list[str]
+    unspaced: list[str]  # whole runs of characters
+    stems: list[str]  # of all others
+
+
+class _Scripts(NamedTuple):
+    korean: re.Pattern[str]
+    other: re.Pattern[str]  # anything but ASCII, Korean, punctuation and emoji
+    unspaced: re.Pattern[str]
+    han: re.Pattern[str]
+    word: re.Pattern[str]
+
+
 def terms_of(text: str) -> list[str]:
-    """The text's terms, with repeats. Words too common to tell passages apart are left out."""
-    text = plain(text)
+    korean, unspaced, stems = words_of(plain(text))
+    return [*first_syllables(korean), *pairs(korean), *unspaced_terms(unspaced), *stems]
+
+
+def words_of(text: str) -> Words:
+    """The words of a text that is `plain` already."""
     if "," in text:
         text = _GROUPED_DIGITS.sub("", text)
     if _CAMEL_CASE.search(text):
         text += " " + " ".join(_camel_parts(text))
-    text = text.casefold()
     if text.isascii():
-        return _stems(_ASCII_WORD.findall(text))
-    terms: list[str] = []
-    words = []
-    for hangul, unspaced, word in _runs().findall(text):
-        if hangul:
-            # A first syllable matches a one-syllable stem under any particle or ending: 집에, 집은.
-            terms += (hangul[0], *_pairs(hangul))
-        elif unspaced:
-            terms += (*_han().findall(unspaced), *_pairs(unspaced))
-        else:
-            words.append(word)
-    return terms + _stems(words)
+        return Words([], [], _stems(ascii_words(text)))
+    scripts = _scripts()
+    korean = scripts.korean.findall(text)
+    if not scripts.other.search(text):
+        return Words(korean, [], _stems(ascii_words(text)))
+    return Words(korean, scripts.unspaced.findall(text), _stems(scripts.word.findall(text.casefold())))
+
+
+def ascii_words(text: str) -> list[str]:
+    """The runs of ASCII letters, in lower case, and of digits. Several times faster than a pattern."""
+    blanked = text.encode("ascii", "replace").translate(_BLANK_ALL_BUT_WORDS).decode()
+    return " ".join(_DIGITS.split(blanked)).split()
+
+
+def first_syllables(korean: list[str]) -> list[str]:
+    """They match a one-syllable stem under any particle or ending: 집에, 집은."""
+    return [word[0] for word in korean]
+
+
+def pairs(runs: list[str]) -> list[str]:
+    text = " ".join(runs)
+    return [pair for pair in map(add, text, text[1:]) if " " not in pair and pair not in COMMON_PAIRS]
+
+
+def unspaced_terms(runs: list[str]) -> list[str]:
+    return [*_scripts().han.findall("".join(runs)), *pairs(runs)] if runs else []
 
 
 def term_key(term: str) -> int:
     return crc32(term.encode())
+
+
+def term_keys(terms: Iterable[str]) -> Iterator[int]:
+    return map(crc32, map(str.encode, terms))
 
 
 def name_key(name: str) -> int:
@@ -82,18 +122,16 @@ def _is_long(term: str) -> bool:
 
 def plain(text: str) -> str:
     """Composed, with full-width forms narrowed and accents dropped."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    return text if text.isascii() else _unusual().sub(_simplified, text)
+
+
+def _simplified(run: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", run[0])))
 
 
 def _camel_parts(text: str) -> list[str]:
     words = [word for word in text.split() if _CAMEL_CASE.search(word)]
     return _CAMEL_PART.findall(" ".join(words))
-
-
-def _pairs(run: str) -> list[str]:
-    return [pair for pair in map(add, run, run[1:]) if pair not in COMMON_PAIRS]
 
 
 def _stems(words: list[str]) -> list[str]:
@@ -105,11 +143,17 @@ def _stems(words: list[str]) -> list[str]:
 
 
 @cache
-def _runs() -> re.Pattern[str]:
-    letter = rf"[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]"
-    return re.compile(rf"([{_HANGUL}]+)|([{_HAN}{_UNSPACED}]+)|(\d+|(?:{letter}|[{_SIGNS}])+)")
+def _unusual() -> re.Pattern[str]:
+    return re.compile(rf"[^\0-\x7f{_HANGUL}][^\0-\x7f{_HANGUL}]*")
 
 
 @cache
-def _han() -> re.Pattern[str]:
-    return re.compile(f"[{_HAN}]")
+def _scripts() -> _Scripts:
+    letter = rf"[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]"
+    return _Scripts(
+        korean=re.compile(f"[{_HANGUL}][{_HANGUL}]*"),
+        other=re.compile(rf"[^\0-\x7f{_HANGUL}\u2010-\u206f\U0001f300-\U0001faff]"),
+        unspaced=re.compile(f"[{_HAN}{_UNSPACED}]+"),
+        han=re.compile(f"[{_HAN}]"),
+        word=re.compile(rf"\d+|(?:{letter}|[{_SIGNS}])+"),
+    )

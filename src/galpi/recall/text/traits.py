@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from galpi.recall.text.terms import plain
+from galpi.recall.text.terms import ascii_words, plain
 from galpi.recall.text.words import word_set
 
 PERSON = 1 << 0  # said by the user or by a named speaker
@@ -34,32 +34,33 @@ _ENGLISH = {
     HABIT: """always never prefer prefers preference favorite favourite fave allergic allergy intolerant
         vegan vegetarian hate avoid dislike""",
 }
+# Each choice starts with a plain character, which lets a search skip ahead: it is ten times faster.
 _KOREAN = {
-    PERSONAL: r"(?<![가-힣])(?:[저나][는도랑희]|[제내]가?\s|[전난]\s|우리)|私|僕|我",
-    DATED: r"어제|오늘|내일|모레|그저께|지난|저번|이번|다음 ?[주달]|작년|올해|내년|요일|주말|\d[월일시]",
+    PERSONAL: r"저(?<![가-힣].)[는도랑희]|나(?<![가-힣].)[는도랑희]|제(?<![가-힣].)가?\s|내(?<![가-힣].)가?\s"
+    r"|전(?<![가-힣].)\s|난(?<![가-힣].)\s|우(?<![가-힣].)리|私|僕|我",
+    DATED: r"어제|오늘|내일|모레|그저께|지난|저번|이번|다음 ?[주달]|작년|올해|내년|요일|주말"
+    r"|월(?<=\d.)|일(?<=\d.)|시(?<=\d.)",
     EVENT: r"[았었였했샀갔왔봤됐났졌렸겼웠줬][어습다는거고]",
-    CHANGE: r"이제|바[꿨꾸꿀꿔뀌뀐]|변경|옮[겼기겨길]|이[사직]|[올내늘][렸릴]|줄[였일]|대신|말고"
+    CHANGE: r"이제|바[꿨꾸꿀꿔뀌뀐]|변경|옮[겼기겨길]|이[사직]|올[렸릴]|내[렸릴]|늘[렸릴]|줄[였일]|대신|말고"
     r"|취소|미[뤘뤄]|정정|아니라|잘못|그만[뒀두]|올라[갔가]|내려[갔가]|넘어[갔가]|연장|해지|교체|전환",
-    HABIT: r"항상|절대|앞으로|무조건|반드시|언제나|매일|꼭 |[지진] ?마|말아|싫|좋아[하해]|선호"
-    r"|알레르기|알러지|채식|비건|평소|평일|원래|전혀|질색|원칙|규칙|편이|체질|"
-    r"(?<![가-힣])못 |안 [돼되된됩먹]",
-    RULE: r"(?:항상|절대|앞으로|무조건|반드시|언제나|꼭 )[^.?!]{0,60}(?:세요|줘|[돼된됩])|알레르기|알러지",
+    HABIT: r"항상|절대|앞으로|무조건|반드시|언제나|매일|꼭 |지 ?마|진 ?마|말아|싫|좋아[하해]|선호"
+    r"|알레르기|알러지|채식|비건|평소|평일|원래|전혀|질색|원칙|규칙|편이|체질"
+    r"|못(?<![가-힣].) |안 [돼되된됩먹]",
 }
-_CUES = [(trait, word_set(words)) for trait, words in _ENGLISH.items()]
-_WORD = re.compile("[a-z]+")
+_TRAIT_OF_WORD = {word: trait for trait, words in _ENGLISH.items() for word in word_set(words)}
 _DIGIT = re.compile("[0-9]")
 _NAME = re.compile(r""" (?<=[a-z] )["']?[A-Z][a-z]""")
 _RULE = re.compile(
     r"(?:^|[.!] |please )(?:always|never)\b|from now on"
     r"|\bi(?:'d| \w+)? prefer|\ballerg|\bi(?:'m| am) (?:a )?veg"
+    r"|(?:항상|절대|앞으로|무조건|반드시|언제나|꼭 )[^.?!]{0,60}(?:세요|줘|[돼된됩])|알레르기|알러지"
 )
 
 
 def traits_of(passage: str) -> int:
     """The traits that the text alone shows."""
     lowered = plain(passage).lower()
-    words = set(_WORD.findall(lowered))
-    traits = sum([trait for trait, cues in _CUES if not cues.isdisjoint(words)])
+    traits = sum({_TRAIT_OF_WORD[word] for word in ascii_words(lowered) if word in _TRAIT_OF_WORD})
     if not lowered.isascii():
         traits |= sum([trait for trait, cues in _korean() if cues.search(lowered)])
     if (traits & HABIT or "from now on" in lowered) and _RULE.search(lowered):

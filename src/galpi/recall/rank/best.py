@@ -1,0 +1,30 @@
+"""Choosing the best rows, alike in whatever order they were loaded."""
+
+import numpy as np
+
+from galpi.recall.index.index import Index
+from galpi.recall.index.rows import Array
+
+
+def best_of(index: Index, rows: Array, scores: Array, count: int) -> Array:
+    """About `count` rows with the highest scores, in no order. Of many equals, the newest."""
+    if len(rows) <= count:
+        return rows
+    chosen: list[Array] = []
+    for tie_break in (index.rows.time, index.rows.position, None):
+        bar = scores.copy()
+        bar.partition(-count)
+        good = (scores >= bar[-count]).nonzero()[0]
+        rows = rows[good]
+        if len(rows) <= count + count // 4 or tie_break is None:
+            break
+        above = scores[good] > bar[-count]
+        chosen.append(rows[above])
+        rows, count = rows[~above], count - len(chosen[-1])
+        scores = tie_break[rows]
+    return np.concatenate([*chosen, rows]) if chosen else rows
+
+
+def highest(values: Array) -> float:
+    """As `max`, which takes four times as long on a small array."""
+    return float(values.item(values.argmax()))
