@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+from collections.abc import Sequence
 from typing import Literal, cast
 
 from galpi.stores.contract import Claim, Commit, Contents, Document, Receipt, Scan, Slice
@@ -14,6 +15,9 @@ _WHOLE_LOG = "BETWEEN logs.id << 32 AND (logs.id << 32) + 4294967295"
 _SLICE = f"""
     SELECT entries.id & 4294967295, value FROM entries JOIN cells ON cells.id = cell
     WHERE entries.id BETWEEN {_LOG} + ?3 AND {_LOG} + ?4 ORDER BY entries.id {{}} LIMIT ?5"""
+_SINGLES = f"""
+    SELECT wanted.value, cells.value FROM json_each(?3) AS wanted
+    CROSS JOIN entries ON entries.id = {_LOG} + wanted.value CROSS JOIN cells ON cells.id = cell"""
 _SCAN = f"""
     SELECT key, value, revision FROM documents {{}} JOIN cells ON cells.id = cell
     WHERE space = {_SPACE} AND key BETWEEN ?3 AND ?4 AND revision > ?5 ORDER BY key {{}} LIMIT ?6"""
@@ -48,7 +52,21 @@ class Partition:
         found: tuple[int, str, int] = row or (0, "", 0)
         self.id, self.epoch, self.revision = found
 
-    def entries(self, part: Slice) -> list[tuple[int, bytes]]:
+    def slices(self, parts: Sequence[Slice]) -> list[list[tuple[int, bytes]]]:
+        """Single entries, of which recall wants dozens, take one query for each log."""
+        if len(parts) < 2 or any(part.first != part.last or part.limit == 0 for part in parts):
+            return list(map(self._slice, parts))
+        wanted: dict[str, list[int]] = {}
+        for part in parts:
+            wanted.setdefault(part.log, []).append(part.first)
+        found = {
+            (log, position): [(position, unpadded(cell))]
+            for log, positions in wanted.items()
+            for position, cell in self.db.execute(_SINGLES, (self.id, log, str(positions)))
+        }
+        return [found.get((part.log, part.first), []) for part in parts]
+
+    def _slice(self, part: Slice) -> list[tuple[int, bytes]]:
         limit = -1 if part.limit is None else part.limit
         rows = self.db.execute(_SLICES[part.newest], (self.id, part.log, part.first, part.last, limit))
         found = [(position, unpadded(cell)) for position, cell in rows]

@@ -25,7 +25,7 @@ class SqliteStore:
         def snapshot(db: sqlite3.Connection) -> Snapshot:
             rows = Partition(db, user)
             ahead = rows.claim(claim) if claim else None
-            entries, documents = list(map(rows.entries, slices)), list(map(rows.documents, scans))
+            entries, documents = rows.slices(slices), list(map(rows.documents, scans))
             return Snapshot(rows.epoch, rows.revision, entries, documents, ahead)
 
         return self._connection.run("lease" if claim else "read", snapshot)
