@@ -4,59 +4,69 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from heapq import heappop, heappush
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from galpi.forks import reset_now_and_in_children
 from galpi.ledger.jobs import Effort, Job
+from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import Head
 from galpi.ledger.shelf import Shelf
 from galpi.telemetry import Step
 
 GATHER_SECONDS = 0.5  # writes that come this close together are handled as one batch
+IDLE_SECONDS = 60.0  # a thread outlasts the pause between turns, so that no turn pays for starting one
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 600.0
 CLOSE_SECONDS = 5.0
 LEASE_WAIT_SECONDS = 120.0
 THREADS = 4
+_CHECK = "check"  # follows each batch of writes, and schedules the jobs that have something to do
 
 log = logging.getLogger("galpi")
-Key = tuple[str, Job]  # a user, and what to do for them
+Key = tuple[str, str]  # a user, and a job's name or _CHECK
 
 
 class _Task(Struct):
-    due: float
     conversations: set[str]
-    since: float = field(default_factory=time.monotonic)  # its oldest write
+    since: float  # its oldest write
+    due: float = 0.0
 
 
 class Worker:
     def __init__(self, shelf: Shelf, jobs: Sequence[Job]) -> None:
-        self._shelf, self._jobs = shelf, jobs
+        self._shelf, self._jobs = shelf, {job.name: job for job in jobs}
         self._stopped = False
         reset_now_and_in_children(self)
 
     def reset(self) -> None:
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._wanted, self._finished = threading.Condition(self._lock), threading.Condition(self._lock)
         self._waiting: dict[Key, _Task] = {}
+        self._dues: list[tuple[float, Key]] = []  # a heap; an entry may have outlived its task
         self._running: set[Key] = set()
         self._failures: dict[Key, tuple[int, str]] = {}  # how many in a row, and the last error's type
-        self._threads = 0
+        self._threads = self._idle = 0
 
     def notify(self, user: str, conversation: str) -> None:
         """The conversation was written to."""
-        with self._changed:
-            for job in self._jobs:
-                self._schedule((user, job), [conversation], GATHER_SECONDS)
+        with self._lock:
+            if task := self._waiting.get(key := (user, _CHECK)):
+                task.conversations.add(conversation)
+            elif not self._stopped:
+                self._schedule(key, _Task({conversation}, time.monotonic()), GATHER_SECONDS)
+                if self._dues[0][1] is key:
+                    self._staff()
 
     def notes(self, user: str) -> list[str]:
         """Current failures, for a trace."""
         if not self._failures:
             return []
         return [
-            f"Background work ({job.name}) failed with {failure[1]} (try {failure[0]}) and will be retried."
-            for job in self._jobs
-            if (failure := self._failures.get((user, job)))
+            f"Background work ({name}) failed with {failure[1]} (try {failure[0]}) and will be retried."
+            for name in (_CHECK, *self._jobs)
+            if (failure := self._failures.get((user, name)))
         ]
 
     def flush(self, users: Iterable[str]) -> None:
@@ -65,37 +75,44 @@ class Worker:
             with self._shelf.ledger(user) as ledger:
                 ledger.refresh()
                 conversations = set(ledger.table(Head))
-            for job in self._jobs:
-                with self._changed:
-                    while (user, job) in self._running:
-                        self._changed.wait()
-                    task = self._waiting.pop((user, job), _Task(0, set()))
-                    self._running.add((user, job))
-                self._run((user, job), _Task(0, conversations, task.since), "flush")
+            for key in ((user, name) for name in self._jobs):
+                with self._lock:
+                    while key in self._running:
+                        self._finished.wait()
+                    task = self._waiting.pop(key, None) or self._waiting.get((user, _CHECK))
+                    self._running.add(key)
+                self._run(key, _Task(conversations, task.since if task else time.monotonic()), "flush")
 
     def close(self) -> None:
         """Stop, after the work that needs no model: a short-lived process would never get to it otherwise."""
-        with self._changed:
+        with self._lock:
             self._stopped = True
-            self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._running, CLOSE_SECONDS)
-            tasks = [(key, task) for key, task in self._waiting.items() if key not in self._running]
+            self._wanted.notify_all()
+            self._finished.wait_for(lambda: not self._running, CLOSE_SECONDS)
+            tasks = [
+                ((user, job), task)
+                for (user, name), task in self._waiting.items()
+                for job in (self._jobs if name == _CHECK else [name])
+                if (user, job) not in self._running
+            ]
             self._waiting.clear()
         deadline = time.monotonic() + CLOSE_SECONDS
         for key, task in tasks:
             if time.monotonic() < deadline:
                 self._run(key, task, "closing")
 
-    def _schedule(self, key: Key, conversations: Iterable[str], delay: float) -> None:
-        if task := self._waiting.get(key):
-            task.conversations.update(conversations)
-        elif not self._stopped:
-            self._waiting[key] = _Task(time.monotonic() + delay, set(conversations))
-            self._staff()
+    def _schedule(self, key: Key, task: _Task, delay: float) -> None:
+        if waiting := self._waiting.get(key):
+            waiting.conversations |= task.conversations
+        else:
+            self._waiting[key] = _Task(set(task.conversations), task.since, due := time.monotonic() + delay)
+            heappush(self._dues, (due, key))
 
     def _staff(self) -> None:
-        """Keep one thread free, so that a slow model holds up no other work."""
-        if self._waiting and self._threads <= len(self._running) and self._threads < THREADS:
+        """Have a thread watch for the next task."""
+        if self._idle:
+            self._wanted.notify()
+        elif self._threads <= len(self._running) and self._threads < THREADS and not self._stopped:
             self._threads += 1
             threading.Thread(target=self._serve, name="galpi-worker", daemon=True).start()
 
@@ -104,53 +121,67 @@ class Worker:
             self._run(*taken, "background")
 
     def _take(self) -> tuple[Key, _Task] | None:
-        with self._changed:
-            while self._waiting and not self._stopped:
-                now = time.monotonic()
-                for key, task in self._waiting.items():
-                    if task.due <= now and key not in self._running:
-                        del self._waiting[key]
-                        self._running.add(key)
+        with self._lock:
+            while not self._stopped:
+                pause = self._dues[0][0] - time.monotonic() if self._dues else IDLE_SECONDS
+                if pause > 0:
+                    self._idle += 1
+                    self._wanted.wait(pause)
+                    self._idle -= 1
+                    if pause == IDLE_SECONDS and not self._dues:
+                        break
+                    continue
+                due, key = heappop(self._dues)
+                if (task := self._waiting.get(key)) and task.due == due and key not in self._running:
+                    self._running.add(key)
+                    if self._dues and key[1] != _CHECK:  # a slow model must hold up no other work
                         self._staff()
-                        return key, task
-                self._changed.wait(GATHER_SECONDS / 2)
+                    return key, self._waiting.pop(key)
             self._threads -= 1
             return None
 
     def _run(self, key: Key, task: _Task, effort: Effort) -> None:
-        retry_in = None
+        (user, name), retry_in = key, None
         try:
-            if not self._run_leased(key, task, effort):
+            ledger = self._shelf.ledger(user)
+            if name == _CHECK:
+                self._check(ledger, task)
+            elif not self._run_leased(ledger, self._jobs[name], task, effort):
                 retry_in = FIRST_RETRY_SECONDS
             self._failures.pop(key, None)
         except Exception as error:  # a job runs the caller's model, which may raise anything
             if not self._stopped:
-                count = self._failures.get(key, (0, ""))[0] + 1
-                self._failures[key] = count, type(error).__name__  # its message could quote a user
-                retry_in = min(FIRST_RETRY_SECONDS * 2 ** min(count - 1, 20), LAST_RETRY_SECONDS)
-                log.warning(
-                    "Background work (%s) failed with %s; next try in %.0f s.",
-                    key[1].name,
-                    type(error).__name__,
-                    retry_in,
-                )
+                retry_in = self._back_off(key, type(error).__name__)  # its message could quote a user
         finally:
-            with self._changed:
+            with self._lock:
                 self._running.discard(key)
                 if retry_in is not None:
-                    earlier = self._waiting.pop(key, _Task(0, set()))
-                    self._schedule(key, task.conversations | earlier.conversations, retry_in)
-                    self._waiting.get(key, task).since = task.since
-                self._changed.notify_all()
+                    later = self._waiting.pop(key, task)
+                    self._schedule(key, _Task(task.conversations | later.conversations, task.since), retry_in)
+                elif waiting := self._waiting.get(key):  # it may have fallen due meanwhile
+                    heappush(self._dues, (waiting.due, key))
+                if effort == "flush" and key in self._waiting:
+                    self._staff()
+                self._finished.notify_all()
 
-    def _run_leased(self, key: Key, task: _Task, effort: Effort) -> bool:
+    def _back_off(self, key: Key, error: str) -> float:
+        count = self._failures.get(key, (0, ""))[0] + 1
+        self._failures[key] = count, error
+        pause = min(FIRST_RETRY_SECONDS * 2.0 ** min(count - 1, 20), LAST_RETRY_SECONDS)
+        log.warning("Background work (%s) failed with %s; next try in %.0f s.", key[1], error, pause)
+        return pause
+
+    def _check(self, ledger: Ledger, task: _Task) -> None:
+        for name, job in self._jobs.items():
+            if _is_pending(ledger, job, task, "background"):
+                with self._lock:
+                    self._schedule((ledger.user, name), task, 0)
+
+    def _run_leased(self, ledger: Ledger, job: Job, task: _Task, effort: Effort) -> bool:
         """False if another process is at the same job."""
-        user, job = key
-        with self._shelf.ledger(user) as ledger:
-            ledger.refresh()
-            if not job.pending(ledger, task.conversations, effort):
-                return True
-        lease = self._shelf.leases.new(user, "work/" + job.name)
+        if not _is_pending(ledger, job, task, effort):
+            return True
+        lease = self._shelf.leases.new(ledger.user, "work/" + job.name)
         try:
             while True:
                 with ledger:
@@ -166,3 +197,11 @@ class Worker:
             return True
         finally:
             lease.release()
+
+
+def _is_pending(ledger: Ledger, job: Job, task: _Task, effort: Effort) -> bool:
+    """From the cache, which has this process's writes. Those of others are checked where they were made."""
+    with ledger:
+        if not ledger.loaded:
+            ledger.refresh()
+        return job.pending(ledger, task.conversations, effort)
