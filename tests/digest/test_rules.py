@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from galpi import Memory
+from galpi.digest.rules.cues import may_ask_to_forget
 from galpi.digest.rules.forgetting import forget_request
 from galpi.digest.rules.reader import statements
 from tests.digest.cases import FOLDER, outcome, read_cases
@@ -44,6 +45,13 @@ def test_ordinary_chat_holds_no_request_to_forget(folder):
     ]
     assert said
     assert [text for text in said if forget_request(text)] == []
+
+
+def test_the_quick_look_passes_every_request_to_forget():
+    said = [text for path in FOLDER.glob("*.txt") for case in read_cases(path) for text in case["messages"]]
+    requests = [text for text in said if forget_request(text)]
+    assert len(requests) > 100
+    assert [text for text in requests if not may_ask_to_forget(text)] == []
 
 
 WORDS = """I i am my name is a an the and , . ? : ( ) " ' - live in use not no longer forget that

@@ -83,7 +83,7 @@ def test_a_failure_is_tried_again_unasked_at_growing_intervals(open_memory, monk
     chat = chat_of(open_memory(model=Scripted(fails_thrice), policy=SMALL))
     chat.add(filler(30))
     deadline = time.monotonic() + 20
-    while not chat.summary and time.monotonic() < deadline:
+    while chat.summary != "At last." and time.monotonic() < deadline:
         time.sleep(0.02)
     assert chat.summary == "At last."
     assert all(times[n + 1] - times[n] >= 0.1 * 2**n for n in range(3))
@@ -164,7 +164,7 @@ def test_a_gap_is_noted_until_the_summary_catches_up(open_memory):
 def test_picked_sentences_stand_in_for_a_model_that_never_works(open_memory):
     memory = open_memory(model=(model := Scripted(RuntimeError())), policy=SMALL)
     filled(memory, [U("The vault code is 8841."), A("Noted."), *filler(60)])
-    assert chat_of(memory).summary == ""
+    assert "8841" in chat_of(memory).summary
     assert "8841" in chat_of(memory).context("Hi").messages[0]["content"]
     model.summary = "Caught up."
     memory.flush()

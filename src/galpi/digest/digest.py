@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, tzinfo
-from functools import lru_cache, partial
+from functools import partial
 from hashlib import sha256
 
 from galpi.context.material import Quote, Summary
 from galpi.context.policy import Policy
 from galpi.digest.facts.by_model import ModelFacts
 from galpi.digest.facts.by_rules import RuleFacts, forget_request
-from galpi.digest.facts.choosing import View, view_for
+from galpi.digest.facts.choosing import Views
 from galpi.digest.facts.forgetting import forget_facts
 from galpi.digest.facts.profile import KEYED, Fact, merged, worded
 from galpi.digest.records import Said, Summaries
@@ -19,7 +19,8 @@ from galpi.digest.rules.statement import plain
 from galpi.digest.summaries import written
 from galpi.digest.summaries.extractive import Extractive
 from galpi.digest.summaries.folding import Folding
-from galpi.digest.summaries.summariser import text_of, within
+from galpi.digest.summaries.sending import summary_to_send
+from galpi.digest.summaries.summariser import text_of
 from galpi.errors import ConflictError, InputError, NotFoundError
 from galpi.ledger.change import Change, Removal
 from galpi.ledger.expiry import retention_of
@@ -61,25 +62,22 @@ class Digest:
     ) -> Callable[[int], Quote] | None:
         if not ledger.table(Said):
             return None
-        view = view_for(ledger, conversation, crosses)
-        return partial(view.quote, question) if view.facts else None
+        view = ledger.attached(Views).for_conversation(ledger, conversation, crosses)
+        return partial(view.quote, question) if view.entries else None
 
     def summary(self, ledger: Ledger, conversation: str) -> Summary | None:
-        if not (held := ledger.table(Summaries).get(conversation)):
-            return None
-        first, last = held.written.first or held.extracted.first, held.extracted.last or held.written.last
-        return Summary(first, last, ledger.attached(_Rendered).renderer(held, ledger.common.tokenizer))
+        return summary_to_send(ledger, conversation)
 
     def summary_text(self, ledger: Ledger, conversation: str) -> str:
         held = ledger.table(Summaries).get(conversation, Summaries())
-        return text_of(held.written.lines if held.written.lines or held.stopgap else held.extracted.lines)
+        return text_of(held.written.lines or held.extracted.lines)
 
     def facts(self, ledger: Ledger, *, history: bool, about: str | None = None) -> list[Fact]:
         profile = merged(ledger.table(Said).items())
         facts = {fact.id: fact for fact in profile.facts(history=history)}
         if about is None:
             return list(facts.values())
-        view = View({id: profile.said[id] for id in facts}, ledger.common.tokenizer)
+        view = Views().of(ledger, {id: profile.said[id] for id in facts})
         return [facts[id] for id in view.relevant(about)]
 
     def fact_texts(self, ledger: Ledger, ids: Sequence[str]) -> list[str]:
@@ -119,32 +117,10 @@ class Digest:
     def on_written(self, ledger: Ledger, conversation: str, messages: Sequence[Message]) -> None:
         """Just after their commit, on the caller's path: forgetting must hold for the very next context."""
         outlive = retention_of(ledger, conversation).facts  # their sources may be about to expire
-        if outlive or any(forget_request(message) for message in messages):
+        if any(map(forget_request, messages)) or (
+            outlive and self._rules.pending(ledger, [conversation], "background")
+        ):
             self._rules.catch_up(ledger, conversation)
 
     def on_removal(self, change: Change, removal: Removal) -> None:
         remove_derived(change, removal)
-
-
-class _Rendered:
-    """The summary last sent, so that each turn need not count its lines again."""
-
-    nbytes = 8_000
-
-    def __init__(self) -> None:
-        self._held: Summaries | None = None
-        self._render: Callable[[int], str] = str
-
-    def renderer(self, held: Summaries, tokenizer: Tokenizer) -> Callable[[int], str]:
-        if held is not self._held:
-            self._held, self._render = held, lru_cache(maxsize=4)(partial(_rendered, held, tokenizer))
-        return self._render
-
-
-def _rendered(held: Summaries, tokenizer: Tokenizer, room: int) -> str:
-    """The model's lines, then the extracted ones, which have a third of the room at least."""
-    reserved = min(room // 3, tokenizer.count(text_of(held.extracted.lines)))
-    start = text_of(within(held.written.lines, room - reserved, tokenizer))
-    start = start or tokenizer.clip(text_of(held.written.lines), max(room - reserved - 2, 0))
-    rest = text_of(within(held.extracted.lines, room - tokenizer.count(start) - 1, tokenizer))
-    return f"{start}\n{rest}".strip()

@@ -70,7 +70,6 @@ class Summaries(Record):
 
     written: Part = Part()
     extracted: Part = Part()
-    stopgap: bool = False  # the extractive one only stands in for a model
 
 
 class Ration(Record):

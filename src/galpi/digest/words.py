@@ -28,11 +28,12 @@ _EMPTY = word_set("""a an the and or but if so of to in on at by for with from a
 
 def content_words(text: str) -> list[str]:
     """In order, each once, as written but for Korean particles."""
-    found = (
-        word for word in _WORD.findall(text) if word.lower() not in _EMPTY and not _KOREAN_VERB.search(word)
-    )
-    stems = (_PARTICLE.sub("", word) for word in found)
-    return list(dict.fromkeys(stem for stem in stems if stem and stem not in _EMPTY))
+    stems = (word if word.isascii() else _stem(word) for word in _WORD.findall(text))
+    return list(dict.fromkeys([stem for stem in stems if stem and stem.lower() not in _EMPTY]))
+
+
+def _stem(word: str) -> str:
+    return "" if word in _EMPTY or _KOREAN_VERB.search(word) else _PARTICLE.sub("", word)
 
 
 def keys(text: str) -> frozenset[str]:

@@ -1,6 +1,5 @@
 """The job that reads each user message with the rules, in order."""
 
-import re
 import secrets
 from collections.abc import Collection, Sequence
 from datetime import tzinfo
@@ -9,6 +8,7 @@ from itertools import islice
 from galpi.digest.dating import dated
 from galpi.digest.facts.forgetting import obey
 from galpi.digest.records import Origin, Progress, Ration, Said
+from galpi.digest.rules.cues import may_ask_to_forget
 from galpi.digest.rules.statement import INSTRUCTION, Forget, Statement
 from galpi.ledger import rewriting
 from galpi.ledger.change import Change
@@ -18,21 +18,28 @@ from galpi.ledger.records import NEVER, Head
 from galpi.messages.message import Message
 
 BATCH = 200  # messages to a commit; the user's turns wait while one is read
-MOST_UNREAD = 40
+MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them
 SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
-_MAY_FORGET = re.compile(
-    r"fo[rg]+[et]{2}|unlearn|delete|erase|remove|wipe|clear|drop|purge|reset|scratch|strike|disregard"
-    r"|ignore|pretend i|like i n|remembering|the record|cancel|undo|kidding|joking|joke|\bjk\b|\blied?\b"
-    r"|not true|take (?:that|it) back|have (?:said|told)|retract|mind that"
-    r"|잊자|철회|기억에서|못 ?본|농담|장난|거짓말|뻥"
-    r"|(?:not|n.?t) (?:remember|save|store|keep|retain|record|want)|잊[어으]|이저|까먹어|하지 ?[마말]|들은"
-    r"|없었?던|안 ?[한해했하]|하지 않|필요 없|지워|삭제|없애|초기화|리셋|취소|무시"
-)
+
+
+class _Quiet:
+    """How far past the stored cursors this process has read, and found nothing to store."""
+
+    def __init__(self) -> None:
+        self.marks: dict[str, tuple[int, int]] = {}  # a conversation's rewrites, and a position
+
+    @property
+    def nbytes(self) -> int:
+        return 200 * len(self.marks)
+
+    def until(self, conversation: str, head: Head) -> int:
+        rewrites, position = self.marks.get(conversation, (0, 0))
+        return position if rewrites == head.rewrites else 0
 
 
 def forget_request(message: Message) -> Forget | None:
     """Cheap enough for every turn: the rules are not even loaded until a message has one of their verbs."""
-    if message.role != "user" or not _MAY_FORGET.search(message.text[:2000].lower()):
+    if message.role != "user" or not may_ask_to_forget(message.text):
         return None
     from galpi.digest.rules import forgetting
 
@@ -122,14 +129,14 @@ class RuleFacts:
         ledger, progress = change.ledger, change.edit(Progress, conversation)
         head = ledger.head(conversation)
         change.exclusive()
-        muted, late = head.muted, []
+        muted, late, quiet = head.muted, [], ledger.attached(_Quiet).until(conversation, head)
         for message in ledger.log.pick((conversation, n) for n in progress.edited if n not in muted).values():
             self._state(change, conversation, message, progress)
         progress.edited = ()
         batch = list(islice(ledger.log.since(conversation, progress.by_rules + 1), BATCH))
         stop = None
         for message in batch:
-            if message.role == "user" and message.position not in muted:
+            if message.role == "user" and message.position > quiet and message.position not in muted:
                 if request := forget_request(message):
                     stop = message, request
                     break
@@ -180,12 +187,14 @@ def _is_worth_a_commit(ledger: Ledger, conversation: str) -> bool:
     """Most turns state nothing, and moving the cursor past each would double the writes."""
     from galpi.digest.rules.reader import is_telling
 
-    progress = ledger.table(Progress).get(conversation, Progress())
-    if (
-        progress.edited
-        or progress.forgetting
-        or ledger.head(conversation).next - progress.by_rules > MOST_UNREAD
-    ):
+    head, progress = ledger.head(conversation), ledger.table(Progress).get(conversation, Progress())
+    if progress.edited or progress.forgetting or head.next - progress.by_rules > MOST_UNREAD:
         return True
-    unread = ledger.log.since(conversation, progress.by_rules + 1)
-    return any(m.role == "user" and (is_telling(m.text) or forget_request(m)) for m in unread)
+    quiet = ledger.attached(_Quiet)
+    for message in ledger.log.since(
+        conversation, max(progress.by_rules, quiet.until(conversation, head)) + 1
+    ):
+        if message.role == "user" and (is_telling(message.text) or forget_request(message)):
+            return True
+        quiet.marks[conversation] = head.rewrites, message.position
+    return False

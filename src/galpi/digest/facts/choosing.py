@@ -1,6 +1,7 @@
 """Which facts a context gets."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from galpi.context.material import Quote
@@ -13,7 +14,8 @@ from galpi.messages.quoting import defused
 from galpi.messages.tokenizer import Tokenizer
 
 MOST_VIEWS = 16
-_BYTES_PER_FACT = 900
+MOST_HOLDERS = 25  # a word in more facts than this is not looked up
+_BYTES_PER_ENTRY, _BYTES_PER_VIEWED = 800, 400
 _CORE = (KEYED, "name", "allergy", "health", "diet", "home", "job", "employer", "age")
 # What a question may call a fact without sharing a word with it.
 _ASKED_AS = {
@@ -27,76 +29,101 @@ _ASKED_AS = {
 }
 
 
-class View:
-    """The facts that one conversation may see, ready to send."""
+class _Entry:
+    """A fact as a line of the profile."""
 
-    def __init__(self, facts: Mapping[str, Said], tokenizer: Tokenizer) -> None:
-        self.facts = facts
-        self._lines = {id: f"- {defused(' '.join(worded(said).split()))}" for id, said in facts.items()}
-        self._costs = {id: tokenizer.count(line) + 1 for id, line in self._lines.items()}
-        self._order = {id: n for n, id in enumerate(facts)}
-        self._ranked = sorted(facts, key=lambda id: (_rank(facts[id]), -self._order[id]))
-        self._total = sum(self._costs.values())
-        self._whole = Quote("\n".join(self._lines.values()), list(facts))
+    def __init__(self, said: Said, tokenizer: Tokenizer) -> None:
+        self.said, self.rank = said, _rank(said)
+        self.line = f"- {defused(' '.join(worded(said).split()))}"
+        self.cost = tokenizer.count(self.line) + 1
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(keys(f"{self.said.text} {_ASKED_AS.get(self.said.slot.partition('.')[0], '')}"))
+
+
+class View:
+    """The facts that one conversation may see, in the order said."""
+
+    def __init__(self, entries: Mapping[str, _Entry]) -> None:
+        self.entries = entries
+        self._order = {id: n for n, id in enumerate(entries)}
+        self._total = sum([entry.cost for entry in entries.values()])
+        self._room, self._usual, self._quote = -1, dict[str, None](), Quote("")
 
     def quote(self, question: str, room: int) -> Quote:
         """The same from turn to turn, for the prefix cache, unless a fact that was left out is relevant."""
-        if self._total <= room:
-            return self._whole
-        chosen = self._fitting(self._ranked, room)
-        if not chosen.issuperset(relevant := self.relevant(question)):
-            instructions = [id for id in self._ranked if not _rank(self.facts[id])]
-            reserved = sum(self._costs[id] for id in self._fitting(relevant, room // 3))
-            first = self._fitting(instructions, room - reserved)
-            chosen = self._fitting([*first, *relevant, *self._ranked], room)
-        ids = sorted(chosen, key=self._order.__getitem__)
-        return Quote("\n".join(self._lines[id] for id in ids), ids)
-
-    def _fitting(self, ids: list[str], room: int) -> set[str]:
-        chosen = set()
-        for id in ids:
-            if id not in chosen and self._costs[id] <= room:
-                chosen.add(id)
-                room -= self._costs[id]
-            elif room < 4:
-                break
-        return chosen
+        if (room := min(room, self._total)) != self._room:
+            ranked = sorted(self.entries, key=lambda id: (self.entries[id].rank, -self._order[id]))
+            self._room, self._usual = room, self._fitting(ranked, room)
+            self._quote = self._quoted(self._usual)
+        relevant = self.relevant(question) if room < self._total else []
+        if all(map(self._usual.__contains__, relevant)):
+            return self._quote
+        reserved = sum(self.entries[id].cost for id in self._fitting(relevant, room // 3))
+        instructions = self._fitting([id for id in self._usual if not self.entries[id].rank], room - reserved)
+        return self._quoted(self._fitting([*instructions, *relevant, *self._usual], room))
 
     def relevant(self, question: str) -> list[str]:
         """The best few. A word that many facts share says little."""
         scores: dict[str, float] = {}
-        for key in sorted(keys(question[:1000])):
-            for id in (holders := self._holders.get(key, ())):
+        for key in sorted(self._holders.keys() & keys(question[:1000])):
+            for id in (holders := self._holders[key]):
                 scores[id] = scores.get(id, 0) + 1 / len(holders)
-        return sorted((id for id in scores if scores[id] >= 0.2), key=lambda id: -scores[id])[:5]
+        return sorted([id for id in scores if scores[id] >= 0.2], key=lambda id: -scores[id])[:5]
+
+    def _fitting(self, ids: list[str], room: int) -> dict[str, None]:
+        chosen: dict[str, None] = {}
+        for id in ids:
+            if (cost := self.entries[id].cost) <= room and id not in chosen:
+                chosen[id] = None
+                room -= cost
+        return chosen
+
+    def _quoted(self, chosen: Iterable[str]) -> Quote:
+        ids = sorted(chosen, key=self._order.__getitem__)
+        return Quote("\n".join([self.entries[id].line for id in ids]), ids)
 
     @cached_property
     def _holders(self) -> dict[str, list[str]]:
-        holders: dict[str, list[str]] = {}
-        for id, said in self.facts.items():
-            for key in keys(f"{said.text} {_ASKED_AS.get(said.slot.partition('.')[0], '')}"):
-                holders.setdefault(key, []).append(id)
-        return holders
+        holders = defaultdict(list)
+        for id, entry in self.entries.items():
+            for key in entry.keys:
+                holders[key].append(id)
+        return {key: ids for key, ids in holders.items() if len(ids) <= MOST_HOLDERS}
 
 
-class _Views:
+class Views:
+    """A user's views, kept until a fact changes. Each fact is worded and counted once."""
+
     def __init__(self) -> None:
-        self.tick = 0
-        self.by_audience: dict[tuple[str, bool, bool | None], View] = {}
+        self.nbytes = self._tick = 0
+        self._entries: dict[str, _Entry] = {}
+        self._by_audience: dict[tuple[str, bool, bool | None], View] = {}
 
-    @property
-    def nbytes(self) -> int:
-        return _BYTES_PER_FACT * sum(len(view.facts) for view in self.by_audience.values())
+    def for_conversation(self, ledger: Ledger, conversation: str, crosses: bool) -> View:
+        self._follow(ledger)
+        if (
+            view := self._by_audience.get(audience := (conversation, crosses, ledger.account.consent))
+        ) is None:
+            if len(self._by_audience) >= MOST_VIEWS:
+                self._by_audience.clear()
+            view = self._by_audience[audience] = self.of(ledger, _visible(ledger, conversation, crosses))
+            shown = sum(len(view.entries) for view in self._by_audience.values())
+            self.nbytes = _BYTES_PER_ENTRY * len(self._entries) + _BYTES_PER_VIEWED * shown
+        return view
 
+    def of(self, ledger: Ledger, facts: Mapping[str, Said]) -> View:
+        self._follow(ledger)
+        for id in facts.keys() - self._entries.keys():
+            self._entries[id] = _Entry(facts[id], ledger.common.tokenizer)
+        return View({id: self._entries[id] for id in facts})
 
-def view_for(ledger: Ledger, conversation: str, crosses: bool) -> View:
-    views, audience = ledger.attached(_Views), (conversation, crosses, ledger.account.consent)
-    if ledger.state.changed_since(views.tick, Said) or len(views.by_audience) > MOST_VIEWS:
-        views.by_audience.clear()
-    views.tick = ledger.state.tick
-    if audience not in views.by_audience:
-        views.by_audience[audience] = View(_visible(ledger, conversation, crosses), ledger.common.tokenizer)
-    return views.by_audience[audience]
+    def _follow(self, ledger: Ledger) -> None:
+        for id in ledger.state.changed_since(self._tick, Said):
+            self._entries.pop(id, None)
+            self._by_audience.clear()
+        self._tick = ledger.state.tick
 
 
 def _visible(ledger: Ledger, conversation: str, crosses: bool) -> dict[str, Said]:
@@ -118,12 +145,6 @@ def _visible(ledger: Ledger, conversation: str, crosses: bool) -> dict[str, Said
 
 
 def _rank(said: Said) -> int:
-    return (
-        0
-        if said.slot.startswith(INSTRUCTION)
-        else 1
-        if said.slot.startswith(_CORE)
-        else 2
-        if said.asked
-        else 3
-    )
+    if said.slot.startswith(INSTRUCTION):
+        return 0
+    return 1 if said.slot.startswith(_CORE) else 2 if said.asked else 3

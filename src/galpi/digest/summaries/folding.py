@@ -43,7 +43,10 @@ class Folding:
 
     def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
         for conversation in sorted(conversations):
-            self._rules.catch_up(ledger, conversation)  # what is to be forgotten must be known first
+            with ledger:  # what is to be forgotten must be known first, and a model's ration too
+                unread = self._writer or self._rules.pending(ledger, [conversation], "background")
+            if unread:
+                self._rules.catch_up(ledger, conversation)
             with ledger:
                 task = self._task(ledger, conversation, effort)
             done = False
@@ -96,14 +99,12 @@ class Folding:
         lines = (writer or self._extractive)(old.lines, messages, room) if messages else old.lines
         new = Part(tuple(lines), old.first or first, last)
 
-        stopgap = bool(self._writer) and (held.stopgap or not held.extracted.last)
-
         def plan(change: Change) -> bool:
             if (change.get(Summaries, conversation) or _NONE) != held or not sources.stand(
                 change, new.first, last
             ):
                 return False
-            change.put(conversation, Summaries(new) if writer else Summaries(held.written, new, stopgap))
+            change.put(conversation, Summaries(new) if writer else Summaries(held.written, new))
             if writer:
                 change.edit(Ration, "").summary_calls += writer.calls
             return True

@@ -11,15 +11,18 @@ from galpi.messages.tokenizer import Tokenizer
 Summariser = Callable[[Sequence[Line], Sequence[Message], int], list[Line]]
 
 
-def within(lines: Sequence[Line], room: int, tokenizer: Tokenizer) -> list[Line]:
-    """The heaviest lines that fit, in their own order."""
+def within(
+    lines: Sequence[Line], room: int, tokenizer: Tokenizer, wanted: Callable[[Line], bool] = bool
+) -> list[Line]:
+    """The heaviest lines that fit and are `wanted`, in their own order."""
     kept = []
     for index in sorted(range(len(lines)), key=lambda index: -lines[index].weight):
-        if (cost := tokenizer.count(defused(lines[index].text)) + 1) <= room:
+        if (cost := tokenizer.count(defused(lines[index].text)) + 1) > room:
+            if room < 8:
+                break
+        elif wanted(lines[index]):
             kept.append(index)
             room -= cost
-        elif room < 8:
-            break
     return [lines[index] for index in sorted(kept)]
 
 
