@@ -23,8 +23,8 @@ from galpi.privacy.retention import Retention
 from galpi.runtime import browsing, changes
 from galpi.runtime.composing import compose, read_brief
 from galpi.runtime.engine import Engine
-from galpi.runtime.exchange import Exchange
 from galpi.runtime.footing import fresh_footing, read_question
+from galpi.runtime.request import Request
 from galpi.runtime.resending import read_resent
 from galpi.runtime.retries import add_once, undo_once
 from galpi.runtime.traces import stored_trace, stored_usage
@@ -83,7 +83,7 @@ class Conversation:
         brief = read_brief(self._engine, system, tools, documents, budget)
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         old = None if replace is None else _id_of(replace)
-        return Turn(lambda: Exchange(self._engine, self.user, self.id, asked, brief, request, old), timeout)
+        return Turn(self._engine, Request(self.user, self.id, asked, request, old), brief, timeout)
 
     def turn_for(
         self,
@@ -103,9 +103,7 @@ class Conversation:
         engine, sent = self._engine, read_resent(messages, replace_last)
         brief = read_brief(engine, sent.system, tools, None, budget)
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
-        return Turn(
-            lambda: Exchange(engine, self.user, self.id, sent.question, brief, request, None, sent), timeout
-        )
+        return Turn(engine, Request(self.user, self.id, sent.question, request, resent=sent), brief, timeout)
 
     def ask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
         """A whole turn through the Memory's model. `options` are those of `turn`."""

@@ -1,7 +1,7 @@
 """One question and its answer."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from types import TracebackType
 from typing import Any, Self
@@ -16,18 +16,21 @@ from galpi.messages.limits import MAX_MESSAGE_BYTES, check_size, checked_metadat
 from galpi.messages.message import Message, Text
 from galpi.messages.reading import read_messages
 from galpi.runtime.collector import outside_collector
+from galpi.runtime.composing import Brief
+from galpi.runtime.engine import Engine
 from galpi.runtime.exchange import Exchange
 from galpi.runtime.footing import answers_waiting_calls
+from galpi.runtime.request import Request
 from galpi.runtime.twins import async_twin
 
 
 class Turn:
     """Use it with `with` or `async with`. Entering waits for the conversation and builds the context."""
 
-    def __init__(self, start: Callable[[], Exchange], timeout: float) -> None:
+    def __init__(self, engine: Engine, request: Request, brief: Brief, timeout: float) -> None:
         if not isinstance(timeout, int | float) or not timeout >= 0:
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}.")
-        self._start, self._timeout = start, timeout
+        self._engine, self._request, self._brief, self._timeout = engine, request, brief, timeout
         self._exchange: Exchange | None = None
         self._written: list[str] = []
         self._written_length = 0
@@ -51,7 +54,7 @@ class Turn:
     @property
     def request_id(self) -> str:
         """The one given, or else a generated one."""
-        return self._entered.request_id
+        return self._entered.request.id or ""
 
     @property
     def replayed(self) -> bool:
@@ -118,7 +121,7 @@ class Turn:
 
         exchange = self._begin()
         try:
-            async with in_order((id(exchange.engine), exchange.user, exchange.conversation)):
+            async with in_order((id(self._engine), self._request.user, self._request.conversation)):
                 ahead = await in_thread(exchange.attempt)
             while ahead:
                 await signalled(*self._pause(exchange, ahead))
@@ -160,14 +163,14 @@ class Turn:
     def _begin(self) -> Exchange:
         if self._exchange:
             raise InputError("A turn runs once. Call chat.turn() again.")
-        return self._start()
+        return Exchange(self._engine, replace(self._request), self._brief)
 
     def _pause(self, exchange: Exchange, ahead: str) -> tuple[Future[None], float]:
         left = exchange.lease.began + self._timeout - time.monotonic()
         if left <= 0:
             raise BusyError(
-                f"Another turn held the conversation {exchange.conversation!r} for over {self._timeout:g} "
-                "seconds. Try again, or raise the timeout."
+                f"Another turn held the conversation {exchange.request.conversation!r} for over "
+                f"{self._timeout:g} seconds. Try again, or raise the timeout."
             )
         signal, seconds = exchange.lease.pause_behind(ahead)
         return signal, min(seconds, left)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 
 from galpi.errors import ErasedError, NotFoundError
 from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import Head, Request, requests_space, tombstones_space
+from galpi.ledger.records import Committed, Head, requests_space, tombstones_space
 from galpi.ledger.state import decoded
 from galpi.messages.calls import units
 from galpi.messages.message import Message
@@ -91,7 +91,7 @@ def past_request(
 ) -> tuple[list[Message], bool] | None:
     """What the request committed, and whether it was finished. `documents` answer its `request_scan`."""
     if documents:
-        request = decoded(documents[0].value, Request)
+        request = decoded(documents[0].value, Committed)
         messages = list(ledger.log.stream(conversation, request.first, request.last))
         if not messages or (messages[0].position, messages[-1].position) != (request.first, request.last):
             raise _gone(request_id)

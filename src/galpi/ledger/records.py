@@ -98,7 +98,7 @@ class Head(Record):
     erased: datetime | None = None
 
 
-class Request(Struct, array_like=True):
+class Committed(Struct, array_like=True):
     """The messages that one `request_id` committed."""
 
     first: int

@@ -47,7 +47,7 @@ def remove(change: Change, conversation: str, messages: Sequence[Message], cause
         change.entries[records.messages_log(conversation), message.position] = None
         change.entries[records.traces_log(conversation), message.position] = None
         if cause == "deleted" and message.role in ("user", "tool"):  # its id may be a generated request_id
-            answered = records.Request(message.position, message.position, True)
+            answered = records.Committed(message.position, message.position, True)
             change.documents[records.requests_space(conversation), message.id] = msgspec.json.encode(answered)
         if message.role != "system":
             head.messages -= 1

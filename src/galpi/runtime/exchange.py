@@ -1,4 +1,4 @@
-"""A turn's dealings with the store: taking the lease, finding its footing, and its one commit."""
+"""A turn's dealings with the store, from taking the lease to its one commit."""
 
 import time
 from collections.abc import Sequence
@@ -7,49 +7,33 @@ from datetime import UTC, datetime
 from itertools import islice
 from operator import is_
 
-import msgspec
 from msgspec.structs import replace
 
 from galpi.context.context import Context, Frame
 from galpi.context.reasoning import UNREPEATABLE, has_reasoning
-from galpi.context.sheets import packed
 from galpi.context.trace import totals
-from galpi.errors import BudgetError, ErasedError
-from galpi.ledger import attempts, records
-from galpi.ledger.appending import append, new_nonce
+from galpi.errors import BudgetError
+from galpi.ledger import attempts
 from galpi.ledger.change import Change
 from galpi.ledger.ledger import Ledger
-from galpi.ledger.lookup import past_request, request_scan
+from galpi.ledger.records import Head
 from galpi.messages.calls import last_unit
 from galpi.messages.cost import counted
 from galpi.messages.message import Message, detached
 from galpi.privacy.masking.signed import with_signed
-from galpi.runtime import footing, unfinished
+from galpi.runtime.committing import Ending, moment_of
 from galpi.runtime.composing import Brief, compose
 from galpi.runtime.engine import Engine
-from galpi.runtime.footing import Footing, clear_way
-from galpi.runtime.resending import Resent, resent_footing, use_clients_copy
-from galpi.stores.contract import Document
+from galpi.runtime.footing import Footing
+from galpi.runtime.request import Earlier, Request
 from galpi.telemetry import Step
 
 
 class Exchange:
-    def __init__(
-        self,
-        engine: Engine,
-        user: str,
-        conversation: str,
-        question: list[Message] | None,
-        brief: Brief,
-        request_id: str | None,
-        replace: str | None,
-        resent: Resent | None = None,
-    ) -> None:
-        self.step, self._resent = Step("turn"), resent
-        self.engine, self.user, self.conversation = engine, user, conversation
-        self.question, self.brief, self.replace = question, brief, replace
-        self.request_id, self._nonce = request_id or "", "" if request_id else new_nonce()
-        self.lease = engine.shelf.leases.new(user, "turn/" + conversation)
+    def __init__(self, engine: Engine, request: Request, brief: Brief) -> None:
+        self.step = Step("turn")
+        self.engine, self.request, self.brief = engine, request, brief
+        self.lease = engine.shelf.leases.new(request.user, "turn/" + request.conversation)
         self.footing = Footing([])
         self.answer: Message | None = None  # once it is stored, by this turn or by an earlier one
         self.replayed = False
@@ -60,12 +44,12 @@ class Exchange:
 
     def attempt(self) -> str | None:
         """Begin if the conversation is free. If not, name the holder to wait for."""
-        scans = [request_scan(self.conversation, self.request_id)] if self.request_id else []
-        with self.engine.ledger(self.user) as ledger:
-            seen = ledger.refresh(self.conversation, self.lease.claim, *scans)
+        request = self.request
+        with self.engine.ledger(request.user) as ledger:
+            seen = ledger.refresh(request.conversation, self.lease.claim, *request.scans())
             if seen.ahead is None:
                 self.step.values["lease_wait_seconds"] = time.monotonic() - self.lease.began
-                self._begin(ledger, seen.documents[0] if scans else None)
+                self._begin(ledger, request.earlier(self.engine, ledger, seen.documents))
         return seen.ahead
 
     def context(self) -> Context:
@@ -74,14 +58,14 @@ class Exchange:
             with suppress(BudgetError):
                 self._context = self._frame.completed(calls, self.brief.tokenizer) if self._frame else None
         if self._context is None:  # the calls alone have outgrown the room that was held for them
-            with self.engine.ledger(self.user) as ledger:
-                ledger.refresh(self.conversation)
+            with self.engine.ledger(self.request.user) as ledger:
+                ledger.refresh(self.request.conversation)
                 return self._compose(ledger)
         return self._context
 
     def masked_kinds(self) -> frozenset[str]:
-        mask = self.engine.mask
-        return mask.messages(self.question, self._previous)[1] if mask and self.question else frozenset()
+        mask, question = self.engine.mask, self.request.question
+        return mask.messages(question, self._previous)[1] if mask and question else frozenset()
 
     def extend(self, messages: Sequence[Message]) -> None:
         self.footing.running += [counted(self._stamped(m), self.brief.tokenizer) for m in messages]
@@ -92,17 +76,30 @@ class Exchange:
         running = [*self.footing.running, *map(self._stamped, ending)]
         if not done:
             running[-1] = replace(running[-1], interrupted=True)
-        masked = self._storable(running)
-        with self.step.part("commit"), self.engine.ledger(self.user) as ledger:
+        request, built = self.request, self._context or self._frame
+        assert built
+        turn = Ending(
+            self.engine,
+            request,
+            self.footing,
+            self._began,
+            self.brief.now,
+            running,
+            self._storable(running),
+            done,
+            built.sheet,
+            self.lease.claim,
+        )
+        with self.step.part("commit"), self.engine.ledger(request.user) as ledger:
             with self.lease.lock:
-                stored = ledger.update(lambda change: self._plan(change, running, masked, done), current=True)
+                stored, self.replayed = ledger.update(turn.plan, current=True)
                 self.answer = detached(stored[-1])
                 if self.replayed:
                     self.lease.release()
                 else:
                     self.lease.end()
             if not self.replayed:
-                self.engine.written(ledger, self.conversation, stored[self.footing.kept :])
+                self.engine.written(ledger, request.conversation, stored[self.footing.kept :])
         return self.answer
 
     def interrupt(self, partial_text: Sequence[Message]) -> None:
@@ -113,8 +110,8 @@ class Exchange:
         if self.footing.replaces:  # the old answer stands
             if any(message.role == "tool" for message in running[kept:]):
                 own = [*map(with_signed, running, self._storable(running))][self.footing.asked :]
-                with self.engine.ledger(self.user) as ledger:
-                    ledger.update(lambda change: self._plan_setting_aside(change, own))
+                with self.engine.ledger(self.request.user) as ledger:
+                    ledger.update(lambda change: self._set_aside(change, own))
         elif partial_text or any(message.role != "user" for message in running[kept:]):
             self.commit(partial_text, done=False)
 
@@ -132,46 +129,23 @@ class Exchange:
             values |= {"tokens_sent": sent, "tokens_saved": unabridged - sent}
         self.step.end(error)
 
-    def _begin(self, ledger: Ledger, request: list[Document] | None) -> None:
-        conversation = self.conversation
+    def _begin(self, ledger: Ledger, earlier: Earlier | None) -> None:
+        request = self.request
         self.brief = replace(self.brief, now=datetime.now(UTC))  # it may have waited for earlier turns
-        past = None if request is None else self._past(ledger, request)
-        if past and past[1]:
-            self.answer, self.replayed = past[0][-1], True
-            self.footing = footing.resuming_footing(ledger, conversation, past[0], self.question)
-            del self.footing.running[self.footing.asked + len(self.question or [None]) :]
-            self.lease.release()
-        elif past:
-            self.footing = footing.resuming_footing(ledger, conversation, past[0], self.question)
-        elif self._resent:
-            self.footing = resent_footing(self.engine, ledger, conversation, self._resent)
-        elif self.replace is not None:
-            self.footing = footing.replacing_footing(ledger, conversation, self.question, self.replace)
-        else:
-            self.footing = footing.fresh_footing(ledger, conversation, self.question or [])
-        if self.footing.replaces and self.request_id:
-            footing.resume_replacing(ledger, conversation, self.footing, self.request_id)
-        if self.footing.kept:
-            unfinished.restore_reasoning(ledger, conversation, self.footing)
-        if self._resent:
-            use_clients_copy(self.footing, self._resent.history)
-        head = ledger.head(conversation)
-        self._seen = ledger.epoch, head.erased, head.next, head.rewrites
-        self.request_id = self.request_id or f"{head.next}-{self._nonce}"
-        first = self.footing.stored[0].position if self.footing.stored else head.next
-        latest = islice(ledger.log.newest_first(conversation), len(self.footing.stored) + 1)
+        self.footing = request.find_footing(self.engine, ledger, earlier)
+        self._began = moment_of(ledger, request.conversation)
+        if not request.id:
+            request.name_after(self._began.next)
+        stored = self.footing.stored
+        first = stored[0].position if stored else self._began.next
+        latest = islice(ledger.log.newest_first(request.conversation), len(stored) + 1)
         self._previous = next((message for message in latest if message.position < first), None)
-        if not self.replayed:
+        if earlier and earlier.done:
+            self.answer, self.replayed = earlier.messages[-1], True
+            self.lease.release()
+        else:
             with self.step.part("context"):
                 self._compose(ledger)
-
-    def _past(self, ledger: Ledger, request: list[Document]) -> tuple[list[Message], bool] | None:
-        past = past_request(ledger, self.conversation, self.request_id, request)
-        if past and self.question:
-            before = ledger.log.stream(self.conversation, last=past[0][0].position - 1, backward=True)
-            masked = self.engine.masked(self.question, next(before, None))
-            footing.check_same(self.request_id, past[0], self.question, masked)
-        return past
 
     def _storable(self, running: list[Message]) -> list[Message]:
         masked = self.engine.masked(running, self._previous)
@@ -188,7 +162,7 @@ class Exchange:
     def _compose(self, ledger: Ledger) -> Context:
         running = self._visible()
         self._frame, calls = compose(
-            self.engine, ledger, self.conversation, self.brief, running, self.footing.stored
+            self.engine, ledger, self.request.conversation, self.brief, running, self.footing.stored
         )
         self._framed = len(running) - len(calls)
         self._context = self._frame.completed(calls, self.brief.tokenizer)
@@ -198,42 +172,8 @@ class Exchange:
         prefix = self._frame.fingerprint if self._frame and has_reasoning(message) else None
         return replace(message, at=message.at or datetime.now(UTC), prefix=prefix)
 
-    def _plan(
-        self, change: Change, typed: list[Message], running: list[Message], done: bool
-    ) -> list[Message]:
-        ledger, conversation, found = change.ledger, self.conversation, self.footing
-        head = change.get(records.Head, conversation) or records.Head()
-        if (ledger.epoch, head.erased) != self._seen[:2]:
-            raise ErasedError(
-                "The conversation or its user was erased during this turn, which was not stored."
-            )
-        if (head.next, head.rewrites) != self._seen[2:]:  # the lease was lost, or something wrote without it
-            request = ledger.read(scans=[request_scan(conversation, self.request_id)]).documents[0]
-            past = self._past(ledger, request)
-            if past and (past[1] or not (done or found.stored)):
-                self.replayed = True
-                change.watched.clear()
-                return past[0]
-            if past and not found.stored:  # a second attempt broke off meanwhile, and this one replaces it
-                found = Footing(running, past[0])
-        kept, moved = clear_way(change, conversation, found)
-        new = [*moved, *running[found.kept :]]
-        stored = [*kept, *append(change, conversation, new, self.brief.now, first_nonce=self._nonce)]
-        if not done or stored[-1].tool_calls:
-            unfinished.keep_reasoning(change, conversation, typed, stored)
-        own = stored[found.asked :]
-        if not (done and len(own) == 2 and own[0].id == self.request_id):
-            request_record = records.Request(own[0].position, own[-1].position, done)
-            change.documents[records.requests_space(conversation), self.request_id] = msgspec.json.encode(
-                request_record
-            )
-        if sheet := self._context.sheet if self._context else self._frame and self._frame.sheet:
-            change.entries[records.traces_log(conversation), stored[-1].position] = packed(sheet)
-        change.head(conversation).budget = self.brief.budget
-        change.release = self.lease.claim
-        return stored
-
-    def _plan_setting_aside(self, change: Change, own: list[Message]) -> None:
-        head = change.get(records.Head, self.conversation) or records.Head()
-        if (change.ledger.epoch, head.erased, head.next, head.rewrites) == self._seen:
-            attempts.put(change, self.conversation, self.request_id, own)
+    def _set_aside(self, change: Change, own: list[Message]) -> None:
+        conversation = self.request.conversation
+        change.get(Head, conversation)
+        if self.request.id and moment_of(change.ledger, conversation) == self._began:
+            attempts.put(change, conversation, self.request.id, own)

@@ -7,7 +7,7 @@ import msgspec
 from galpi.errors import ConflictError
 from galpi.ledger.change import Change
 from galpi.ledger.lookup import past_request, request_scan
-from galpi.ledger.records import Head, Request, requests_space
+from galpi.ledger.records import Committed, Head, requests_space
 from galpi.messages.limits import checked_id
 from galpi.messages.message import Message
 from galpi.runtime import changes
@@ -52,6 +52,6 @@ def _noted(change: Change, conversation: str, key: str) -> list[Document]:
 
 def _note(change: Change, conversation: str, key: str, messages: list[Message]) -> list[Message]:
     if messages:
-        request = Request(messages[0].position, messages[-1].position, True)
+        request = Committed(messages[0].position, messages[-1].position, True)
         change.documents[requests_space(conversation), key] = msgspec.json.encode(request)
     return messages
