@@ -1,0 +1,31 @@
+import pytest
+
+from galpi import StoreError
+from galpi.context.sheets import packed, unpacked
+from galpi.context.trace import Piece, Sheet
+
+SHEET = Sheet(
+    3_000,
+    90_000,
+    [
+        Piece("f", 40, ids=["0123456789ab", "ffffffffffff"]),
+        Piece("f", 9, ids=["from an export"]),
+        Piece("p", 12, ids=["7-0a1b2c3d"]),
+        Piece("w", 1_500, 70_000, last=70_040, count=41),
+        Piece("r", 20, 900, 75),
+        Piece("r", 31, 12, 140, "지난 대화"),
+        Piece("r", 8, 15, 31, "지난 대화"),
+        Piece("r", 11, 3, 30),
+        Piece("q", 9, 70_041),
+    ],
+    ["A note."],
+)
+
+
+def test_a_trace_comes_back_whole():
+    assert unpacked(packed(SHEET)) == SHEET
+
+
+def test_a_damaged_trace_is_named():
+    with pytest.raises(StoreError, match="trace is damaged"):
+        unpacked(packed(SHEET)[:-9])
