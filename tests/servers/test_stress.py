@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.stores_stress import Plan, faults_in, stress
 from galpi import Message
+from tests.servers.stress import Plan, faults_in, stress
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "dir", "pgbouncer", "redis", "mongodb"])

@@ -1,6 +1,6 @@
 """Turns on shared conversations, some requested twice, while workers are killed and the server crashes.
 
-    python -m benchmarks.stores_stress [--turns 5000] [KIND ...]
+    python -m tests.servers.stress [--turns 5000] [KIND ...]
 
 Exits with an error if any acknowledged turn was lost, doubled, split or stored out of order.
 """

@@ -1,0 +1,1 @@
+"""Speed and size, beside peers. Run `python -m benchmarks --help`."""

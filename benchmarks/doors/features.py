@@ -1,0 +1,111 @@
+"""Timing each feature through one door, with the histories kept near their size."""
+
+import json
+from contextlib import AsyncExitStack
+from itertools import count, cycle
+
+from benchmarks.inputs.talk import as_messages
+from benchmarks.race import ours
+from benchmarks.timing import elapsed, summary
+from benchmarks.wal import until_wrapped
+
+# In the order taken: the later ones empty SQLite's WAL, and the last leaves nothing.
+FEATURES = "turn window context add messages list search facts edit delete undo fork export import erase"
+MOST_SAMPLES, FEWEST_SAMPLES = 50, 3
+SECONDS, LONGEST_SECONDS = (
+    0.25,
+    1.0,
+)  # a feature stops after the first, or after the second with too few samples
+PAGE = 20
+
+
+class Trial:
+    """With `cold`, each call is for a user whom the door has not seen."""
+
+    def __init__(self, run, site, kind, cold):
+        self._run, self._site, self._kind, self._cold = run, site, kind, cold
+        self._users, self._ids = cycle(site.users), count()
+
+    async def timings(self, features):
+        """Yields the name and the summary of each feature that the door offers."""
+        async with AsyncExitStack() as stack:
+            self._doors, self._ready = {}, set()
+            if isinstance(self._site.location, str):
+                for _ in until_wrapped(self._site.location):
+                    ours.turn(self._site.chat("warming"), *next(self._site.exchanges))
+                self._site.memory.flush("warming")
+            for feature in filter(features.__contains__, FEATURES.split()):
+                method = {"window": "turn", "import": "import_"}.get(feature, feature)
+                if hasattr(self._kind, method) and (feature != "window" or self._kind.has_policy):
+                    door = await self._door("window" if feature == "window" else "auto", stack)
+                    yield feature, summary(await self._samples(door, method))
+
+    async def _door(self, policy, stack):
+        if policy not in self._doors:
+            self._doors[policy] = door = self._kind(self._site, policy)
+            await door.open(stack)
+            if hasattr(door, "turn"):  # loads the libraries that a first call would wait for
+                await self._sample(door, "turn")
+        return self._doors[policy]
+
+    async def _samples(self, door, method):
+        most = min(
+            self._run.scaled(MOST_SAMPLES), len(self._site.users) if method == "erase" else MOST_SAMPLES * 100
+        )
+        seconds, effort = [], self._run.options.effort
+        while len(seconds) < most and sum(seconds) < effort * (
+            LONGEST_SECONDS if len(seconds) < FEWEST_SAMPLES else SECONDS
+        ):
+            seconds.append(await self._sample(door, method))
+        return seconds
+
+    async def _sample(self, door, method):
+        user = next(self._users)
+        if (door, user) not in self._ready:
+            self._ready.add((door, user))
+            await door.load(user)
+            if not self._cold:
+                await door.warm(user)
+        seconds = await elapsed(getattr(door, method), *self._arguments(method, user))
+        self._tidy(method, user)
+        return seconds
+
+    def _arguments(self, method, user):
+        question, answer = exchange = next(self._site.exchanges)
+        chat = self._site.chat(user)
+        match method:
+            case "turn":
+                return user, question, answer
+            case "context" | "search":
+                return user, question
+            case "add":
+                return user, as_messages([exchange])
+            case "messages":
+                return user, PAGE
+            case "edit":
+                return user, self._old_message(chat).id, answer
+            case "delete":
+                chat.add(as_messages([exchange])[next(self._ids) % 2])  # in its place
+                return user, self._old_message(chat).id
+            case "undo":
+                chat.add(as_messages([exchange]))
+            case "fork":
+                return user, "fork"
+            case "import_":
+                lines = (json.dumps({"role": m.role, "content": m.text}) + "\n" for m in chat.messages())
+                (path := self._run.new_path(".jsonl")).write_text("".join(lines))
+                return "importer", str(path)
+        return (user,)
+
+    def _old_message(self, chat):
+        """One from up to 1,000 messages back, and another each time."""
+        newest = chat.messages(limit=1_000)
+        return newest[next(self._ids) * 7 % (len(newest) // 2 + 1)]
+
+    def _tidy(self, method, user):
+        memory = self._site.memory
+        if method == "fork":
+            memory.conversation("fork", user=user).erase()
+        elif method == "import_":
+            assert memory.user("importer").conversations(), "Nothing was imported."
+            memory.user("importer").erase()

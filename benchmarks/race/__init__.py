@@ -1,0 +1,1 @@
+"""Turns of galpi and of its peers, each in a process of its own, in alternating rounds."""

@@ -1,0 +1,74 @@
+"""What the parts of one run share: its options, its inputs, and the histories that are built once."""
+
+import multiprocessing
+import shutil
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count, islice
+from pathlib import Path
+
+from benchmarks.inputs.talk import Talk, as_messages
+from galpi import Memory
+
+CHAT = "chat"  # each user's one conversation
+CROWD_MESSAGES = 20
+MESSAGES_AT_EACH_SIZE, MOST_COPIES = 6_000, 100
+
+
+class Run:
+    def __init__(self, options, folder):
+        self.options, self._folder, self._names = options, Path(folder), count()
+        self.talks = [Talk(source, options.seed) for source in options.inputs]
+        self.skipped, self._templates = [], {}
+
+    def scaled(self, amount, least=1):
+        """A number of rounds or samples, under --effort."""
+        return max(least, round(amount * self.options.effort))
+
+    def skip(self, what, why):
+        if (note := f"{what}: {why}") not in self.skipped:
+            self.skipped.append(note)
+
+    def new_path(self, suffix=".db"):
+        return self._folder / f"{next(self._names)}{suffix}"
+
+    def copy_of(self, template):
+        return str(shutil.copy(template, self.new_path()))
+
+    def histories(self, talk, size):
+        """A SQLite file and its users, who each have `size` messages. Small sizes get many, to spare."""
+        users = [
+            f"user{n}" for n in range(max(1, min(self.scaled(MOST_COPIES), MESSAGES_AT_EACH_SIZE // size)))
+        ]
+        return self._template((talk.name, size), ((user, talk.history(size, user)) for user in users)), users
+
+    def crowd(self):
+        """A SQLite file of many users with short histories, and which of them speak each input."""
+        users = [f"user{n}" for n in range(self.options.users)]
+        shares = {talk: users[n :: len(self.talks)] for n, talk in enumerate(self.talks)}
+        histories = (
+            (user, as_messages(islice(said, CROWD_MESSAGES // 2)))
+            for talk, share in shares.items()
+            for said in [talk.exchanges("crowd")]
+            for user in share
+        )
+        return self._template("crowd", histories), shares
+
+    def _template(self, key, histories):
+        if key not in self._templates:
+            with Memory(path := self.new_path()) as memory:
+                for user, messages in histories:
+                    memory.conversation(CHAT, user=user).add(messages)
+                    memory.flush(user)
+            self._templates[key] = path
+        return self._templates[key]
+
+
+def in_new_process(function, *arguments):
+    """For what depends on a process's past, as its memory does."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def say(progress):
+    print(progress, file=sys.stderr, flush=True)

@@ -1,0 +1,47 @@
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from benchmarks.doors.features import FEATURES
+from benchmarks.inputs.talk import LANGUAGES, Talk
+from benchmarks.report import targets
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_a_small_run_on_a_file_of_ones_own(tmp_path):
+    arguments = "--parts turn features --doors sync rest --stores sqlite memory --sizes 20 --users 4"
+    arguments += " --effort 0.04 --inputs examples/bakery.jsonl"
+    command = [sys.executable, "-m", "benchmarks", *arguments.split(), "--out", tmp_path]
+    command += ["--systems", "galpi window", "SQLiteSession", "bare commit"]
+    printed = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+
+    rows = json.loads((tmp_path / "results.json").read_text())["parts"]["features"]
+    cells = Counter((row["door"], row["store"], row["scale"]) for row in rows if row["median_ms"] > 0)
+    assert len(cells) == 4 and set(cells.values()) == {len(FEATURES.split())}
+    assert re.search(r"A turn, window, at 20 messages \| 2x faster .*(met|missed)", printed)
+    assert len(list(tmp_path.glob("*.svg"))) == 3
+
+
+@pytest.mark.parametrize(("ours", "verdict"), [(0.5, "| 2.00x | 10.0x | met |"), (0.6, "**missed**")])
+def test_a_target_is_met_or_missed(ours, verdict):
+    times = {"galpi window": ours, "SQLiteSession": 1, "bare commit": 0.1}
+    rows = [{"input": "x", "system": s, "size": 20, "median_ms": t, "mean_ms": t} for s, t in times.items()]
+    [table] = targets.tables({"inputs": ["x"], "parts": {"turn": rows}})
+    assert verdict in table and table.count("\n") == 2
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_generated_chat_is_seeded_and_has_a_long_tail(language):
+    said = list(islice(Talk(language).exchanges("a"), 1_000))
+    assert said[0] == next(Talk(language).exchanges("a")) != next(Talk(language, seed=1).exchanges("a"))
+    questions, answers = (" ".join(side) for side in zip(*said, strict=True))
+    assert len(answers) > 3 * len(questions) and "{" not in questions + answers
+    counts = Counter(answers.split())
+    assert sum(count == 1 for count in counts.values()) > len(counts) / 3
