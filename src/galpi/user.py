@@ -10,7 +10,7 @@ from msgspec import Struct
 from galpi.digest.facts.profile import Fact
 from galpi.errors import InputError, NotFoundError
 from galpi.imports.report import ImportReport
-from galpi.ledger import audit, lockers
+from galpi.ledger import audit, erasures, lockers
 from galpi.ledger.change import Change
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import Account, Head
@@ -148,6 +148,7 @@ class User:
     def erase(self) -> None:
         """Delete all that is held on this user, and their data key."""
         with self._ledger() as ledger:
+            erasures.note_user(ledger)
             ledger.erase()
         with self._engine.ledger(lockers.APPLICATION) as shared:
             shared.update(lambda change: lockers.drop_items_naming(change, self.id))

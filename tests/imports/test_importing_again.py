@@ -215,3 +215,13 @@ def test_erasing_the_user_stops_their_import(memory, open_memory, bring, monkeyp
 def test_a_conversation_is_recognised_under_a_mask_that_leaves_no_placeholder(open_memory, tmp_path):
     user = open_memory(mask=Mask(function=str.upper)).user("jimin")
     assert [user.import_(write(tmp_path, dialogue(*WORDS))).messages for _ in range(2)] == [6, 0]
+
+
+@each_kind_of_id
+def test_an_erased_users_conversations_stay_erased_and_others_come_in(memory, bring, export):
+    bring(export(*WORDS[:4]))
+    memory.user("jimin").erase()
+    assert skipped(bring(export(*WORDS[:4])), "stays erased") == 4
+    assert memory.user("jimin").conversations() == []
+    assert bring(dialogue("Something", "else")).messages == 2
+    assert bring(export(*WORDS), prefix="again-").messages == 6

@@ -132,3 +132,21 @@ def test_an_older_export_does_not_bring_back_what_a_newer_one_had_undone(memory,
         for export in (memory.user("jimin").export(), older):
             other.user("jimin").import_(write(tmp_path, export))
         assert texts(other) == ["one", "two"]
+
+
+def test_an_export_does_not_bring_back_an_erased_user_unless_it_gets_a_prefix(jimin, memory, tmp_path):
+    path = write(tmp_path, jimin.export())
+    jimin.erase()
+    jimin.import_(path)
+    assert (jimin.conversations(), jimin.facts(history=True), jimin.consented()) == ([], [], None)
+    jimin.import_(path, prefix="again-")
+    assert len(jimin.conversations()) == 3 and "tier" in [fact.key for fact in jimin.facts()]
+
+
+def test_the_audit_log_travels_once_and_is_marked_as_imported(jimin, memory, tmp_path):
+    path = write(tmp_path, jimin.export())
+    with Memory(":memory:") as other:
+        for _ in range(2):
+            other.user("mina").import_(path)
+        travelled = [(event.at, event.action) for event in other.admin.audit("mina") if event.imported]
+    assert travelled == [(event.at, event.action) for event in memory.admin.audit("jimin")]

@@ -1,5 +1,8 @@
 """`Conversation.turn_for`: a client's message list against what is stored."""
 
+import time
+from datetime import timedelta
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -258,3 +261,74 @@ def test_the_store_follows_a_client_that_repeats_itself(steps):
             send(chat, history, "ok")
             history.append(assistant("ok"))
             assert texts(chat) == " ".join(message["content"] for message in history)
+
+
+def erase(memory, chat, how):
+    if how == "expired":
+        chat.update(retention=Retention(ttl=timedelta(milliseconds=1)))
+        time.sleep(0.01)
+        assert not chat.exists()
+        chat.update(retention=Retention())
+    if "conversation" in how:
+        chat.erase()
+    if "user" in how:
+        memory.user(chat.user).erase()
+
+
+each_erasure = pytest.mark.parametrize("how", ["conversation", "user", "conversation, then user", "expired"])
+NEW = [user("n1"), assistant("b1"), user("n2"), assistant("b2")]
+
+
+@each_erasure
+@pytest.mark.parametrize("held", [slice(0), slice(2), slice(6), slice(4, 6), slice(2, 6)])
+def test_after_an_erasure_only_the_erased_messages_of_a_history_stay_out(memory, chat, how, held):
+    history = talk(chat, [1, 2, 3])
+    erase(memory, chat, how)
+    history = talk(chat, [4, 5], [*history[held], *NEW])
+    send(chat, history[:-1], "again")
+    assert texts(chat) == "n1 b1 n2 b2 q4 a4 q5 again"
+
+
+def test_an_erased_user_can_bring_a_history_under_another_id(memory, chat):
+    talk(chat, [1])
+    memory.user(chat.user).erase()
+    talk(other := memory.conversation("other", user=chat.user), [4], NEW)
+    assert texts(other) == "n1 b1 n2 b2 q4 a4"
+
+
+@each_erasure
+@pytest.mark.parametrize("turns", [1, 3, 30])
+@pytest.mark.parametrize("change", ["none", "undo", "edit", "delete first", "delete last", "regenerate"])
+def test_an_erased_history_stays_out_whatever_had_happened_to_it(memory, chat, how, turns, change):
+    history = [user(f"card {CARD}"), assistant("a0")]
+    history += [say(f"old{n}") for n in range(turns - 1) for say in (user, assistant)]
+    stored = chat.add(history)
+    match change.split():
+        case ["undo"]:
+            chat.undo()
+        case ["edit"]:
+            chat.edit(stored[0], "corrected")
+        case ["delete", which]:
+            chat.delete(stored[0 if which == "first" else -2])
+        case ["regenerate"]:
+            send(chat, history[:-1], history[-1]["content"], replace_last=True)
+    erase(memory, chat, how)
+    talk(chat, [4, 5], history)
+    assert texts(chat) == "q4 a4 q5 a5"
+
+
+def test_a_history_may_hold_several_erased_conversations(chat):
+    history = []
+    for n in (1, 2, 3):
+        chat.erase()
+        history = talk(chat, [n], history)
+    send(chat, history[:-1], "again")
+    assert texts(chat) == "q3 again"
+
+
+def test_another_history_does_not_replace_the_first_turn_after_an_erasure(chat):
+    talk(chat, [1, 2])
+    chat.erase()
+    talk(chat, [3])
+    with pytest.raises(ConflictError):
+        talk(chat, [4], NEW)

@@ -52,7 +52,8 @@ class Export(Struct, kw_only=True):
     conversations: list[ExportedConversation]
     statements: dict[str, Said] = field(default_factory=dict)  # what the facts follow from
     erased: dict[str, datetime] = field(default_factory=dict)  # conversations, and when
-    # What GalpiSaver and GalpiStore hold. It is there to be read, and is not imported again.
+    # What GalpiSaver and GalpiStore hold. It is not imported again: LangGraph's serialiser would
+    # construct any class that a file names.
     threads: list[Json] = field(default_factory=list)
     items: list[Json] = field(default_factory=list)
     audit: list[Event] = field(default_factory=list)

@@ -11,12 +11,12 @@ from galpi.exports.document import Export
 from galpi.imports import restoring
 from galpi.imports.entries import found_in
 from galpi.imports.files import Member, members_of
-from galpi.imports.placing import home_of
+from galpi.imports.placing import home_of, with_erasure
 from galpi.imports.preparing import Prepared, prepared
 from galpi.imports.report import ImportReport, Skip
 from galpi.imports.storing import Outcome, store
 from galpi.imports.transcript import Ignored, Options, Transcript, Unreadable
-from galpi.ledger import audit
+from galpi.ledger import audit, erasures
 from galpi.ledger.change import Change
 from galpi.runtime.engine import Engine
 
@@ -68,6 +68,7 @@ class _Importer:
     def __init__(self, engine: Engine, user: str, options: Options, report: ImportReport) -> None:
         self._engine, self._user, self._options, self.report = engine, user, options, report
         self.read_any = False
+        self._erased = erasures.OfUser(engine.shelf.store, user)
         self._file = self._epoch = ""
         self._placed: dict[str, int] = {}  # two entries of one file are two conversations, however alike
         self._written: list[str] = []
@@ -131,7 +132,7 @@ class _Importer:
             outcomes, placed, postponed, prefix = [], dict[str, int](), [], self._options.prefix
             for entry in self._batch:
                 taken = placed if entry.source.unique_ids else ChainMap(placed, self._placed)
-                held = home_of(change.ledger, entry, prefix, taken)
+                held = with_erasure(home_of(change.ledger, entry, prefix, taken), entry, self._erased)
                 if not (last or entry.source.id) and held.goes_beyond(entry.messages):
                     postponed.append(entry)  # a later entry may be the whole of what this one only begins
                 else:
@@ -151,13 +152,24 @@ class _Importer:
     def _restore_account(self, export: Export) -> None:
         self._commit()
         engine, prefix, self.read_any = self._engine, self._options.prefix, True
+        if not prefix and (erased := self._erased.at) and export.exported_at <= erased:
+            self._skip(
+                "",
+                "facts and consent of a user who was erased here, and stays erased",
+                len(export.facts) or 1,
+            )
+            return
         facts, consents = self._apply(lambda change: restoring.account(engine, change, export, prefix))
         self.report.facts += facts
-        self._skip("", "events of the audit log, which stays with its store", len(export.audit))
         self._skip(
-            "", "graph threads and stored items, which are only exported", len(export.threads + export.items)
+            "",
+            "graph threads and stored items, which only `galpi copy` moves",
+            len(export.threads + export.items),
         )
-        if consents and not self.report.dry_run:
+        if self.report.dry_run:
+            return
+        audit.restore(engine.shelf.store, self._user, export.audit)
+        if consents:
             audit.record(
                 engine.shelf.store, self._user, f"{'give' if export.consent else 'withdraw'} consent"
             )

@@ -57,7 +57,7 @@ def account(engine: Engine, change: Change, export: Export, prefix: str) -> tupl
     """What belongs to no conversation. Returns the number of facts, and whether consent was set."""
     for id, at in export.erased.items():
         if (head := change.get(Head, prefix + id)) is None:
-            change.put(prefix + id, Head(next=2, floor=2, rewrites=1, erased=at))
+            change.put(prefix + id, Head(next=2, start=2, floor=2, rewrites=1, erased=at))
         elif head.erased is None and head.created > at:  # it was begun again afterwards
             change.head(prefix + id).erased = at
     facts = 0

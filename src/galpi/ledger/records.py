@@ -92,6 +92,7 @@ class Head(Record):
     ancestors: tuple[str, ...] = ()  # the conversations that it was forked from
 
     rewrites: int = 0  # grows whenever a stored message changes or goes
+    start: int = 1  # its first position since it was last erased
     floor: int = 0  # every position below it is gone
     tombstones: bool = False
     attempts: bool = False  # whether anything waits for a retry or a continuation

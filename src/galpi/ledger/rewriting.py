@@ -6,7 +6,7 @@ from itertools import groupby
 
 import msgspec
 
-from galpi.ledger import attempts, records
+from galpi.ledger import attempts, erasures, records
 from galpi.ledger.appending import note_opening
 from galpi.ledger.change import Cause, Change, Removal
 from galpi.ledger.lookup import forks_of
@@ -97,10 +97,16 @@ def mute(change: Change, conversation: str, positions: Collection[int]) -> None:
 
 def erase(change: Change, conversation: str, cause: Cause = "erased") -> None:
     attempts.drop(change, conversation)
+    erasures.note(change, conversation)
     old = change.head(conversation)
     erased = datetime.now(UTC) if cause == "erased" else old.erased
     head = Head(
-        next=old.next, floor=old.next, rewrites=old.rewrites + 1, erased=erased, tombstones=old.tombstones
+        next=old.next,
+        start=old.next,
+        floor=old.next,
+        rewrites=old.rewrites + 1,
+        erased=erased,
+        tombstones=old.tombstones,
     )
     head.retention = old.retention if cause == "expired" else None  # its facts may outlive it
     change.put(conversation, head)

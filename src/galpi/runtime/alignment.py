@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from galpi.messages.message import Message, Text
+from galpi.ledger.erasures import Erasure, checks_of
+from galpi.messages.message import Message
+from galpi.messages.spoken import spoken
 from galpi.runtime.footing import is_same
 
 MOST_READINGS = 256  # followed at once, so that a history which repeats itself takes linear time
@@ -42,12 +44,13 @@ class _Gap(NamedTuple):
 
 
 class SentHistory:
-    def __init__(self, messages: Sequence[Message], *, deletions: bool) -> None:
-        """`deletions` says whether a message was ever deleted from the conversation."""
-        self._messages, self._deletions = messages, deletions
+    def __init__(self, messages: Sequence[Message], *, deletions: bool, start: int) -> None:
+        """`deletions` is whether the conversation ever had any, and `start` is its first position."""
+        self._messages, self._deletions, self._start = messages, deletions, start
+        self.erased = 0  # how many leading messages may be those of an erased conversation
         self._lines: list[_Line] = []
         for number, message in enumerate(messages):
-            for text in _spoken(message):
+            for text in spoken(message):
                 goes_on = self._lines and self._lines[-1].role == message.role
                 run = self._lines[-1].run if goes_on else len(self._lines)
                 self._lines.append(_Line(message.role, text, number, run))
@@ -57,15 +60,39 @@ class SentHistory:
 
     def fit(self, newest_first: Iterable[Message], end: int) -> Fit:
         """How it fits the stored messages before the position `end`."""
-        return self._read_back(_slots(newest_first, end, self._deletions), [len(self._lines)])[0]
+        return self._read_back(self._slots(newest_first, end), [len(self._lines)])[0]
 
     def beyond(self, newest_first: Iterable[Message], end: int) -> Sequence[Message] | None:
         """The messages that follow the stored ones, if it begins with all of those."""
         lines = self._lines
-        fit, known = self._read_back(
-            _slots(newest_first, end, self._deletions), range(len(lines))[-MOST_READINGS:]
-        )
+        fit, known = self._read_back(self._slots(newest_first, end), range(len(lines))[-MOST_READINGS:])
         return self._messages[lines[known].message :] if fit is Fit.WHOLE else None
+
+    def allow_for(self, erasures: Sequence[Erasure], masked: Sequence[Message]) -> None:
+        """Find which leading messages may be erased ones. `masked` is the history as it would be stored."""
+        checks, reach = checks_of(masked), 0
+        for erasure in erasures:
+            reach += erasure.reach(checks[reach:])
+        if reach and (erased := self._lines[:reach]):
+            # An answer goes with its question, though the client may hold it in another form.
+            self.erased = len({line.run for line in erased}) + (erased[-1].role == "user")
+
+    def after_erased(self) -> Sequence[Message]:
+        runs = [line.message for n, line in enumerate(self._lines) if line.run == n]
+        return self._messages[runs[self.erased] if self.erased else 0 :] if self.erased < len(runs) else []
+
+    def _slots(self, newest_first: Iterable[Message], end: int) -> Iterator[Message | _Gap]:
+        """Each stored line as a message of its own, and the size of each gap between them."""
+        gap, deleted = 0, self._deletions
+        for message in newest_first:
+            gap += end - message.position - 1 + bool(message.edited_at)
+            end, deleted = message.position, deleted or bool(message.edited_at)
+            for text in () if message.edited_at else spoken(message)[::-1]:
+                if gap:
+                    yield _Gap(gap, deleted)
+                    gap = 0
+                yield Message(message.role, text, interrupted=message.interrupted)
+        yield _Gap(gap + end - self._start + self.erased, deleted)
 
     def _read_back(self, slots: Iterable[Message | _Gap], starts: Iterable[int]) -> tuple[Fit, int]:
         readings = {left: _Reading(left) for left in starts}  # by the number of lines still to pair
@@ -108,36 +135,6 @@ class SentHistory:
 
 def _best(found: Iterable[tuple[int, _Reading]]) -> dict[int, _Reading]:
     return dict(sorted(found))  # of those that meet, the one that leaves least to store comes last
-
-
-def _slots(newest_first: Iterable[Message], end: int, deleted: bool) -> Iterator[Message | _Gap]:
-    """Each stored line as a message of its own, and the size of each gap between them."""
-    gap = 0
-    for message in newest_first:
-        gap += end - message.position - 1 + bool(message.edited_at)
-        end, deleted = message.position, deleted or bool(message.edited_at)
-        for text in () if message.edited_at else _spoken(message)[::-1]:
-            if gap:
-                yield _Gap(gap, deleted)
-                gap = 0
-            yield Message(message.role, text, interrupted=message.interrupted)
-    yield _Gap(gap + end - 1, deleted)
-
-
-def _spoken(message: Message) -> list[str]:
-    """Clients drop old calls, results and images as they like, so those say nothing here."""
-    if message.role not in ("user", "assistant"):
-        return []
-    if message.role == "assistant":
-        return [text] if not message.tool_calls and (text := _answer_in(message.text.strip())) else []
-    if isinstance(message.content, str):
-        return [text] if (text := message.content.strip()) else []
-    return [text for part in message.content if isinstance(part, Text) and (text := part.text.strip())]
-
-
-def _answer_in(text: str) -> str:
-    """Some models begin with their reasoning, which clients leave out of the history."""
-    return text.partition("</think>")[2].lstrip() if text.startswith("<think>") else text
 
 
 def _is_copy(line: _Line, stored: Message) -> bool:

@@ -6,8 +6,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from galpi.errors import ConflictError, InputError
-from galpi.ledger import audit
-from galpi.ledger.change import Change
+from galpi.ledger import erasures
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.lookup import tombstones
 from galpi.messages.cost import with_content
@@ -68,9 +67,10 @@ class _Standing:
     def __init__(self, engine: Engine, ledger: Ledger, conversation: str, resent: Resent) -> None:
         self._engine, self._ledger, self._conversation = engine, ledger, conversation
         head = ledger.head(conversation)
-        self._resent, self._sent = resent, SentHistory(resent.history, deletions=head.tombstones)
+        self._resent = resent
+        self._sent = SentHistory(resent.history, deletions=head.tombstones, start=head.start)
         self._last = ledger.log.last_turn(conversation)
-        self._end = head.next
+        self._start, self._end = head.start, head.next
 
     def for_question(self) -> Footing:
         question, last = self._resent.question, self._last
@@ -80,6 +80,8 @@ class _Standing:
             if replaces and (self._resent.replace_last or replaces > follows):
                 return footing.replacing_footing(self._ledger, self._conversation, question, last[0].id)
         if not follows:
+            if self._finds_erased():
+                return self.for_question()
             self._adopt_the_rest()
         elif (results := _last_run(self._resent.history, "tool")) and footing.answers_waiting_calls(
             last, results
@@ -91,6 +93,8 @@ class _Standing:
         question, last = self._resent.question, self._last
         kept = self._after_the_calls()
         if not self._fit(last[kept].position if 0 < kept < len(last) else self._end):
+            if self._finds_erased():
+                return self.for_results()
             self._adopt_the_rest()
         elif 0 < kept < len(last) and footing.answers_waiting_calls(last[:kept], question):
             return Footing([*last[:kept], *question], last, kept, asked=kept, replaces=self._goes_back(kept))
@@ -121,25 +125,26 @@ class _Standing:
             # A replaced turn leaves a gap too, but a client that still holds it is on another branch.
             deleted = tombstones(self._ledger, self._conversation).values()
             end = max([before, *(position for position in deleted if position < end)]) + 1
-        gap = end - before - 1
+        gap = end - (before + 1 if before else self._start - self._sent.erased)
         in_gap = self._resent.history[-gap:] if gap and not self._resent.replace_last else ()
         if any(_says_the_same(question, sent) for sent in in_gap):
             return Fit.NONE  # it holds the last turn, which must not pass for one that was deleted
         return self._fit(end)
 
-    def _adopt_the_rest(self) -> None:
-        history, ledger = self._resent.history, self._ledger
-        if self._end > 1:
-            if (rest := self._sent.beyond(self._before(self._end), self._end)) is None:
-                raise ConflictError(_DIFFERS)
-            self._store(rest)
-        elif any(event.action == "erase user" for event in audit.events(ledger.common.store, ledger.user)):
-            ledger.update(self._leave_a_gap)  # it may be the very history that was erased
-        else:
-            self._store(history)
+    def _finds_erased(self) -> bool:
+        """Asked only of a history that does not fit, since it takes two more reads."""
+        if self._sent.erased or not (found := erasures.of_conversation(self._ledger, self._conversation)):
+            return False
+        self._sent.allow_for(found, self._engine.masked(self._resent.history))
+        return bool(self._sent.erased)
 
-    def _leave_a_gap(self, change: Change) -> None:
-        change.head(self._conversation).next += len(self._resent.history)
+    def _adopt_the_rest(self) -> None:
+        if self._end == self._start:
+            self._store(self._sent.after_erased())
+        elif (rest := self._sent.beyond(self._before(self._end), self._end)) is not None:
+            self._store(rest)
+        else:
+            raise ConflictError(_DIFFERS)
 
     def _store(self, messages: Sequence[Message]) -> None:
         engine, conversation = self._engine, self._conversation

@@ -46,6 +46,7 @@ def _without_conversations(document: Any) -> Export:
     for at in (
         export.exported_at,
         *export.erased.values(),
+        *(event.at for event in export.audit),
         *(said.at for said in export.statements.values()),
     ):
         checked_time(at, "Each time")
