@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -74,7 +75,8 @@ def _prompt(context: Context) -> str:
 
 
 def _discount(before: str, prompt: str, tokenizer: Tokenizer) -> int:
-    repeated = tokenizer.count(commonprefix([before, prompt]))  # noqa: RUF071 - text, not paths
+    alike = sum(takewhile(bool, map(eq, before, prompt)))
+    repeated = tokenizer.count(prompt[:alike])
     return int(repeated * (1 - CACHED_PRICE)) if repeated >= LEAST_CACHED_TOKENS else 0
 
 
