@@ -39,10 +39,10 @@ def examples(path, embedder):
             places |= {m["id"]: (c["id"], s.position) for m, s in zip(c["messages"], stored, strict=True)}
         memory.flush()
         for question in user["questions"]:
-            with patch.object(finder, "worth_packing", return_value=Shortlist({}, {})) as spy:
+            with patch.object(finder, "worth_packing", return_value=Shortlist({}, [])) as spy:
                 chat = memory.conversation("new", user="u")
                 chat.context(question["question"], at=utc(question["asked_at"]))
-            index, query, (rows, _, _, signals), _ = spy.call_args.args
+            index, query, (rows, _, _, signals), *_ = spy.call_args.args
             if len(rows):
                 names = np.array(index.conversations)[index.rows.conversation[rows]]
                 evidence = [places[id] for id in question["evidence"]]

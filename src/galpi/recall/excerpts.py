@@ -28,8 +28,8 @@ _TICK = 900  # seconds; every time zone's midnight falls on a quarter of an hour
 _LONGEST_NAME = 40
 
 
-class Line(Struct, frozen=True, order=True, gc=False):
-    """Lines sort in the order said. Their counts add up to no less than that of the lines joined."""
+class Line(Struct, frozen=True, gc=False):
+    """A passage as it is quoted. The counts of lines add up to no less than that of the lines joined."""
 
     moment: Moment
     conversation: str

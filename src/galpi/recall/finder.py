@@ -25,7 +25,7 @@ from galpi.recall.rank.scope import Filter
 from galpi.recall.results import Found, Recalled, Scope
 from galpi.recall.text.terms import name_key
 
-_DEEPER = 4
+_DEPTHS = (1, 4)
 _EVERYTHING = Scope("", True, 0)
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)(['’]s)?\b")
 
@@ -69,13 +69,13 @@ class Finder:
         live = ledger.attached(LiveIndex)
         allowed = ledger.attached(_Filters).of(index, replace(scope, closed=live.isolated))
         found = scored(index, query, allowed, _meaning(ledger, index, asked, allowed))
-        for reach in (room, _DEEPER * room):
-            shortlist = worth_packing(index, query, found, reach)
-            rows = [*shortlist.story, *shortlist.others]
+        for depth in _DEPTHS:
+            shortlist = worth_packing(index, query, found, room, depth)
+            rows = [*shortlist.story, *[row for _, row, _ in shortlist.others]]
             lines = live.excerpts.lines(ledger, index, rows, tokenizer, now.tzinfo)
             recalled = packed(shortlist, _not_sent(ledger, scope, rows, lines), room)
             # Repeats and forks' copies are shown once, which can leave room for more.
-            if recalled.tokens > room // 2 or index.rows.tokens.take(rows).sum() < room:
+            if recalled.tokens > room // 2 or len(recalled.hits) >= len(rows) / 2:
                 break
         if fault:
             return replace(recalled, notes=[f"The embedder {fault}; recall went by words alone."])

@@ -12,7 +12,7 @@ def packed(shortlist: Shortlist, lines: Mapping[int, Line], room: int) -> Recall
     texts: list[str] = []
     hits: list[Hit] = []
     day, total = "", 0
-    for line, score in sorted(_fitting(shortlist, lines, room)):
+    for line, score in sorted(_fitting(shortlist, lines, room), key=lambda chosen: chosen[0].moment):
         if line.day != day:
             day = line.day
             texts.append(day)
@@ -46,7 +46,11 @@ def _fitting(shortlist: Shortlist, lines: Mapping[int, Line], room: int) -> list
     for row, score in shortlist.story.items():
         if row not in lines or not take(lines[row], score):
             break
-    ranked = [(value, lines[row], score) for row, (value, score) in shortlist.others.items() if row in lines]
-    for _, line, score in sorted(ranked, reverse=True):
+    ranked = [
+        (value, line.moment, line, score)
+        for value, row, score in shortlist.others
+        if (line := lines.get(row))
+    ]
+    for _, _, line, score in sorted(ranked, reverse=True):
         take(line, score)
     return chosen

@@ -91,11 +91,11 @@ class Index:
         found.append([tail.get(key, _NOWHERE) for key in keys])
         return list(zip(*found, strict=True))
 
-    def rows_in(self, postings: list[Postings]) -> Array:
+    def rows_in(self, postings: Sequence[Postings]) -> Array:
         """The rows of one term after another's."""
         pieces = list(chain.from_iterable(postings))
         rows = np.array(self._first_rows * len(postings), np.intp).repeat(list(map(len, pieces)))
-        rows += np.frombuffer(b"".join(pieces), np.uint16)
+        rows += np.frombuffer(b"".join(pieces), np.uint16).astype(np.intp)
         return rows
 
     def _grow(self) -> None:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from galpi.messages.message import Message
 from galpi.recall.text.passages import passage_spans, recallable_text
 from galpi.recall.text.terms import name_key, term_keys, terms_of
-from galpi.recall.text.traits import MODEL, OPENS, PERSON, traits_of
+from galpi.recall.text.traits import MODEL, OPENS, PERSON, TRAIT_BITS, traits_of
 
 Array = NDArray[Any]
+ALL_TRAITS = np.arange(1 << TRAIT_BITS)  # for tables that are looked up by a passage's traits
 
 
 class Rows(NamedTuple):

@@ -1,5 +1,8 @@
 """Choosing the best rows, alike in whatever order they were loaded."""
 
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
 import numpy as np
 
 from galpi.recall.index.index import Index
@@ -23,6 +26,13 @@ def best_of(index: Index, rows: Array, scores: Array, count: int) -> Array:
         rows, count = rows[~above], count - len(chosen[-1])
         scores = tie_break[rows]
     return np.concatenate([*chosen, rows]) if chosen else rows
+
+
+def best_first(index: Index, scores: Mapping[int, float]) -> Iterator[int]:
+    """The rows by falling score. Of equals, the newest first."""
+    for _, equals in groupby(sorted(scores, key=scores.__getitem__, reverse=True), scores.__getitem__):
+        rows = list(equals)
+        yield from rows if len(rows) == 1 else sorted(rows, key=index.moment, reverse=True)
 
 
 def highest(values: Array) -> float:

@@ -4,22 +4,20 @@ import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import WITHIN_TWO
-from galpi.recall.index.rows import Array
+from galpi.recall.index.rows import ALL_TRAITS, Array
 from galpi.recall.question.query import Query
 from galpi.recall.rank.best import best_of
 from galpi.recall.rank.matches import Matches
 from galpi.recall.rank.scope import Filter
-from galpi.recall.text.traits import CHANGE, OPENS, PERSON, TRAIT_BITS
+from galpi.recall.text.traits import CHANGE, OPENS, PERSON
 
 _SEEDS = 80
 _CHANGES = 16
 TOLD_WITHIN = 14 * 86_400.0  # seconds; people tell of a thing for some days after it
 
-# By a passage's traits.
-_TRAITS = np.arange(1 << TRAIT_BITS)
-_PRIOR_FOR_REPLY = (_TRAITS & OPENS > 0) * np.float32(0.25)
-_PRIOR = _PRIOR_FOR_REPLY + (_TRAITS & PERSON > 0) * np.float32(0.35)
-_STATES_CHANGE = _TRAITS & (CHANGE | PERSON) == CHANGE | PERSON
+_PRIOR_FOR_REPLY = (ALL_TRAITS & OPENS > 0) * 0.25
+_PRIOR = _PRIOR_FOR_REPLY + (ALL_TRAITS & PERSON > 0) * 0.35
+_STATES_CHANGE = ALL_TRAITS & (CHANGE | PERSON) == CHANGE | PERSON
 
 
 def seeds_for(index: Index, query: Query, matches: Matches, allowed: Filter) -> list[Array]:
@@ -27,7 +25,7 @@ def seeds_for(index: Index, query: Query, matches: Matches, allowed: Filter) -> 
     rows = matches.rows
     if len(rows) <= _SEEDS and not query.periods and not matches.speaker:
         return [rows] if matches.telling else []
-    traits = index.rows.traits[rows]
+    traits = index.rows.traits[rows].astype(np.intp)
     rough = matches.scores + _prior(index, rows, traits, query, matches)
     seeds = [best_of(index, rows, rough, _SEEDS)] if matches.telling else []
     if seeds and len(rows) > _SEEDS:

@@ -1,17 +1,20 @@
 """Later statements that may overrule the best hit."""
 
+from itertools import islice
+
 import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import AFTER_1, AFTER_2
-from galpi.recall.index.rows import Array
-from galpi.recall.rank.best import highest
+from galpi.recall.index.rows import ALL_TRAITS, Array
+from galpi.recall.rank.best import best_first, highest
 from galpi.recall.rank.matches import Matches
 from galpi.recall.text.traits import ASKS, CHANGE, PERSON
 
 _SAME_SUBJECT = 0.25  # matching terms, as a share of the best hit's
 _MOST_CORRECTIONS = 2
-_ASKING = 2.0  # the same question, asked before, matches best but states nothing
+# The same question, asked before, matches best but states nothing.
+_ASKING = (ALL_TRAITS & ASKS > 0) * 2.0
 
 
 def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -> list[int]:
@@ -19,16 +22,16 @@ def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -
 
     A correction is often terser than what it corrects ("make that Thursday"), so it would lose on score.
     """
-    of, masks, traits = index.rows, matches.masks_of(rows), index.rows.traits[rows]
-    stating = scores - (traits & ASKS) * (_ASKING / ASKS)
+    of, masks, traits = index.rows, matches.masks_of(rows), index.rows.traits[rows].astype(np.intp)
+    stating = scores - _ASKING[traits]
     best = max(rows[stating == highest(stating)].tolist(), key=index.moment)
-    mask = int(matches.masks_of(best))
+    mask = matches.masks_of(best).item()
     if not (subject := mask & matches.telling):
         return []
 
     time, conversation, position, _ = index.moment(best)
     speaker, person = of.speaker.item(best), of.traits.item(best) & PERSON
-    near = index.links.near[index.links.message[best]].tolist()
+    near = index.links.near[index.links.message.item(best)].tolist()
     replies, enough = (near[AFTER_1], near[AFTER_2]), max(1, _SAME_SUBJECT * subject.bit_count())
 
     def follows(row: int) -> bool:
@@ -37,16 +40,15 @@ def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -
         later = when > time or (where == conversation and place > position)
         return later and of.speaker.item(row) == speaker
 
-    places = (np.logical_or(traits & CHANGE, masks & mask == mask) & (of.time[rows] >= time)).nonzero()[0]
-    changes, restated = [], []
+    wanted = CHANGE | person
+    places = (((traits & wanted == wanted) | (masks & mask == mask)) & (of.time[rows] >= time)).nonzero()[0]
+    changes, restated = {}, []
     columns = [column[places].tolist() for column in (rows, scores, masks, traits)]
     for row, score, held, kind in zip(*columns, strict=True):
-        if kind & PERSON >= person:
-            if kind & CHANGE and ((held & matches.telling).bit_count() >= enough or row in replies):
-                changes.append((score, row))
-            if held & mask == mask and not kind & ASKS:
-                restated.append(row)
-    ranked = sorted((score, index.moment(row), row) for score, row in changes if follows(row))
-    found = {row for *_, row in ranked[-_MOST_CORRECTIONS:]}
-    found.update(sorted(filter(follows, restated), key=index.moment)[-1:])
+        if kind & wanted == wanted and ((held & matches.telling).bit_count() >= enough or row in replies):
+            changes[row] = score
+        if held & mask == mask and kind & (ASKS | person) == person and row != best:
+            restated.append(row)
+    found = set(islice(filter(follows, best_first(index, changes)), _MOST_CORRECTIONS))
+    found.update(islice(filter(follows, sorted(restated, key=index.moment, reverse=True)), 1))
     return [*sorted(found, key=index.moment, reverse=True), best] if found else []

@@ -1,21 +1,21 @@
 """The passages that share terms with a query."""
 
-from itertools import accumulate
-from math import log
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from galpi.recall.index.index import Index, Postings
 from galpi.recall.index.rows import Array
-from galpi.recall.question.query import Query
+from galpi.recall.question.query import Query, Term
 from galpi.recall.rank.best import highest
 from galpi.recall.rank.scope import PERSON_VOTES, Filter
 
 # A row's tally is one 64-bit number: a bit for each term that it holds, and above those their weight.
 _MOST_TERMS = 48
 _TERM_BITS = (1 << _MOST_TERMS) - 1
-_WHOLE_WEIGHT = (1 << 63 - _MOST_TERMS) - 1
+_BITS = 1 << np.arange(_MOST_TERMS)
+_STEPS = 40  # in a weight of 1; 15 bits then hold 48 terms of the rarity of one in 20 million
 _MOST_POSTINGS = 6_000
 
 
@@ -40,61 +40,48 @@ class Matches(NamedTuple):
 
 def matches_for(index: Index, query: Query, allowed: Filter) -> Matches:
     named = [key for key in index.speakers.intersection(query.terms) if len(allowed.spoken_by(key))]
-    speaker = named[0] if len(named) == 1 else 0
-    tallies = np.zeros(index.size, "<i8")
-    keys, counts, postings = _affordable(index, query)
-    if not keys:
+    speaker, tallies = named[0] if len(named) == 1 else 0, np.zeros(index.size, np.int64)
+    if not (found := _affordable(index, query)):
         return Matches(tallies[:0], np.zeros(0), tallies, np.zeros(0, np.float32), 0, speaker)
+    keys, terms, postings, counts = zip(*found, strict=True)
     rows, starts = index.rows_in(postings), list(accumulate(counts, initial=0))
-    holders = np.add.reduceat(allowed.votes[rows], starts[:-1], dtype=np.intp).tolist()
-    weights = _weights(query, keys, holders, allowed.all_votes)
+    holders = np.add.reduceat(allowed.votes[rows].astype(float), starts[:-1])
+    rarity = np.log((allowed.all_votes + PERSON_VOTES) / (holders + PERSON_VOTES / 2))
+    weights = rarity * np.array([_STEPS * term.weight for term in terms])
     if 0 < len(named) < len(query.terms):
         # Others mostly use a name to address its bearer. From the bearer it is a word: Bill's "my bill".
-        for term in [term for term in weights if keys[term] in named]:
-            found = rows[starts[term] : starts[term + 1]]
-            found *= index.rows.speaker[found] == keys[term]
-            if not allowed.allows[found].any():
-                del weights[term]
+        for n in [n for n, key in enumerate(keys) if key in named]:
+            holding = rows[starts[n] : starts[n + 1]]
+            holding *= index.rows.speaker[holding] == keys[n]
+            holders[n] = allowed.allows[holding].sum()
 
-    shares, telling = [0] * len(keys), 0
-    for bit, (term, weight) in enumerate(weights.items()):
-        shares[term] = weight << _MOST_TERMS | 1 << bit
-        telling |= query.terms[keys[term]].telling << bit
-    np.add.at(tallies, rows, np.array(shares, "<i8").repeat(counts))
-    rows = np.logical_and(tallies, allowed.allows).nonzero()[0]
-    scores = scaled((tallies[rows] >> _MOST_TERMS) / (150.0 + index.rows.tokens[rows]))
-    return Matches(rows, scores, tallies, np.array(list(weights.values()), np.float32), telling, speaker)
+    kept = holders.nonzero()[0]
+    if len(kept) > _MOST_TERMS:
+        kept = kept[weights[kept].argsort(kind="stable")[-_MOST_TERMS:]]
+    weights, shares = weights[kept], np.zeros(len(keys), np.int64)
+    shares[kept] = weights.astype(np.int64) << _MOST_TERMS | _BITS[: len(kept)]
+    np.add.at(tallies, rows, shares.repeat(counts))
+    rows = (tallies.astype(bool) & allowed.allows).nonzero()[0]
+    scores = (tallies[rows] >> _MOST_TERMS).astype(float) / (index.rows.tokens[rows].astype(float) + 150.0)
+    telling = sum([terms[n].telling << bit for bit, n in enumerate(kept.tolist())])
+    return Matches(rows, scaled(scores), tallies, weights.astype(np.float32), telling, speaker)
 
 
 def scaled(values: Array) -> Array:
     return values / (highest(values) or 1.0) if len(values) else values
 
 
-def _affordable(index: Index, query: Query) -> tuple[list[int], list[int], list[Postings]]:
-    """The keys, counts and postings of the rarest terms that the bound on work allows."""
-    keys = list(query.terms)
-    postings = index.postings(keys)
+def _affordable(index: Index, query: Query) -> list[tuple[int, Term, Postings, int]]:
+    """The terms that the index has, with their postings and count. If those are too many, the rarest."""
+    postings = index.postings(list(query.terms))
     counts = [sum(map(len, pieces)) for pieces in postings]
-    chosen = [term for term, count in enumerate(counts) if count]
-    if sum(counts) > _MOST_POSTINGS:
-        costs = [count / term.weight**4 for count, term in zip(counts, query.terms.values(), strict=True)]
-        left, wanted, chosen = _MOST_POSTINGS, sorted(chosen, key=costs.__getitem__), []
-        for term in wanted:
-            if not chosen or counts[term] <= left:
-                chosen.append(term)
-                left -= counts[term]
-    return [keys[n] for n in chosen], [counts[n] for n in chosen], [postings[n] for n in chosen]
-
-
-def _weights(query: Query, keys: list[int], holders: list[int], all_votes: int) -> dict[int, int]:
-    """The heaviest terms that are in scope, by number. Whole weights add up alike in any order."""
-    everyone, prior, terms = all_votes + PERSON_VOTES, PERSON_VOTES / 2, query.terms
-    weights = {
-        term: terms[keys[term]].weight * log(everyone / (votes + prior))
-        for term, votes in enumerate(holders)
-        if votes
-    }
-    if len(weights) > _MOST_TERMS:
-        weights = {term: weights[term] for term in sorted(weights, key=weights.__getitem__)[-_MOST_TERMS:]}
-    scale = _WHOLE_WEIGHT / (sum(weights.values()) or 1.0)
-    return {term: int(weight * scale) for term, weight in weights.items()}
+    found = list(compress(zip(query.terms, query.terms.values(), postings, counts, strict=True), counts))
+    if sum(counts) <= _MOST_POSTINGS:
+        return found
+    chosen: list[tuple[int, Term, Postings, int]] = []
+    left = _MOST_POSTINGS
+    for key, term, pieces, count in sorted(found, key=lambda each: each[3] / each[1].weight ** 4):
+        if count <= left or not chosen:
+            chosen.append((key, term, pieces, count))
+            left -= count
+    return chosen

@@ -1,26 +1,29 @@
 """From a query to the passages worth reading, best first."""
 
 from collections.abc import Mapping
-from functools import lru_cache
-from itertools import groupby
+from functools import lru_cache, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from galpi.recall.index.index import Index
-from galpi.recall.index.rows import Array
+from galpi.recall.index.rows import ALL_TRAITS, Array
 from galpi.recall.question.query import Query
 from galpi.recall.rank import weights
-from galpi.recall.rank.best import best_of, highest
+from galpi.recall.rank.best import best_first, best_of, highest
 from galpi.recall.rank.candidates import candidates_from, seeds_for
 from galpi.recall.rank.corrections import corrections_of
 from galpi.recall.rank.matches import Matches, matches_for
 from galpi.recall.rank.meaning import Meaning, meaning_signals
 from galpi.recall.rank.scope import Filter
 from galpi.recall.rank.signals import Signals, named_signals, trait_signals, word_signals
-from galpi.recall.text.traits import TRAIT_BITS
 
-_FAR_BEHIND = 6.5  # log-odds below the best, where a passage is not worth its tokens
+# A passage with less of the candidates' odds is not worth its tokens. One tied to a match counts double.
+_LEAST_SHARE = 1 / 250
+_TIES = ("words", "answers a match", "goes on from a match", "draws a matching reply")
+_MOST_PASSAGES = 28  # or one for every so many tokens of room
+_TOKENS_PER_PASSAGE = 40
 _SEARCH_DEPTH = 8  # passages scored for each result
 _SPARE_TOKENS = 30  # read beyond the room, since token counts are estimates until then
 _THRIFT = 0.8  # 1 would rank by value per token alone
@@ -30,7 +33,7 @@ class Shortlist(NamedTuple):
     """Somewhat more passages than fit, by row."""
 
     story: dict[int, float]  # scores; each may correct the next, which must not be shown without it
-    others: dict[int, tuple[float, float]]  # value per token, and score
+    others: list[tuple[float, int, float]]  # value per token, row and score
 
 
 class Scored(NamedTuple):
@@ -64,12 +67,11 @@ def direct_hits(
         zip(rows.tolist(), _score(index, rows, query, matches, meaning).scores.tolist(), strict=True)
     )
     best: dict[int, int] = {}  # by message
-    for _, equals in groupby(sorted(scores, key=scores.__getitem__, reverse=True), scores.__getitem__):
+    for row in best_first(index, scores):
         if len(best) >= limit:
             break
-        for row in sorted(equals, key=index.moment, reverse=True):
-            best.setdefault(index.links.message.item(row), row)
-    return {row: scores[row] for row in list(best.values())[:limit]}
+        best.setdefault(index.links.message.item(row), row)
+    return {row: scores[row] for row in best.values()}
 
 
 def _score(index: Index, rows: Array, query: Query, matches: Matches, meaning: Meaning | None) -> Scored:
@@ -88,23 +90,36 @@ def _score(index: Index, rows: Array, query: Query, matches: Matches, meaning: M
     return Scored(rows, scores.round(5), matches, signals)
 
 
-def worth_packing(index: Index, query: Query, found: Scored, room: int) -> Shortlist:
+def worth_packing(index: Index, query: Query, found: Scored, room: int, depth: int = 1) -> Shortlist:
+    """Enough of the plausible passages to fill the room `depth` times."""
     rows, scores, matches, _ = found
     if not len(rows):
-        return Shortlist({}, {})
+        return Shortlist({}, [])
     told = [] if query.periods else corrections_of(index, rows, scores, matches)
     story = {row: scores.item(rows.searchsorted(row)) for row in told}
     tokens = index.rows.tokens[rows].astype(float)
     values = scores - _THRIFT * np.log(tokens + 8.0)
-    near = ((scores > highest(scores) - _FAR_BEHIND) & (tokens < 1.5 * room)).nonzero()[0]
-    order = near[values[near].argsort()[::-1]]
-    reach = tokens[order].cumsum().searchsorted(room + _SPARE_TOKENS).item() + 1 + len(story)
-    if reach < len(order) and values[order[reach]] == values[order[reach - 1]]:
-        order = rows.searchsorted(best_of(index, rows[order], values[order], reach))
-    else:
-        order = order[:reach]
-    listed = zip(rows[order].tolist(), values[order].tolist(), scores[order].tolist(), strict=True)
-    return Shortlist(story, {row: (value, score) for row, value, score in listed if row not in story})
+    places = (_plausible(found) & (tokens < 1.5 * room)).nonzero()[0]
+    if len(places) > (most := depth * max(_MOST_PASSAGES, room // _TOKENS_PER_PASSAGE)):
+        places = rows.searchsorted(best_of(index, rows[places], values[places], most))
+    columns = [column[places].tolist() for column in (values, rows, scores, tokens)]
+    others: list[tuple[float, int, float]] = []
+    left = depth * room + _SPARE_TOKENS
+    for value, row, score, size in sorted(zip(*columns, strict=True), reverse=True):
+        if left <= 0 and value < others[-1][0]:
+            break
+        if row not in story:
+            others.append((value, row, score))
+            left -= size
+    return Shortlist(story, others)
+
+
+def _plausible(found: Scored) -> Array:
+    odds = np.exp(found.scores - highest(found.scores))
+    tied = "meaning" in found.signals or reduce(add, map(found.signals.__getitem__, _TIES)) > 0
+    bar = _LEAST_SHARE * np.add.reduce(odds)
+    plausible: Array = (odds > bar) | (tied & (odds > bar / 2))
+    return plausible
 
 
 def _sum(signals: Signals, weight: Mapping[str, float]) -> Array:
@@ -115,5 +130,5 @@ def _sum(signals: Signals, weight: Mapping[str, float]) -> Array:
 @lru_cache(maxsize=128)
 def _trait_scores(cues: frozenset[str], with_vectors: bool) -> Array:
     """The score of every combination of traits, so that a query pays one look-up for them all."""
-    signals = trait_signals(np.arange(1 << TRAIT_BITS), cues)
+    signals = trait_signals(ALL_TRAITS, cues)
     return _sum(signals, weights.WITH_VECTORS if with_vectors else weights.WITHOUT_VECTORS)
