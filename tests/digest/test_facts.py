@@ -88,6 +88,41 @@ def test_a_change_elsewhere_does_not_show_without_consent(memory):
     assert profile(memory, "a").strip() == "- Lives in Busan"
 
 
+@pytest.mark.parametrize(
+    ("fact", "ending", "hint"),
+    [
+        ("I live in Fresno.", "I said goodbye to Fresno.", "Fresno is in the rear-view mirror."),
+        ("나 강아지 키워", "강아지는 다른 집에 보냈어", "강아지 없는 집이 허전하다"),
+    ],
+)
+def test_later_words_end_a_fact_or_are_quoted_beside_it_until_they_go(memory, chat, fact, ending, hint):
+    say(chat, fact, "OK")
+    [first] = facts(memory)
+    [hinted, _] = chat.add([U(hint), A("OK")])
+    assert facts(memory) == [first]
+    assert memory.user("jimin").facts()[0].later == hint
+    assert f'{first} (said later: "{hint}")' in profile(memory, "c")
+    chat.delete(hinted)
+    assert profile(memory, "c").strip() == f"- {first}"
+    [ended, _] = chat.add([U(ending), A("OK")])
+    assert (facts(memory), facts(memory, history=True)) == ([], [first])
+    chat.delete(ended)
+    assert facts(memory) == [first]
+
+
+def test_quoted_words_are_few_need_consent_and_can_be_forgotten_alone(memory, chat):
+    say(chat, "Remember that I live in Fresno.", "OK")
+    chat.add([U(f"Fresno had storm {n}.") for n in range(5)])
+    memory.flush()
+    assert memory.user("jimin").facts()[0].later == "Fresno had storm 3. … Fresno had storm 4."
+    assert len(memory.user("jimin").export()["statements"]) == 3
+    assert profile(memory, "other").strip() == "- Lives in Fresno"
+    say(chat, "Forget that.", "OK")
+    assert profile(memory, "c").strip() == '- Lives in Fresno (said later: "Fresno had storm 3.")'
+    memory.user("jimin").forget(memory.user("jimin").facts()[0])
+    assert not memory.user("jimin").export().get("statements")
+
+
 def test_a_key_replaces_its_value(memory):
     user = memory.user("jimin")
     user.remember("free", key="plan")
@@ -304,6 +339,12 @@ def test_a_forgotten_fact_is_not_recalled_from_an_answer_in_another_conversation
     memory.flush()
     user.forget(user.facts()[0].id)
     assert [found.text for found in user.search("Tampa")] == [history]
+
+
+def test_an_answer_that_repeats_a_forgotten_fact_is_found_however_old(memory, chat):
+    chat.add([U("I live in Tampa."), A("OK"), U("Any tips?"), A("Tampa has a riverwalk."), *filler(1100)])
+    chat.add(U("Forget where I live."))
+    assert memory.user("jimin").search("Tampa") == []
 
 
 def test_forgetting_everything_leaves_later_turns_little_to_write(memory):

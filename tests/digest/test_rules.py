@@ -12,11 +12,11 @@ from tests.digest.cases import FOLDER, outcome, read_cases
 from tests.shared_data import shared_path
 
 
-def shares(cases):
+def shares(cases, *, quoting_counts=False):
     """Of the texts that facts must hold, those found; of those that they must not, those absent."""
     with Memory(":memory:") as memory:
         outcomes = [outcome(memory, f"user {n}", case) for n, case in enumerate(cases)]
-    missed, wrong = (sum(len(result[column]) for result in outcomes) for column in (0, 1))
+    missed, wrong = (sum(len(result[column]) for result in outcomes) for column in (0, 1 + quoting_counts))
     holds, lacks = (sum(len(case[key]) for case in cases) for key in ("holds", "lacks"))
     return 1 - missed / holds, 1 - wrong / lacks
 
@@ -26,6 +26,13 @@ def test_phrasings(path):
     found, absent = shares(list(read_cases(path)))
     assert found >= 0.95
     assert absent == 1
+
+
+def test_indirect_changes_end_a_fact_or_are_quoted_beside_it():
+    cases = [case for path in sorted(FOLDER.glob("changes/*.txt")) for case in read_cases(path)]
+    found, flagged = shares(cases, quoting_counts=True)
+    assert found >= 0.83
+    assert flagged >= 0.92
 
 
 def test_the_evaluation_data():

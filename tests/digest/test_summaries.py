@@ -50,8 +50,9 @@ def test_with_no_model_it_keeps_decisions_numbers_and_names(open_memory):
         " \n",
         Message("assistant", "Cut off in the mi", interrupted=True),
         "Pay 98765.",
+        "Once upon a time a dragon guarded seven golden towers. Knights rode north, seeking glory, and fell.",
     ],
-    ids=["raises", "nothing", "blank", "length limit", "invented figure"],
+    ids=["raises", "nothing", "blank", "length limit", "invented figure", "invented prose"],
 )
 def test_a_failure_leaves_the_old_summary_and_its_cursor(open_memory, caplog, failure):
     memory = open_memory(model=(model := Scripted("The first summary.")), policy=SMALL)
@@ -100,12 +101,33 @@ def test_a_message_larger_than_the_summarisers_window_goes_in_pieces(open_memory
 
 
 def test_a_summary_is_cut_to_its_share_and_to_its_input(open_memory):
-    rambling = " ".join(f"Remark {word} goes on and on." for word in map(chr, range(0x3B1, 0x3B1 + 500)))
+    rambling = " ".join(f"Question {word} is routine." for word in map(chr, range(0x3B1, 0x3B1 + 500)))
     memory = open_memory(model=Scripted(rambling), policy=Policy.hybrid(turns=1, budget=1000))
     filled(memory, filler(2))
     assert 0 < count(chat_of(memory).summary) <= 30
     filled(memory, filler(60))
     assert 100 < count(chat_of(memory).summary) <= 200
+
+
+@pytest.mark.parametrize(
+    ("said", "true", "invented"),
+    [
+        (
+            "We picked Postgres for the shop, as the team knows it.",
+            "The user chose Postgres for their shop.",
+            ["The shop also runs on Oracle.", "They feel anxious about hiring contractors abroad."],
+        ),
+        (
+            "쇼핑몰 데이터베이스는 팀이 익숙한 포스트그레스로 정했어요.",
+            "사용자는 쇼핑몰에 포스트그레스를 쓰기로 결정함.",
+            ["사용자는 겨울마다 가족과 제주 여행을 즐김."],
+        ),
+    ],
+)
+def test_sentences_that_the_conversation_does_not_bear_out_are_dropped(open_memory, said, true, invented):
+    memory = open_memory(model=Scripted(" ".join([true, *invented])), policy=SMALL)
+    filled(memory, [U(said), A("Fine."), *filler(30)])
+    assert chat_of(memory).summary == true
 
 
 def test_nothing_new_means_no_call(open_memory):

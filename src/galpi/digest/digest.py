@@ -77,7 +77,7 @@ class Digest:
         facts = {fact.id: fact for fact in profile.facts(history=history)}
         if about is None:
             return list(facts.values())
-        view = Views().of(ledger, {id: profile.said[id] for id in facts})
+        view = Views().of(ledger, profile, facts)
         return [facts[id] for id in view.relevant(about)]
 
     def fact_texts(self, ledger: Ledger, ids: Sequence[str]) -> list[str]:

@@ -31,6 +31,10 @@ class Said(Perishable):
     quotes: int = 0  # the position of the message that its words come from, after a lone "remember that"
 
     @property
+    def states(self) -> bool:
+        return self.effect == "add" or self.effect == "replace"
+
+    @property
     def sources(self) -> tuple[int, ...]:
         return (self.quotes, self.position) if self.quotes else (self.position,)
 
@@ -48,6 +52,9 @@ class Progress(Record):
     edited: tuple[int, ...] = ()  # positions to read again
     scenes: tuple[tuple[int, int], ...] = ()  # the latest spans of role-play, by position
     forgetting: bool = False  # the last turn read is forgotten, so the rest of it will be
+
+    def in_scene(self, position: int) -> bool:
+        return any(first < position < last for first, last in self.scenes)
 
 
 class Line(Struct, frozen=True, array_like=True):

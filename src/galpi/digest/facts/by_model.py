@@ -4,7 +4,8 @@ from collections.abc import Collection
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
-from galpi.digest.facts.by_rules import RuleFacts, in_scene, store
+from galpi.digest.facts.by_rules import RuleFacts
+from galpi.digest.facts.storing import store
 from galpi.digest.rationing import fact_calls_left
 from galpi.digest.records import Progress, Ration
 from galpi.digest.sources import Sources
@@ -77,7 +78,7 @@ def _batch(ledger: Ledger, conversation: str, first: int) -> tuple[list["Candida
     offered: list[Candidate] = []
     tokens, last = 0, min(progress.by_rules, max(first, ledger.head(conversation).floor) + MOST_READ)
     for message in ledger.log.stream(conversation, first, last):
-        if message.position not in muted and not in_scene(progress, message.position):
+        if message.position not in muted and not progress.in_scene(message.position):
             offered += (new := candidates(message))
             tokens += sum(ledger.common.tokenizer.count(candidate.sentence) for candidate in new)
         if tokens >= BATCH_TOKENS:

@@ -1,25 +1,23 @@
 """The job that reads each user message with the rules, in order."""
 
-import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import tzinfo
 from itertools import islice
 
-from galpi.digest.dating import dated
 from galpi.digest.facts.forgetting import obey
-from galpi.digest.records import Origin, Progress, Ration, Said
+from galpi.digest.facts.storing import store
+from galpi.digest.records import Progress, Ration
 from galpi.digest.rules.cues import may_ask_to_forget
-from galpi.digest.rules.statement import INSTRUCTION, Forget, Statement
+from galpi.digest.rules.statement import Forget
 from galpi.ledger import rewriting
 from galpi.ledger.change import Change
 from galpi.ledger.jobs import Effort
 from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import NEVER, Head
+from galpi.ledger.records import Head
 from galpi.messages.message import Message
 
 BATCH = 200  # messages to a commit; the user's turns wait while one is read
 MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them
-SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
 
 
 class _Quiet:
@@ -46,40 +44,6 @@ def forget_request(message: Message) -> Forget | None:
     return forgetting.forget_request(message.text)
 
 
-def in_scene(progress: Progress, position: int) -> bool:
-    return any(first < position < last for first, last in progress.scenes)
-
-
-def store(
-    change: Change,
-    conversation: str,
-    message: Message,
-    found: Sequence[Statement],
-    by: Origin,
-    zone: tzinfo,
-    quotes: int = 0,
-) -> None:
-    at = message.at or NEVER
-    for order, fact in enumerate(found):
-        change.exclusive()
-        said = Said(
-            fact.text if fact.slot.startswith(INSTRUCTION) else dated(fact.text, at.astimezone(zone)),
-            fact.slot,
-            fact.value,
-            fact.effect,
-            fact.asked,
-            by,
-            at,
-            conversation,
-            message.position,
-            order,
-            message.id,
-            message.name or "",
-            quotes if fact.asked else 0,
-        )
-        change.put(secrets.token_hex(6), said)
-
-
 class RuleFacts:
     name = "facts"
 
@@ -91,7 +55,9 @@ class RuleFacts:
         return any(effort == "flush" or _is_worth_a_commit(ledger, conversation) for conversation in behind)
 
     def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
-        for conversation in conversations:
+        with ledger:  # a message is checked against the facts that were stored before it
+            oldest_first = sorted(conversations, key=lambda conversation: ledger.head(conversation).updated)
+        for conversation in oldest_first:
             self.catch_up(ledger, conversation)
 
     def catch_up(self, ledger: Ledger, conversation: str, *, obeying: bool = True) -> None:
@@ -126,12 +92,16 @@ class RuleFacts:
 
     def _read(self, change: Change, conversation: str) -> tuple[Message, Forget] | None:
         """Read a batch. A request to forget ends it, since that needs all before it to be stored."""
+        from galpi.digest.facts.reading import Reading
+
         ledger, progress = change.ledger, change.edit(Progress, conversation)
         head = ledger.head(conversation)
         change.exclusive()
+        reading = Reading(change, conversation, self._zone)
         muted, late, quiet = head.muted, [], ledger.attached(_Quiet).until(conversation, head)
         for message in ledger.log.pick((conversation, n) for n in progress.edited if n not in muted).values():
-            self._state(change, conversation, message, progress)
+            if message.role == "user":
+                reading.read(message)
         progress.edited = ()
         batch = list(islice(ledger.log.since(conversation, progress.by_rules + 1), BATCH))
         stop = None
@@ -140,7 +110,7 @@ class RuleFacts:
                 if request := forget_request(message):
                     stop = message, request
                     break
-                self._state(change, conversation, message, progress)
+                reading.read(message)
             if message.opens_turn:
                 progress.forgetting = False
                 change.edit(Ration, "").turns += 1
@@ -153,30 +123,6 @@ class RuleFacts:
             rewriting.mute(change, conversation, late)
         return stop
 
-    def _state(self, change: Change, conversation: str, message: Message, progress: Progress) -> None:
-        from galpi.digest.rules.reader import statements
-        from galpi.digest.rules.sentences import scene_change
-
-        quotes = 0
-
-        def previous() -> str:
-            nonlocal quotes
-            before = change.ledger.log.stream(conversation, last=position - 1, backward=True)
-            said = next((m for m in islice(before, 8) if m.role == "user"), None)
-            if not said or said.position in change.ledger.head(conversation).muted:
-                return ""
-            quotes = said.position
-            return said.text
-
-        position, scene = message.position, scene_change(message.text)
-        if scene == "begins":
-            progress.scenes = (*progress.scenes[-7:], (position, position + SCENE_MESSAGES))
-        elif scene == "ends":
-            progress.scenes = tuple((first, min(last, position)) for first, last in progress.scenes)
-        if message.role == "user" and not in_scene(progress, position):
-            found = statements(message.text, previous)
-            store(change, conversation, message, found, "rules", self._zone, quotes)
-
 
 def _is_behind(ledger: Ledger, conversation: str) -> bool:
     head, progress = ledger.head(conversation), ledger.table(Progress).get(conversation, Progress())
@@ -185,7 +131,7 @@ def _is_behind(ledger: Ledger, conversation: str) -> bool:
 
 def _is_worth_a_commit(ledger: Ledger, conversation: str) -> bool:
     """Most turns state nothing, and moving the cursor past each would double the writes."""
-    from galpi.digest.rules.reader import is_telling
+    from galpi.digest.facts.reading import is_telling
 
     head, progress = ledger.head(conversation), ledger.table(Progress).get(conversation, Progress())
     if progress.edited or progress.forgetting or head.next - progress.by_rules > MOST_UNREAD:
@@ -194,7 +140,7 @@ def _is_worth_a_commit(ledger: Ledger, conversation: str) -> bool:
     for message in ledger.log.since(
         conversation, max(progress.by_rules, quiet.until(conversation, head)) + 1
     ):
-        if message.role == "user" and (is_telling(message.text) or forget_request(message)):
+        if message.role == "user" and (forget_request(message) or is_telling(ledger, conversation, message)):
             return True
         quiet.marks[conversation] = head.rewrites, message.position
     return False

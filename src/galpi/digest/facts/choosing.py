@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from galpi.context.material import Quote
-from galpi.digest.facts.profile import KEYED, merged, worded
+from galpi.digest.facts.profile import KEYED, Profile, merged, worded
 from galpi.digest.records import Said
 from galpi.digest.rules.statement import INSTRUCTION
 from galpi.digest.words import keys
@@ -32,9 +32,10 @@ _ASKED_AS = {
 class _Entry:
     """A fact as a line of the profile."""
 
-    def __init__(self, said: Said, tokenizer: Tokenizer) -> None:
-        self.said, self.rank = said, _rank(said)
-        self.line = f"- {defused(' '.join(worded(said).split()))}"
+    def __init__(self, said: Said, later: str | None, tokenizer: Tokenizer) -> None:
+        self.said, self.later, self.rank = said, later, _rank(said)
+        text = f'{worded(said)} (said later: "{later}")' if later else worded(said)
+        self.line = f"- {defused(' '.join(text.split()))}"
         self.cost = tokenizer.count(self.line) + 1
 
     @cached_property
@@ -108,16 +109,20 @@ class Views:
         ) is None:
             if len(self._by_audience) >= MOST_VIEWS:
                 self._by_audience.clear()
-            view = self._by_audience[audience] = self.of(ledger, _visible(ledger, conversation, crosses))
+            profile = _visible(ledger, conversation, crosses)
+            view = self._by_audience[audience] = self.of(ledger, profile, profile.current())
             shown = sum(len(view.entries) for view in self._by_audience.values())
             self.nbytes = _BYTES_PER_ENTRY * len(self._entries) + _BYTES_PER_VIEWED * shown
         return view
 
-    def of(self, ledger: Ledger, facts: Mapping[str, Said]) -> View:
-        self._follow(ledger)
-        for id in facts.keys() - self._entries.keys():
-            self._entries[id] = _Entry(facts[id], ledger.common.tokenizer)
-        return View({id: self._entries[id] for id in facts})
+    def of(self, ledger: Ledger, profile: Profile, ids: Iterable[str]) -> View:
+        entries = {}
+        for id in ids:
+            entry, later = self._entries.get(id), profile.later(id)
+            if not entry or entry.later != later:
+                entry = self._entries[id] = _Entry(profile.said[id], later, ledger.common.tokenizer)
+            entries[id] = entry
+        return View(entries)
 
     def _follow(self, ledger: Ledger) -> None:
         for id in ledger.state.changed_since(self._tick, Said):
@@ -126,7 +131,7 @@ class Views:
         self._tick = ledger.state.tick
 
 
-def _visible(ledger: Ledger, conversation: str, crosses: bool) -> dict[str, Said]:
+def _visible(ledger: Ledger, conversation: str, crosses: bool) -> Profile:
     shareable = {
         id: said
         for id, said in ledger.table(Said).items()
@@ -134,14 +139,12 @@ def _visible(ledger: Ledger, conversation: str, crosses: bool) -> dict[str, Said
     }
     profile = merged(shareable.items())
     if crosses:
-        return profile.current()
+        return profile
     # Saying a thing again does not undo the request to remember it; replacing it does.
     holding = {(said.slot, said.value) for said in profile.current().values()}
     asked = {id for id, said in shareable.items() if said.asked and (said.slot, said.value) in holding}
     asked = set() if ledger.account.consent is False else asked
-    return merged(
-        s for s in shareable.items() if s[0] in asked or s[1].conversation == conversation
-    ).current()
+    return merged(s for s in shareable.items() if s[0] in asked or s[1].conversation == conversation)
 
 
 def _rank(said: Said) -> int:

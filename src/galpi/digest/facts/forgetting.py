@@ -17,17 +17,16 @@ from galpi.ledger.records import NEVER, Head
 from galpi.messages.message import Message
 
 LOOK_BACK = 12  # messages in which "that" is looked for
-SEARCHED = 2_000  # messages in which a named thing, or the assistant's echo of a fact, is looked for
 _ADDRESSES_THE_USER = re.compile(r"\byour?\b|님|[사하계이으][시신]|[너넌네] ", re.I)
 
 
-def forget_facts(change: Change, ids: Collection[str]) -> None:
+def forget_facts(change: Change, ids: Collection[str], *, with_echoes: bool = True) -> None:
     ledger = change.ledger
     change.exclusive()
     change.purge = True
     profile = merged(ledger.table(Said).items())
     gone = {id: profile.said[id] for id in profile.with_history(ids)}
-    values = {(said.slot, said.value) for said in gone.values()}
+    values = {(said.slot, said.value) for said in gone.values() if said.effect != "doubt"}
     sources: dict[tuple[str, int], list[str]] = defaultdict(list)
     for said in gone.values():
         sources[said.conversation, said.position] += [said.value] if said.value else []
@@ -43,9 +42,9 @@ def forget_facts(change: Change, ids: Collection[str]) -> None:
     for conversation in {said.conversation for said in gone.values()} - {""}:
         own = [said for said in gone.values() if said.conversation == conversation]
         _mute_turns(change, conversation, {position for said in own for position in said.sources})
-        rewriting.mute(change, conversation, _echoes(ledger, conversation, own))
-    for conversation, positions in _echoes_elsewhere(ledger, list(gone.values())).items():
-        rewriting.mute(change, conversation, positions)
+    for conversation in list(ledger.table(Head)) if with_echoes else ():
+        if echoes := _echoes(ledger, conversation, list(gone.values())):
+            rewriting.mute(change, conversation, echoes)
 
 
 def obey(change: Change, conversation: str, message: Message, request: Forget) -> bool:
@@ -65,7 +64,7 @@ def obey(change: Change, conversation: str, message: Message, request: Forget) -
         ids = [id for id, said in earlier.items() if _is_named(said, request)]
         if request.words and not request.tentative:
             before = ledger.log.stream(conversation, last=message.position - 1, backward=True)
-            said_here = (m for m in islice(before, SEARCHED) if m.role == "user")
+            said_here = (m for m in before if m.role == "user")
             positions = [m.position for m in said_here if _holds_all(m.text, request.words)]
     else:
         places = [conversation] if request.scope == "conversation" else list(ledger.table(Head))
@@ -78,7 +77,7 @@ def obey(change: Change, conversation: str, message: Message, request: Forget) -
             rewriting.mute(change, place, [m.position for m in said_before if m.role != "system"])
     if request.tentative and not ids:
         return False
-    forget_facts(change, ids)
+    forget_facts(change, ids, with_echoes=request.scope != "everything")  # then all are muted already
     # A request may repeat what it is about. "Forget that. What's the time?" does not, and goes on.
     whole_turn = request.scope != "last" or not request.after
     _mute_turns(change, conversation, [*positions, message.position] if whole_turn else positions)
@@ -132,37 +131,29 @@ def _mute_turns(change: Change, conversation: str, positions: Iterable[int]) -> 
 
 def _echoes(ledger: Ledger, conversation: str, facts: list[Said]) -> list[int]:
     """Later answers that repeat one of the facts, and so would bring it back."""
-    values = _distinctive(facts)
-    later = ledger.log.stream(conversation, min(said.sources[0] for said in facts), backward=True)
-    answers = ((m.position, plain(m.text)) for m in islice(later, SEARCHED) if m.role == "assistant")
-    return [position for position, text in answers if any(mentions(text, value) for value in values)]
-
-
-def _echoes_elsewhere(ledger: Ledger, facts: list[Said]) -> dict[str, list[int]]:
-    """In any conversation, later answers that tell the user one of the facts: "You live in Tampa"."""
-    found: dict[str, list[int]] = defaultdict(list)
-    if not (values := _distinctive(facts)):
-        return found
-    since = min(said.at for said in facts)
-    latest_first = sorted(ledger.table(Head).items(), key=lambda item: item[1].updated, reverse=True)
-    messages = (
-        (conversation, message)
-        for conversation, head in latest_first
-        if head.updated >= since
-        for message in ledger.log.stream(conversation, backward=True)
+    facts = [said for said in facts if said.effect != "doubt" and len(said.value) > 1]
+    values = {said.value for said in facts if not said.value.isdigit()}
+    own = [said for said in facts if said.conversation == conversation and said.value in values]
+    since, own_values = min((said.at for said in facts), default=NEVER), {said.value for said in own}
+    if not values or (ledger.head(conversation).updated < since and not own):
+        return []
+    first, openings = (
+        min((said.sources[0] for said in own), default=0),
+        {value.split()[0] for value in values},
     )
-    for conversation, message in islice(messages, SEARCHED):
-        if message.role == "assistant" and (message.at or NEVER) >= since and _tells(message.text, values):
-            found[conversation].append(message.position)
-    return found
+
+    def repeats(answer: Message) -> bool:
+        if not any(map(answer.text.casefold().__contains__, openings)):
+            return False
+        if answer.position >= first and any(mentions(plain(answer.text), value) for value in own_values):
+            return True
+        return (answer.at or NEVER) >= since and _tells(answer.text, values)
+
+    return [m.position for m in ledger.log.stream(conversation) if m.role == "assistant" and repeats(m)]
 
 
 def _tells(answer: str, values: set[str]) -> bool:
-    """A long answer may only be about the same subject, so there the user must be addressed."""
+    """As in "You live in Tampa". A long answer that addresses nobody may only be on the same subject."""
     sentences = re.split(r"[.!?]\s|\n", answer)
     told = (plain(said) for said in sentences if len(answer) < 80 or _ADDRESSES_THE_USER.search(said))
     return any(mentions(said, value) for said in told for value in values)
-
-
-def _distinctive(facts: list[Said]) -> set[str]:
-    return {said.value for said in facts if len(said.value) > 1 and not said.value.isdigit()}

@@ -6,10 +6,10 @@ from galpi.digest.rules.english.phrases import is_place
 from galpi.digest.rules.korean import words
 from galpi.digest.rules.korean.nouns import is_full_name
 from galpi.digest.rules.statement import Found, Statement, any_of, retracted, stated
-from galpi.digest.rules.topics import LANGUAGES, instruction, instruction_topic, tool_kind
+from galpi.digest.rules.topics import LANGUAGES, instruction, instruction_topic
 
 _CUE = re.compile(
-    r"mov|reloc|settl|new |home|no more|back to|as of|died|passed away|there|거기|사람 됐|[려라]왔|팔"
+    r"mov|reloc|settl|new |home|back to|as of|there|거기|사람 됐|[려라]왔"
     r"|이사|정착|전입|주민|주소|떠나|떠났|개명|그만|원래대로",
     re.I,
 )
@@ -32,10 +32,7 @@ _NEW_HOME = re.compile(
     rf"|{_START}{_NAME} is (?:my |our )?(?:new home|home (?:now|these days))",
     re.I,
 )
-_OLD_HOME = re.compile(rf"{_WE}moved (?:out of|away from) {_NAME}", re.I)
 _NEW_EMPLOYER = re.compile(rf"\bas of [\w ,]{{3,20}}? i(?:'m| am) (?:at|with) {_NAME}", re.I)
-_OLD_TOOL = re.compile(rf"\bno more {_NAME}", re.I)
-_OLD_PET = re.compile(rf"{_START}(?:my|our) (\w+) (?:died|passed away)", re.I)
 _OLD_LANGUAGE = re.compile(rf"(?:ok,? |please )?(?:go|switch) back to {any_of(LANGUAGES)}(?: \w+)?\W*", re.I)
 _NO_LONGER_THERE = re.compile(
     r"(?:actually,? )?i (?:no longer|(?:do not|don'?t)(?=.* any ?more)) (?:(?P<lives>live)|work) there"
@@ -69,9 +66,6 @@ def _english(text: str) -> Found:
         yield stated(f"Lives in {place}", "home", place, "replace")
     if employer := _NEW_EMPLOYER.search(text):
         yield stated(f"Works at {employer[1]}", "employer", employer[1], "replace")
-    for slot, pattern in (("home", _OLD_HOME), ("uses", _OLD_TOOL), ("pet", _OLD_PET)):
-        if old := pattern.search(text):
-            yield retracted(slot, old[1])
     if _OLD_LANGUAGE.fullmatch(text):
         yield instruction(text.rstrip(".! "))
 
@@ -80,8 +74,6 @@ def _korean(text: str) -> Found:
     said = re.findall(r"\w+", text)
     if any(map(_is_another_subject, said)):
         return
-    if (sold := re.search(r"(\w+?)[을를]? 팔(?:고|았)", text)) and tool_kind(sold[1]):
-        yield retracted("uses", sold[1])
     if _MOVED_KOREAN.search(text):
         nouns = (
             word if word in words.PLACES else noun[1]

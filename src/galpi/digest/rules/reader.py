@@ -13,7 +13,7 @@ from galpi.digest.rules.english import remembering as english_notes
 from galpi.digest.rules.korean import facts as korean_facts
 from galpi.digest.rules.korean import instructions as korean
 from galpi.digest.rules.korean import remembering as korean_notes
-from galpi.digest.rules.sentences import own_sentences, scene_change, sentences, unquoted
+from galpi.digest.rules.sentences import own_sentences, sentences, unquoted
 from galpi.digest.rules.statement import Statement, Subject, stated
 
 HANGUL = re.compile("[가-힣]")
@@ -30,11 +30,6 @@ def statements(text: str, previous: Callable[[], str] = str) -> list[Statement]:
     if found and (own := own_sentences(text)) != said:  # looked for last, as most messages state nothing
         return _read(own, previous)
     return found
-
-
-def is_telling(text: str) -> bool:
-    """Whether the message may state something, or start or end a role-play, whatever came before it."""
-    return bool(correction_in(text) or scene_change(text) or statements(text, lambda: "something"))
 
 
 def _read(said: list[str], previous: Callable[[], str]) -> list[Statement]:

@@ -31,6 +31,7 @@ class Fact(BaseModel):
     by: str
     replaces: list[str]
     ended_at: datetime | None
+    later: str | None
 
 
 class NewFact(Given):
