@@ -36,6 +36,13 @@ def test_importing_loads_nothing_heavy():
     assert not heavy.intersection(loaded.split())
 
 
+def test_the_server_names_its_missing_extra():
+    code = "import sys; sys.modules['aiohttp'] = None; import galpi.server.app"
+    assert (
+        '".[server]"' in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
+
+
 def test_the_all_extra_gathers_the_others():
     extras = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"][
         "optional-dependencies"

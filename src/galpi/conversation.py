@@ -74,7 +74,7 @@ class Conversation:
         """A turn for your own model call. `question` is text, messages, or the results of an open turn.
 
         `documents` are your retrieved texts, best first. `request_id` makes the turn happen once. `metadata`
-        is stored with the question. `replace` swaps the last turn in one commit: with a question it edits,
+        is stored with a new question. `replace` swaps the last turn in one commit: with a question it edits,
         and without one it regenerates. `timeout` is how many seconds to wait for the conversation.
         """
         asked = None if question is None and replace is not None else read_question(question)

@@ -88,6 +88,8 @@ class Turn:
         if not (exchange := self._unanswered()):
             assert self.answer
             return self.answer
+        if hasattr(answer, "__next__"):
+            raise InputError("turn.reply takes a whole answer. Pass each piece of a stream to turn.write.")
         footing = exchange.footing
         ending = self._partial_text() if answer is None else self._checked(read_messages(answer, "assistant"))
         last = footing.running[-1] if len(footing.running) > footing.kept else None

@@ -71,6 +71,12 @@ def test_an_answer_that_was_not_awaited_is_named(chat):
         turn.reply(answer)
 
 
+def test_a_stream_is_not_stored_as_a_message_for_each_piece(chat):
+    with pytest.raises(InputError, match=r"turn\.write"), chat.turn("Hi") as turn:
+        turn.reply(iter(["Hel", "lo"]))
+    assert texts(chat) == []
+
+
 def test_a_policy_with_only_a_budget_keeps_every_part(open_memory):
     chat = open_memory(policy=Policy(budget=300)).conversation("c", user="u")
     chat.add([U("The locker code is on the blue card."), *(U(f"Small talk, part {n}.") for n in range(99))])

@@ -3,17 +3,20 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from fastapi import FastAPI, Request
-from fastapi.responses import RedirectResponse
-
 from galpi import Memory, StoreError
-from galpi.server import gate, metrics, reference
-from galpi.server.api import conversations, messages, store, transfer, turns, users
-from galpi.server.auth import Keyring
-from galpi.server.errors import ERROR_RESPONSES, Refusal, answer_errors_in_one_shape
-from galpi.server.inspector import create_inspector
-from galpi.server.proxy import routes as proxy
-from galpi.server.proxy.upstream import Upstream
+from galpi.extras import needs_extra
+
+with needs_extra("server"):
+    from fastapi import FastAPI, Request
+    from fastapi.responses import RedirectResponse
+
+    from galpi.server import gate, metrics, reference
+    from galpi.server.api import conversations, messages, store, transfer, turns, users
+    from galpi.server.auth import Keyring
+    from galpi.server.errors import ERROR_RESPONSES, Refusal, answer_errors_in_one_shape
+    from galpi.server.inspector import create_inspector
+    from galpi.server.proxy import routes as proxy
+    from galpi.server.proxy.upstream import Upstream
 
 __all__ = ["Upstream", "create_app"]
 
