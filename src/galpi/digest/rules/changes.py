@@ -2,16 +2,16 @@
 
 import re
 
+from galpi.digest.rules.cues import Cues
 from galpi.digest.rules.english.phrases import is_place
 from galpi.digest.rules.korean import words
 from galpi.digest.rules.korean.nouns import is_full_name
 from galpi.digest.rules.statement import Found, Statement, any_of, retracted, stated
 from galpi.digest.rules.topics import LANGUAGES, instruction, instruction_topic
 
-_CUE = re.compile(
-    r"mov|reloc|settl|new |home|back to|as of|there|거기|사람 됐|[려라]왔"
-    r"|이사|정착|전입|주민|주소|떠나|떠났|개명|그만|원래대로",
-    re.I,
+_CUE = Cues(
+    "move moved moving settled new home back as there",
+    "거기|사람 됐|[려라]왔|이사|정착|전입|주민|주소|떠나|떠났|개명|그만|원래대로",
 )
 _IN_DOUBT = re.compile(
     r"[?∅]|\b(?:if|when|will|would|might|may(?= [a-z])|maybe|want|wish|hope|plan\w*|think\w*|consider\w*"
@@ -51,7 +51,7 @@ _NAME_KOREAN = re.compile(r"(?<![가-힣])([가-힣]{3})(?:으?로 개명했|이
 def changes(said: list[str], found: list[Statement]) -> list[Statement]:
     """What the sentences change, in the slots that `found` leaves alone."""
     text = " ".join(said)
-    if len(text) > 200 or not _CUE.search(text):
+    if len(text) > 200 or not _CUE(text):
         return []
     if left := next(filter(None, map(_NO_LONGER_THERE.fullmatch, said)), None):
         slot = "home" if left["lives"] or left["lives_korean"] else "employer"

@@ -12,7 +12,7 @@ from galpi.digest.rules import signs
 from galpi.digest.rules.english.words import NOT_NAMES, OCCUPATIONS
 from galpi.digest.rules.korean.nouns import is_job
 from galpi.digest.rules.korean.words import FILLERS, ME, NOT_SOMEONE, PLACES, SOMEONE
-from galpi.digest.rules.sentences import own_sentences
+from galpi.digest.rules.sentences import own_sentences, sentences, unquoted
 from galpi.digest.rules.statement import INSTRUCTION, Statement, retracted, stated, word_set
 from galpi.digest.rules.topics import LANGUAGES, instruction_topic, tool_kind
 from galpi.digest.words import content_words, head_stems, stem
@@ -29,6 +29,7 @@ _LANGUAGES = frozenset(map(stem, word_set(LANGUAGES)))
 # Their words come up all the time, and each doubt changes the context's prefix.
 _EVERYDAY = ("uses.language", "uses.framework", "uses.database", "uses.other")
 _LOOSE = ("taste", "does", "trait", "family", "household")
+_TOPICAL = (*signs.TOPICS, "uses", "trait", INSTRUCTION)
 
 Verdict = Literal["ended", "doubted"] | None
 
@@ -48,21 +49,37 @@ class Held(NamedTuple):
 
 def revisions(text: str, standing: Sequence[Held], latest: Sequence[Held]) -> list[Statement]:
     """`latest` are those of the standing facts that the user's previous message stated."""
-    start = text[:LONGEST_READ].lower()
-    if standing and not (latest or signs.MAY_TOUCH(start)):
-        standing = [fact for fact in standing if any(map(start.__contains__, fact.names))]
+    if not (standing := _touched(text[:LONGEST_READ].lower(), standing)) and not latest:
+        return []
+    found = _in_sentences(said := sentences(unquoted(text)), standing, latest)
+    if found and (own := own_sentences(text)) != said:  # looked for last, as most messages touch nothing
+        return _in_sentences(own, standing, latest)
+    return found
+
+
+def _in_sentences(own: list[str], standing: Sequence[Held], latest: Sequence[Held]) -> list[Statement]:
     found: dict[tuple[str, str], Statement] = {}
-    for whole in own_sentences(text) if standing else ():
+    for whole in own:
         sentence = whole.rpartition(",")[0] if "?" in whole else whole
         said = sentence.lower().rstrip(".!~… ")
-        if not 0 < len(said) <= LONGEST_SENTENCE or "∅" in said or signs.UNSETTLED.search(said):
+        if not 0 < len(said) <= LONGEST_SENTENCE or "∅" in said:
             continue
         if len(latest) == 1 and signs.THAT_IS_OVER.match(said):
             return [retracted(latest[0].slot, latest[0].value)]
-        for revision in filter(None, (_revised(fact, sentence, said) for fact in standing)):
+        touched = _touched(said, standing)
+        revised = [revision for fact in touched if (revision := _revised(fact, sentence, said))]
+        for revision in revised if revised and not signs.UNSETTLED.search(said) else ():
             if revision.effect != "doubt" or (revision.slot, revision.value) not in found:
                 found[revision.slot, revision.value] = revision
     return list(found.values())
+
+
+def _touched(said: str, standing: Sequence[Held]) -> list[Held]:
+    """Those that the words may bear on, at a glance."""
+    topics = _TOPICAL if signs.MAY_TOUCH(said) else ()
+    return [
+        fact for fact in standing if fact.slot.startswith(topics) or any(map(said.__contains__, fact.names))
+    ]
 
 
 def _revised(fact: Held, sentence: str, said: str) -> Statement | None:

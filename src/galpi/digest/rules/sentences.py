@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from galpi.digest.rules.cues import Cues
+
 _EDGE = 800  # of a message over twice as long only this much is read: the rest is most likely pasted
 _LONGEST_SENTENCE = 500
 
@@ -62,8 +64,10 @@ _SCENE_OVER = re.compile(
     r"|여기까지)|현실로",
     re.I,
 )
-_MAY_CHANGE_SCENE = re.compile(
-    "play|pretend|let|character|you(?:'ll| will)? be|game|scene|ooc|real|normal|역할|극|플레|놀이|현실"
+_MAY_CHANGE_SCENE = Cues(
+    """role roleplay roleplaying play pretend pretending rp mock practice practise simulate act character be
+    game scene ooc real reality normal""",
+    "역할|극|플레|놀이|현실",
 )
 _SUPPOSING = re.compile(
     r"(?:^|[.!?,] *)(?:(?:ok|okay|now|so|just|please|let'?s|let us) )*"
@@ -103,7 +107,7 @@ def own_sentences(text: str) -> list[str]:
 
 def scene_change(text: str) -> Literal["begins", "ends"] | None:
     """Whether the message starts or stops a role-play."""
-    if not _MAY_CHANGE_SCENE.search(text[: 2 * _EDGE].lower()):
+    if not _MAY_CHANGE_SCENE(text[: 2 * _EDGE]):
         return None
     text = unquoted(text)
     return "ends" if _SCENE_OVER.search(text) else "begins" if _SCENE.search(text) else None

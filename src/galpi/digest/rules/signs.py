@@ -85,7 +85,7 @@ def _topic(touched: str, ended: str) -> Topic:
 
 _I = r"(?:^|\b(?:i|we)(?:'ve|'m| have| am)? )(?:just |finally |recently )?"
 _NO_JOB = (
-    rf"{_I}(?:(?:got|was|been) (?:laid off|fired|sacked|let go|made redundant)|between jobs|out of work"
+    rf"{_I}(?:(?:got|was|been) (?:laid off|fired|sacked|let go|made redundant)|between jobs"
     r"|resigned|handed in my (?:notice|resignation)|lost my job)|(?:^|나 |(?:회사|직장)\S* )[잘짤]렸"
     r"|해고 ?[당됐]|권고 ?사직|(?:회사|직장)\S* 때려[치쳤]"
     r"|사[표직]서?를? ?[내냈]|백수[야다예입됐]|퇴[사직] ?(?:했|함|하고|한 지)"
@@ -100,8 +100,9 @@ _WORK = (
 )
 TOPICS = {
     "home": _topic(
-        rf"{_I}moved(?! (?:the|my|our|an?|it|on|some|all|into an?)\b)|\bthe move\b|\bmoved in\b|relocat"
-        r"|unpack|(?:my|our) (?:new (?:home|house|flat|apartment|place)|address)|sold (?:the|my|our) house"
+        rf"{_I}moved(?! (?:the|my|our|an?|it|on|some|all|into an?)\b)|\bthe move\b|since moving"
+        r"|\bmoved in\b|relocat|unpack|sold (?:the|my|our) house"
+        r"|(?:my|our) (?:new (?:home|house|flat|apartment|place)|address)"
         r"|\b(?:living|settled) (?:in|out)|이사(?!님|회)|귀[농촌국]|전입|발령|정착|거처|(?:새 ?|신혼)집"
         r"|짐.* [싸쌌]|[도시]민 ?[된됐이]",
         rf"{_I}(?:emigrated|moved (?:away|abroad))|이민 ?[왔갔]",
@@ -117,12 +118,11 @@ TOPICS = {
 STUDENT, GRADUATED = re.compile("student|학생|원생"), re.compile(rf"{_I}graduated|졸업[했함]")
 # A message with none of these can bear on a fact only by naming its value.
 MAY_TOUCH = Cues(
-    """moved move relocated relocating emigrated unpacked unpacking new address sold living settled laid
-    layoffs fired sacked let redundant jobs out resigned notice resignation lost retired careers promoted
-    promotion hired made freelance unemployed hunting meat dairy divorce divorced broke separated wedding
-    birthday graduated now days nowadays since ended again enough tired need more drop back working
-    helping""",
+    """moved move moving relocated relocating emigrated unpacked unpacking new address sold living settled
+    laid layoffs fired sacked let redundant jobs resigned notice resignation lost retired careers
+    promoted promotion hired made freelance unemployed hunting meat dairy divorce divorced broke
+    separated wedding birthday graduated now days nowadays since ended again back instead anymore""",
     "이[사민직제젠]|귀[농촌국]|전[입역직]|발령|정착|거처|새 ?[집회직]|신혼집|짐|[도시]민|[잘짤]렸|해고|백수"
     "|사[표직]|퇴|폐업|구직|프리랜서|쉬[는고]|제대|진로|승진|고기|생일|졸업|요[즘새]|지금은|[온된] 지|그만"
-    "|원래대로|불편|별로|다시|존댓말|반말",
+    "|원래대로|불편|별로|다시|역시|낫",
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from galpi.digest.rules.cues import Cues
 from galpi.digest.rules.english.facts import expanded, without_filler
 from galpi.digest.rules.english.words import REPLY_VERBS
 from galpi.digest.rules.statement import INSTRUCTION, Statement, any_of, retracted
@@ -70,10 +71,10 @@ _WANTED = re.compile(
     r"(?i)i (?:only )?(?:want|would (?:like|prefer)|need|prefer|expect|do not want) (?!to\b)"
     r"|.{0,40}\b(?:should|must) be"
 )
-_MAY_LAST = re.compile(
-    r"always|ever|from |forward|future|default|rule|time|when|if |stop|quit|no |more|again|answers|repl"
-    r"|respons|explanations"
-    r"|each|all |otherwise|permanent|for good|starting|habit|unless|henceforth|rest of|need to|have to"
+_MAY_LAST = Cues(
+    """always ever never whenever from forward future default rule time times anytime everytime when if stop
+    quit no more anymore again answer answers reply replies response responses explanations each every all
+    any permanently good starting habit unless henceforth rest need have instruction"""
 )
 _IDIOM = re.compile(
     r"(?i)never (?:give up|say never|mind|change|get old)|always be (?:yourself|closing)|∅$|\byou are\b"
@@ -90,7 +91,7 @@ _OLD_CHOICE = re.compile(
 
 
 def instructions(sentence: str) -> list[Statement]:
-    if not _MAY_LAST.search(sentence.lower()):
+    if not _MAY_LAST(sentence):
         return []
     sentence = TAG.sub("", sentence)
     said = sentence.rstrip(".!?~… ")

@@ -2,10 +2,13 @@
 
 import re
 
+from galpi.digest.rules.cues import Cues
 from galpi.digest.rules.english.facts import expanded, without_filler
 from galpi.digest.rules.english.instructions import POLITE, TAG
 
-_CUE = re.compile("remember|memor|mind|forget|not[ei]|save|store|down|future ref|next time|about me")
+_CUE = Cues(
+    "remember remembering memorise memorize memory mind forget note noting save store down future next know"
+)
 _KEEP = (
     r"(?:remember|memori[sz]e|(?:keep|bear) (?:this |that |it )?in mind|do not forget|never forget"
     r"|take note|make a note(?: of)?"
@@ -33,7 +36,7 @@ _NOT_A_NOTE = re.compile(
 
 def to_remember(sentence: str) -> str | None:
     """What the sentence asks to have remembered; "" if that is whatever was said just before."""
-    if not _CUE.search(sentence.lower()):
+    if not _CUE(sentence):
         return None
     sentence = TAG.sub("", sentence)
     text = without_filler(expanded(sentence.rstrip(".!?~… ")))

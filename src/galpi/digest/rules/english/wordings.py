@@ -45,10 +45,11 @@ _WORDINGS = [
         (r"^my name is now ", "my name is "),
     )
 ]
+_ANY = re.compile("|".join(pattern.pattern for pattern, _ in _WORDINGS), re.I)
 
 
 def plainly(clause: str) -> str:
-    for pattern, plainer in _WORDINGS:
+    for pattern, plainer in _WORDINGS if _ANY.match(clause) else ():
         if pattern.match(clause):
             clause = pattern.sub(plainer, clause)
     return clause
