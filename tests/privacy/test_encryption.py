@@ -1,4 +1,5 @@
 import base64
+from contextlib import suppress
 
 import pytest
 
@@ -105,3 +106,25 @@ def test_an_interrupted_change_of_key_can_be_finished(open_memory, monkeypatch, 
 def test_a_passphrase_is_no_key(open_memory, key):
     with pytest.raises(InputError, match="32 random bytes"):
         open_memory(key=key)
+
+
+def test_a_user_is_encrypted_in_small_commits_and_any_of_them_may_fail(open_memory, db, monkeypatch):
+    fill(memory := open_memory())
+    before, sizes = memory.user("a").export()["conversations"], []
+    store = memory._engine.shelf.store
+
+    def commit(user, changes, commit=store.commit):
+        sizes.append(len(changes.entries) + len(changes.documents))
+        if len(sizes) % 4 == 0:
+            raise StoreError("Timed out.")
+        return commit(user, changes)
+
+    monkeypatch.setattr(keys, "BATCH_RECORDS", 100)
+    monkeypatch.setattr(store, "commit", commit)
+    for _ in range(200):
+        with suppress(StoreError):
+            memory.admin.encrypt(KEY)
+            break
+    assert max(sizes) == 100 and b"zanzibar" not in file_bytes(db).lower()
+    assert open_memory(key=KEY).user("a").export()["conversations"] == before
+    assert memory.admin.check() == []
