@@ -68,8 +68,13 @@ _PAYING = Lazy(
     r"\b(?:pay|paid|charg|bill|declin|refund|exp(?:ir|\b)|cv[vc]|credit|buy|checkout|[01]\d ?/ ?\d\d)"
     r"|결제|청구|환불|유효 ?기간|할부|일시불|긁"
 )
-_DELIVERING = Lazy(r"\b(?:ship|deliver|arriv|track|status|where|id\b)|배송|배달|도착|출고|조회|반품|어디")
-_AS_MEANS = Lazy(r"\b(?:us(?:e|ing)|with|on|via|try|enter|type)\W{1,3}\Z")
+_PARCEL_BEFORE = Lazy(r"\b(?:where(?:'s| is)|track|status (?:of|for)|shipped|delivered|return)[ #:]{1,3}\Z")
+_PARCEL_AFTER = Lazy(
+    r"(?: (?:has|hasn't|have|is|isn't|was|wasn't|not|been|still|never|will|be|just)){0,4}"
+    r" (?:ship|deliver|arriv|dispatch|on its way|in transit|out for)"
+    r"|[은는이가건번 ]{0,4}(?:아직 |언제 )?(?:배송|배달|도착|출고|반품|어디)"
+)
+_AS_MEANS = Lazy(r"\b(?:us(?:ed?|ing)|with|on|via|try|enter|type)\W{1,3}\Z")
 _REACH = 56
 _SUBJECT_REACH = 200
 
@@ -99,14 +104,18 @@ def cue_for(passage: Passage, start: int, end: int) -> Cue:
     return Cue(passage.topic, bool(passage.topic) and start < 24)
 
 
-def subject_around(passage: Passage, start: int, end: int) -> str:
-    """What the sentences around a number are about: "card", "rrn", `OTHER`, or "" if they do not say."""
+def speaks_of_paying(passage: Passage, start: int, end: int) -> bool:
+    """Whether anything in the sentences around a number suggests a card."""
     around = passage.lower[max(0, start - _SUBJECT_REACH) : end + _SUBJECT_REACH]
-    kinds = {*kinds_named(around), passage.topic}
     is_means = _AS_MEANS.re.search(passage.before(start, 10)) or passage.text.startswith(("로", "으로"), end)
-    if (kind := "rrn" if end - start == 13 else "card") in kinds or is_means or _PAYING.re.search(around):
-        return kind
-    return OTHER if OTHER in kinds or _DELIVERING.re.search(around) else ""
+    return bool(is_means or _PAYING.re.search(around)) or "card" in (passage.topic, *kinds_named(around))
+
+
+def is_on_its_way(passage: Passage, start: int, end: int) -> bool:
+    """Whether the number is what is shipped or tracked."""
+    return bool(
+        _PARCEL_BEFORE.re.search(passage.before(start, 16)) or _PARCEL_AFTER.re.match(passage.lower, end)
+    )
 
 
 def kinds_named(words: str) -> list[str]:

@@ -31,12 +31,12 @@ _WEBHOOK = Lazy(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhook
 _LABELLED = Lazy(
     r"(?:(?:api|access|secret|private|auth|account|app|client|service|subscription|encryption|signing|master)"
     r"[ _-]?key|[?&](?:key|sig|x-amz-signature)(?==)"
-    r"|(?P<weak>\bkey|_key|키(?<![가-힣]키))|token|secret|bearer"
+    r"|(?P<weak>\bkey|_key|키(?<![가-힣]키))|token|secret|bearer|session(?:_?id)?(?==)"
     r"|authorization\W{1,4}(?:basic|kakaoak)|토큰|시크릿|(?:인증|비밀|서비스|액세스|개인)키)"
     r"(?:[\s:='\"`*>]|\b(?:is|was|id|value)\b|[은는이가를을값키]){1,8}+"
     r"(?P<value>[\w+/][\w+/.~%-]{11,}+={0,2})(?![(\[])"
 )
-_LABEL_WORDS = ("key", "token", "secret", "bearer", "authorization", "sig", "키", "토큰", "시크릿")
+_LABEL_WORDS = ("key", "session", "token", "secret", "bearer", "authorization", "sig", "키", "토큰", "시크릿")
 _HARMLESS = Lazy(
     r"(?:page|next|cursor|continuation|sync|public|publishable|primary|foreign|partition|sort|cache"
     r"|idempotency|object|s3|row|공개|기본|캐시)[ _-]?\Z"
@@ -54,13 +54,22 @@ _PRIVATE_KEY = Lazy(
     r"(?:(?:\s|\\[nr]|[\"'>])*+-----END [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
     r"|AGE-SECRET-KEY-1[A-Z\d]{58}"
 )
-SIGNS = Signs(("-----begin", "age-secret"), token=16)
+_SEED_WORDS = ("phrase", "mnemonic", "구문", "니모닉")
+_SEED_WORD = r"(?!(?:the|and|for|your|are|with|not)\b)[a-z]{3,8}\b"  # a wallet's word list has none of these
+_SEED_PHRASE = Lazy(
+    r"(?:(?:seed|recovery|secret) phrase|mnemonic(?: phrase)?|(?:시드|복구) ?구문|니모닉)"
+    rf"(?:[\s:='\"`]|\bis\b|[은는이가]){{1,8}}+({_SEED_WORD}(?:,?\s{_SEED_WORD}){{11,23}})"
+)
+SIGNS = Signs(("-----begin", "age-secret", *_SEED_WORDS), token=16)
 
 
 def find_keys(passage: Passage) -> Iterator[Finding]:
     if "-----BEGIN" in passage.text or "AGE-SECRET" in passage.text:
         for match in _PRIVATE_KEY.re.finditer(passage.text):
             yield Finding(*match.span(), "private_key")
+    if passage.mentions(_SEED_WORDS):
+        for match in _SEED_PHRASE.re.finditer(passage.lower):
+            yield Finding(*match.span(1), "private_key")
     if not passage.has_token(16):
         return
     for match in _KEY.re.finditer(passage.text):

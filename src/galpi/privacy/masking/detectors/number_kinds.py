@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from galpi.privacy.masking.detectors import formats
-from galpi.privacy.masking.detectors.cues import OTHER, Cue, cue_for, subject_around
+from galpi.privacy.masking.detectors.cues import OTHER, Cue, cue_for, is_on_its_way, speaks_of_paying
 from galpi.privacy.masking.detectors.passage import Lazy, Passage
 
 _KOREAN_PHONE = Lazy(r"0(?:1[016-9]|2|[3-6][1-5]|70|50\d)\d{7,8}")
@@ -50,13 +50,9 @@ class Number:
         return cue_for(self.passage, self.start, self.end)
 
     @cached_property
-    def subject(self) -> str:
-        return subject_around(self.passage, self.start, self.end)
-
-    @property
     def could_be_id(self) -> bool:
-        """Whether it is written as an id is, and nothing around it speaks of a card or a resident number."""
-        return self.is_unbroken and len(self.digits) >= 13 and self.subject in ("", OTHER)
+        """Whether it is written as an id is, and nothing around it speaks of paying."""
+        return self.is_unbroken and not speaks_of_paying(self.passage, self.start, self.end)
 
     def is_near(self, kind: str) -> bool:
         return self.cue.kind == kind
@@ -79,13 +75,16 @@ def _is_rrn(number: Number) -> bool:
     could_be_milliseconds = number.digits[0] == "1"
     if could_be_milliseconds or formats.is_korean_barcode(number.digits):
         return False
-    return 1920 <= year <= 2040 and not number.is_near(OTHER) and number.subject != OTHER
+    return 1920 <= year <= 2040 and not number.is_near(OTHER)
 
 
 def _is_card(number: Number) -> bool:
     if formats.is_card(number.digits) and len(number.digits) > 13:
-        if number.could_be_id and not number.is_labelled("account"):
-            return not number.subject and formats.is_common_card(number.digits)
+        if number.could_be_id and (
+            is_on_its_way(number.passage, number.start, number.end)
+            or not formats.is_common_card(number.digits)
+        ):
+            return False
         in_parcel_number = number.digits[0] == "9" and number.is_among_groups
         return not (in_parcel_number or number.is_labelled(OTHER, "account"))
     if not number.is_near("card"):

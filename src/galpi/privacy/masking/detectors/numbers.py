@@ -67,7 +67,7 @@ class _Run:
         for kind, shape, accepts in RULES:
             for number in filter(accepts, self._candidates(shape)):
                 self._taken[number.start - self._start : number.end - self._start] = b"\1" * len(number.text)
-                yield Finding(number.start, number.end, kind, kind != "phone" and number.could_be_id)
+                yield Finding(number.start, number.end, kind, kind == "card" and number.could_be_id)
         for number in self._candidates(ANY_NUMBER):
             if kind := announced_kind(number):
                 yield Finding(number.start, number.end, kind)

@@ -14,10 +14,24 @@ from galpi.privacy.masking.detectors.password_shapes import (
 )
 from galpi.privacy.masking.detectors.signs import Signs
 
-_HINTS = ("pass", "pw", "p/w", "pin", " code", "비밀", "비번", "패스", "암호", "핀", "도어락", "현관")
+_HINTS = (
+    "pass",
+    "pw",
+    "p/w",
+    "pin",
+    " code",
+    "비밀",
+    "비번",
+    "패스",
+    "암호",
+    "핀",
+    "도어락",
+    "현관",
+    "fi key",
+)
 _LOGIN_HINTS = ("cred", "login", "log in", "wifi", "wi-fi", "로그인", "와이파이")
 PASSWORD_WORDS = (
-    r"pass(?:word|wd|code|phrase| word| code| phrase)s?(?![a-z])|(?<![a-z])(?:pwd?|p/w)(?![a-z])"
+    r"pass(?:word|wd|code|phrase| word| code| phrase)s?(?![a-z])|(?<![a-z])(?:pwd?|p/w|wi-?fi key)(?![a-z])"
     r"|(?<![a-z])(?P<pin>pin(?:[ _]?(?:code|number))?"
     r"|(?:door|gate|lock|garage|alarm|unlock|entry|keypad|lockbox) code)"
     r"(?![a-z])|비밀 ?번호|비번|패스워드|암호(?![화문학])|(?<![가-힣])핀 ?(?:번호|코드)"
