@@ -320,3 +320,21 @@ def test_a_mistyped_url_is_neither_shown_nor_made_a_file(location, tmp_path, mon
             opening(location)
         assert "hunter2" not in str(refusal.value)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("kind", ["postgres", "redis", "mongodb"])
+def test_doctor_makes_no_store_in_an_empty_database(server):
+    for _ in range(2):
+        result = galpi("doctor", "--store", server.url)
+        assert result.returncode == 1 and "no galpi store" in result.stdout + result.stderr
+    Memory(server.url).close()
+    with cli_options.opened(server.url) as memory:
+        assert memory.admin.check() == []
+
+
+def test_nor_does_it_make_one_of_an_empty_file_or_folder(tmp_path):
+    (tmp_path / "empty.db").touch()
+    for location in (f"{tmp_path}/empty.db", f"dir:{tmp_path}"):
+        with pytest.raises(InputError, match="no store"):
+            cli_options.opened(location)
+    assert [(path.name, path.stat().st_size) for path in tmp_path.iterdir()] == [("empty.db", 0)]

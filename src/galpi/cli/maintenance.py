@@ -25,7 +25,7 @@ def copy(
     terminal = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with (
-        closing(open_store(options.existing(source))) as origin,
+        closing(options.existing(source)) as origin,
         closing(open_store(destination)) as target,
         Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bar,
     ):

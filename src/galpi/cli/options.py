@@ -1,13 +1,15 @@
 """Options that several commands share, and opening the store that they name."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from galpi import InputError, Memory, Policy
-from galpi.stores.location import server_url
+from galpi.stores import contract
+from galpi.stores.location import open_store, server_url
 
 PRESETS = ("auto", "buffer", "window", "summary", "hybrid", "tiered")
 
@@ -37,11 +39,11 @@ def policy_named(name: str, budget: int | None = None, tokenizer: str | None = N
     return policy
 
 
-def existing(store: str) -> str:
-    """A mistyped path must not look like an empty store."""
+def existing(store: str) -> contract.Store:
+    """A mistyped location must not look like an empty store."""
     if is_missing(store):
         raise InputError(f"There is no store at {store}.")
-    return store
+    return open_store(store, create=False)
 
 
 def opened(store: str | None, *, create: bool = False, **options: Any) -> Memory:
@@ -49,12 +51,16 @@ def opened(store: str | None, *, create: bool = False, **options: Any) -> Memory
     if not store:
         raise InputError("Name the store with --store or GALPI_STORE.")
     options.setdefault("key", os.environ.get("GALPI_KEY") or None)
-    return Memory(store if create else existing(store), **options)
+    return Memory(store if create else partial(existing, store), **options)
 
 
 def is_missing(store: str) -> bool:
-    is_path = store != ":memory:" and not server_url(store)
-    return is_path and not Path(store.removeprefix("dir:")).expanduser().exists()
+    if store == ":memory:" or server_url(store):
+        return False
+    path = Path(store.removeprefix("dir:")).expanduser()
+    if store.startswith("dir:"):
+        return not (path / "galpi-format").exists()
+    return not (path.exists() and path.stat().st_size)
 
 
 def shown(store: str | None) -> str:

@@ -3,6 +3,14 @@
 from galpi.errors import StoreError
 from galpi.stores.contract import FORMAT_VERSION
 
+NO_STORE = "This database holds no galpi store. Check the URL."
+
+
+def require_may_create(create: bool) -> None:
+    """A mistyped URL must not look like an empty store."""
+    if not create:
+        raise StoreError(NO_STORE)
+
 
 def require_known_format(version: int) -> None:
     if version > FORMAT_VERSION:

@@ -18,14 +18,15 @@ DIRECTORY = "dir:"
 _MISTYPED_URL = r"(?i)^\s*(postgres(ql)?|rediss?|mongodb(\+srv)?)(:|;|//)|://|:[^/\\]*@|\bpassword\s*="
 
 
-def open_store(location: Location) -> Store:
+def open_store(location: Location, *, create: bool = True) -> Store:
+    """Without `create`, a server's empty database is left empty."""
     if callable(location) and not isinstance(location, sqlite3.Connection):  # which is callable too
         return location()
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
     if not text.removeprefix(DIRECTORY).strip() or "\0" in text:
         raise InputError('A store needs a location, such as "chat.db", "dir:history" or ":memory:".')
     if url := server_url(text):
-        return ServerStore(url, _driver_for(url.partition(":")[0]))
+        return ServerStore(url, _driver_for(url.partition(":")[0]), create)
     if text.startswith(DIRECTORY):
         from galpi.stores.directory.store import DirectoryStore
 

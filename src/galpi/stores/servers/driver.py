@@ -18,8 +18,8 @@ class Driver(Protocol):
 
     errors: ClassVar[Errors]
 
-    def __init__(self, url: str) -> None:
-        """Connect, and create whatever the store needs."""
+    def __init__(self, url: str, create: bool) -> None:
+        """Connect. Without `create`, write nothing to a database that holds no store yet."""
 
     @staticmethod
     def is_transient(error: Exception) -> bool: ...

@@ -20,9 +20,9 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.002, 0.25
 
 
 class ServerStore:
-    def __init__(self, url: str, kind: type[Driver]) -> None:
+    def __init__(self, url: str, kind: type[Driver], create: bool) -> None:
         self._address = Address(url)
-        self._kind = kind
+        self._kind, self._create = kind, create
         self._closed = False
         self._current: Driver | None = None
         self._inherited: list[Driver | None] = []
@@ -73,7 +73,7 @@ class ServerStore:
         if self._closed:
             raise StoreError(f"The store {self._address} is closed.")
         with self._connecting:
-            self._current = self._current or self._kind(self._address.url)
+            self._current = self._current or self._kind(self._address.url, self._create)
             return self._current
 
     def _call(self, action: Callable[[Driver], T]) -> T:

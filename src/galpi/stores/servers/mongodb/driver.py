@@ -12,7 +12,7 @@ from pymongo.read_concern import ReadConcern
 
 from galpi.errors import StoreError
 from galpi.stores.contract import FORMAT_VERSION, Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
-from galpi.stores.format import require_known_format
+from galpi.stores.format import require_known_format, require_may_create
 from galpi.stores.names import hash_ranges
 from galpi.stores.servers import sortkeys
 from galpi.stores.servers.driver import CONNECT_SECONDS, RECEIPT_SECONDS, REPLY_SECONDS, Errors
@@ -35,7 +35,7 @@ TRANSIENT_CODES = (43, 134, 175, 246, 11601)
 class MongoDriver:
     errors: ClassVar[Errors] = (errors.PyMongoError,)
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, create: bool) -> None:
         given = {name.lower() for name, _ in parse_qsl(url.partition("?")[2])}
         options: dict[str, Any] = {name: value for name, value in TIME_OUTS.items() if name not in given}
         with ExitStack() as on_failure:
@@ -45,7 +45,7 @@ class MongoDriver:
             database = self._client.get_default_database(
                 "galpi", read_preference=ReadPreference.PRIMARY, write_concern=DURABLE
             )
-            _prepare(database)
+            _prepare(database, create)
             on_failure.pop_all()
         self._records = database["galpi_records"]
         self._leases = Leases(database)
@@ -138,7 +138,7 @@ def _damaged_partitions(first: str, last: str) -> list[Record]:
     ]
 
 
-def _prepare(database: Database[Record]) -> None:
+def _prepare(database: Database[Record], create: bool) -> None:
     hello = database.command("hello")
     if "setName" not in hello and hello.get("msg") != "isdbgrid":
         raise StoreError(
@@ -147,6 +147,7 @@ def _prepare(database: Database[Record]) -> None:
         )
     if stored := database["galpi_format"].find_one({"_id": "format"}):
         return require_known_format(stored["version"])
+    require_may_create(create)
     database["galpi_records"].create_index("changed", sparse=True)
     database["galpi_records"].create_index("user", sparse=True)
     database["galpi_records"].create_index("applied", sparse=True, expireAfterSeconds=RECEIPT_SECONDS)

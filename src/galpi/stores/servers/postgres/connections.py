@@ -11,7 +11,7 @@ from psycopg_pool import ConnectionPool
 
 from galpi.errors import StoreError
 from galpi.stores.contract import FORMAT_VERSION
-from galpi.stores.format import require_known_format
+from galpi.stores.format import require_known_format, require_may_create
 from galpi.stores.servers.driver import CONNECT_SECONDS, REPLY_SECONDS
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Connection(psycopg.Connection[TupleRow]):
         return super().wait(gen, interval, REPLY_SECONDS if timeout is None else timeout)
 
 
-def open_pool(url: str) -> ConnectionPool[Connection]:
+def open_pool(url: str, create: bool) -> ConnectionPool[Connection]:
     options: dict[str, Any] = {
         "connect_timeout": CONNECT_SECONDS,
         "application_name": "galpi",
@@ -38,7 +38,7 @@ def open_pool(url: str) -> ConnectionPool[Connection]:
     }
     # Outside the pool, which would hide a wrong password behind a time-out.
     with Connection.connect(**options) as connection:
-        _prepare_schema(connection)
+        _prepare_schema(connection, create)
     return ConnectionPool(
         kwargs=options,
         connection_class=Connection,
@@ -51,7 +51,7 @@ def open_pool(url: str) -> ConnectionPool[Connection]:
     )
 
 
-def _prepare_schema(connection: Connection) -> None:
+def _prepare_schema(connection: Connection, create: bool) -> None:
     encoding = connection.info.parameter_status("server_encoding")
     if encoding not in ("UTF8", "SQL_ASCII"):
         raise StoreError(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
@@ -63,6 +63,7 @@ def _prepare_schema(connection: Connection) -> None:
             "SELECT FROM pg_tables WHERE tablename = 'galpi_format' AND schemaname = current_schema()"
         )
         if not found.rowcount:
+            require_may_create(create)
             connection.execute(files(__package__).joinpath("schema.sql").read_bytes())
             connection.execute("INSERT INTO galpi_format VALUES (%s)", [FORMAT_VERSION])
         for (version,) in connection.execute("SELECT version FROM galpi_format"):

@@ -41,8 +41,8 @@ STRAY_RECORDS = """
 class PostgresDriver:
     errors: ClassVar[Errors] = (psycopg.Error,)
 
-    def __init__(self, url: str) -> None:
-        self._pool = open_pool(url)
+    def __init__(self, url: str, create: bool) -> None:
+        self._pool = open_pool(url, create)
         # Also at exit, when it is too late for the pool to stop its own threads.
         self._close = weakref.finalize(self, _close_pool, self._pool, os.getpid())
 

@@ -26,7 +26,7 @@ from galpi.stores.contract import (
     Slice,
     Snapshot,
 )
-from galpi.stores.format import require_known_format
+from galpi.stores.format import NO_STORE, require_known_format
 from galpi.stores.names import name_hash
 from galpi.stores.ranges import select_documents
 from galpi.stores.servers import sortkeys
@@ -58,10 +58,10 @@ TRANSIENT = (
 class RedisDriver:
     errors: ClassVar[Errors] = (exceptions.RedisError, exceptions.RedisClusterException)
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, create: bool) -> None:
         self._client = _connect(url)
         stored = self._client.get(FORMAT_KEY)
-        if stored is None:
+        if stored is None and create:  # Redis needs no schema, so `check` can still look at its settings
             self._client.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
         require_known_format(int(stored or FORMAT_VERSION))
 
@@ -128,6 +128,8 @@ class RedisDriver:
         client = self._client
         nodes = [client] if isinstance(client, redis.Redis) else _primaries(client)
         findings = list(dict.fromkeys(finding for node in nodes for finding in risky_settings(node)))
+        if not client.exists(FORMAT_KEY):
+            findings.append(NO_STORE)
         return findings + [
             f"Some of the keys of user {user!r} are missing; Redis may have evicted them."
             for user in [SHARED, *self.users("", None)]
