@@ -137,9 +137,8 @@ def _is_worth_a_commit(ledger: Ledger, conversation: str) -> bool:
     if progress.edited or progress.forgetting or head.next - progress.by_rules > MOST_UNREAD:
         return True
     quiet = ledger.attached(_Quiet)
-    for message in ledger.log.since(
-        conversation, max(progress.by_rules, quiet.until(conversation, head)) + 1
-    ):
+    read = max(progress.by_rules, quiet.until(conversation, head))
+    for message in ledger.log.since(conversation, read + 1):
         if message.role == "user" and (forget_request(message) or is_telling(ledger, conversation, message)):
             return True
         quiet.marks[conversation] = head.rewrites, message.position

@@ -1,7 +1,6 @@
 """The facts that a new message is checked against."""
 
 from collections.abc import Iterator, Sequence
-from heapq import nlargest
 
 from galpi.digest.facts.profile import merged
 from galpi.digest.records import Said
@@ -23,6 +22,7 @@ class Standing:
         self._tick = 0
         self.said: dict[str, Said] = {}
         self._facts: list[tuple[Said, Held]] = []
+        self._held: dict[str, Held] = {}
 
     @property
     def nbytes(self) -> int:
@@ -31,14 +31,17 @@ class Standing:
     @classmethod
     def of(cls, ledger: Ledger) -> "Standing":
         standing = ledger.attached(cls)
-        if ledger.state.changed_since(standing._tick, Said):
-            standing._watch(ledger.table(Said))
+        if changed := ledger.state.changed_since(standing._tick, Said):
+            table = ledger.table(Said)
+            lost = any(standing.said[id].states for id in changed if id in standing.said and id not in table)
+            standing._watch(table if lost else {id: table[id] for id in (*standing.said, *changed) if id in table})
         standing._tick = ledger.state.tick
         return standing
 
     def after(self, new: dict[str, Said]) -> "Standing":
         """As it will be once these are stored."""
         standing = Standing()
+        standing._held = self._held
         standing._watch(self.said | new)
         return standing
 
@@ -65,11 +68,11 @@ class Standing:
 
     def _watch(self, statements: dict[str, Said]) -> None:
         watched = [item for item in statements.items() if not item[1].slot.startswith(_UNWATCHED)]
-        self.said = dict(
-            nlargest(MOST_WATCHED, watched, key=lambda s: (s[1].slot.startswith(_BASICS), s[1].at))
-        )
-        current = merged(self.said.items()).current().values()
-        self._facts = [(said, Held.of(said.slot, said.value)) for said in current]
+        watched.sort(key=lambda item: (item[1].slot.startswith(_BASICS), item[1].at))
+        self.said = dict(watched[-MOST_WATCHED:])
+        current = merged(item for item in self.said.items() if item[1].effect != "doubt").current()
+        self._held = {id: self._held.get(id) or Held.of(s.slot, s.value) for id, s in current.items()}
+        self._facts = [(said, self._held[id]) for id, said in current.items()]
 
 
 def _settles(new: Statement, old: Said) -> bool:

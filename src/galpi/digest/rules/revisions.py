@@ -37,14 +37,14 @@ Verdict = Literal["ended", "doubted"] | None
 class Held(NamedTuple):
     slot: str
     value: str
-    names: list[str]  # the stems by which a sentence may name it
+    names: tuple[str, ...]  # the stems by which a sentence may name it
 
     @classmethod
     def of(cls, slot: str, value: str) -> "Held":
         if slot.startswith(INSTRUCTION) and not slot.endswith(".other"):
             stems = map(stem, content_words(value))
-            return cls(slot, value, [word for word in stems if word in _LANGUAGES or instruction_topic(word)])
-        return cls(slot, value, head_stems(value))
+            return cls(slot, value, tuple(s for s in stems if s in _LANGUAGES or instruction_topic(s)))
+        return cls(slot, value, tuple(head_stems(value)))
 
 
 def revisions(text: str, standing: Sequence[Held], latest: Sequence[Held]) -> list[Statement]:
@@ -76,10 +76,10 @@ def _in_sentences(own: list[str], standing: Sequence[Held], latest: Sequence[Hel
 
 def _touched(said: str, standing: Sequence[Held]) -> list[Held]:
     """Those that the words may bear on, at a glance."""
-    topics = _TOPICAL if signs.MAY_TOUCH(said) else ()
-    return [
-        fact for fact in standing if fact.slot.startswith(topics) or any(map(said.__contains__, fact.names))
-    ]
+    touched = [fact for fact in standing for name in fact.names if name in said]
+    if signs.MAY_TOUCH(said):
+        touched += [fact for fact in standing if fact.slot.startswith(_TOPICAL)]
+    return list(dict.fromkeys(touched))
 
 
 def _revised(fact: Held, sentence: str, said: str) -> Statement | None:

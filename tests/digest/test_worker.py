@@ -1,0 +1,54 @@
+import threading
+import time
+
+import pytest
+
+from galpi import Policy
+from galpi.digest import worker
+from tests.dialogue import U, filler, say
+from tests.digest.models import Scripted
+
+
+@pytest.fixture(autouse=True)
+def short_batches(monkeypatch):
+    monkeypatch.setattr(worker, "GATHER_SECONDS", 0.01)
+
+
+def wait_for_facts(user, count):
+    deadline = time.monotonic() + 20
+    while len(user.facts()) < count and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert len(user.facts()) == count
+
+
+def test_turns_with_pauses_between_them_start_one_thread(memory, chat):
+    threads, others = set(), set(threading.enumerate())
+    for count, text in enumerate(["I live in Busan.", "I have a cat.", "I use Vim."], 1):
+        say(chat, text, "OK")
+        threads |= {thread for thread in threading.enumerate() if thread.name == "galpi-worker"} - others
+        wait_for_facts(memory.user("jimin"), count)
+        time.sleep(0.05)
+    [thread] = threads
+    memory.close()
+    thread.join(20)
+    assert not thread.is_alive()
+
+
+def test_a_slow_model_holds_up_no_other_work(open_memory):
+    reading, go_on = threading.Event(), threading.Event()
+    model = Scripted(lambda _: reading.set() or (go_on.wait(30) and "Done."))
+    memory = open_memory(model=model, policy=Policy.auto(budget=600))
+    memory.conversation("c", user="jimin").add(filler(40))
+    assert reading.wait(20)
+    for user in ("jimin", "bob"):
+        memory.conversation("c", user=user).add(U("I live in Busan."))
+        wait_for_facts(memory.user(user), 1)
+    go_on.set()
+
+
+def test_a_role_play_is_noticed_though_each_turn_is_its_own_batch(memory, chat):
+    for text in ["Let's role-play.", "I live in Narnia.", "Stop the role-play.", "I have a cat."]:
+        say(chat, text, "OK")
+        time.sleep(0.05)
+    memory.flush()
+    assert [fact.text for fact in memory.user("jimin").facts()] == ["Has a cat"]
