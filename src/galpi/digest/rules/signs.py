@@ -102,7 +102,7 @@ TOPICS = {
     "home": _topic(
         rf"{_I}moved(?! (?:the|my|our|an?|it|on|some|all|into an?)\b)|\bthe move\b|since moving"
         r"|\bmoved in\b|relocat|unpack|sold (?:the|my|our) house"
-        r"|(?:my|our) (?:new (?:home|house|flat|apartment|place)|address)"
+        r"|(?:my|our) (?:new (?:home|house|flat|apartment|place)|(?:new )?address)"
         r"|\b(?:living|settled) (?:in|out)|이사(?!님|회)|귀[농촌국]|전입|발령|정착|거처|(?:새 ?|신혼)집"
         r"|짐.* [싸쌌]|[도시]민 ?[된됐이]",
         rf"{_I}(?:emigrated|moved (?:away|abroad))|이민 ?[왔갔]",
