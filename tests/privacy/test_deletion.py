@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from galpi import Policy
+from galpi import ErasedError, Policy
 from tests.dialogue import A, U, filler, say, sent_text
 
 MARKER = "Quuxville"
@@ -127,3 +127,11 @@ def test_the_audit_log_holds_no_content_and_outlives_the_user(memory, chat):
         "erase user",
     ]
     assert MARKER not in str(events)
+
+
+def test_a_retry_does_not_bring_a_forgotten_fact_back(memory, open_memory):
+    user = memory.user("jimin")
+    user.forget(user.remember("Plays the xylophone", request_id="r"))
+    with pytest.raises(ErasedError):
+        open_memory().user("jimin").remember("Plays the xylophone", request_id="r")
+    assert user.facts() == []

@@ -21,7 +21,7 @@ from galpi.digest.summaries.extractive import Extractive
 from galpi.digest.summaries.folding import Folding
 from galpi.digest.summaries.sending import summary_to_send
 from galpi.digest.summaries.summariser import text_of
-from galpi.errors import ConflictError, InputError, NotFoundError
+from galpi.errors import ConflictError, ErasedError, InputError, NotFoundError
 from galpi.ledger.change import Change, Removal
 from galpi.ledger.expiry import retention_of
 from galpi.ledger.jobs import Job
@@ -96,6 +96,8 @@ class Digest:
 
         def plan(change: Change) -> None:
             if (earlier := change.get(Said, id)) is None:
+                if ledger.state.tick_of(f"{Said.KIND}/{id}"):  # a removed record keeps its key
+                    raise ErasedError(f"The fact of the request {request_id!r} has since been forgotten.")
                 change.put(id, said)
             elif (earlier.text, earlier.slot) != (said.text, said.slot):
                 raise ConflictError(
