@@ -6,6 +6,7 @@ import re
 import pytest
 
 from galpi import Mask
+from galpi.privacy.masking import recent
 from galpi.privacy.masking.detectors.formats import passes_luhn
 from galpi.testing import FakeModel
 
@@ -243,3 +244,23 @@ def test_a_retry_gets_the_signed_reasoning_of_its_interrupted_turn(chat):
     with chat.turn("Pay", request_id="r") as turn:
         assert turn.context.to("anthropic")["messages"][1]["content"][0] == thought("a")["content"][0]
         turn.reply("Done.")
+
+
+def test_a_value_is_masked_where_a_later_commit_repeats_it(memory, chat, db):
+    with chat.turn(f"My password is {PASSWORD}") as turn:
+        turn.reply(call({}))
+    with chat.turn(result({"echo": PASSWORD})) as turn:
+        turn.reply("Done.")
+    chat.add(("ai", f"I typed {PASSWORD} for you."))
+    assert PASSWORD.encode() not in bytes_on_disk(db)
+    assert PASSWORD in memory.conversation("c", user="other").add(f"Is {PASSWORD} a band?")[0].text
+
+
+@pytest.mark.parametrize("how", ["time", "erasure"])
+def test_a_masked_value_is_not_held_for_long(memory, chat, monkeypatch, how):
+    if how == "time":
+        monkeypatch.setattr(recent, "SECONDS", 0)
+    chat.add(f"My password is {PASSWORD}")
+    if how == "erasure":
+        memory.user(chat.user).erase()
+    assert memory._engine.recent_values.of(chat.user) == {}

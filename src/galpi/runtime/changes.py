@@ -27,7 +27,7 @@ def add(
     if deleted := buried(ledger, conversation, {id for m in messages for id in (m.id, m.source_id) if id}):
         messages = [m for m in messages if m.id not in deleted and m.source_id not in deleted]
     previous = next(ledger.log.newest_first(conversation), None) if engine.mask else None
-    return append(change, conversation, engine.masked(messages, previous), at)
+    return append(change, conversation, engine.masked_for(ledger.user, messages, previous), at)
 
 
 def updating(

@@ -15,6 +15,7 @@ from galpi.ledger.shelf import Shelf
 from galpi.messages.message import Json, Message
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
+from galpi.privacy.masking.recent import RecentValues
 from galpi.recall.recaller import Recaller
 
 
@@ -36,6 +37,7 @@ class Engine:
         self.long_term, self.timezone = long_term, timezone
         self.recaller, self.digest = recaller, Digest(policy, self.tokenizer, digest_model, mask, timezone)
         self.worker = Worker(shelf, [*recaller.jobs, *self.digest.jobs])
+        self.recent_values = RecentValues()
         self.closed = False
         shelf.common.removal_hooks += [recaller.on_removal, self.digest.on_removal, lockers.on_removal]
         shelf.common.perishable.append(Said)
@@ -56,6 +58,12 @@ class Engine:
     def masked(self, messages: Sequence[Message], previous: Message | None = None) -> list[Message]:
         return self.mask.messages(messages, previous)[0] if self.mask else list(messages)
 
+    def masked_for(self, user: str, messages: Sequence[Message], previous: Message | None) -> list[Message]:
+        """For a commit: a value that the user's latest commits gave away is masked in this one too."""
+        if not self.mask:
+            return list(messages)
+        return self.mask._following(messages, previous, self.recent_values, user)
+
     def masked_text(self, text: str) -> str:
         return self.mask.text(text) if self.mask else text
 
@@ -73,6 +81,7 @@ class Engine:
     def close(self) -> None:
         if not self.closed:
             self.closed = True
+            self.recent_values.reset()
             self.worker.close()
             self.shelf.leases.release_all()
             self.shelf.store.close()

@@ -148,7 +148,7 @@ class Exchange:
                 self._compose(ledger)
 
     def _storable(self, running: list[Message]) -> list[Message]:
-        masked = self.engine.masked(running, self._previous)
+        masked = self.engine.masked_for(self.request.user, running, self._previous)
         if all(map(is_, masked, running)):
             return masked
         return [replace(m, prefix=UNREPEATABLE) if m.prefix else m for m in masked]

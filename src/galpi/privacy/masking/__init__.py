@@ -1,4 +1,4 @@
-"""Replaces secrets and personal data with placeholders. Pure: no I/O and no state."""
+"""Replaces secrets and personal data with placeholders. It does no I/O."""
 
 from galpi.privacy.masking.mask import Mask
 

@@ -8,7 +8,7 @@ from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
 _WORD = Lazy(r"[A-Za-z\d]+")
 _GOES_ON = Lazy(r"\w|[-.,:/]\d|[원년개명]")
 _CONTINUES = Lazy(r"(?:[A-Za-z\d$]|\d[-.,:/])\Z")
-_LONGEST = 200
+LONGEST_ECHO = 200
 
 
 def is_distinctive(value: str) -> bool:
@@ -27,7 +27,7 @@ class Echoes:
                 self._kinds.setdefault(digits, kind)
         self._places: dict[str, set[tuple[int, int]]] = defaultdict(set)
         for value in self._kinds:
-            if 4 <= len(value) <= _LONGEST and (word := _WORD.re.search(value)):
+            if 4 <= len(value) <= LONGEST_ECHO and (word := _WORD.re.search(value)):
                 self._places[word[0]].add((word.start(), len(value)))
 
     def __call__(self, passage: Passage) -> Iterator[Finding]:

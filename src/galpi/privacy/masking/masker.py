@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from galpi.messages.message import Message
 from galpi.privacy.masking.detectors.passage import Passage
-from galpi.privacy.masking.echoes import Echoes, is_distinctive
+from galpi.privacy.masking.echoes import LONGEST_ECHO, Echoes, is_distinctive
 from galpi.privacy.masking.parts import mask_message
 from galpi.privacy.masking.scrubber import Scrubber, rules_for
 from galpi.privacy.masking.structured import mask_string, mask_value, may_be_structured
@@ -17,6 +17,12 @@ T = TypeVar("T")
 _NEARBY = 4  # messages either way in which a PIN or a plain word counts as repeated
 _LONGEST_ANSWER = 120
 _HOLDS_VALUE = re.compile(r"\d|(?i:^it)")
+
+
+class Masked(NamedTuple):
+    messages: list[Message]
+    kinds: frozenset[str]
+    values: dict[str, str]  # those that are worth looking for in later messages, with their kinds
 
 
 class Masker:
@@ -35,8 +41,9 @@ class Masker:
         return self._masked(mask_value, value)
 
     def messages(
-        self, messages: Sequence[Message], previous: Message | None
-    ) -> tuple[list[Message], frozenset[str]]:
+        self, messages: Sequence[Message], previous: Message | None, known: Mapping[str, str]
+    ) -> Masked:
+        """`known` has the kinds of values that earlier messages gave away."""
         masked, ids = list(messages), set[str]()
         found: dict[int, Scrubber] = {}
 
@@ -51,13 +58,19 @@ class Masker:
             topic = topic_at(index)
             if (topic.kind or not self._is_clear(message)) and (scrubber := scrub(index, topic)).kinds:
                 found[index] = scrubber
-        if not found:
-            return masked, frozenset()
+        if not (found or known):
+            return Masked(masked, frozenset(), {})
         if previous and any(scrubber.guesses for scrubber in found.values()):
             mask_message(Scrubber(self._rules, ids), previous)
         found |= {index: scrub(index, topic_at(index)) for index, one in found.items() if one.guessed_wrong}
-        self._mask_repeats(masked, {index: scrubber.values for index, scrubber in found.items()})
-        return masked, frozenset().union(*(scrubber.kinds for scrubber in found.values()))
+        self._mask_repeats(masked, {index: scrubber.values for index, scrubber in found.items()}, known)
+        certain = {
+            value: kind
+            for scrubber in found.values()
+            for value, kind in scrubber.values.items()
+            if is_distinctive(value) and len(value) <= LONGEST_ECHO and value not in scrubber.guesses
+        }
+        return Masked(masked, frozenset().union(*(scrubber.kinds for scrubber in found.values())), certain)
 
     def _is_clear(self, message: Message) -> bool:
         text, look = message.content, self._rules.first_look
@@ -74,8 +87,10 @@ class Masker:
     def _repeats_of(self, values: dict[str, str]) -> Scrubber:
         return Scrubber(self._rules.only(Echoes(values)))
 
-    def _mask_repeats(self, messages: list[Message], found: dict[int, dict[str, str]]) -> None:
-        distinctive = {
+    def _mask_repeats(
+        self, messages: list[Message], found: dict[int, dict[str, str]], known: Mapping[str, str]
+    ) -> None:
+        distinctive = dict(known) | {
             v: kind for values in found.values() for v, kind in values.items() if is_distinctive(v)
         }
         if distinctive:

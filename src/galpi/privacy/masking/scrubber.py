@@ -59,7 +59,7 @@ class Scrubber:
 
     def __init__(self, rules: Rules, ids: set[str] | None = None) -> None:
         self.rules, self.ids = rules, set() if ids is None else ids
-        self.guesses: list[str] = []
+        self.guesses: set[str] = set()
         self.kinds: set[str] = set()
         self.values: dict[str, str] = {}
 
@@ -108,7 +108,7 @@ class Scrubber:
             if is_guess:
                 if value in self.ids:
                     continue
-                self.guesses.append(value)
+                self.guesses.add(value)
             self.kinds.add(kind)
             self.values[value] = kind
             pieces += text[done:start], _placeholder(kind, value)

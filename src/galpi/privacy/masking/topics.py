@@ -36,7 +36,7 @@ _OTHER_FIELD = Lazy(
     r"|(?:bank|branch) code$|(?:액|일시|일자|일|시각|한도|수수료)$"
 )
 _ABOUT_A_SECRET = Lazy(r"(?:has|is|show|hide|forgot|requires?|use) ")
-_LOCATION = Lazy(r"(?:/[\w.-]+){2,}/?|https?://[^\s@]+")
+_LOCATION = Lazy(r"(?:/[\w.-]+){2,}/?|/[a-z]*|https?://[^\s@]+")
 _WORD_BREAK = Lazy(r"(?<=[a-z])(?=[A-Z])|[-_.\s]+")
 _REQUEST = Lazy(
     r"\b(?:what(?:'s| is| was| are)|enter|provide|tell me|give me|send"
