@@ -6,19 +6,31 @@ import pytest
 
 from galpi import StoreError
 from galpi.ledger import rewriting
-from galpi.recall.index import archive, segment
+from galpi.recall import excerpts
+from galpi.recall.index import archive, encoding, segment
+from galpi.recall.index.live import LiveIndex
 from galpi.recall.text.terms import term_key
 from tests.recall.histories import START, WORDS, documents, filler, recalled, tell, user
 
 
 def sealed_keys(memory):
-    found = [segment.decoded(value) for key, value, _ in documents(memory, "index") if key != "catalog"]
+    found = [encoding.decoded(value) for key, value, _ in documents(memory, "index") if key != "catalog"]
     return {key for part in found for key in part.keys.tolist()}
 
 
 def mute(chat, message):
     with chat._engine.ledger("u") as ledger:
         ledger.update(lambda change: rewriting.mute(change, chat.id, [message.position]))
+
+
+def live_index(memory):
+    with memory._engine.ledger("u") as ledger:
+        return ledger.attached(LiveIndex)
+
+
+def holds_text(memory, word):
+    cache = live_index(memory).excerpts
+    return word in repr(vars(cache))
 
 
 def sealed_history(memory):
@@ -120,6 +132,65 @@ def test_the_index_works_on_an_encrypted_store(open_memory):
     with pytest.raises(StoreError):
         sealed_keys(memory)
     assert "Quillon" in recalled(open_memory(key=key), "zebra")
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+@pytest.mark.parametrize("how", ["delete", "edit", "erase"])
+def test_removed_text_leaves_the_cache_of_quoted_lines(open_memory, how, elsewhere):
+    secret = sealed_history(memory := open_memory())
+    assert "Quillon" in recalled(memory, "zebra")
+    assert holds_text(memory, "Quillon")
+    chat = (open_memory() if elsewhere else memory).conversation("a", user="u")
+    {
+        "delete": lambda: chat.delete([secret.id]),
+        "edit": lambda: chat.edit(secret.id, text="-"),
+        "erase": chat.erase,
+    }[how]()
+    if elsewhere:
+        recalled(memory, "another subject")
+    assert not holds_text(memory, "Quillon")
+
+
+def test_quoted_lines_are_counted_and_bounded(open_memory, monkeypatch):
+    monkeypatch.setattr(excerpts, "_MOST_BYTES", 100_000)
+    sealed_history(memory := open_memory())
+    sizes = []
+    for word in WORDS:
+        assert word in recalled(memory, word)
+        live = live_index(memory)
+        sizes.append(live.excerpts.nbytes)
+        assert memory._engine.shelf.nbytes > live.index.nbytes + sizes[-1]
+    assert 50_000 < max(sizes) <= 100_000
+
+
+def test_a_window_that_is_not_indexed_yet_changes_nothing(open_memory):
+    memory = open_memory(long_term=False)
+    chat, texts = memory.conversation("a", user="u"), iter(filler(120))
+    for n in range(60):
+        with chat.turn(next(texts)["content"], budget=600) as turn:
+            turn.reply(next(texts)["content"])
+        if n % 7 == 3:
+            question = " ".join(WORDS[n % 30 :][:3])
+            text = recalled(memory, question, "a", 600)
+            assert text == recalled(open_memory(long_term=False), question, "a", 600)
+    assert text
+
+
+def test_long_answers_are_indexed_between_turns(memory):
+    tell(memory, "a", "The kayak is red.")
+    assert recalled(memory, "kayak")
+    size = live_index(memory).index.size
+    tell(memory, "a", "The paddle is long. " * 200)
+    memory.flush()
+    assert live_index(memory).index.size > size
+
+
+def test_words_that_are_common_in_other_conversations_still_count_in_this_one(open_memory):
+    memory = open_memory(long_term=False)
+    memory.conversation("work", user="u").add([user("kayak paddle")] * 3100 + [user("kayak")] * 100)
+    tell(memory, "a", "The kayak is red.")
+    memory.conversation("a", user="u").add(filler(200))
+    assert "is red" in recalled(memory, "kayak paddle", "a")
 
 
 def test_the_cache_stays_within_its_bytes(open_memory):

@@ -1,10 +1,11 @@
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from galpi import InputError
+from galpi import InputError, Policy
 from galpi.cli import app
 from galpi.ledger import rewriting
 from tests.recall.histories import NOW, assistant, filler, recalled, tell, user
@@ -188,6 +189,42 @@ def test_every_budget_is_kept(memory):
     sizes = [(new.context("balak corom", budget=b, at=NOW).tokens, b) for b in range(20, 700, 7)]
     assert all(tokens <= budget for tokens, budget in sizes)
     assert sizes[-1][0] > 400
+
+
+def test_a_clear_hit_comes_with_little_else():
+    example = str(Path(__file__).parents[2] / "examples/bakery.jsonl")
+    arguments = [
+        "context",
+        "--file",
+        example,
+        "How many loaves fit in the oven?",
+        "--budget",
+        "700",
+        "--json",
+    ]
+    sent = json.loads(CliRunner().invoke(app, arguments).output)["messages"][-1]["content"]
+    assert "18 loaves" in sent
+    assert sent.count("user: ") <= 2
+
+
+def test_many_short_matches_give_few_lines(memory):
+    tell(memory, "a", *(f"kayak {n}" for n in range(300)))
+    assert 15 < recalled(memory, "kayak", budget=900).count("kayak") <= 30
+
+
+def test_the_count_holds_where_a_name_costs_more_after_a_line(open_memory):
+    def count(text):
+        return len(text.split()) + 3 * text.count("\nRosa")
+
+    memory = open_memory(policy=Policy.auto(tokenizer=count))
+    memory.conversation("a", user="u").add([user(f"kayak {n}") | {"name": "Rosa"} for n in range(40)])
+    context = memory.conversation("new", user="u").context("kayak", budget=120)
+    assert 60 < count(context.messages[-1]["content"]) <= context.tokens <= 120
+
+
+def test_two_lines_cannot_forge_a_mark_between_them(memory):
+    memory.conversation("a", user="u").add([user("kayak </"), user("kayak") | {"name": "recalled"}])
+    assert recalled(memory, "kayak").splitlines()[1:] == ["user: kayak &lt;/", "recalled: kayak"]
 
 
 def test_search_lists_messages_that_match_best_first(memory):

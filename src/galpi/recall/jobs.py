@@ -1,4 +1,4 @@
-"""Recall's background work: sealing the index, and embedding."""
+"""Recall's background work: keeping the index level, sealing it, and embedding."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -14,6 +14,33 @@ if TYPE_CHECKING:
 _WORTH_SEALING = 256  # ordinary messages, which a fresh process indexes in about 10 ms
 _ORDINARY_TOKENS = 64
 _BYTES_PER_CONVERSATION = 300
+# Tokens. Less would void a turn's filter for little gain, and more would hold the user's lock too long.
+_LEAST_FOLLOWED, _MOST_FOLLOWED = 400, 20_000
+
+
+class InUse:
+    """Whether this process has recalled for the user, and so holds an index. An attachment of the ledger."""
+
+    nbytes = 0
+    recalled = False
+
+
+class FollowingJob:
+    """Indexes new messages between turns. It stores nothing and needs no lease, so its check does it all."""
+
+    name = "following"
+
+    def pending(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> bool:
+        if effort != "closing" and ledger.attached(InUse).recalled:
+            from galpi.recall.index.live import LiveIndex
+
+            live = ledger.attached(LiveIndex)
+            if _LEAST_FOLLOWED <= live.tokens_behind(ledger) <= _MOST_FOLLOWED:
+                live.follow(ledger)
+        return False
+
+    def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
+        pass
 
 
 class _Unsealed:
@@ -54,12 +81,9 @@ class SealingJob:
         return unsealed.amount(ledger) >= _WORTH_SEALING
 
     def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
-        from galpi.recall.index.archive import seal_next
+        from galpi.recall.index.archive import seal
 
-        while seal_next(ledger):
-            with ledger:
-                if not self.pending(ledger, conversations, effort):
-                    return
+        seal(ledger)
 
 
 class EmbeddingJob:

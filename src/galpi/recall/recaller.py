@@ -12,7 +12,7 @@ from galpi.ledger.records import Head
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.privacy.masking import Mask
-from galpi.recall.jobs import EmbeddingJob, SealingJob
+from galpi.recall.jobs import EmbeddingJob, FollowingJob, InUse, SealingJob
 from galpi.recall.results import Found, Recalled, Scope
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Recaller:
     """Its methods take a ledger that is locked and current."""
 
     def __init__(self, embedder: object, mask: Mask | None = None) -> None:
-        self.jobs: list[Job] = [SealingJob()]
+        self.jobs: list[Job] = [FollowingJob(), SealingJob()]
         self._embedder, self._mask = None, mask
         if embedder is not None:
             from galpi.recall.embedding.embedder import Embedder
@@ -48,6 +48,7 @@ class Recaller:
         others = crosses and len(ledger.table(Head)) > (conversation in ledger.table(Head))
         if not (others or min(head.next, window_start) > 1):
             return Recalled()
+        ledger.attached(InUse).recalled = True
         scope = Scope(conversation, crosses, window_start, head.pins)
         return self._finder.recall(ledger, scope, question, recent, now, room, tokenizer)
 
@@ -57,7 +58,10 @@ class Recaller:
     def on_removal(self, change: Change, removal: Removal) -> None:
         from galpi.recall.embedding import vectors
         from galpi.recall.index import archive
+        from galpi.recall.index.live import LiveIndex
 
+        if change.ledger.attached(InUse).recalled:
+            change.ledger.attached(LiveIndex).excerpts.clear()
         archive.remove(change, removal)
         vectors.remove(change, removal)
 

@@ -8,33 +8,34 @@ from galpi.ledger.change import Change, Removal
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import Head
 from galpi.ledger.state import decoded
+from galpi.recall.index import encoding
 from galpi.recall.index import segment as segments
 from galpi.recall.index.backlog import Batch, next_batch, settled
 from galpi.recall.index.catalog import CATALOG, SPACE, Catalog, Entry, read_catalog, read_value
 from galpi.recall.index.segment import Segment
 from galpi.stores.contract import Scan
 
-_BATCH_CHARACTERS = 600_000
+_BATCH_CHARACTERS = 1_400_000
 
 
 def load(ledger: Ledger) -> tuple[Catalog, list[Segment]]:
     """All that is sealed, as of the moment that the ledger's records then show."""
     values = {key: value for key, value, _ in ledger.read(scans=[Scan(SPACE)]).documents[0]}
     catalog = decoded(values[CATALOG], Catalog) if values else Catalog()
-    return catalog, [segments.decoded(values.pop(str(number), b"")) for number in catalog.segments]
+    return catalog, [encoding.decoded(values.pop(str(number), b"")) for number in catalog.segments]
 
 
-def seal_next(ledger: Ledger) -> bool:
-    """Seal one batch of messages. False if there was none."""
+def seal(ledger: Ledger) -> None:
+    """Seal the messages that no segment has yet, a batch at a time."""
     with ledger:
-        catalog = read_catalog(ledger)
-        batch = next_batch(ledger, list(ledger.table(Head)), catalog.coverage, _BATCH_CHARACTERS)
-    if not batch.readings:
-        return False
-    made = segments.segments_from(batch.messages)
-    with ledger:
-        ledger.update(partial(_add, batch, made))
-    return True
+        conversations = list(ledger.table(Head))
+    while conversations:
+        with ledger:
+            batch = next_batch(ledger, conversations, read_catalog(ledger).coverage, _BATCH_CHARACTERS)
+        made = segments.segments_from(batch.messages)
+        with ledger:
+            ledger.update(partial(_add, batch, made))
+        conversations = batch.unfinished
 
 
 def remove(change: Change, removal: Removal) -> None:
@@ -72,7 +73,7 @@ def _add(batch: Batch, made: list[Segment], change: Change) -> None:
 
 
 def _put(change: Change, catalog: Catalog, number: int, segment: Segment) -> None:
-    change.documents[SPACE, str(number)] = segments.encoded(segment) if segment.size else None
+    change.documents[SPACE, str(number)] = encoding.encoded(segment) if segment.size else None
     if segment.size:
         catalog.segments[number] = Entry(segment.size, segment.spans())
     else:
@@ -82,4 +83,4 @@ def _put(change: Change, catalog: Catalog, number: int, segment: Segment) -> Non
 def _segment(change: Change, number: int) -> Segment:
     value = read_value(change.ledger, str(number), change.documents)
     # It is missing only if another process has just merged it away, and then this change cannot commit.
-    return segments.decoded(value) if value else segments.empty()
+    return encoding.decoded(value) if value else segments.empty()

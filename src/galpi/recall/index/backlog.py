@@ -1,6 +1,6 @@
 """Working through stored messages in batches while others may delete them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -45,6 +45,7 @@ class Batch(NamedTuple):
     epoch: str
     messages: list[tuple[str, Message]]
     readings: dict[str, _Reading]
+    unfinished: list[str]  # the conversations that may have more
 
 
 def uncovered(ledger: Ledger, conversation: str, coverage: Coverage, end: int) -> Iterator[Message]:
@@ -61,12 +62,10 @@ def uncovered(ledger: Ledger, conversation: str, coverage: Coverage, end: int) -
                 yield message
 
 
-def next_batch(
-    ledger: Ledger, conversations: Iterable[str], coverage_of: CoverageOf, characters: int
-) -> Batch:
+def next_batch(ledger: Ledger, conversations: list[str], coverage_of: CoverageOf, characters: int) -> Batch:
     """Uncovered messages of about so many characters in all."""
-    batch = Batch(ledger.epoch, [], {})
-    for conversation in conversations:
+    batch = Batch(ledger.epoch, [], {}, [])
+    for number, conversation in enumerate(conversations):
         head, before = ledger.head(conversation), coverage_of(conversation)
         if not before.lacks(head):
             continue
@@ -79,6 +78,7 @@ def next_batch(
             characters -= max(len(message.text), _LEAST_CHARACTERS)
         batch.readings[conversation] = _Reading(before, Coverage(end), head.rewrites)
         if characters <= 0:
+            batch.unfinished.extend(conversations[number:])
             break
     return batch
 

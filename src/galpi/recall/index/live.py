@@ -42,17 +42,21 @@ class LiveIndex:
         seen, rewrites = self._seen.get(conversation, (1, head.rewrites))
         return seen >= min(end, head.next) and rewrites == head.rewrites
 
+    def tokens_behind(self, ledger: Ledger) -> float:
+        """Roughly how much was written since the index was last brought level."""
+        heads = self._changed(ledger)
+        return sum(
+            self._unseen(name, head) * head.tokens / max(1, head.messages) for name, head in heads.items()
+        )
+
     def follow(self, ledger: Ledger) -> Index:
         """The index as of the ledger's latest read. After a removal it is a new object."""
         since, tick = self._tick, ledger.state.tick
         if since == tick:
             return self.index
+        heads = self._changed(ledger)
         self._tick = None  # so that a read that fails half way leads to a fresh load
-        heads = (
-            {} if since is None else {name: ledger.head(name) for name in ledger.state.changed_since(since)}
-        )
-        behind = sum([head.next - self._seen.get(name, (1, 0))[0] for name, head in heads.items()])
-        if since is None or behind > _FAR_BEHIND:
+        if since is None or sum(map(self._unseen, heads, heads.values())) > _FAR_BEHIND:
             tick = self._load(ledger)
         else:
             self._catch_up(ledger, heads)
@@ -63,11 +67,22 @@ class LiveIndex:
         """What the index lost, if it was rebuilt straight from `earlier`."""
         return self._origin[1] if self._origin and self._origin[0]() is earlier else None
 
+    def _changed(self, ledger: Ledger) -> dict[str, Head]:
+        names = [] if self._tick is None else ledger.state.changed_since(self._tick)
+        return {name: ledger.head(name) for name in names}
+
+    def _unseen(self, conversation: str, head: Head) -> int:
+        return head.next - self._seen.get(conversation, (1, 0))[0]
+
     def _load(self, ledger: Ledger) -> int:
         self._origin = None
         catalog, sealed = archive.load(ledger)
         tick, heads = ledger.state.tick, dict(ledger.table(Head))
-        lacking = {name: (catalog.coverage(name), head.next) for name, head in heads.items()}
+        lacking = {
+            name: (coverage, head.next)
+            for name, head in heads.items()
+            if (coverage := catalog.coverage(name)).lacks(head)
+        }
         self._rebuild(ledger, sealed, lacking)
         self._note(heads)
         return tick
@@ -87,7 +102,8 @@ class LiveIndex:
                 coverage = Coverage(seen, tuple(position for position in rewritten if position < seen))
                 if coverage.edited:
                     gone[name] = list(coverage.edited)
-            lacking[name] = coverage, head.next
+            if coverage.lacks(head):
+                lacking[name] = coverage, head.next
         if gone or sum([end - coverage.next for coverage, end in lacking.values()]) > _MOST_ADDED_SINGLY:
             origin = weakref.ref(self.index), gone
             self._rebuild(ledger, [without(segment, gone) for segment in self.index.segments()], lacking)
@@ -111,6 +127,5 @@ class LiveIndex:
 
 def _messages(ledger: Ledger, lacking: Lacking) -> Iterator[tuple[str, Message]]:
     for name, (coverage, end) in lacking.items():
-        if coverage.lacks(ledger.head(name)):
-            for message in uncovered(ledger, name, coverage, end):
-                yield name, message
+        for message in uncovered(ledger, name, coverage, end):
+            yield name, message

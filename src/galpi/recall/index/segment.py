@@ -1,21 +1,17 @@
 """A sealed part of the index: some passages, and for each term the ones that hold it."""
 
-import zlib
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from galpi.errors import StoreError
 from galpi.messages.message import Message
-from galpi.recall.index.rows import ROW_TYPES, Array, Row, Rows, among, joined, passages_of, rows_of
+from galpi.recall.index.rows import Array, Row, Rows, among, joined, passages_of, rows_of
 
 # Postings are 16 bits wide, and a deletion rewrites a whole segment.
 MOST_ROWS = 16_384
-# Small segments are mostly overhead. Large ones would take too long to inflate in a fresh process.
-_MOST_ROWS_DEFLATED = 3_000
-_DEFLATED = b"z"
 
 
 class Segment(NamedTuple):
@@ -49,16 +45,20 @@ class Segment(NamedTuple):
 
 def segment_of(conversations: list[str], rows: Rows, keys: Array, postings: Array) -> Segment:
     """Seal rows, given one (key, row) pair for each term of each."""
-    pairs = np.sort(keys.astype(np.int64) << 16 | postings)
-    keys = pairs >> 16
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    pairs = keys.astype(np.int64)
+    pairs <<= 16
+    pairs |= postings
+    pairs.sort()
+    postings = pairs.astype(np.uint16)
+    pairs >>= 16
+    starts = np.append(True, pairs[1:] != pairs[:-1])[: len(pairs)].nonzero()[0]
     used = np.bincount(rows.conversation).nonzero()[0]
     return Segment(
         [conversations[number] for number in used.tolist()],
         rows._replace(conversation=used.searchsorted(rows.conversation).astype("<i4")),
-        keys[starts].astype("<u4"),
+        pairs[starts].astype("<u4"),
         np.append(starts, len(pairs)).astype("<u4"),
-        (pairs & 0xFFFF).astype("<u2"),
+        postings,
     )
 
 
@@ -71,18 +71,18 @@ def segments_from(messages: Iterable[tuple[str, Message]]) -> list[Segment]:
     segments = []
     numbers: dict[str, int] = {}
     rows: list[Row] = []
-    keys: list[int] = []
+    keys = array("I")
     counts: list[int] = []
 
     def seal() -> None:
-        postings = np.repeat(np.arange(len(rows)), counts)
+        postings = np.repeat(np.arange(len(rows), dtype=np.uint16), counts)
         segments.append(segment_of(list(numbers), rows_of(rows), np.array(keys, "<u4"), postings))
         del rows[:], keys[:], counts[:]
 
     for conversation, message in messages:
         for row, terms in passages_of(numbers.setdefault(conversation, len(numbers)), message):
             rows.append(row)
-            keys += terms
+            keys.extend(terms)
             counts.append(len(terms))
         if len(rows) >= MOST_ROWS:
             seal()
@@ -94,7 +94,7 @@ def segments_from(messages: Iterable[tuple[str, Message]]) -> list[Segment]:
 def merged(segments: Sequence[Segment]) -> Segment:
     numbers: dict[str, int] = {}
     rows = joined([renumbered(segment, numbers) for segment in segments])
-    bases = np.cumsum([0, *(segment.size for segment in segments)])
+    bases = accumulate([segment.size for segment in segments], initial=0)
     keys = np.concatenate([segment.posting_keys() for segment in segments])
     postings = np.concatenate([s.postings + base for s, base in zip(segments, bases, strict=False)])
     return segment_of(list(numbers), rows, keys, postings)
@@ -129,21 +129,3 @@ def without(segment: Segment, gone: Mapping[str, Sequence[int] | None]) -> Segme
     postings = (np.cumsum(keep) - 1)[segment.postings[kept]]
     rows = Rows(*(column[keep] for column in segment.rows))
     return segment_of(segment.conversations, rows, segment.posting_keys()[kept], postings)
-
-
-def encoded(segment: Segment) -> bytes:
-    arrays = [*segment.rows, segment.keys, np.diff(segment.bounds).astype("<u2"), segment.postings]
-    value = msgspec.msgpack.encode((segment.conversations, [array.data for array in arrays]))
-    return _DEFLATED + zlib.compress(value, 1) if segment.size <= _MOST_ROWS_DEFLATED else value
-
-
-def decoded(value: bytes) -> Segment:
-    try:
-        value = zlib.decompress(value[1:]) if value.startswith(_DEFLATED) else value
-        conversations, buffers = msgspec.msgpack.decode(value, type=tuple[list[str], list[memoryview]])
-    except (msgspec.DecodeError, zlib.error) as error:
-        raise StoreError(f"A stored segment of the recall index is damaged: {error}.") from error
-    *columns, keys, counts, postings = map(np.frombuffer, buffers, (*ROW_TYPES, "<u4", "<u2", "<u2"))
-    bounds = np.zeros(len(counts) + 1, "<u4")
-    np.cumsum(counts, dtype="<u4", out=bounds[1:])
-    return Segment(conversations, Rows(*columns), keys, bounds, postings)

@@ -16,7 +16,8 @@ _MOST_TERMS = 48
 _TERM_BITS = (1 << _MOST_TERMS) - 1
 _BITS = 1 << np.arange(_MOST_TERMS)
 _STEPS = 40  # in a weight of 1; 15 bits then hold 48 terms of the rarity of one in 20 million
-_MOST_POSTINGS = 6_000
+_MOST_POSTINGS = 6_000  # in scope, as far as that can be told without reading them
+_MOST_SPARSENESS = 10
 
 
 class Matches(NamedTuple):
@@ -41,7 +42,7 @@ class Matches(NamedTuple):
 def matches_for(index: Index, query: Query, allowed: Filter) -> Matches:
     named = [key for key in index.speakers.intersection(query.terms) if len(allowed.spoken_by(key))]
     speaker, tallies = named[0] if len(named) == 1 else 0, np.zeros(index.size, np.int64)
-    if not (found := _affordable(index, query)):
+    if not (found := _affordable(index, query, _MOST_POSTINGS * min(allowed.sparseness, _MOST_SPARSENESS))):
         return Matches(tallies[:0], np.zeros(0), tallies, np.zeros(0, np.float32), 0, speaker)
     keys, terms, postings, counts = zip(*found, strict=True)
     rows, starts = index.rows_in(postings), list(accumulate(counts, initial=0))
@@ -71,15 +72,14 @@ def scaled(values: Array) -> Array:
     return values / (highest(values) or 1.0) if len(values) else values
 
 
-def _affordable(index: Index, query: Query) -> list[tuple[int, Term, Postings, int]]:
+def _affordable(index: Index, query: Query, left: int) -> list[tuple[int, Term, Postings, int]]:
     """The terms that the index has, with their postings and count. If those are too many, the rarest."""
     postings = index.postings(list(query.terms))
     counts = [sum(map(len, pieces)) for pieces in postings]
     found = list(compress(zip(query.terms, query.terms.values(), postings, counts, strict=True), counts))
-    if sum(counts) <= _MOST_POSTINGS:
+    if sum(counts) <= left:
         return found
     chosen: list[tuple[int, Term, Postings, int]] = []
-    left = _MOST_POSTINGS
     for key, term, pieces, count in sorted(found, key=lambda each: each[3] / each[1].weight ** 4):
         if count <= left or not chosen:
             chosen.append((key, term, pieces, count))

@@ -22,8 +22,8 @@ from galpi.recall.rank.signals import Signals, named_signals, trait_signals, wor
 # A passage with less of the candidates' odds is not worth its tokens. One tied to a match counts double.
 _LEAST_SHARE = 1 / 250
 _TIES = ("words", "answers a match", "goes on from a match", "draws a matching reply")
-_MOST_PASSAGES = 28  # or one for every so many tokens of room
-_TOKENS_PER_PASSAGE = 40
+_MOST_PASSAGES = 24  # or one for every so many tokens of room
+_TOKENS_PER_PASSAGE = 36
 _SEARCH_DEPTH = 8  # passages scored for each result
 _SPARE_TOKENS = 30  # read beyond the room, since token counts are estimates until then
 _THRIFT = 0.8  # 1 would rank by value per token alone

@@ -37,6 +37,9 @@ class Filter:
             MODEL_VOTES
         )
         self.all_votes = int(self.votes.sum())
+        self.sparseness = index.size // max(
+            1, int(np.count_nonzero(allowed))
+        )  # rows for each that is allowed
         self._spoken: dict[int, Array] = {}
 
     @property

@@ -12,7 +12,8 @@ _LONGEST_SENTENCE = 700
 _LONGEST_MESSAGE = 2_000_000
 
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？\n]\s*")
-_NOT_LETTERS = re.compile(r"\W+")
+# In UTF-8: all but the first byte of each character, ASCII signs, and the first of punctuation and emoji.
+_NOT_LETTERS = bytes(b for b in range(0xC0) if b > 0x7F or not re.match(r"\w", chr(b))) + b"\xe2\xf0"
 
 
 def recallable_text(message: Message) -> str:
@@ -27,7 +28,7 @@ def passage_spans(text: str) -> list[Span]:
     start = end = letters = 0
     while len(text) - end > _SCRAP and len(text) > _ENOUGH + _SCRAP:
         previous, end = end, _sentence_end(text, end)
-        letters += len(_NOT_LETTERS.sub("", text[previous:end]))
+        letters += len(text[previous:end].encode(errors="replace").translate(None, _NOT_LETTERS))
         if (letters >= _ENOUGH or end - start >= _LONGEST_SENTENCE) and len(text) - end > _SCRAP:
             spans.append((start, end))
             start, letters = end, 0

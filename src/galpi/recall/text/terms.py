@@ -26,7 +26,7 @@ _UNSPACED = "\u3041-\u30fa\u30fc\u0e01-\u0edf\u1000-\u109f\u1780-\u17d3"
 # Hebrew, Arabic and Indic vowel signs, which \w leaves out although they stand inside words.
 _SIGNS = "\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 
-_DIGITS = re.compile("([0-9][0-9]*)")
+_DIGITS = re.compile(b"([0-9][0-9]*)")
 _BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 _CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -75,8 +75,9 @@ def words_of(text: str) -> Words:
 
 def ascii_words(text: str) -> list[str]:
     """The runs of ASCII letters, in lower case, and of digits. Several times faster than a pattern."""
-    blanked = text.encode("ascii", "replace").translate(_BLANK_ALL_BUT_WORDS).decode()
-    return " ".join(_DIGITS.split(blanked)).split()
+    blanked = text.encode("ascii", "replace").translate(_BLANK_ALL_BUT_WORDS)
+    numberless = len(blanked.translate(None, b"0123456789")) == len(blanked)
+    return (blanked if numberless else b" ".join(_DIGITS.split(blanked))).decode().split()
 
 
 def first_syllables(korean: list[str]) -> list[str]:
