@@ -10,15 +10,15 @@ def until_wrapped(location):
     first = b""
     for _ in range(MOST_TURNS):
         yield
-        if (now := _checkpoints(location)) is None or (first and now != first):
+        if (now := _salt(location)) is None or (first and now != first):
             return
         first = now
     raise RuntimeError(f"The WAL of {location} did not start over in {MOST_TURNS} turns.")
 
 
-def _checkpoints(location):
-    """The sequence number in the WAL's header."""
+def _salt(location):
+    """Of the WAL's header. It changes whenever the WAL starts over."""
     if not (path := Path(f"{location}-wal")).exists():
         return None
     with path.open("rb") as file:
-        return file.read(16)[12:]
+        return file.read(24)[16:]
