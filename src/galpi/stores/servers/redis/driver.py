@@ -3,6 +3,7 @@
 import heapq
 import secrets
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from hashlib import sha1
 from importlib.resources import files
 from itertools import islice
@@ -39,7 +40,7 @@ from galpi.stores.servers.driver import (
 from galpi.stores.servers.redis.settings import risky_settings
 
 SCRIPT = files(__package__).joinpath("store.lua").read_bytes()
-SCRIPT_ID = sha1(SCRIPT, usedforsecurity=False).hexdigest()
+SCRIPT_ID = sha1(SCRIPT, usedforsecurity=False).hexdigest().encode()
 FORMAT_KEY = "galpi:format"
 # A bucket is a cluster hash tag. It lists its own users, so that a first commit stays in one slot.
 BUCKETS = 1024
@@ -148,23 +149,41 @@ class RedisDriver:
             names = self._client.zrangebylex(_users_key(bucket), b"(" + names[-1], "+", 0, page)
 
     def _run(self, call: str, user: str, request: object, *values: bytes, token: str = "") -> Any:
-        owner = name_hash(user)
-        bucket = int(owner[:4], 16) % BUCKETS
-        keys = [
-            f"galpi:{{{bucket}}}:{owner}:{kind}"
-            for kind in ("head", "values", "order", "revisions", "claims")
-        ]
-        keys.append(_users_key(bucket))
+        keys, receipts = _keys_of(user)
         if token:
-            keys.append(f"galpi:{{{bucket}}}:receipt:{token}")
-        arguments = len(keys), *keys, call, msgspec.json.encode(request), *values
+            keys = (*keys, receipts + token.encode())
+        arguments = b"%d" % len(keys), *keys, call.encode(), msgspec.json.encode(request), *values
         try:
-            return self._execute("EVALSHA", SCRIPT_ID, *arguments)
+            return self._execute(b"EVALSHA", SCRIPT_ID, *arguments)
         except exceptions.NoScriptError:
-            return self._execute("EVAL", SCRIPT, *arguments)
+            return self._execute(b"EVAL", SCRIPT, *arguments)
 
-    def _execute(self, *command: object) -> Any:
-        return self._client.execute_command(*command)  # type: ignore[no-untyped-call]
+    def _execute(self, name: bytes, *arguments: bytes) -> Any:
+        if isinstance(self._client, redis.RedisCluster):
+            return self._client.execute_command(name.decode(), *arguments)  # type: ignore[no-untyped-call]
+        # The client's own encoding, retrying and bookkeeping take longer than the server does.
+        words = [b"$%d\r\n%b\r\n" % (len(word), word) for word in (name, *arguments)]
+        pool: Any = self._client.connection_pool
+        connection = pool.get_connection()
+        try:
+            connection.send_packed_command([b"".join([b"*%d\r\n" % len(words), *words])])
+            return connection.read_response()
+        except BaseException:
+            connection.disconnect()  # or the next caller could get this reply
+            raise
+        finally:
+            pool.release(connection)
+
+
+@lru_cache(maxsize=256)
+def _keys_of(user: str) -> tuple[tuple[bytes, ...], bytes]:
+    """In the script's order, and how the keys of the user's receipts begin."""
+    owner = name_hash(user)
+    bucket = int(owner[:4], 16) % BUCKETS
+    own = [
+        f"galpi:{{{bucket}}}:{owner}:{kind}" for kind in ("head", "values", "order", "revisions", "claims")
+    ]
+    return tuple(key.encode() for key in (*own, _users_key(bucket))), b"galpi:{%d}:receipt:" % bucket
 
 
 def _connect(url: str) -> redis.Redis | redis.RedisCluster:
