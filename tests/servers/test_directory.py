@@ -4,7 +4,8 @@ from contextlib import closing
 import pytest
 
 from galpi.errors import InputError, StoreError
-from galpi.stores.contract import Claim, Scan, Slice
+from galpi.stores.contract import Claim, Commit, Scan, Slice
+from galpi.stores.directory import cache
 from galpi.stores.location import open_store
 from galpi.testing.conformance.primitives import positions, write
 
@@ -101,3 +102,21 @@ def test_bad_locations_name_the_cause(tmp_path):
         open_store(f"dir:{tmp_path}/file")
     with pytest.raises(InputError):
         open_store("dir:")
+
+
+def test_a_long_journal_is_not_replayed_after_other_users_calls(store, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE_BYTES", 4_000)
+    monkeypatch.setattr(cache, "LARGE_BYTES", 1_000)
+    write(store, entries=[("log", 1, b"7" * 10_000)])
+    for n in range(20):
+        store.commit(f"other{n}", Commit("", entries=[("log", 1, b"7")]))
+    monkeypatch.setattr("galpi.stores.directory.journal.decode_line", None)
+    assert store.read("u", [Slice("log")]).entries == [[(1, b"7" * 10_000)]]
+
+
+def test_a_listed_user_is_gone_once_another_process_erases_them(store, journal, reopen):
+    assert store.users() == ["u"]
+    with closing(reopen()) as other:
+        other.erase("u")
+        other.read("u", claim=Claim("chat", "holder", 10))
+    assert store.users() == []

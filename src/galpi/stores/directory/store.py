@@ -2,53 +2,23 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock
 
 from galpi.errors import StoreError
-from galpi.forks import reset_now_and_in_children
 from galpi.stores.contract import FORMAT_VERSION, Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
+from galpi.stores.directory.cache import JournalCache
 from galpi.stores.directory.files import remove_durably, replace_durably
 from galpi.stores.directory.journal import Journal, read_header
 from galpi.stores.directory.leases import leave_place, take_place
 from galpi.stores.format import require_known_format
 from galpi.stores.names import name_hash
 
-CACHE_BYTES = 32 * 2**20
-JOURNAL_OVERHEAD_BYTES = 1000
 LOCK_SECONDS = 60
-
-
-class JournalCache:
-    """The journals used last. One in use is out of the cache, so a failure half way discards it."""
-
-    def __init__(self) -> None:
-        reset_now_and_in_children(self)
-
-    def reset(self) -> None:
-        self._journals: dict[Path, Journal] = {}
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def take(self, path: Path) -> Journal:
-        with self._lock:
-            return self._remove(path) if path in self._journals else Journal(path)
-
-    def put(self, journal: Journal) -> None:
-        with self._lock:
-            while self._bytes > CACHE_BYTES:
-                self._remove(next(iter(self._journals)))
-            self._journals[journal.path] = journal
-            self._bytes += journal.size + JOURNAL_OVERHEAD_BYTES
-
-    def _remove(self, path: Path) -> Journal:
-        journal = self._journals.pop(path)
-        self._bytes -= journal.size + JOURNAL_OVERHEAD_BYTES
-        return journal
 
 
 class DirectoryStore:
@@ -56,6 +26,7 @@ class DirectoryStore:
         self._root = Path(path).expanduser().absolute()
         self._users, self._locks = self._root / "users", self._root / ".locks"
         self._cache = JournalCache()
+        self._owners: dict[str, str] = {}  # each journal's user, by its file's name
         self._closed = False
         with self._reporting():
             for folder in (self._root, self._users, self._locks):
@@ -97,13 +68,19 @@ class DirectoryStore:
 
     def users(self, after: str = "", limit: int | None = None) -> list[str]:
         with self._reporting():
-            return sorted(user for user in map(_committed_user, self._journal_paths()) if user > after)[
-                :limit
-            ]
+            known = self._owners
+            names = [name for name in os.listdir(self._users) if name.endswith(".jsonl")]  # noqa: PTH208
+            owners = {n: known.get(n) or _committed_user(self._users / n) for n in names}
+            later = sorted((user, name) for name, user in owners.items() if user > after)
+            self._owners = owners
+            # One that is known may have been erased since, and made again by a claim.
+            held = (user for user, name in later if name not in known or _committed_user(self._users / name))
+            return list(islice(held, limit))
 
     def erase(self, user: str) -> None:
         with self._locked(user):
             self._cache.take(self._journal_path(user))
+            self._owners.pop(self._journal_path(user).name, None)
             self._claims_path(user).unlink(missing_ok=True)
             remove_durably(self._journal_path(user))
 
