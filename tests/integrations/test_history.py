@@ -8,6 +8,7 @@ pytest.importorskip("langchain")
 ChatOpenAI = pytest.importorskip("langchain_openai").ChatOpenAI
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnableLambda
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from galpi.integrations.langchain import GalpiChatMessageHistory
@@ -118,3 +119,20 @@ def test_roles_alternate_when_the_profile_is_all_the_history(chain, provider, me
     chain().invoke(said("Lunch?"))
     assert sent(provider, "role") == ["system", "user", "assistant", "user"]
     assert "peanuts" in sent(provider)[1]
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+@pytest.mark.parametrize("meanwhile", ["add", "undo"])
+def test_a_bare_model_stores_its_turn_though_the_history_changed_meanwhile(chat, meanwhile, asynchronous):
+    """With no history_messages_key, LangChain finds the new messages by the history's length afterwards."""
+    chat.add([("user", "One"), ("ai", "1"), ("user", "Two"), ("ai", "2")])
+
+    def model(messages):
+        chat.add([("user", "Other"), ("ai", "o")]) if meanwhile == "add" else chat.undo()
+        return "3"
+
+    history = GalpiChatMessageHistory(chat)
+    chain = RunnableWithMessageHistory(RunnableLambda(model), lambda: history)
+    asyncio.run(chain.ainvoke("Three")) if asynchronous else chain.invoke("Three")
+    between = ["Two", "2", "Other", "o"] if meanwhile == "add" else []
+    assert [m.text for m in chat.messages()] == ["One", "1", *between, "Three", "3"]

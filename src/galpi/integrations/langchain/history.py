@@ -1,17 +1,19 @@
 """A history for `RunnableWithMessageHistory`."""
 
-import inspect
 from collections.abc import Sequence
-from typing import Any
 
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from galpi.conversation import Conversation
+from galpi.integrations.langchain.chain import Moment, reader
 from galpi.integrations.past import answered, past, pieces
 from galpi.messages.calls import last_unit, waiting_calls
 from galpi.messages.formats import langchain
+from galpi.messages.message import Message
 from galpi.threads import in_thread
+
+_LENT = "galpi_history"
 
 
 class GalpiChatMessageHistory(BaseChatMessageHistory):
@@ -23,38 +25,38 @@ class GalpiChatMessageHistory(BaseChatMessageHistory):
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]
         """What fits the budget, with the profile, pins and summary. `chat.messages()` has it all."""
-        return self._before(_chain_input())
+        return self._read(*reader())
 
     async def aget_messages(self) -> list[BaseMessage]:
-        given = _chain_input()
-        return await in_thread(lambda: self._before(given))
+        moment, given = reader()
+        return await in_thread(lambda: self._read(moment, given))
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
-        self._chat.add(messages)
+        self._chat.add([message for message in messages if _LENT not in message.response_metadata])
 
     def clear(self) -> None:
         self._chat.erase()
 
-    def _before(self, given: object) -> list[BaseMessage]:
+    def _read(self, moment: Moment, given: object) -> list[BaseMessage]:
+        # A chain that is storing cuts as many messages off its input as the history has by then. That is
+        # not how many it was given, so it is told of none, and `add_messages` knows them by their mark.
+        if moment == "storing":
+            return []
         messages = past(self._chat, self._budget)
-        if given is None:
+        if moment == "outside":
             return [m for piece in pieces(messages) for m in langchain.write("", piece, running=False)]
-        if waiting_calls(messages) and _holds_results(given):
-            calls = last_unit(messages)
-            return [*langchain.write("", messages[: -len(calls)], running=False), *langchain.converted(calls)]
-        return langchain.write("", answered(messages), running=False)
+        lent = _before(given, messages)
+        for message in lent:
+            message.response_metadata[_LENT] = True
+        return lent
 
 
-def _chain_input() -> Any:
-    """The input of the chain that is reading its history, if one is.
-
-    Calls must stay open before their results and be closed before a question. A provider refuses
-    either mistake, and a chain has no way to tell its history which comes next.
-    """
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_name not in ("_enter_history", "_aenter_history"):
-        frame = frame.f_back
-    return frame.f_locals.get("value") if frame else None
+def _before(given: object, messages: list[Message]) -> list[BaseMessage]:
+    """Calls must stay open before their results, and be closed before a question."""
+    if waiting_calls(messages) and _holds_results(given):
+        calls = last_unit(messages)
+        return [*langchain.write("", messages[: -len(calls)], running=False), *langchain.converted(calls)]
+    return langchain.write("", answered(messages), running=False)
 
 
 def _holds_results(given: object) -> bool:
