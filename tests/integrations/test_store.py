@@ -9,6 +9,7 @@ from galpi import InputError, Retention
 
 pytest.importorskip("langgraph")
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 
 from galpi.integrations.langgraph import GalpiStore
@@ -139,3 +140,24 @@ def test_a_bad_item_is_refused(memory, value, ttl):
     with pytest.raises(InputError):
         GalpiStore(memory).put(("n",), "k", value, ttl=ttl)
     assert memory.users() == []
+
+
+@pytest.mark.parametrize("count", [1, 30])
+def test_a_search_follows_another_process_and_hands_out_copies(open_memory, count):
+    ours, theirs = (GalpiStore(open_memory(), user="jimin") for _ in range(2))
+
+    def found(*prefix):
+        return {item.key: item.value["text"] for item in ours.search(prefix, query="tea", limit=99)}
+
+    theirs.put(("notes", "drinks"), "old", {"text": "tea"})
+    theirs.put(("notes", "drinks"), "gone", {"text": "tea"})
+    ours.search(("notes",))[1].value["text"] = "changed by the caller"
+    assert found() == found("notes") == found("notes", "drinks") == {"old": "tea", "gone": "tea"}
+    theirs.delete(("notes", "drinks"), "gone")
+    theirs.put(("notes", "drinks"), "old", {"text": "coffee"})
+    theirs.batch([PutOp(("notes", "food"), str(n), {"text": "tea cake"}) for n in range(count)])
+    assert found("notes", "drinks") == {"old": "coffee"}
+    assert found() == found("notes") == {"old": "coffee"} | {str(n): "tea cake" for n in range(count)}
+    assert ours.search(("notes",), query="coffee")[0].key == "old"
+    open_memory().user("jimin").erase()
+    assert found("notes") == {}

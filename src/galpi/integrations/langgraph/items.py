@@ -1,9 +1,14 @@
 """One user's items, each in a locker of its own. The functions take a ledger that is locked."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
 
 import msgspec
+from langgraph.store.base import get_text_at_path
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,12 +19,14 @@ from galpi.ledger.ledger import Ledger
 from galpi.ledger.lockers import COVERS, Locker, short
 from galpi.messages.limits import check_size
 from galpi.messages.message import Json
+from galpi.recall.text.terms import terms_of
 from galpi.stores.contract import Scan
 
 MAX_LABELS = 32
+_MOST_SCANS = 20
 
 
-class Entry(Struct, omit_defaults=True):
+class Entry(Struct, omit_defaults=True, dict=True):
     namespace: tuple[str, ...]
     key: str
     value: Json
@@ -33,32 +40,54 @@ class Entry(Struct, omit_defaults=True):
     def id(self) -> str:
         return id_of(self.namespace, self.key)
 
+    @property
+    def text(self) -> str:
+        """What a query searches."""
+        if self.fields is None:
+            return "\n".join(_leaves(self.value))
+        return "\n".join(text for path in self.fields for text in get_text_at_path(self.value, path))
+
+    @cached_property
+    def terms(self) -> Counter[str]:
+        return Counter(map(sys.intern, terms_of(self.text)))
+
 
 _decode = msgspec.msgpack.Decoder(Entry).decode
 
 
 def id_of(namespace: Sequence[str], key: str) -> str:
-    return f"{_prefix(namespace)}/{short(key)}"
+    return f"{prefix_of(namespace)}/{short(key)}"
 
 
-def _prefix(namespace: Sequence[str]) -> str:
+def prefix_of(namespace: Sequence[str]) -> str:
     if len(namespace) > MAX_LABELS:
         raise InputError(f"A namespace has at most {MAX_LABELS} labels, not {len(namespace)}.")
     return lockers.item_prefix(namespace)
 
 
+def prefixes_of(id: str) -> list[str]:
+    """Those of the namespaces that hold the item."""
+    return [id[:end] for end in range(1, len(id)) if id[end - 1] == "." or id[:end] == lockers.ITEM]
+
+
 def get(ledger: Ledger, id: str) -> Entry | None:
-    return next(iter(_scanned(ledger, id, id)), None)
+    return by_id(ledger, [id]).get(id)
 
 
-def under(ledger: Ledger, namespace: Sequence[str]) -> list[Entry]:
-    return _scanned(ledger, prefix := _prefix(namespace), prefix + "~")
+def by_id(ledger: Ledger, ids: Collection[str]) -> dict[str, Entry]:
+    if len(ids) > _MOST_SCANS:
+        return {id: e for id, e in _scanned(ledger, Scan(COVERS, min(ids), max(ids))).items() if id in ids}
+    return _scanned(ledger, *(Scan(COVERS, id, id) for id in ids))
 
 
-def _scanned(ledger: Ledger, first: str, last: str) -> list[Entry]:
-    documents = ledger.refresh(None, None, Scan(COVERS, first, last)).documents[0]
+def under(ledger: Ledger, prefix: str) -> dict[str, Entry]:
+    return _scanned(ledger, Scan(COVERS, prefix, prefix + "~"))
+
+
+def _scanned(ledger: Ledger, *scans: Scan) -> dict[str, Entry]:
+    found = ledger.refresh(None, None, *scans).documents
     held = ledger.table(Locker)  # without what has just expired
-    return [_decode(value) for id, value, _ in documents if id in held]
+    return {id: _decode(value) for documents in found for id, value, _ in documents if id in held}
 
 
 def write(ledger: Ledger, entries: dict[str, Entry | None]) -> None:
@@ -98,3 +127,11 @@ def _encoded(entry: Entry) -> bytes:
         raise InputError(f"The item cannot be stored: {error}.") from None
     check_size(len(packed), what="An item")
     return packed
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(inner)
+    elif value is not None:
+        yield str(value)

@@ -3,11 +3,11 @@
 import operator
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import hypot, log
 from typing import Any
 
-from langgraph.store.base import MatchCondition, get_text_at_path
+from langgraph.store.base import MatchCondition
 
 from galpi.errors import InputError
 from galpi.integrations.langgraph.items import Entry
@@ -46,20 +46,6 @@ def fits(namespace: Sequence[str], condition: MatchCondition) -> bool:
     )
 
 
-def text_of(entry: Entry) -> str:
-    if entry.fields is None:
-        return "\n".join(_leaves(entry.value))
-    return "\n".join(text for path in entry.fields for text in get_text_at_path(entry.value, path))
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(inner)
-    elif value is not None:
-        yield str(value)
-
-
 def packed_vector(vector: Sequence[float]) -> bytes:
     length = hypot(*vector) or 1
     return array("f", [x / length for x in vector]).tobytes()
@@ -67,7 +53,7 @@ def packed_vector(vector: Sequence[float]) -> bytes:
 
 def scores(entries: Sequence[Entry], query: str, vector: bytes) -> list[float]:
     """Up to 1: by shared words, and by meaning where both sides have a vector."""
-    words = _bm25([Counter(terms_of(text_of(entry))) for entry in entries], set(terms_of(query)))
+    words = _bm25([entry.terms for entry in entries], set(terms_of(query)))
     best = max(words, default=0) or 1
     if not vector:
         return [score / best for score in words]
@@ -85,13 +71,11 @@ def scores(entries: Sequence[Entry], query: str, vector: bytes) -> list[float]:
 
 
 def _bm25(texts: Sequence[Counter[str]], terms: set[str]) -> list[float]:
-    usual = sum(text.total() for text in texts) / (len(texts) or 1) or 1
-    holders = Counter(term for text in texts for term in terms & text.keys())
-    rarity = {term: log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
-    return [
-        sum(
-            rarity[term] * text[term] / (text[term] + _K1 * (1 - _B + _B * text.total() / usual))
-            for term in terms & text.keys()
-        )
-        for text in texts
-    ]
+    lengths, found = [text.total() for text in texts], [0.0] * len(texts)
+    usual = sum(lengths) / (len(texts) or 1) or 1
+    for term in sorted(terms):
+        holders = [n for n, text in enumerate(texts) if term in text]
+        rarity = log(1 + (len(texts) - len(holders) + 0.5) / (len(holders) + 0.5))
+        for n in holders:
+            found[n] += rarity * texts[n][term] / (texts[n][term] + _K1 * (1 - _B + _B * lengths[n] / usual))
+    return found

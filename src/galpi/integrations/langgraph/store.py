@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -23,7 +24,7 @@ from langgraph.store.base import (
 )
 
 from galpi.errors import InputError
-from galpi.integrations.langgraph import items, matching
+from galpi.integrations.langgraph import catalog, items, matching
 from galpi.integrations.langgraph.items import Entry
 from galpi.integrations.langgraph.owners import ledger_of, owner
 from galpi.ledger.lockers import APPLICATION
@@ -75,9 +76,9 @@ class GalpiStore(BaseStore):
         return Item(**_fields(held[0][1])) if held else None
 
     def _search(self, user: str | None, op: SearchOp) -> list[SearchItem]:
-        found = [
-            h for h in self._under(user, op.namespace_prefix) if matching.admits(op.filter or {}, h[1].value)
-        ]
+        found = self._under(user, op.namespace_prefix)
+        if op.filter:
+            found = [held for held in found if matching.admits(op.filter, held[1].value)]
         found.sort(key=lambda held: held[1].updated_at, reverse=True)
         ranked: list[tuple[Held, float | None]] = [(held, None) for held in found]
         if op.query and found:
@@ -94,9 +95,9 @@ class GalpiStore(BaseStore):
         conditions = op.match_conditions or ()
         named = [label for condition in conditions for label in condition.path]
         found = {
-            entry.namespace[: op.max_depth]
-            for _, entry in self._under(user, (), named)
-            if all(matching.fits(entry.namespace, condition) for condition in conditions)
+            namespace[: op.max_depth]
+            for namespace in {entry.namespace for _, entry in self._under(user, (), named)}
+            if all(matching.fits(namespace, condition) for condition in conditions)
         }
         return sorted(found)[op.offset : op.offset + op.limit]
 
@@ -115,6 +116,7 @@ class GalpiStore(BaseStore):
         for holder, entries in changes.items():
             with ledger_of(self._memory, holder) as ledger:
                 items.write(ledger, entries)
+                ledger.attached(catalog.Catalog).drop_changed(ledger)
 
     def _entry(self, op: PutOp) -> Entry:
         if not isinstance(value := limits.plain(op.value), dict):
@@ -127,7 +129,7 @@ class GalpiStore(BaseStore):
         )
 
     def _embed(self, entries: Sequence[Entry]) -> None:
-        if self._embeddings and (worded := [(e, text) for e in entries if (text := matching.text_of(e))]):
+        if self._embeddings and (worded := [(e, text) for e in entries if (text := e.text)]):
             vectors = self._embeddings.embed_documents([text for _, text in worded])
             for (entry, _), vector in zip(worded, vectors, strict=True):
                 entry.vector = matching.packed_vector(vector)
@@ -144,7 +146,7 @@ class GalpiStore(BaseStore):
         found: dict[object, Held] = {}
         for holder in _reach(user, [*prefix, *named]):
             with ledger_of(self._memory, holder) as ledger:
-                for entry in items.under(ledger, prefix):
+                for entry in catalog.under(ledger, prefix):
                     found.setdefault((entry.namespace, entry.key), (holder, entry))
         return self._visible(user, found.values())
 
@@ -179,4 +181,5 @@ def _possible_ids(labels: Sequence[str]) -> list[str]:
 
 
 def _fields(entry: Entry) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in ("namespace", "key", "value", "created_at", "updated_at")}
+    fields = {name: getattr(entry, name) for name in ("namespace", "key", "created_at", "updated_at")}
+    return fields | {"value": deepcopy(entry.value)}
