@@ -9,19 +9,10 @@ from pydantic import BaseModel, Field
 
 import galpi
 from galpi.server.access import Chat, OneUser, caller_of
-from galpi.server.api.shapes import PAGE, Cursor, Given, Json, Limit, Page, bad_cursor, page
+from galpi.server.api.shapes import PAGE, Cursor, Given, Json, Limit, bad_cursor, mirrored, page, paged
 from galpi.user import ConversationInfo
 
 router = APIRouter(prefix="/v1/users/{user:id}/conversations", tags=["conversations"])
-
-
-class ListedConversation(BaseModel):
-    id: str
-    title: str
-    created_at: datetime
-    updated_at: datetime
-    messages: int
-    metadata: Json
 
 
 class Conversation(BaseModel):
@@ -51,7 +42,7 @@ class Fork(Given):
     at_message: str | None = Field(None, description="The last message to copy.")
 
 
-@router.get("", response_model=Page[ListedConversation])
+@router.get("", response_model=paged(mirrored(ConversationInfo)))
 def list_conversations(user: OneUser, limit: Limit = PAGE, cursor: Cursor = None) -> object:
     """Newest first."""
     return page(user.conversations(limit + 1, None if cursor is None else _place(cursor)), limit, _cursor)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 import msgspec
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 import galpi
 from galpi.messages.message import File, Image
@@ -32,6 +32,16 @@ class Given(BaseModel):
 class Page(BaseModel, Generic[T]):
     items: list[T]
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
+
+
+def mirrored(kind: type[msgspec.Struct]) -> Any:
+    """A response model with the fields of one of the library's records."""
+    fields: Json = {f.name: f.type for f in msgspec.structs.fields(kind)}
+    return create_model(kind.__name__, __doc__=kind.__doc__, **fields)
+
+
+def paged(model: Any) -> Any:
+    return Page[model]
 
 
 def page(items: Sequence[T], limit: int, cursor_after: Callable[[T], str]) -> Json:

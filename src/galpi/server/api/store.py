@@ -1,12 +1,15 @@
 """The whole store: its users, its upkeep, and tokens."""
 
 from datetime import UTC, datetime, timedelta
+from types import GenericAlias
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from galpi.ledger.audit import Event
+from galpi.ledger.expiry import Expired
 from galpi.server.access import WholeStore, caller_of
-from galpi.server.api.shapes import PAGE, Cursor, Given, Limit, Page, page, page_of_list
+from galpi.server.api.shapes import PAGE, Cursor, Given, Limit, Page, mirrored, page, page_of_list, paged
 from galpi.server.errors import Refusal
 
 router = APIRouter(prefix="/v1", tags=["store"])
@@ -23,22 +26,6 @@ class TokenLimits(Given):
 class Token(BaseModel):
     token: str
     expires_at: datetime
-
-
-class Event(BaseModel):
-    at: datetime
-    user: str
-    action: str
-    conversation: str
-    count: int
-
-
-class Expired(BaseModel):
-    user: str
-    conversation: str
-    messages: int
-    facts: int
-    whole: bool
 
 
 @router.post("/tokens", status_code=201)
@@ -60,7 +47,7 @@ def list_users(memory: WholeStore, limit: Limit = PAGE, cursor: Cursor = None) -
     return page(memory.users(limit + 1, cursor), limit, str)
 
 
-@router.get("/audit", response_model=Page[Event])
+@router.get("/audit", response_model=paged(mirrored(Event)))
 def list_events(
     memory: WholeStore, user: str | None = None, limit: Limit = PAGE, cursor: Cursor = None
 ) -> object:
@@ -68,7 +55,7 @@ def list_events(
     return page_of_list(memory.admin.audit(user), limit, cursor)
 
 
-@router.post("/prune", response_model=list[Expired])
+@router.post("/prune", response_model=GenericAlias(list, mirrored(Expired)))
 def prune(memory: WholeStore, dry_run: bool = False) -> object:
     """Delete what has expired, for users who have not come back too."""
     return memory.admin.prune(dry_run=dry_run)

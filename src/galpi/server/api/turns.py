@@ -5,9 +5,21 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import AwareDatetime, BaseModel, Field
 
+from galpi.context.trace import Usage
 from galpi.conversation import TurnOptions
 from galpi.server.access import Chat, ChatToRead, IdempotencyKey
-from galpi.server.api.shapes import PAGE, Cursor, Given, Json, Limit, Message, Messages, Page, Trace
+from galpi.server.api.shapes import (
+    PAGE,
+    Cursor,
+    Given,
+    Json,
+    Limit,
+    Message,
+    Messages,
+    Trace,
+    mirrored,
+    paged,
+)
 
 router = APIRouter(prefix="/v1/users/{user:id}/conversations/{conversation:id}", tags=["turns"])
 
@@ -66,13 +78,6 @@ class Text(Given):
     text: str
 
 
-class Usage(BaseModel):
-    message_id: str
-    budget: int
-    tokens: int
-    unabridged: int
-
-
 @router.post("/context", response_model=Context)
 def build_context(chat: ChatToRead, asked: ContextRequest) -> object:
     """What to send to your own model. Nothing is stored."""
@@ -113,7 +118,7 @@ def undo(chat: Chat, idempotency_key: IdempotencyKey = None) -> list[Message]:
     return list(map(Message.of, chat.undo(request_id=idempotency_key)))
 
 
-@router.get("/usage", response_model=Page[Usage])
+@router.get("/usage", response_model=paged(mirrored(Usage)))
 def list_usage(chat: Chat, limit: Limit = PAGE, cursor: Cursor = None) -> object:
     """Each turn's tokens, paged like messages."""
     found = chat.usage(before=cursor, limit=limit + 1)

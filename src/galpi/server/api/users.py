@@ -5,10 +5,12 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictBool
 
+import galpi
 from galpi.server.access import IdempotencyKey, OneUser
-from galpi.server.api.shapes import PAGE, Cursor, Given, Limit, Page, page_of_list
+from galpi.server.api.shapes import PAGE, Cursor, Given, Limit, mirrored, page_of_list, paged
 
 router = APIRouter(prefix="/v1/users/{user:id}", tags=["users"])
+Fact = mirrored(galpi.Fact)
 
 
 class Found(BaseModel):
@@ -18,20 +20,6 @@ class Found(BaseModel):
     at: datetime | None
     text: str = Field(description="The passage that matched.")
     score: float
-
-
-class Fact(BaseModel):
-    id: str
-    text: str
-    at: datetime
-    conversation: str | None
-    message_id: str | None
-    key: str | None
-    instruction: bool
-    by: str
-    replaces: list[str]
-    ended_at: datetime | None
-    later: str | None
 
 
 class NewFact(Given):
@@ -49,7 +37,7 @@ def search(user: OneUser, query: str, limit: Limit = 10) -> object:
     return user.search(query, limit)
 
 
-@router.get("/facts", response_model=Page[Fact])
+@router.get("/facts", response_model=paged(Fact))
 def list_facts(
     user: OneUser, history: bool = False, about: str | None = None, limit: Limit = PAGE, cursor: Cursor = None
 ) -> object:
