@@ -52,7 +52,9 @@ def items_of(messages: Sequence[Message]) -> list[Json]:
     items: list[Json] = []
     custom: set[str] = set()
     for message in messages:
-        if message.role == "assistant":
+        if message.role == "assistant" and message.content and isinstance(message.content, str):
+            items.append({"role": "assistant", "content": message.content})
+        elif message.role == "assistant":
             items += _output_items(message)
             custom.update(call.id for call in message.tool_calls if call.custom)
         elif message.role == "tool":
