@@ -1,11 +1,14 @@
 """The `galpi` command. Each module holds commands that mirror the library and add no logic."""
 
+import gc
 import sys
 
 import typer
 
 from galpi.cli import browse, chat, compare, context, facts, maintenance, privacy, search, serve, transfer
 from galpi.errors import GalpiError
+
+YOUNG_OBJECTS = 20_000  # between collections. Loading the libraries makes many, and no garbage.
 
 app = typer.Typer(
     help="Durable, budgeted memory for LLM chatbots.",
@@ -34,7 +37,10 @@ app.command()(maintenance.doctor)
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         app(prog_name="galpi")
     except GalpiError as error:
         sys.exit(f"galpi: {error}")
+    finally:
+        gc.freeze()  # or leaving would walk every object once more
