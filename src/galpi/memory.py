@@ -1,9 +1,10 @@
 """The way in."""
 
 import atexit
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal, Self
 from uuid import UUID
 from weakref import WeakSet, finalize
@@ -153,11 +154,22 @@ def _digest_model(
     return None if choice is None else model_for(choice, options if shared else None)
 
 
+def _local_zone() -> tzinfo:
+    if not time.daylight:  # nothing to follow, so spare the import
+        return datetime.now().astimezone().tzinfo or UTC
+    from tzlocal import get_localzone
+
+    try:
+        return get_localzone()
+    except KeyError:
+        raise InputError(
+            'This machine\'s time zone has no name. Pass one, as timezone="Europe/Paris".'
+        ) from None
+
+
 def _zone(timezone: str | tzinfo | None) -> tzinfo:
     if timezone is None:
-        from dateutil.tz import gettz
-
-        return gettz() or UTC
+        return _local_zone()
     try:
         return timezone if isinstance(timezone, tzinfo) else ZoneInfo(timezone)
     except (KeyError, ValueError, TypeError, OSError):

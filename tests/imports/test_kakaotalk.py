@@ -1,6 +1,10 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
-from galpi import InputError, Memory
+from galpi import InputError
 from tests.imports import samples
 from tests.imports.samples import skipped, texts
 
@@ -123,10 +127,15 @@ def test_a_terminals_colour_codes_do_not_hide_where_a_message_starts(memory, bri
     assert texts(memory)[1:] == ["나는 부산에 살아", "나는 대전에 살아"]
 
 
-def test_the_machines_own_time_zone_follows_daylight_saving(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("zone", "hours"), [("America/New_York", "18 17"), ("KST-9", "4 4")])
+def test_the_machines_own_time_zone_follows_daylight_saving(tmp_path, zone, hours):
     path = tmp_path / "talk.txt"
-    path.write_text("".join(f"2026년 {month}월 2일 오후 1:00, 지민 : 안녕\n" for month in (1, 7)), "utf-8")
-    monkeypatch.setenv("TZ", "America/New_York")
-    with Memory(":memory:") as memory:
-        [id] = memory.user("지민").import_(path).ids
-        assert [message.at.hour for message in memory.conversation(id, user="지민").messages()] == [18, 17]
+    path.write_text("".join(f"2026년 {month}월 2일 오후 1:00, me : 안녕\n" for month in (1, 7)), "utf-8")
+    program = """if True:
+        import sys, galpi
+        memory = galpi.Memory(":memory:")
+        [id] = memory.user("me").import_(sys.argv[1]).ids
+        print(*(message.at.hour for message in memory.conversation(id, user="me").messages()))
+    """
+    printed = subprocess.check_output([sys.executable, "-c", program, path], env=os.environ | {"TZ": zone})
+    assert printed.decode().strip() == hours

@@ -34,7 +34,9 @@ class Standing:
         if changed := ledger.state.changed_since(standing._tick, Said):
             table = ledger.table(Said)
             lost = any(standing.said[id].states for id in changed if id in standing.said and id not in table)
-            standing._watch(table if lost else {id: table[id] for id in (*standing.said, *changed) if id in table})
+            standing._watch(
+                table if lost else {id: table[id] for id in (*standing.said, *changed) if id in table}
+            )
         standing._tick = ledger.state.tick
         return standing
 
