@@ -16,6 +16,13 @@ DEFAULT_CACHE_BYTES = 256 * 2**20
 _USERS_PER_PAGE = 1_000
 
 
+def all_users(store: Store) -> Iterator[str]:
+    after = ""
+    while page := store.users(after, _USERS_PER_PAGE):
+        yield from page
+        after = page[-1]
+
+
 class Shelf:
     def __init__(self, store: Store, key: bytes | None, tokenizer: Tokenizer, cache_bytes: int) -> None:
         self.store = store
@@ -39,10 +46,7 @@ class Shelf:
             return ledger
 
     def users(self) -> Iterator[str]:
-        after = ""
-        while page := self.store.users(after, _USERS_PER_PAGE):
-            yield from page
-            after = page[-1]
+        return all_users(self.store)
 
     def _account_for(self, ledger: Ledger) -> None:
         """A ledger that is evicted while in use stays correct: every commit is checked."""

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from galpi.errors import ConflictError, InputError, StoreError
-from galpi.maintenance.image import Image, Place, all_users, read_image
+from galpi.ledger.shelf import all_users
+from galpi.maintenance.image import Image, Place, read_image
 from galpi.maintenance.origin import Origin
 from galpi.stores.contract import SHARED, Commit, Scan, Store
 

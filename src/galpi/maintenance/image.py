@@ -9,7 +9,6 @@ from galpi.stores.contract import Contents, Scan, Slice, Snapshot, Store
 
 COPY_SPACE = "copy"  # says where a copied partition came from; it is not part of the image
 ATTEMPTS = 200
-USERS_PER_PAGE = 10_000
 
 Place = tuple[str, int | str]  # a log and a position, or a space and a key
 
@@ -29,13 +28,6 @@ def read_image(store: Store, user: str) -> Image:
         if (seen.epoch, seen.revision) == (before.epoch, before.revision) or names == store.contents(user):
             return Image(seen.epoch, seen.revision, dict(_records(names, seen)))
     raise BusyError(f"User {user!r} kept starting conversations while being read. Try again.")
-
-
-def all_users(store: Store) -> Iterator[str]:
-    after = ""
-    while page := store.users(after, USERS_PER_PAGE):
-        yield from page
-        after = page[-1]
 
 
 def _records(names: Contents, seen: Snapshot) -> Iterator[tuple[Place, bytes]]:
