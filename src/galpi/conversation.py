@@ -80,6 +80,8 @@ class Conversation:
         asked = None if question is None and replace is not None else read_question(question)
         if asked and metadata is not None:
             asked[-1] = replaced(asked[-1], metadata=asked[-1].metadata | limits.checked_metadata(metadata))
+        elif metadata:
+            raise InputError("metadata goes with a question. Give the question again, or pass it to reply().")
         brief = read_brief(self._engine, system, tools, documents, budget)
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         old = None if replace is None else _id_of(replace)

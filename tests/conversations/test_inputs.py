@@ -90,3 +90,9 @@ def test_a_digest_model_on_its_own_gets_the_options(open_memory):
     memory = open_memory(digest_model=rewrite, model_options={"suffix": "price"})
     say(chat := memory.conversation("c", user="u"), "Which oven is best?")
     assert chat.query("And its price?") == "oven price"
+
+
+def test_metadata_without_a_question_is_refused_rather_than_dropped(chat):
+    [question, _] = chat.add([("user", "Hello"), ("assistant", "Hi")])
+    with pytest.raises(InputError, match="metadata goes with a question"):
+        chat.turn(replace=question.id, metadata={"source": "retry button"})
