@@ -16,7 +16,7 @@ import numpy as np
 
 from galpi import Memory
 from galpi.recall import finder
-from galpi.recall.rank.ranking import Shortlist
+from galpi.recall.rank.shortlist import Shortlist
 from galpi.recall.rank.signals import trait_signals
 from tests.shared_data import ROOT
 

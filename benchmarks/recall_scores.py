@@ -13,7 +13,7 @@ from contextlib import redirect_stdout
 from unittest.mock import patch
 
 from galpi.recall.question import query
-from galpi.recall.rank import ranking, weights
+from galpi.recall.rank import ranking, shortlist, weights
 from tests.shared_data import ROOT
 
 SCORER = runpy.run_path(str(ROOT / "tools/recall_score.py"))
@@ -55,9 +55,9 @@ def signals():
     changes = {
         label: patch.dict(weights.WITHOUT_VECTORS, dict.fromkeys(names, 0)) for label, names in GROUPS.items()
     }
-    changes["related words"] = patch.object(query, "related_terms", lambda words: [])
-    changes["value per token"] = patch.object(ranking, "_THRIFT", 0)
-    changes["corrections first"] = patch.object(ranking, "corrections_of", lambda *_: [])
+    changes["related words"] = patch.object(query, "related_terms", lambda *_: [])
+    changes["value per token"] = patch.object(shortlist, "_THRIFT", 0)
+    changes["corrections first"] = patch.object(shortlist, "corrections_of", lambda *_: [])
     for label, change in changes.items():
         ranking._trait_scores.cache_clear()
         with change:

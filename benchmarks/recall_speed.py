@@ -81,7 +81,7 @@ def fresh_process(path, question):
 
 
 def measure(name, sentences, questions, count):
-    questions = random.Random(0).sample(questions, 100) * 3
+    questions = random.Random(0).sample(questions, 100)  # each once, so that few hits are cached
     with tempfile.TemporaryDirectory() as folder, Memory(path := f"{folder}/m.db", long_term=True) as memory:
         text = fill(memory, sentences, count)
         warm = milliseconds(memory.conversation("0", user="u"), questions)

@@ -20,30 +20,15 @@ from galpi.recall.packing import packed
 from galpi.recall.question.query import Query, query_for
 from galpi.recall.question.small_talk import is_small_talk
 from galpi.recall.rank.meaning import Meaning, meaning_for
-from galpi.recall.rank.ranking import direct_hits, scored, worth_packing
-from galpi.recall.rank.scope import Filter
+from galpi.recall.rank.ranking import direct_hits, scored
+from galpi.recall.rank.scope import Filter, LatestFilter
+from galpi.recall.rank.shortlist import worth_packing
 from galpi.recall.results import Found, Recalled, Scope
 from galpi.recall.text.terms import name_key
 
 _DEPTHS = (1, 4)
 _EVERYTHING = Scope("", True, 0)
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)(['’]s)?\b")
-
-
-class _Filters:
-    """The latest filter, which serves until the window moves. An attachment of the user's ledger."""
-
-    def __init__(self) -> None:
-        self._latest: Filter | None = None
-
-    @property
-    def nbytes(self) -> int:
-        return self._latest.nbytes if self._latest else 0
-
-    def of(self, index: Index, scope: Scope) -> Filter:
-        if not (self._latest and self._latest.serves(index, scope)):
-            self._latest = Filter(index, scope)
-        return self._latest
 
 
 class Finder:
@@ -62,12 +47,10 @@ class Finder:
     ) -> Recalled:
         if is_small_talk(question):
             return Recalled()
-        head = ledger.head(scope.conversation)
-        unmuted = (message for message in recent if message.position not in head.muted)
-        query = query_for(question, unmuted, now)
+        query = query_for(question, recent, now)
         index, asked, fault = self._prepare(ledger, query, scope)
         live = ledger.attached(LiveIndex)
-        allowed = ledger.attached(_Filters).of(index, replace(scope, closed=live.isolated))
+        allowed = ledger.attached(LatestFilter).of(index, replace(scope, closed=live.isolated))
         found = scored(index, query, allowed, _meaning(ledger, index, asked, allowed))
         for depth in _DEPTHS:
             shortlist = worth_packing(index, query, found, room, depth)
@@ -84,7 +67,7 @@ class Finder:
     def search(self, ledger: Ledger, words: str, now: datetime, limit: int) -> list[Found]:
         query = query_for(words, [], now, related=False)
         index, asked, _ = self._prepare(ledger, query, _EVERYTHING)
-        allowed = ledger.attached(_Filters).of(index, _EVERYTHING)
+        allowed = ledger.attached(LatestFilter).of(index, _EVERYTHING)
         scores = direct_hits(index, query, allowed, _meaning(ledger, index, asked, allowed), limit)
         places = {row: index.moment(row)[1:3] for row in scores}
         messages = ledger.log.pick(places.values())

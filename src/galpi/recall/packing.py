@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from galpi.recall.excerpts import Line
-from galpi.recall.rank.ranking import Shortlist
+from galpi.recall.rank.shortlist import Shortlist
 from galpi.recall.results import Hit, Recalled
 
 

@@ -44,10 +44,8 @@ class LiveIndex:
 
     def tokens_behind(self, ledger: Ledger) -> float:
         """Roughly how much was written since the index was last brought level."""
-        heads = self._changed(ledger)
-        return sum(
-            self._unseen(name, head) * head.tokens / max(1, head.messages) for name, head in heads.items()
-        )
+        heads = self._changed(ledger).items()
+        return sum(self._unseen(name, head) * head.tokens / (head.messages or 1) for name, head in heads)
 
     def follow(self, ledger: Ledger) -> Index:
         """The index as of the ledger's latest read. After a removal it is a new object."""

@@ -24,7 +24,7 @@ class Matches(NamedTuple):
     rows: Array
     scores: Array  # BM25 without term frequency, which passages are too short for; the best is 1
     tallies: Array  # by row of the index
-    weights: Array  # of each term
+    weights: Array  # of each term; whole numbers, which add up alike in any order
     telling: int  # a mask of the terms that matched and are more than a chance syllable
     speaker: int  # the one whom the query names; 0 if none or several
 
@@ -48,7 +48,7 @@ def matches_for(index: Index, query: Query, allowed: Filter) -> Matches:
     rows, starts = index.rows_in(postings), list(accumulate(counts, initial=0))
     holders = np.add.reduceat(allowed.votes[rows].astype(float), starts[:-1])
     rarity = np.log((allowed.all_votes + PERSON_VOTES) / (holders + PERSON_VOTES / 2))
-    weights = rarity * np.array([_STEPS * term.weight for term in terms])
+    weights = rarity * np.array([_STEPS * term.weight for term in terms]) + 1.0
     if 0 < len(named) < len(query.terms):
         # Others mostly use a name to address its bearer. From the bearer it is a word: Bill's "my bill".
         for n in [n for n, key in enumerate(keys) if key in named]:
@@ -59,8 +59,8 @@ def matches_for(index: Index, query: Query, allowed: Filter) -> Matches:
     kept = holders.nonzero()[0]
     if len(kept) > _MOST_TERMS:
         kept = kept[weights[kept].argsort(kind="stable")[-_MOST_TERMS:]]
-    weights, shares = weights[kept], np.zeros(len(keys), np.int64)
-    shares[kept] = weights.astype(np.int64) << _MOST_TERMS | _BITS[: len(kept)]
+    weights, shares = weights[kept].astype(np.int64), np.zeros(len(keys), np.int64)
+    shares[kept] = weights << _MOST_TERMS | _BITS[: len(kept)]
     np.add.at(tallies, rows, shares.repeat(counts))
     rows = (tallies.astype(bool) & allowed.allows).nonzero()[0]
     scores = (tallies[rows] >> _MOST_TERMS).astype(float) / (index.rows.tokens[rows].astype(float) + 150.0)

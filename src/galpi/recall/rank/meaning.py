@@ -30,7 +30,7 @@ class Meaning(NamedTuple):
 def meaning_for(
     index: Index, vectors: Array, scales: Array, question: Array, allowed: Filter
 ) -> Meaning | None:
-    rows = allowed.of(scales[: index.size].nonzero()[0])
+    rows = ((scales[: index.size] > 0) & allowed.allows).nonzero()[0]
     if not len(rows):
         return None
     # In pieces that fit the processor's cache. Unlike `@`, einsum sums a row alike wherever it stands.

@@ -11,13 +11,13 @@ from galpi.recall.results import Scope
 from galpi.recall.text.traits import HABIT, PERSON, RULE
 
 # A model repeats the user's words at length, so its passages say little about how rare a term is.
-PERSON_VOTES, MODEL_VOTES = 16, 1
+PERSON_VOTES = 16  # to a model's one
 _MOST_STANDING = 24
 _UNKNOWN = -2  # no row's conversation
 
 
 class Filter:
-    """A scope in one index's rows. It takes a pass over them all, so keep it while it `serves`."""
+    """A scope in one index's rows. It takes a pass over them all to make."""
 
     def __init__(self, index: Index, scope: Scope) -> None:
         self._index, self._size, self._scope = index, index.size, scope
@@ -33,13 +33,9 @@ class Filter:
         allowed[0] = False
         self.allows: Array = allowed  # by row
         self._people = allowed & (index.rows.traits[: index.size] & PERSON > 0)
-        self.votes: Array = self._people * np.uint8(PERSON_VOTES - MODEL_VOTES) + allowed * np.uint8(
-            MODEL_VOTES
-        )
+        self.votes: Array = allowed + self._people * np.uint8(PERSON_VOTES - 1)
         self.all_votes = int(self.votes.sum())
-        self.sparseness = index.size // max(
-            1, int(np.count_nonzero(allowed))
-        )  # rows for each that is allowed
+        self.sparseness = index.size // (int(np.count_nonzero(allowed)) or 1)  # rows for each one allowed
         self._spoken: dict[int, Array] = {}
 
     @property
@@ -49,15 +45,10 @@ class Filter:
     def serves(self, index: Index, scope: Scope) -> bool:
         return index is self._index and index.size == self._size and scope == self._scope
 
-    def of(self, rows: Array) -> Array:
-        allowed: Array = rows[self.allows[rows]]
-        return allowed
-
     def spoken_by(self, speaker: int) -> Array:
         if speaker not in self._spoken:
-            self._spoken[speaker] = (
-                (self._index.rows.speaker[: self._size] == speaker) & self.allows
-            ).nonzero()[0]
+            spoken = self._index.rows.speaker[: self._size] == speaker
+            self._spoken[speaker] = (spoken & self.allows).nonzero()[0]
         return self._spoken[speaker]
 
     @cached_property
@@ -66,3 +57,19 @@ class Filter:
         of = self._index.rows
         rows = (self._people & (of.traits[: self._size] & (HABIT | RULE) > 0)).nonzero()[0]
         return best_of(self._index, rows, (of.traits[rows] & RULE) * 1e9 + of.time[rows], _MOST_STANDING)
+
+
+class LatestFilter:
+    """An attachment of the user's ledger. One filter serves until the window moves or the index grows."""
+
+    def __init__(self) -> None:
+        self._filter: Filter | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self._filter.nbytes if self._filter else 0
+
+    def of(self, index: Index, scope: Scope) -> Filter:
+        if not (self._filter and self._filter.serves(index, scope)):
+            self._filter = Filter(index, scope)
+        return self._filter
