@@ -3,6 +3,8 @@
 import asyncio
 import json
 import time
+from collections import defaultdict
+from itertools import islice
 
 import aiohttp
 
@@ -14,7 +16,8 @@ from benchmarks.timing import summary
 from galpi import Memory
 
 EARLIER_TURNS, SAMPLES = 100, 200
-CONVERSATIONS, TURNS = 200, 20
+CLIENTS, TURNS = 200, 30
+TURNS_A_USER = 10  # a client then becomes a new user, so that the requests themselves do not grow
 CACHE_MIB = 8  # the load fills it early, so that the memory can be seen to level off
 
 
@@ -31,7 +34,7 @@ async def _rows(run, talk, direct, proxy, process, path):
     headers = HEADERS | {"X-Conversation-Id": CHAT}
     async with aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0)) as http:
         rows = [row async for row in _first_tokens(run, http, talk, {"direct": direct, "proxy": proxy})]
-        clients, turns = run.scaled(CONVERSATIONS, 2), run.scaled(TURNS)
+        clients, turns = run.scaled(CLIENTS, 2), run.scaled(TURNS)
         plain, _ = await _load(http, direct, talk, clients, min(turns, 3))
         running, sizes = asyncio.create_task(_load(http, proxy, talk, clients, turns)), []
         while not running.done():
@@ -39,8 +42,8 @@ async def _rows(run, talk, direct, proxy, process, path):
             sizes.append(process.memory_info().rss / 2**20)
     rate, histories = running.result()
     with Memory(path) as memory:
-        for user, history in enumerate(histories):
-            stored = memory.conversation(CHAT, user=str(user)).messages()
+        for user, history in histories.items():
+            stored = memory.conversation(CHAT, user=user).messages()
             assert [m.role for m in stored] == [m["role"] for m in history], (
                 "The proxy lost or doubled a turn."
             )
@@ -64,17 +67,17 @@ async def _first_tokens(run, http, talk, urls):
 
 
 async def _load(http, url, talk, clients, turns):
-    """Turns a second, and what each client holds at the end."""
+    """Turns a second, and what each user holds at the end."""
+    histories = defaultdict(list)
 
-    async def client(user):
-        exchanges, history = talk.exchanges(f"client {user}"), []
-        for _ in range(turns):
-            await _ask(http, url, str(user), "slow", history, exchange := next(exchanges))
-            history += as_messages([exchange])
-        return history
+    async def client(number):
+        for n, exchange in enumerate(islice(talk.exchanges(f"client {number}"), turns)):
+            user = f"{number}-{n // TURNS_A_USER}"
+            await _ask(http, url, user, "slow", histories[user], exchange)
+            histories[user] += as_messages([exchange])
 
     began = time.perf_counter()
-    histories = await asyncio.gather(*map(client, range(clients)))
+    await asyncio.gather(*map(client, range(clients)))
     return clients * turns / (time.perf_counter() - began), histories
 
 
