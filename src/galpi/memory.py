@@ -3,7 +3,7 @@
 import atexit
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal, Self
 from uuid import UUID
@@ -155,16 +155,12 @@ def _digest_model(
 
 
 def _local_zone() -> tzinfo:
-    if not time.daylight:  # nothing to follow, so spare the import
-        return datetime.now().astimezone().tzinfo or UTC
-    from tzlocal import get_localzone
+    if time.daylight:  # otherwise there is nothing to follow, so spare the import
+        from tzlocal import get_localzone
 
-    try:
-        return get_localzone()
-    except KeyError:
-        raise InputError(
-            'This machine\'s time zone has no name. Pass one, as timezone="Europe/Paris".'
-        ) from None
+        with suppress(KeyError, ValueError):  # the zone has no name, so keep today's offset
+            return get_localzone()
+    return datetime.now().astimezone().tzinfo or UTC
 
 
 def _zone(timezone: str | tzinfo | None) -> tzinfo:

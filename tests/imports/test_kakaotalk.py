@@ -139,3 +139,9 @@ def test_the_machines_own_time_zone_follows_daylight_saving(tmp_path, zone, hour
     """
     printed = subprocess.check_output([sys.executable, "-c", program, path], env=os.environ | {"TZ": zone})
     assert printed.decode().strip() == hours
+
+
+def test_a_machine_whose_zone_has_no_name_opens_a_memory():
+    program = "import galpi; print(galpi.Memory(':memory:').users())"
+    nameless = os.environ | {"TZ": "EST5EDT,M3.2.0,M11.1.0"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=nameless).strip() == b"[]"
