@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from galpi import ConflictError, InputError, Memory, Retention
+from galpi.ledger.erasures import OfUser
 
 CARD = "4111 1111 1111 1111"
 
@@ -298,7 +299,9 @@ def test_an_erased_user_can_bring_a_history_under_another_id(memory, chat):
 
 @each_erasure
 @pytest.mark.parametrize("turns", [1, 3, 30])
-@pytest.mark.parametrize("change", ["none", "undo", "edit", "delete first", "delete last", "regenerate"])
+@pytest.mark.parametrize(
+    "change", ["none", "undo", "expire", "edit", "delete first", "delete last", "regenerate"]
+)
 def test_an_erased_history_stays_out_whatever_had_happened_to_it(memory, chat, how, turns, change):
     history = [user(f"card {CARD}"), assistant("a0")]
     history += [say(f"old{n}") for n in range(turns - 1) for say in (user, assistant)]
@@ -306,6 +309,8 @@ def test_an_erased_history_stays_out_whatever_had_happened_to_it(memory, chat, h
     match change.split():
         case ["undo"]:
             chat.undo()
+        case ["expire"]:
+            chat.update(retention=Retention(max_turns=1))
         case ["edit"]:
             chat.edit(stored[0], "corrected")
         case ["delete", which]:
@@ -332,3 +337,70 @@ def test_another_history_does_not_replace_the_first_turn_after_an_erasure(chat):
     talk(chat, [3])
     with pytest.raises(ConflictError):
         talk(chat, [4], NEW)
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("Hello", "hi Hello "), ("Yo", "")])
+def test_a_new_history_that_opens_like_an_erased_one_is_kept(chat, answer, kept):
+    old = [say(f"old{n}") for n in range(30) for say in (user, assistant)]
+    chat.add([user("hi"), assistant("Yo"), *old])
+    chat.erase()
+    talk(chat, [4], [user("hi"), assistant(answer), *NEW])
+    assert texts(chat) == kept + "n1 b1 n2 b2 q4 a4"
+
+
+def test_an_erasure_keeps_nothing_that_depends_on_one_message_alone(memory):
+    def kept(*messages):
+        memory.conversation(id := str(messages), user="u").add(list(messages))
+        memory.user("u").erase()
+        return OfUser(memory._engine.shelf.store, "u").of(id)[0].checks
+
+    assert kept(user("positive")) == ()
+    [one], [other] = (kept(user("positive"), assistant(answer)) for answer in ("I am sorry.", "I see."))
+    assert one != other
+
+
+GREETING = [assistant("Hello")]
+EXAMPLES = [user("e1"), assistant("x1"), user("e2"), assistant("x2")]
+each_preamble = pytest.mark.parametrize("fixed", [GREETING, EXAMPLES, GREETING + EXAMPLES])
+
+
+def said(messages):
+    return " ".join(message["content"] for message in messages)
+
+
+@each_preamble
+@pytest.mark.parametrize("held", [0, 2])
+def test_a_fixed_preamble_before_each_message_replaces_nothing(chat, fixed, held):
+    turns = []
+    for n in range(4):
+        turns += talk(chat, [n], fixed + (turns[-held:] if held else []))[-2:]
+    send(chat, [*fixed, user("q3")], "twice")
+    send(chat, [*fixed, user("q3")], "again", replace_last=True)
+    send(chat, [*fixed, user("pay")], call("c"))
+    send(chat, [*fixed, user("pay"), call("c"), result("c", "paid")], "Done.")
+    assert texts(chat) == f"{said(fixed + turns)} q3 again pay call paid Done."
+
+
+@each_preamble
+@pytest.mark.parametrize("how", ["conversation", "user", "fork"])
+def test_a_fixed_preamble_replaces_nothing_after_an_erasure_or_in_a_fork(memory, chat, fixed, how):
+    talk(chat, [1], fixed)
+    erase(memory, chat, how)
+    chat = chat.fork("copy") if how == "fork" else chat
+    for n in (2, 3, 4):
+        talk(chat, [n], fixed)
+    assert texts(chat).endswith("q1 a1 " * (how == "fork") + "q2 a2 q3 a3 q4 a4")
+
+
+@each_preamble
+@pytest.mark.parametrize("first", [["q1"], ["q1", "q1"], ["typo", "q1"]])
+def test_a_client_with_a_preamble_regenerates_and_edits(chat, fixed, first):
+    for attempt, question in enumerate(first):
+        send(chat, [*fixed, user(question)], f"try{attempt}")
+    history = [*fixed, user("q1"), assistant(f"try{attempt}")]
+    for question in ("q2", "q2", "edited"):
+        send(chat, [*history, user(question)], "a2")
+    history = talk(chat, [3], [*history, user("edited"), assistant("a2")])
+    assert texts(chat).endswith(said(history[len(fixed) :]))
+    with pytest.raises(ConflictError):
+        talk(chat, [4], [*history[:-1], assistant("another version")])

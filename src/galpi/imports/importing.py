@@ -155,7 +155,7 @@ class _Importer:
         if not prefix and (erased := self._erased.at) and export.exported_at <= erased:
             self._skip(
                 "",
-                "facts and consent of a user who was erased here, and stays erased",
+                "facts and consent of a user who was erased here, and stays erased unless it gets a prefix",
                 len(export.facts) or 1,
             )
             return

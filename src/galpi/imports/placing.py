@@ -10,7 +10,7 @@ from galpi.errors import InputError
 from galpi.imports.held import Held, all_aliases, all_marks, is_free
 from galpi.imports.openings import Opening, digests_of
 from galpi.imports.preparing import Prepared
-from galpi.ledger.erasures import OfUser, checks_of
+from galpi.ledger.erasures import OfUser, lines_of
 from galpi.ledger.ledger import Ledger
 from galpi.messages.limits import checked_id
 from galpi.runtime.footing import is_same
@@ -58,7 +58,7 @@ def with_erasure(held: Held, entry: Prepared, erased: OfUser) -> Held:
     if held.head.erased or not (found := erased.of(held.id)):
         return held
     is_same_one = entry.source.unique_ids or entry.source.needs_speaker
-    if is_same_one or any(erasure.reach(checks_of(entry.messages)) for erasure in found):
+    if is_same_one or any(erasure.reach(lines_of(entry.messages)) for erasure in found):
         return replace(held, head=replace(held.head, erased=found[-1].at))
     return held
 

@@ -11,7 +11,7 @@ from galpi.messages.message import Message
 from galpi.privacy.retention import Retention
 
 DELETED = "messages that were deleted here, and stay deleted"
-ERASED = "messages of a conversation that was erased here, and stays erased"
+ERASED = "messages of a conversation that was erased here, and stays erased unless it gets a prefix"
 PASSED = "messages that have expired or been replaced here, or belong before those stored"
 EXPIRED = "messages that the store's retention does not keep"
 

@@ -1,16 +1,17 @@
 """What is kept of an erased conversation, to tell a copy that comes back from a new one under its id.
 
-It is one check byte for each of its first and last messages: too little to find a text from.
+It is two check bytes for each of its first and last exchanges. No message has a check of its own, which
+would give a short one away to whoever tried the possible texts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import blake2b
+from itertools import groupby, islice, pairwise
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from galpi.errors import StoreError
 from galpi.ledger.change import Change
@@ -29,32 +30,32 @@ _FIRST, _LAST = 8, 32  # messages
 _MOST_KEPT = 8  # erasures of one id
 _CONVERSATIONS_PER_READ = 50
 
+Line = tuple[str, str]  # a role, and what was said in it
+
 
 class Erasure(Struct, frozen=True, array_like=True):
     at: datetime
     size: int = 0  # how many messages it ever had
-    checks: bytes = b""
-    opening: bytes = b""  # both bytes of the first check, since it may have to decide alone
+    checks: tuple[int, ...] = ()
     whole: bool = False  # whether the checks stand for all of it, exactly
-    blind: bool = False  # so much had been deleted before that too few checks are left to go by
+    patchy: bool = False  # whether some messages had gone or changed before, and so have no check
 
-    def reach(self, checks: Sequence[bytes]) -> int:
+    def reach(self, lines: Sequence[Line]) -> int:
         """How many of these lines, from the first on, may be the erased ones."""
-        mine, theirs = self.checks, _short(checks[: max(self.size, len(self.checks))])
-        ends = [n + 3 for n in range(len(theirs) - 2) if theirs[n : n + 3] in mine]
-        if len(theirs) > 1 and theirs[:2] in (mine[:2], mine[-2:]):
-            ends.append(2)
-        if checks and checks[0] == self.opening:
-            ends.append(1)
-        if self.whole:
-            return max(ends, default=0)
-        return max([self.size, *ends]) if ends or self.blind else 0
+        mine, theirs = self.checks, list(islice(_exchanges(lines), self.size))
+        if len(mine) <= self.patchy:  # too few to go by
+            return self.size
+        in_a_row = set(pairwise(mine))
+        ends = [end for (first, _), (second, end) in pairwise(theirs) if (first, second) in in_a_row]
+        if theirs and theirs[0][0] in (mine[0], mine[-1]):
+            if not (ends or self.patchy or theirs[0][0] == mine[-1] or len(mine) == 2):
+                return theirs[0][1]  # many conversations open alike
+            ends.append(theirs[0][1])
+        return max([*ends, 0 if self.whole else self.size]) if ends else 0
 
 
-def checks_of(masked: Sequence[Message]) -> list[bytes]:
-    """One for each spoken line."""
-    lines = (f"{message.role}\0{text}" for message in masked for text in spoken(message))
-    return [blake2b(line.encode(), digest_size=2).digest() for line in lines]
+def lines_of(masked: Iterable[Message]) -> list[Line]:
+    return [(message.role, text) for message in masked for text in spoken(message)]
 
 
 def note(change: Change, conversation: str) -> None:
@@ -120,21 +121,26 @@ def _about_to_go(ledger: Ledger, conversations: Sequence[str]) -> dict[str, Eras
 
 
 def _erasure(head: Head, messages: list[Message]) -> Erasure:
-    as_said = [message for message in messages if not message.edited_at]
-    checks, size = checks_of(as_said), head.next - head.start
-    erasure = Erasure(datetime.now(UTC), size, _short(checks), b"".join(checks[:1]))
-    if len(as_said) == size:  # but a client's copy may be masked or cut off otherwise
-        return replace(erasure, whole=not any(m.interrupted or "[masked " in m.text for m in messages))
-    had_deletions = head.tombstones or len(as_said) < len(messages)
-    return replace(erasure, blind=not checks or (had_deletions and len(checks) < 4))
+    as_said = [message for message in messages if not (message.edited_at or message.interrupted)]
+    size, lost_its_start = head.next - head.start, messages and messages[0].position > head.start
+    patchy = len(as_said) < size and any([head.tombstones, lost_its_start, *(m.edited_at for m in messages)])
+    unbroken = groupby(enumerate(as_said), lambda pair: patchy and pair[1].position - pair[0])
+    checks = tuple(check for _, run in unbroken for check, _ in _exchanges(lines_of(m for _, m in run)))
+    # A client's copy may be masked otherwise, and a question that ends it is in no exchange.
+    whole = len(as_said) == size and not any("[masked " in message.text for message in as_said)
+    is_answered = [role for role, _ in lines_of(as_said[-1:])] == ["assistant"]
+    return Erasure(datetime.now(UTC), size, checks, whole and is_answered, patchy)
+
+
+def _exchanges(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
+    """The check of each user's line together with the next, and the number of lines up to their end."""
+    for end, ((role, said), (_, following)) in enumerate(pairwise(lines), 2):
+        if role == "user":
+            yield int.from_bytes(blake2b(f"{said}\0{following}".encode(), digest_size=2).digest()), end
 
 
 def _in_partition(ledger: Ledger, scan: Scan) -> dict[str, list[Erasure]]:
     return {key: decoded(value, list[Erasure]) for key, value, _ in ledger.read(scans=[scan]).documents[0]}
-
-
-def _short(checks: Sequence[bytes]) -> bytes:
-    return bytes(check[0] for check in checks)
 
 
 def _encoded(erasures: list[Erasure]) -> bytes:

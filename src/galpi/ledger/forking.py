@@ -36,6 +36,7 @@ def fork(change: Change, origin: str, new: str, at_message: str | None) -> None:
         bury(change, new, id, position)
 
     head.title, head.metadata, head.retention = source.title, source.metadata, source.retention
+    head.supplied = min(source.supplied, head.next)
     head.pins = tuple(n for n in source.pins if n <= last)
     head.muted = Positions.of(n for n in source.muted if n <= last)
     head.budget, head.isolated, head.ancestors = source.budget, source.isolated, (*source.ancestors, origin)

@@ -93,6 +93,7 @@ class Head(Record):
 
     rewrites: int = 0  # grows whenever a stored message changes or goes
     start: int = 1  # its first position since it was last erased
+    supplied: int = 0  # below this position lie the messages that a client brought to its first turn
     floor: int = 0  # every position below it is gone
     tombstones: bool = False
     attempts: bool = False  # whether anything waits for a retry or a continuation

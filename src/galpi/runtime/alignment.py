@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from galpi.ledger.erasures import Erasure, checks_of
+from galpi.ledger.erasures import Erasure, lines_of
 from galpi.messages.message import Message
 from galpi.messages.spoken import spoken
 from galpi.runtime.footing import is_same
@@ -70,16 +70,17 @@ class SentHistory:
 
     def allow_for(self, erasures: Sequence[Erasure], masked: Sequence[Message]) -> None:
         """Find which leading messages may be erased ones. `masked` is the history as it would be stored."""
-        checks, reach = checks_of(masked), 0
+        lines, reach = lines_of(masked), 0
         for erasure in erasures:
-            reach += erasure.reach(checks[reach:])
+            reach += erasure.reach(lines[reach:])
         if reach and (erased := self._lines[:reach]):
             # An answer goes with its question, though the client may hold it in another form.
             self.erased = len({line.run for line in erased}) + (erased[-1].role == "user")
 
-    def after_erased(self) -> Sequence[Message]:
+    def count_erased(self) -> int:
+        """How many of the messages, from the first on, may be erased ones."""
         runs = [line.message for n, line in enumerate(self._lines) if line.run == n]
-        return self._messages[runs[self.erased] if self.erased else 0 :] if self.erased < len(runs) else []
+        return [0, *runs[1:], len(self._messages)][min(self.erased, len(runs))]
 
     def _slots(self, newest_first: Iterable[Message], end: int) -> Iterator[Message | _Gap]:
         """Each stored line as a message of its own, and the size of each gap between them."""

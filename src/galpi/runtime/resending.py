@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from galpi.errors import ConflictError, InputError
 from galpi.ledger import erasures
+from galpi.ledger.change import Change
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.lookup import tombstones
 from galpi.messages.cost import with_content
@@ -66,23 +67,22 @@ def use_clients_copy(found: Footing, history: Sequence[Message]) -> None:
 class _Standing:
     def __init__(self, engine: Engine, ledger: Ledger, conversation: str, resent: Resent) -> None:
         self._engine, self._ledger, self._conversation = engine, ledger, conversation
-        head = ledger.head(conversation)
-        self._resent = resent
-        self._sent = SentHistory(resent.history, deletions=head.tombstones, start=head.start)
+        self._head, self._resent = ledger.head(conversation), resent
+        self._sent = self._reading(resent.history)
         self._last = ledger.log.last_turn(conversation)
-        self._start, self._end = head.start, head.next
+        self._start, self._end = self._head.start, self._head.next
+        self._preamble_is_off = False
 
     def for_question(self) -> Footing:
         question, last = self._resent.question, self._last
         follows = self._fit(self._end)
         if last and (self._resent.replace_last or follows is not Fit.WHOLE):
             replaces = self._fit_without_last_turn()
-            if replaces and (self._resent.replace_last or replaces > follows):
+            if replaces and (self._resent.replace_last or (replaces > follows and self._shows_an_edit())):
                 return footing.replacing_footing(self._ledger, self._conversation, question, last[0].id)
         if not follows:
-            if self._finds_erased():
+            if self._reads_otherwise():
                 return self.for_question()
-            self._adopt_the_rest()
         elif (results := _last_run(self._resent.history, "tool")) and footing.answers_waiting_calls(
             last, results
         ):
@@ -93,9 +93,8 @@ class _Standing:
         question, last = self._resent.question, self._last
         kept = self._after_the_calls()
         if not self._fit(last[kept].position if 0 < kept < len(last) else self._end):
-            if self._finds_erased():
+            if self._reads_otherwise():
                 return self.for_results()
-            self._adopt_the_rest()
         elif 0 < kept < len(last) and footing.answers_waiting_calls(last[:kept], question):
             return Footing([*last[:kept], *question], last, kept, asked=kept, replaces=self._goes_back(kept))
         return footing.fresh_footing(self._ledger, self._conversation, question)
@@ -111,6 +110,9 @@ class _Standing:
     def _goes_back(self, kept: int) -> bool:
         """Whether an answer to these results is stored, which then stands if the new one fails."""
         return any(m.role == "assistant" and not m.interrupted for m in self._last[kept:])
+
+    def _reading(self, messages: Sequence[Message]) -> SentHistory:
+        return SentHistory(messages, deletions=self._head.tombstones, start=self._head.start)
 
     def _fit(self, end: int) -> Fit:
         return self._sent.fit(self._before(end), end) if self._sent else Fit.WHOLE
@@ -131,27 +133,61 @@ class _Standing:
             return Fit.NONE  # it holds the last turn, which must not pass for one that was deleted
         return self._fit(end)
 
+    def _shows_an_edit(self) -> bool:
+        """A preamble does not: the client may send it before every new message."""
+        history = self._resent.history
+        if any(message.opens_turn for message in history[self._preamble() :]):
+            return True
+        is_asked_again = _says_the_same(self._last[0], self._resent.question[0])
+        return is_asked_again and any(message.opens_turn for message in history)
+
+    def _preamble(self) -> int:
+        """How many leading messages galpi had no part in: a greeting, examples, or an erased conversation."""
+        history, supplied = self._resent.history, self._head.supplied
+        count = self._sent.count_erased()
+        if supplied > self._start:
+            brought = history[count : count + supplied - self._start]
+            if self._reading(brought).fit(self._before(supplied), supplied) is Fit.WHOLE:
+                count += len(brought)
+        return count or len(list(takewhile(lambda m: m.role == "assistant" and not m.tool_calls, history)))
+
+    def _reads_otherwise(self) -> bool:
+        """Settle a history that does not fit: find another way to read it, or store what is new in it."""
+        if not self._preamble_is_off:
+            if self._finds_erased():
+                return True
+            if self._adopts_the_rest():
+                return False
+            if count := self._preamble():
+                self._sent, self._preamble_is_off = self._reading(self._resent.history[count:]), True
+                return True
+        raise ConflictError(_DIFFERS)
+
     def _finds_erased(self) -> bool:
-        """Asked only of a history that does not fit, since it takes two more reads."""
         if self._sent.erased or not (found := erasures.of_conversation(self._ledger, self._conversation)):
             return False
         self._sent.allow_for(found, self._engine.masked(self._resent.history))
         return bool(self._sent.erased)
 
-    def _adopt_the_rest(self) -> None:
+    def _adopts_the_rest(self) -> bool:
         if self._end == self._start:
-            self._store(self._sent.after_erased())
+            self._store(self._resent.history[self._sent.count_erased() :], supplied=True)
         elif (rest := self._sent.beyond(self._before(self._end), self._end)) is not None:
             self._store(rest)
         else:
-            raise ConflictError(_DIFFERS)
+            return False
+        return True
 
-    def _store(self, messages: Sequence[Message]) -> None:
+    def _store(self, messages: Sequence[Message], *, supplied: bool = False) -> None:
         engine, conversation = self._engine, self._conversation
-        stored = self._ledger.update(
-            lambda change: changes.add(engine, change, conversation, [*messages], None)
-        )
-        engine.written(self._ledger, conversation, stored)
+
+        def plan(change: Change) -> list[Message]:
+            stored = changes.add(engine, change, conversation, [*messages], None)
+            if supplied and stored:
+                change.head(conversation).supplied = stored[-1].position + 1
+            return stored
+
+        engine.written(self._ledger, conversation, self._ledger.update(plan))
 
 
 def _last_run(messages: Sequence[Message], role: str) -> list[Message]:
