@@ -5,7 +5,8 @@ import random
 import pytest
 
 from galpi import Memory, Policy
-from tests.dialogue import A, T, U, calls, filler
+from galpi.stores.sqlite import SqliteStore
+from tests.dialogue import A, T, U, calls, filler, sent_text
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -31,3 +32,19 @@ def test_a_warm_process_builds_the_same_context_as_a_new_one(seed, db, open_memo
             cold = new.conversation("c", user="u").context("And now?", budget=budget)
         context = warm.context("And now?", budget=budget)
         assert (context.messages, context.trace) == (cold.messages, cold.trace)
+
+
+def test_a_deletion_while_a_context_is_built_does_not_break_it(db, chat):
+    class Raced(SqliteStore):
+        def read(self, user, slices=(), scans=(), claim=None):
+            if any(part.first == part.last == 1 for part in slices):  # the pin
+                chat.delete(stored[-8:-2])
+            return super().read(user, slices, scans, claim)
+
+    stored = chat.add(filler(60))
+    with Memory(lambda: Raced(str(db)), policy=Policy.window()) as memory:
+        warm = memory.conversation("c", user="jimin")
+        warm.context("And now?", policy=Policy.window(turns=3))
+        chat.pin(stored[0])
+        assert "Question 55 " in sent_text(warm.context("And now?"))
+        assert "Question 57 " not in sent_text(warm.context("And now?"))

@@ -1,11 +1,12 @@
 import gc
 import threading
+import tracemalloc
 import weakref
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from galpi import ConflictError, ErasedError, InputError, Policy
+from galpi import ConflictError, ErasedError, InputError, Message, Policy
 from tests.dialogue import A, S, T, U, calls, filler, roles, say, sent_text, texts
 
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
@@ -124,6 +125,30 @@ def test_the_cache_stays_within_its_bound(open_memory):
                 assert len(turn.messages) == 2 * round + 1
                 turn.reply("ok")
     assert 100_000 < memory._engine.shelf.nbytes <= 200_000
+
+
+def test_the_bound_holds_for_text_that_one_emoji_makes_wide(open_memory):
+    memory = open_memory(cache_bytes=1_000_000, policy=Policy.window(), mask=None)
+    say(memory.conversation("c", user="first"), "This loads the tokenizer.")
+    memory.flush()
+    tracemalloc.start()
+    try:
+        for user in range(60):
+            say(memory.conversation("c", user=user), "word " * 2_000 + "🙂")
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert held < 1_300_000
+
+
+@pytest.mark.parametrize("how", ["delete", "edit", "erase"])
+def test_a_removed_message_leaves_the_cache_at_once(chat, how):
+    id = chat.add([U(f"To {how}"), *filler(3)])[0].id
+    chat.context("And?")
+    getattr(chat, how)(*{"delete": [id], "edit": [id, "Edited"], "erase": []}[how])
+    gc.collect()
+    held = (item for found in gc.get_objects() if type(found) is list for item in found)
+    assert not [item for item in held if type(item) is Message and item.content == f"To {how}"]
 
 
 def test_deleting_the_system_text_restores_the_earlier_one(chat):

@@ -222,6 +222,8 @@ class Ledger:
                 self.state.learn(key, value, receipt.revision, change.records[key])
         for conversation, sized in change.appended.items():
             self.log.appended(conversation, sized)
+        if change.purge:
+            self.log.drop_rewritten()
         if receipt.revision == self.revision + 1:  # last, so that an interrupt above leads to a new read
             self.revision = receipt.revision
         return True

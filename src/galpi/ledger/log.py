@@ -33,15 +33,8 @@ class MessageLog:
         self._tails = tails  # least recently used first
 
     def newest_first(self, conversation: str) -> Iterator[Message]:
-        """The conversation backwards. What is read is cached, so stop early."""
-        tail = self._tail(conversation)
-        yield from reversed(tail.messages)
-        while tail.start > max(1, self._ledger.head(conversation).floor):
-            limit = max(PAGE, len(tail.messages))
-            part = Slice(messages_log(conversation), last=tail.start - 1, limit=limit, newest=True)
-            page = self._sized(self._ledger.read([part]).entries[0])
-            tail.prepend(page, page[0][0].position if len(page) == limit else 0)
-            yield from (message for message, _ in reversed(page))
+        """The conversation backwards, from the cache as it is now. What is read is cached, so stop early."""
+        return self._backward(conversation, self._tail(conversation))
 
     def attached(self, conversation: str, kind: type[T]) -> T:
         """A cache of the caller's own, which goes when a cached message changes or leaves."""
@@ -124,6 +117,21 @@ class MessageLog:
         head, tail = self._ledger.head(conversation), self._tails.get(conversation)
         if tail and tail.rewrites == head.rewrites and tail.end == sized[0][0].position:
             tail.append(sized, sized[-1][0].position + 1)
+
+    def drop_rewritten(self) -> None:
+        """So that removed text does not wait here for its conversation's next use."""
+        for conversation, tail in list(self._tails.items()):
+            if tail.rewrites != self._ledger.head(conversation).rewrites:
+                del self._tails[conversation]
+
+    def _backward(self, conversation: str, tail: Tail) -> Iterator[Message]:
+        yield from reversed(tail.messages)
+        while tail.start > max(1, self._ledger.head(conversation).floor):
+            limit = max(PAGE, len(tail.messages))
+            part = Slice(messages_log(conversation), last=tail.start - 1, limit=limit, newest=True)
+            page = self._sized(self._ledger.read([part]).entries[0])
+            tail.prepend(page, page[0][0].position if len(page) == limit else 0)
+            yield from (message for message, _ in reversed(page))
 
     def _current(self, conversation: str) -> Tail | None:
         head, tail = self._ledger.head(conversation), self._tails.get(conversation)

@@ -1,11 +1,17 @@
 """The cached end of one conversation."""
 
+from itertools import starmap
 from typing import Any
 
 from galpi.messages.message import Message
 
 PAGE = 64
-_BYTES_PER_MESSAGE = 800  # in memory, beyond twice its JSON
+_BYTES_PER_MESSAGE = 800  # in memory, beyond its content
+
+
+def _weight(message: Message, size: int) -> int:
+    """One emoji widens each character of a string to four bytes, which its JSON's `size` does not show."""
+    return max(2 * size, message.text.__sizeof__()) + _BYTES_PER_MESSAGE
 
 
 class Tail:
@@ -36,10 +42,10 @@ class Tail:
 
     def pick(self, message: Message, size: int) -> None:
         self.picked[message.position] = message
-        self.nbytes += 2 * size + _BYTES_PER_MESSAGE
+        self.nbytes += _weight(message, size)
 
     def _insert(self, index: int, sized: list[tuple[Message, int]]) -> None:
-        sizes = [2 * size + _BYTES_PER_MESSAGE for _, size in sized]
+        sizes = list(starmap(_weight, sized))
         self.messages[index:index] = [message for message, _ in sized]
         self._sizes[index:index] = sizes
         self.nbytes += sum(sizes)

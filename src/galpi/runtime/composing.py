@@ -91,6 +91,8 @@ def compose(
 
     as_stored = not (skipped or start) and brief.tokenizer is engine.tokenizer
     known = ledger.log.attached(conversation, KnownTurns) if as_stored else KnownTurns()
+    # Before any read: one may bring news of a deletion, and `known` must go with the messages it came from.
+    turns = known.backward(history(), brief.tokenizer, brief.budget)
     pinned = [n for n in head.pins if n not in skipped]
     wanted = [*pinned, *(head.system if brief.system is None else ())]
     picked = ledger.log.pick([(conversation, n) for n in wanted], keep=True).values() if wanted else ()
@@ -104,7 +106,7 @@ def compose(
         tools=brief.tools,
         documents=brief.documents,
         running=[question, *calls],
-        turns=known.backward(history(), brief.tokenizer, brief.budget),
+        turns=turns,
         history_messages=head.messages - len(superseded) + start,
         history_tokens=head.tokens - sum([message.tokens for message in superseded]),
         rewritten=head.rewrites > 0,
