@@ -1,8 +1,9 @@
 import pytest
 
-from galpi import StoreError
+from galpi import Policy, StoreError
 from galpi.context.sheets import packed, unpacked
 from galpi.context.trace import Piece, Sheet
+from tests.dialogue import say
 
 SHEET = Sheet(
     3_000,
@@ -29,3 +30,9 @@ def test_a_trace_comes_back_whole():
 def test_a_damaged_trace_is_named():
     with pytest.raises(StoreError, match="trace is damaged"):
         unpacked(packed(SHEET)[:-9])
+
+
+def test_an_endless_budget_can_be_stored(open_memory):
+    chat = open_memory(policy=Policy.buffer(budget=10**30)).conversation("c", user="u")
+    say(chat, "Hi")
+    assert chat.usage()[0].budget > 10**15

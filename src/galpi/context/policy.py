@@ -3,6 +3,7 @@
 from typing import Any, Self, TypedDict, Unpack
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from galpi.errors import InputError
 from galpi.messages.limits import checked_count
@@ -51,7 +52,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     fold_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        checked_count(self.budget, "The budget", 1)
+        force_setattr(self, "budget", checked_count(self.budget, "The budget", 1))
         for name in (
             "history_tokens",
             "document_tokens",
