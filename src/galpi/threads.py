@@ -81,7 +81,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     _pools.store.submit(run)
     result, failure = await outcome
-    if failure:
+    if failure is not None:
         raise failure
     return cast(T, result)
 

@@ -1,10 +1,12 @@
 import asyncio
 import inspect
+import time
 from contextlib import aclosing
 
+import anyio
 import pytest
 
-from galpi import Conversation, Memory, Policy, User
+from galpi import Conversation, Mask, Memory, Policy, User
 from galpi.testing import FakeModel
 from tests.dialogue import texts
 
@@ -73,6 +75,33 @@ def test_a_cancellation_at_any_moment_leaves_whole_turns(chat):
 
     asyncio.run(main())
     assert [m.role for m in chat.messages()] == ["user", "assistant"] * (len(chat.messages()) // 2)
+
+
+def test_a_deadline_takes_effect_after_the_commit(open_memory):
+    chat = open_memory(mask=Mask(function=lambda text: time.sleep(0.05) or text)).conversation("c", user="u")
+
+    async def main():
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0.01):
+                await chat.aadd("One")
+        assert texts(chat) == ["One"]
+        with pytest.raises(TimeoutError), anyio.fail_after(0.01):
+            await chat.aadd("Two")
+        assert texts(chat) == ["One", "Two"]
+
+    asyncio.run(main())
+
+
+def test_an_error_that_is_falsy_is_still_raised(open_memory):
+    class Problems(Exception):
+        def __len__(self):
+            return 0
+
+    def refuse(text):
+        raise Problems
+
+    with pytest.raises(Problems):
+        asyncio.run(open_memory(mask=Mask(function=refuse)).conversation("c", user="u").aadd("Hi"))
 
 
 def test_aask_and_astream(open_memory):
