@@ -59,21 +59,21 @@ class Context:
         self.tokens = tokens
         self.sheet = sheet
         self.explain: Callable[[], Trace] = lambda: explain(sheet, sources)
-        self._frame, self._calls = frame, calls
+        self._frame, self._dialogue = frame, [*frame.messages, *calls]
         self._messages: list[Json] | None = None
 
     @property
     def messages(self) -> list[Any]:
         """Plain OpenAI Chat dicts."""
         if self._messages is None:
-            self._messages = chat.write_messages(self._frame.system, [*self._frame.messages, *self._calls])
+            self._messages = chat.write_messages(self._frame.system, self._dialogue)
         return self._messages
 
     @property
     def unwritten(self) -> list[Message]:
         """For a format of your own: the messages, neither merged nor repaired. Do not change them."""
         system = [Message("system", self._frame.system)] if self._frame.system else []
-        return [*system, *self._frame.messages, *self._calls]
+        return [*system, *self._dialogue]
 
     @cached_property
     def trace(self) -> Trace:
@@ -90,10 +90,10 @@ class Context:
         "langchain" gives a list of LangChain messages.
         """
         if format == "langchain":
-            return langchain.write(self._frame.system, [*self._frame.messages, *self._calls])
+            return langchain.write(self._frame.system, self._dialogue)
         if format not in WRITERS:
             raise InputError(f"There is no format {format!r}. Choose from {', '.join(WRITERS)}, langchain.")
-        return WRITERS[format](self._frame.system, [*self._frame.messages, *self._calls], self._frame.tools)
+        return WRITERS[format](self._frame.system, self._dialogue, self._frame.tools)
 
     def __repr__(self) -> str:
         return f"<Context: {self.tokens} of {self.sheet.budget} tokens>"
