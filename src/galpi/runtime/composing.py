@@ -75,7 +75,9 @@ def compose(
     `superseded` are the stored messages that `running` repeats or replaces, so they are not history.
     """
     head, policy = ledger.head(conversation), brief.policy
-    start = max(n for n, message in enumerate(running) if message.opens_turn or not n)
+    start = len(running) - 1
+    while start and not running[start].opens_turn:
+        start -= 1
     question, calls = running[start], list(running[start + 1 :])
     if not question.position:
         question = replace(question, position=head.next)
