@@ -46,7 +46,7 @@ class Memory:
     - `mask`: what is hidden before it is stored.
     - `key`: encrypts the store. 32 random bytes, or their base64.
     - `retention`: saved in the store. None leaves it as it is.
-    - `timezone`: for "yesterday" and the local times of imports. This machine's present offset if None.
+    - `timezone`: for "yesterday" and the local times of imports. This machine's if None.
     - `cache_bytes`: bounds what this process caches for all users together.
     """
 
