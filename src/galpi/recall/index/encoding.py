@@ -12,14 +12,16 @@ from galpi.recall.index.segment import Segment
 _TYPES = (*ROW_TYPES, "<u4", "<u2", "<u2")  # then keys, each term's count, and postings
 _FIELDS = (*Rows._fields, "keys", "counts", "postings")
 _RISING = [field in ("conversation", "position", "time", "keys", "postings") for field in _FIELDS]
-_MOST_BYTES_DEFLATED = 140_000  # a larger array would take too long to inflate in a fresh process
+_MOST_ROWS_DEFLATED = 4_000  # the terms of more would take too long to inflate in a fresh process
 
 _Stored = tuple[list[str], list[tuple[bool, memoryview]]]  # each array with whether it is deflated
 
 
 def encoded(segment: Segment) -> bytes:
     arrays = [*segment.rows, segment.keys, np.diff(segment.bounds), segment.postings]
-    return msgspec.msgpack.encode((segment.conversations, list(map(_packed, arrays, _TYPES, _RISING))))
+    deflated = [field in Rows._fields or segment.size <= _MOST_ROWS_DEFLATED for field in _FIELDS]
+    stored = list(map(_packed, arrays, _TYPES, _RISING, deflated))
+    return msgspec.msgpack.encode((segment.conversations, stored))
 
 
 def decoded(value: bytes) -> Segment:
@@ -30,13 +32,14 @@ def decoded(value: bytes) -> Segment:
         raise StoreError(f"A stored segment of the recall index is damaged: {error}.") from error
     bounds = np.zeros(len(counts) + 1, "<u4")
     np.cumsum(counts, dtype="<u4", out=bounds[1:])
+    keys = keys.copy()  # `searchsorted` would copy unaligned ones on each call
     return Segment(conversations, Rows(*columns), keys, bounds, postings.astype(np.uint16, copy=False))
 
 
-def _packed(array: Array, kind: str, rising: bool) -> tuple[bool, bytes]:
+def _packed(array: Array, kind: str, rising: bool, deflated: bool) -> tuple[bool, bytes]:
     """Steps in place of rising values, and like bytes together, deflate to a third less."""
     numbers = array.astype(kind).view(f"<u{kind[2]}")
-    if numbers.nbytes > _MOST_BYTES_DEFLATED:
+    if not deflated:
         return False, numbers.tobytes()
     if rising:
         numbers[1:] -= numbers[:-1]
@@ -46,7 +49,7 @@ def _packed(array: Array, kind: str, rising: bool) -> tuple[bool, bytes]:
 def _unpacked(stored: tuple[bool, memoryview], kind: str, rising: bool) -> Array:
     (deflated, value), whole = stored, np.dtype(f"<u{kind[2]}")
     if not deflated:
-        return np.frombuffer(value, kind).copy()
+        return np.frombuffer(value, kind)
     planes = np.frombuffer(zlib.decompress(value), np.uint8).reshape(whole.itemsize, -1)
     numbers = np.stack(list(planes), axis=1).view(whole).ravel()
     return (numbers.cumsum(dtype=whole) if rising else numbers).view(kind)

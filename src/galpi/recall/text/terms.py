@@ -26,11 +26,27 @@ _UNSPACED = "\u3041-\u30fa\u30fc\u0e01-\u0edf\u1000-\u109f\u1780-\u17d3"
 # Hebrew, Arabic and Indic vowel signs, which \w leaves out although they stand inside words.
 _SIGNS = "\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 
+# Compiled on first use. "[x][x]*" lets a search skip ahead, and "[x]+" does not.
+_KOREAN_WORD = f"[{_HANGUL}][{_HANGUL}]*"
+_UNUSUAL_RUN = rf"[^\0-\x7f{_HANGUL}][^\0-\x7f{_HANGUL}]*"
+_OTHER_SCRIPT = rf"[^\0-\x7f{_HANGUL}\u2010-\u206f\U0001f300-\U0001faff]"  # and not punctuation or emoji
+_UNSPACED_RUN = f"[{_HAN}{_UNSPACED}]+"
+_HAN_CHARACTER = f"[{_HAN}]"
+_WORD = rf"\d+|(?:[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]|[{_SIGNS}])+"
+
 _DIGITS = re.compile(b"([0-9][0-9]*)")
 _BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 _CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_GROUPED_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
+_GROUPED  # Compiled on first use. "[x][x]*" lets a search skip ahead, and "[x]+" does not.
+_KOREAN_WORD = f"[{_HANGUL}][{_HANGUL}]*"
+_UNUSUAL_RUN = rf"[^\0-\x7f{_HANGUL}][^\0-\x7f{_HANGUL}]*"
+_OTHER_SCRIPT = rf"[^\0-\x7f{_HANGUL}\u2010-\u206f\U0001f300-\U0001faff]"  # and not punctuation or emoji
+_UNSPACED_RUN = f"[{_HAN}{_UNSPACED}]+"
+_HAN_CHARACTER = f"[{_HAN}]"
+_WORD = rf"\d+|(?:[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]|[{_SIGNS}])+"
+
+_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
 _PROGRAM = re.compile(r"[a-z]_[a-z]|agent|bot\b|assistant|gpt", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -43,14 +59,6 @@ class Words(NamedTuple):
     korean: list[str]
     unspaced: list[str]  # whole runs of characters
     stems: list[str]  # of all others
-
-
-class _Scripts(NamedTuple):
-    korean: re.Pattern[str]
-    other: re.Pattern[str]  # anything but ASCII, Korean, punctuation and emoji
-    unspaced: re.Pattern[str]
-    han: re.Pattern[str]
-    word: re.Pattern[str]
 
 
 def terms_of(text: str) -> list[str]:
@@ -66,11 +74,11 @@ def words_of(text: str) -> Words:
         text += " " + " ".join(_camel_parts(text))
     if text.isascii():
         return Words([], [], _stems(ascii_words(text)))
-    scripts = _scripts()
-    korean = scripts.korean.findall(text)
-    if not scripts.other.search(text):
+    korean = _pattern(_KOREAN_WORD).findall(text)
+    if not _pattern(_OTHER_SCRIPT).search(text):
         return Words(korean, [], _stems(ascii_words(text)))
-    return Words(korean, scripts.unspaced.findall(text), _stems(scripts.word.findall(text.casefold())))
+    unspaced, words = _pattern(_UNSPACED_RUN).findall(text), _pattern(_WORD).findall(text.casefold())
+    return Words(korean, unspaced, _stems(words))
 
 
 def ascii_words(text: str) -> list[str]:
@@ -91,7 +99,7 @@ def pairs(runs: list[str]) -> list[str]:
 
 
 def unspaced_terms(runs: list[str]) -> list[str]:
-    return [*_scripts().han.findall("".join(runs)), *pairs(runs)] if runs else []
+    return [*_pattern(_HAN_CHARACTER).findall("".join(runs)), *pairs(runs)] if runs else []
 
 
 def term_key(term: str) -> int:
@@ -123,7 +131,7 @@ def _is_long(term: str) -> bool:
 
 def plain(text: str) -> str:
     """Composed, with full-width forms narrowed and accents dropped."""
-    return text if text.isascii() else _unusual().sub(_simplified, text)
+    return text if text.isascii() else _pattern(_UNUSUAL_RUN).sub(_simplified, text)
 
 
 def _simplified(run: re.Match[str]) -> str:
@@ -143,18 +151,4 @@ def _stems(words: list[str]) -> list[str]:
     return stems
 
 
-@cache
-def _unusual() -> re.Pattern[str]:
-    return re.compile(rf"[^\0-\x7f{_HANGUL}][^\0-\x7f{_HANGUL}]*")
-
-
-@cache
-def _scripts() -> _Scripts:
-    letter = rf"[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]"
-    return _Scripts(
-        korean=re.compile(f"[{_HANGUL}][{_HANGUL}]*"),
-        other=re.compile(rf"[^\0-\x7f{_HANGUL}\u2010-\u206f\U0001f300-\U0001faff]"),
-        unspaced=re.compile(f"[{_HAN}{_UNSPACED}]+"),
-        han=re.compile(f"[{_HAN}]"),
-        word=re.compile(rf"\d+|(?:{letter}|[{_SIGNS}])+"),
-    )
+_pattern = cache(re.compile)
