@@ -38,15 +38,7 @@ _DIGITS = re.compile(b"([0-9][0-9]*)")
 _BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 _CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_GROUPED  # Compiled on first use. "[x][x]*" lets a search skip ahead, and "[x]+" does not.
-_KOREAN_WORD = f"[{_HANGUL}][{_HANGUL}]*"
-_UNUSUAL_RUN = rf"[^\0-\x7f{_HANGUL}][^\0-\x7f{_HANGUL}]*"
-_OTHER_SCRIPT = rf"[^\0-\x7f{_HANGUL}\u2010-\u206f\U0001f300-\U0001faff]"  # and not punctuation or emoji
-_UNSPACED_RUN = f"[{_HAN}{_UNSPACED}]+"
-_HAN_CHARACTER = f"[{_HAN}]"
-_WORD = rf"\d+|(?:[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]|[{_SIGNS}])+"
-
-_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
+_GROUPED_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
 _PROGRAM = re.compile(r"[a-z]_[a-z]|agent|bot\b|assistant|gpt", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
