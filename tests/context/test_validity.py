@@ -125,9 +125,9 @@ def test_generated_lists_through_fit(history, budget, keep, excluded, partial):
 @settings(max_examples=100)
 @given(st.lists(message, min_size=5, max_size=25), st.integers(20, 600), st.booleans())
 def test_reading_only_the_end_of_a_long_list_changes_nothing(history, budget, partial):
-    def outcome(budget_per_message):
+    def outcome(guess):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(fitting, "TYPICAL_MESSAGE_TOKENS", budget_per_message)
+            patch.setattr(fitting, "_likely_to_overflow", lambda *_: guess)
             try:
                 context = fit(
                     [S("Rules."), *history * 12], budget, partial=partial, system=None if partial else ""
@@ -136,7 +136,7 @@ def test_reading_only_the_end_of_a_long_list_changes_nothing(history, budget, pa
                 return error.needed
         return context.messages, context.tokens, context.trace
 
-    assert outcome(100) == outcome(0.001)
+    assert outcome(budget // 100) == outcome(10**6)
 
 
 def test_calls_and_results_are_all_in_or_all_out(chat):

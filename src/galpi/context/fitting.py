@@ -15,15 +15,16 @@ from galpi.context.shortening import is_text, possible_saving, shortened
 from galpi.context.trace import Piece
 from galpi.context.turns import PastTurn, turns_backward, with_reasoning
 from galpi.errors import BudgetError, GalpiError, InputError
-from galpi.messages.cost import cost
+from galpi.messages.cost import MESSAGE_FRAME, cost
 from galpi.messages.formats.tools import read_tools
 from galpi.messages.limits import checked_count, checked_text
 from galpi.messages.message import Json, Message
 from galpi.messages.reading import listed, read_messages
 from galpi.messages.tokenizer import Tokenizer, TokenizerChoice, tokenizer_for
 
-TYPICAL_MESSAGE_TOKENS = 30
-_NEVER_SYSTEM = ("user", "assistant", "tool", "human", "ai")
+TYPICAL_MESSAGE_BYTES = 130
+GENEROUS_TOKEN_BYTES = 6
+_NEVER_SYSTEM = ("human", "ai", "user", "assistant", "tool")
 LEAST_PARTIAL_TOKENS = 4
 
 
@@ -78,13 +79,15 @@ class _Job(Struct, frozen=True):
 
 def _from_the_end(items: list[Any], job: _Job) -> Context | None:
     """The same context from the list's end alone, if that overflows. The rest is read only for the trace."""
-    length = job.budget // TYPICAL_MESSAGE_TOKENS + 8
+    length = _likely_to_overflow(items, job.budget) + 2
     if length * 2 > len(items):
         return None
     speakers = [item.get("role") if type(item) is dict else getattr(item, "type", None) for item in items]
     while length * 2 <= len(items):
         cut = next((n for n in range(len(items) - length, 0, -1) if speakers[n] in ("user", "human")), 0)
-        maybe_system = [items[n] for n in range(cut) if speakers[n] not in _NEVER_SYSTEM]
+        maybe_system = [
+            item for item, by in zip(items, speakers[:cut], strict=False) if by not in _NEVER_SYSTEM
+        ]
         try:
             context, overflowed_at = _fitted(maybe_system + items[cut:], job)
         except GalpiError:
@@ -92,8 +95,18 @@ def _from_the_end(items: list[Any], job: _Job) -> Context | None:
         if overflowed_at > len(maybe_system):
             context.explain = lambda: _fitted(items, job)[0].trace
             return context
-        length *= 4
+        length *= 3
     return None
+
+
+def _likely_to_overflow(items: list[Any], budget: int) -> int:
+    """How many of the last items to read first. A guess that is too low costs only time."""
+    for length, item in enumerate(reversed(items), 1):
+        text = item.get("content") if type(item) is dict else getattr(item, "content", None)
+        size = len(text.encode(errors="replace")) if type(text) is str else TYPICAL_MESSAGE_BYTES
+        if (budget := budget - MESSAGE_FRAME - size // GENEROUS_TOKEN_BYTES) < 0:
+            return length
+    return len(items)
 
 
 def _fitted(items: list[Any], job: _Job) -> tuple[Context, int]:

@@ -30,6 +30,14 @@ _FIELDS = (
     "tool_call_id",
     "status",
 )
+_BESIDE_TEXT = (
+    "name",
+    "tool_calls",
+    "invalid_tool_calls",
+    "status",
+    "additional_kwargs",
+    "response_metadata",
+)
 _CALL_BLOCKS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use", "function_call")
 _MEDIA_BLOCKS = ("image", "audio", "video", "file", "text-plain")
 _STREAM_MARKS = ("index", "partial_json")
@@ -56,6 +64,11 @@ def speaker_of(fields: Mapping[str, Any]) -> object:
 
 def read(fields: Mapping[str, Any], role: Role) -> Message:
     """What is sent to a model. Usage figures and a tool's artifact are not kept."""
+    if _is_only_text(fields, role):
+        id = fields.get("id")
+        return Message(
+            role, limits.clean_text(fields["content"]), source_id=limits.checked_id(id, "id") if id else None
+        )
     data: Json = limits.plain({key: fields[key] for key in _FIELDS if fields.get(key) is not None})
     about = _mapping(fields.get("response_metadata"))
     content = data.get("content", "")
@@ -75,6 +88,10 @@ def read(fields: Mapping[str, Any], role: Role) -> Message:
         interrupted=not reasons.isdisjoint(("length", "max_tokens")),
         source_id=limits.checked_id(data["id"], "id") if data.get("id") else None,
     )
+
+
+def _is_only_text(fields: Mapping[str, Any], role: Role) -> bool:
+    return role != "tool" and type(fields.get("content")) is str and not any(map(fields.get, _BESIDE_TEXT))
 
 
 def _type_of(fields: Mapping[str, Any]) -> str:
