@@ -12,7 +12,7 @@ from galpi.context.policy import Policy
 from galpi.context.trace import Trace, Usage
 from galpi.digest.query import recent_talk, stand_alone
 from galpi.errors import InputError
-from galpi.ledger import audit, forking, rewriting
+from galpi.ledger import audit, expiry, forking, rewriting
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.lookup import messages_by_id
 from galpi.ledger.records import Head
@@ -162,8 +162,9 @@ class Conversation:
         """
         given, said = read_messages(messages), None if at is None else limits.checked_time(at, "at")
         with self._ledger() as ledger:
+            expiry.sweep(ledger)  # or this write would revive an expired conversation
             stored = ledger.update(
-                lambda change: add_once(self._engine, change, self.id, given, said, request_id)
+                lambda change: add_once(self._engine, change, self.id, given, said, request_id), current=True
             )
             self._engine.written(ledger, self.id, stored)
         return list(map(detached, stored))
