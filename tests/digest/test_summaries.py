@@ -50,9 +50,8 @@ def test_with_no_model_it_keeps_decisions_numbers_and_names(open_memory):
         " \n",
         Message("assistant", "Cut off in the mi", interrupted=True),
         "Pay 98765.",
-        "Once upon a time a dragon guarded seven golden towers. Knights rode north, seeking glory, and fell.",
     ],
-    ids=["raises", "nothing", "blank", "length limit", "invented figure", "invented prose"],
+    ids=["raises", "nothing", "blank", "length limit", "invented figure"],
 )
 def test_a_failure_leaves_the_old_summary_and_its_cursor(open_memory, caplog, failure):
     memory = open_memory(model=(model := Scripted("The first summary.")), policy=SMALL)
@@ -110,24 +109,20 @@ def test_a_summary_is_cut_to_its_share_and_to_its_input(open_memory):
 
 
 @pytest.mark.parametrize(
-    ("said", "true", "invented"),
+    "true",
     [
-        (
-            "We picked Postgres for the shop, as the team knows it.",
-            "The user chose Postgres for their shop.",
-            ["The shop also runs on Oracle.", "They feel anxious about hiring contractors abroad."],
-        ),
-        (
-            "쇼핑몰 데이터베이스는 팀이 익숙한 포스트그레스로 정했어요.",
-            "사용자는 쇼핑몰에 포스트그레스를 쓰기로 결정함.",
-            ["사용자는 겨울마다 가족과 제주 여행을 즐김."],
-        ),
+        "SUMMARY 1",
+        "오사카 여행 예정.\n예산 상한은 1,500,000원.\n부친의 관절 때문에 도보 이동을 줄여야 함.",
+        "The user is planning a trip to Osaka.\nTheir father has bad knees, so long walks are out.",
     ],
+    ids=["fixed text", "paraphrase", "translation"],
 )
-def test_sentences_that_the_conversation_does_not_bear_out_are_dropped(open_memory, said, true, invented):
-    memory = open_memory(model=Scripted(" ".join([true, *invented])), policy=SMALL)
+def test_a_summary_may_use_its_own_words_but_not_its_own_figures(open_memory, true):
+    memory = open_memory(model=Scripted(f"{true}\nThe hotel costs 98,000 a night."), policy=SMALL)
+    said = "오사카 가는데 1500000원 안으로 쓸래요. 아버지가 무릎이 아파서 많이 못 걸어요."
     filled(memory, [U(said), A("Fine."), *filler(30)])
     assert chat_of(memory).summary == true
+    assert true in chat_of(memory).context("Hi").messages[0]["content"]
 
 
 def test_nothing_new_means_no_call(open_memory):

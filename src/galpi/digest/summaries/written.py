@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from galpi.digest.records import Line
-from galpi.digest.summaries.grounding import grounded
 from galpi.digest.summaries.summariser import text_of, within
 from galpi.errors import ModelError
 from galpi.messages.message import Message
@@ -23,6 +22,8 @@ PROMPT = (
     "summary alone."
 )
 _SENTENCE_END = re.compile(r"\n|(?<=[^\d\s][.!?]) +")
+_FIGURE = re.compile(r"\d{3,}")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
 
 
 class Written:
@@ -60,10 +61,16 @@ class Written:
         room = min(room, self._tokenizer.count(summary) + self._tokenizer.count(piece))
         text = self._masked(re.sub("</?remembered>", "", answer.text))
         said = dict.fromkeys(line.strip() for line in _SENTENCE_END.split(text) if re.search(r"\w", line))
-        if not (true := grounded(list(said), given, strict=self._prompt is PROMPT)):
-            raise ModelError("The summary is empty, or says nothing that the conversation bears out.")
+        known = _figures(given).union(_FIGURE.findall(given))
+        if not (true := [text for text in said if _figures(text) <= known]):
+            raise ModelError("The summary is empty, or holds only figures that nobody gave.")
         fitting = within([Line(text, 0, 0) for text in true], room, self._tokenizer)
         return [line.text for line in fitting] or [self._tokenizer.clip(true[0], max(room - 2, 1))]
+
+
+def _figures(text: str) -> set[str]:
+    """Words are not checked as these are: a true summary paraphrases, and may translate."""
+    return set(_FIGURE.findall(_THOUSANDS.sub("", text)))
 
 
 def _transcript(messages: Sequence[Message]) -> Iterator[str]:
