@@ -1,3 +1,4 @@
+import asyncio
 import threading
 import time
 
@@ -30,7 +31,6 @@ def test_turns_with_pauses_between_them_start_one_thread(memory, chat):
         time.sleep(0.05)
     [thread] = threads
     memory.close()
-    thread.join(20)
     assert not thread.is_alive()
 
 
@@ -44,6 +44,23 @@ def test_a_slow_model_holds_up_no_other_work(open_memory):
         memory.conversation("c", user=user).add(U("I live in Busan."))
         wait_for_facts(memory.user(user), 1)
     go_on.set()
+
+
+def test_work_goes_on_after_a_model_is_cancelled(open_memory, monkeypatch):
+    monkeypatch.setattr(worker, "FIRST_RETRY_SECONDS", 0.01)
+    errors = [asyncio.CancelledError()]
+
+    def summary(_):
+        if errors:
+            raise errors.pop()
+        return "Done."
+
+    chat = open_memory(model=Scripted(summary), policy=Policy.auto(budget=600)).conversation("c", user="u")
+    chat.add(filler(40))
+    deadline = time.monotonic() + 20
+    while chat.summary != "Done." and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert chat.summary == "Done."
 
 
 def test_a_role_play_is_noticed_though_each_turn_is_its_own_batch(memory, chat):

@@ -16,7 +16,7 @@ from galpi.ledger.shelf import Shelf
 from galpi.telemetry import Step
 
 GATHER_SECONDS = 0.5  # writes that come this close together are handled as one batch
-IDLE_SECONDS = 60.0  # a thread outlasts the pause between turns, so that no turn pays for starting one
+IDLE_SECONDS = 5.0  # an idle thread keeps an unclosed Memory, and its connections, alive
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 600.0
 CLOSE_SECONDS = 5.0
@@ -47,7 +47,8 @@ class Worker:
         self._dues: list[tuple[float, Key]] = []  # a heap; an entry may have outlived its task
         self._running: set[Key] = set()
         self._failures: dict[Key, tuple[int, str]] = {}  # how many in a row, and the last error's type
-        self._threads = self._idle = 0
+        self._threads: set[threading.Thread] = set()
+        self._idle = 0
 
     def notify(self, user: str, conversation: str) -> None:
         """The conversation was written to."""
@@ -96,6 +97,9 @@ class Worker:
                 if (user, job) not in self._running
             ]
             self._waiting.clear()
+            ending = [] if self._running else list(self._threads)
+        for thread in ending:
+            thread.join()
         deadline = time.monotonic() + CLOSE_SECONDS
         for key, task in tasks:
             if time.monotonic() < deadline:
@@ -112,9 +116,10 @@ class Worker:
         """Have a thread watch for the next task."""
         if self._idle:
             self._wanted.notify()
-        elif self._threads <= len(self._running) and self._threads < THREADS and not self._stopped:
-            self._threads += 1
-            threading.Thread(target=self._serve, name="galpi-worker", daemon=True).start()
+        elif len(self._threads) <= min(len(self._running), THREADS - 1) and not self._stopped:
+            thread = threading.Thread(target=self._serve, name="galpi-worker", daemon=True)
+            thread.start()
+            self._threads.add(thread)
 
     def _serve(self) -> None:
         while taken := self._take():
@@ -137,7 +142,8 @@ class Worker:
                     if self._dues and key[1] != _CHECK:  # a slow model must hold up no other work
                         self._staff()
                     return key, self._waiting.pop(key)
-            self._threads -= 1
+            if not self._stopped:  # else `close` waits for its end
+                self._threads.remove(threading.current_thread())
             return None
 
     def _run(self, key: Key, task: _Task, effort: Effort) -> None:
@@ -149,7 +155,9 @@ class Worker:
             elif not self._run_leased(ledger, self._jobs[name], task, effort):
                 retry_in = FIRST_RETRY_SECONDS
             self._failures.pop(key, None)
-        except Exception as error:  # a job runs the caller's model, which may raise anything
+        except BaseException as error:  # the caller's model may raise anything, asyncio's CancelledError too
+            if effort != "background" and not isinstance(error, Exception):
+                raise
             if not self._stopped:
                 retry_in = self._back_off(key, type(error).__name__)  # its message could quote a user
         finally:
