@@ -19,15 +19,12 @@ def read_cases(path):
 
 
 def outcome(memory, user, case):
-    """What is missing, what is wrongly there, and which of that stands with no later words."""
+    """What is missing, what is there though it should not be, and the facts."""
     chat = memory.conversation("c", user=user)
     for text in case["messages"]:
         chat.add([{"role": "user", "content": text}, {"role": "assistant", "content": "OK."}])
     memory.flush(user)
-    facts = memory.user(user).facts()
-    held = "\n".join(fact.text for fact in facts)
-    bare = "\n".join(fact.text for fact in facts if not fact.later)
-    wrong, unquoted = (
-        [text for text in case["lacks"] if text.lower() in said.lower()] for said in (held, bare)
-    )
-    return [text for text in case["holds"] if text not in held], wrong, unquoted
+    facts = [fact.text for fact in memory.user(user).facts()]
+    held = "\n".join(facts)
+    missing = [text for text in case["holds"] if text not in held]
+    return missing, [text for text in case["lacks"] if text.lower() in held.lower()], facts

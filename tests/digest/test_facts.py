@@ -88,41 +88,6 @@ def test_a_change_elsewhere_does_not_show_without_consent(memory):
     assert profile(memory, "a").strip() == "- Lives in Busan"
 
 
-@pytest.mark.parametrize(
-    ("fact", "ending", "hint"),
-    [
-        ("I live in Fresno.", "I said goodbye to Fresno.", "Fresno is in the rear-view mirror."),
-        ("나 강아지 키워", "강아지는 다른 집에 보냈어", "강아지 없는 집이 허전하다"),
-    ],
-)
-def test_later_words_end_a_fact_or_are_quoted_beside_it_until_they_go(memory, chat, fact, ending, hint):
-    say(chat, fact, "OK")
-    [first] = facts(memory)
-    [hinted, _] = chat.add([U(hint), A("OK")])
-    assert facts(memory) == [first]
-    assert memory.user("jimin").facts()[0].later == hint
-    assert f'{first} (said later: "{hint}")' in profile(memory, "c")
-    chat.delete(hinted)
-    assert profile(memory, "c").strip() == f"- {first}"
-    [ended, _] = chat.add([U(ending), A("OK")])
-    assert (facts(memory), facts(memory, history=True)) == ([], [first])
-    chat.delete(ended)
-    assert facts(memory) == [first]
-
-
-def test_quoted_words_are_few_need_consent_and_can_be_forgotten_alone(memory, chat):
-    say(chat, "Remember that I live in Fresno.", "OK")
-    chat.add([U(f"Fresno had storm {n}.") for n in range(5)])
-    memory.flush()
-    assert memory.user("jimin").facts()[0].later == "Fresno had storm 3. … Fresno had storm 4."
-    assert len(memory.user("jimin").export()["statements"]) == 3
-    assert profile(memory, "other").strip() == "- Lives in Fresno"
-    say(chat, "Forget that.", "OK")
-    assert profile(memory, "c").strip() == '- Lives in Fresno (said later: "Fresno had storm 3.")'
-    memory.user("jimin").forget(memory.user("jimin").facts()[0])
-    assert not memory.user("jimin").export().get("statements")
-
-
 def test_a_key_replaces_its_value(memory):
     user = memory.user("jimin")
     user.remember("free", key="plan")
@@ -183,6 +148,18 @@ def test_a_forgotten_turn_leaves_the_window_at_once(open_memory, policy):
     assert "Busan" not in sent_text(turn.context) + repr(chat.trace(answer.id))
     assert "Take a coat." in sent_text(turn.context)
     assert len(chat.messages()) == 16
+
+
+def test_an_answer_stored_after_the_request_to_forget_is_left_out_at_once(chat):
+    chat.add([U("Hello."), A("Hi."), U("I live in Tampa."), A("OK")])
+    chat.add(U("Forget where I live."))
+    chat.add(A("Tampa is forgotten."))
+    assert chat.context("And now?").messages == [U("Hello."), A("Hi."), U("And now?")]
+
+
+def test_a_denial_can_be_remembered(memory, chat):
+    say(chat, "Remember that I don't own a car.", "OK")
+    assert facts(memory) == ["I do not own a car"]
 
 
 def test_a_forgotten_message_is_not_shown_to_the_model(open_memory):

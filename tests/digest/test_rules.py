@@ -5,18 +5,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from galpi import Memory
-from galpi.digest.rules.cues import may_ask_to_forget
+from galpi.digest.rules.cues import Cues, may_ask_to_forget
 from galpi.digest.rules.forgetting import forget_request
 from galpi.digest.rules.reader import statements
+from galpi.digest.rules.sentences import scene_change
+from tests.dialogue import say
 from tests.digest.cases import FOLDER, outcome, read_cases
 from tests.shared_data import shared_path
 
 
-def shares(cases, *, quoting_counts=False):
+def shares(cases):
     """Of the texts that facts must hold, those found; of those that they must not, those absent."""
     with Memory(":memory:") as memory:
         outcomes = [outcome(memory, f"user {n}", case) for n, case in enumerate(cases)]
-    missed, wrong = (sum(len(result[column]) for result in outcomes) for column in (0, 1 + quoting_counts))
+    missed, wrong = (sum(len(result[column]) for result in outcomes) for column in (0, 1))
     holds, lacks = (sum(len(case[key]) for case in cases) for key in ("holds", "lacks"))
     return 1 - missed / holds, 1 - wrong / lacks
 
@@ -28,11 +30,38 @@ def test_phrasings(path):
     assert absent == 1
 
 
-def test_indirect_changes_end_a_fact_or_are_quoted_beside_it():
+def test_a_mention_that_changes_nothing_seldom_ends_a_fact():
     cases = [case for path in sorted(FOLDER.glob("changes/*.txt")) for case in read_cases(path)]
-    found, flagged = shares(cases, quoting_counts=True)
-    assert found >= 0.83
-    assert flagged >= 0.92
+    mentions = [case for case in cases if all(text in case["messages"][0] for text in case["holds"])]
+    kept, _ = shares([case for case in mentions if case["holds"]])
+    assert kept >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("fact", "ending", "mention"),
+    [
+        ("I live in Leeds.", "I left Leeds two years ago.", "I left Leeds at six this morning."),
+        ("I live in Leeds.", "We moved out of Leeds in May.", "Living in York sounds exhausting."),
+        ("I use Docker.", "I stopped using Docker.", "I stopped the Docker container."),
+        ("I use Docker.", "I gave up on Docker.", "I gave up on Docker builds."),
+        ("I work at Vantor.", "I resigned this morning.", "I resigned myself to the commute."),
+        ("I have a dog.", "Our dog died last week.", "I left the dog with a sitter."),
+        ("I'm allergic to eggs.", "I outgrew my egg allergy.", "I never outgrew my egg allergy."),
+        ("나 가온물산 다녀", "어제 사표 냈어", "잘렸어 파일 끝부분이"),
+        ("나 땅콩 알레르기 있어", "땅콩 알레르기는 다 나았어", "땅콩 알레르기는 안 나았어"),
+    ],
+)
+def test_only_a_plain_ending_ends_a_fact(memory, fact, ending, mention):
+    chat, user = memory.conversation("c", user="jimin"), memory.user("jimin")
+    say(chat, fact, "OK")
+    memory.flush()
+    [held] = user.facts()
+    say(chat, mention, "OK")
+    memory.flush()
+    assert user.facts() == [held]
+    say(chat, ending, "OK")
+    memory.flush()
+    assert user.facts() == []
 
 
 def test_the_evaluation_data():
@@ -54,11 +83,18 @@ def test_ordinary_chat_holds_no_request_to_forget(folder):
     assert [text for text in said if forget_request(text)] == []
 
 
-def test_the_quick_look_passes_every_request_to_forget():
-    said = [text for path in FOLDER.glob("*.txt") for case in read_cases(path) for text in case["messages"]]
-    requests = [text for text in said if forget_request(text)]
-    assert len(requests) > 100
-    assert [text for text in requests if not may_ask_to_forget(text)] == []
+def test_the_quick_looks_pass_all_that_the_rules_would_read(monkeypatch):
+    def readings():
+        return [
+            (statements(text), scene_change(text), (may_ask_to_forget(text) or None) and forget_request(text))
+            for text in said
+        ]
+
+    said = [text for path in FOLDER.rglob("*.txt") for case in read_cases(path) for text in case["messages"]]
+    said += ["No more games.", "Stop the roleplays.", "Don't  remember that."]
+    filtered = readings()
+    monkeypatch.setattr(Cues, "__call__", lambda *_: True)
+    assert filtered == readings()
 
 
 WORDS = """I i am my name is a an the and , . ? : ( ) " ' - live in use not no longer forget that

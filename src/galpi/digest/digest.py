@@ -13,7 +13,7 @@ from galpi.digest.facts.by_rules import RuleFacts, forget_request
 from galpi.digest.facts.choosing import Views
 from galpi.digest.facts.forgetting import forget_facts
 from galpi.digest.facts.profile import KEYED, Fact, merged, worded
-from galpi.digest.records import Said, Summaries
+from galpi.digest.records import Progress, Said, Summaries
 from galpi.digest.removal import remove_derived
 from galpi.digest.rules.statement import plain
 from galpi.digest.summaries import written
@@ -119,8 +119,11 @@ class Digest:
     def on_written(self, ledger: Ledger, conversation: str, messages: Sequence[Message]) -> None:
         """Just after their commit, on the caller's path: forgetting must hold for the very next context."""
         outlive = retention_of(ledger, conversation).facts  # their sources may be about to expire
-        if any(map(forget_request, messages)) or (
-            outlive and self._rules.pending(ledger, [conversation], "background")
+        progress = ledger.table(Progress).get(conversation)
+        if (
+            any(map(forget_request, messages))
+            or (progress and progress.forgetting)  # the answer to a request may come in a commit of its own
+            or (outlive and self._rules.pending(ledger, [conversation], "background"))
         ):
             self._rules.catch_up(ledger, conversation)
 

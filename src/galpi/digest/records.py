@@ -31,10 +31,6 @@ class Said(Perishable):
     quotes: int = 0  # the position of the message that its words come from, after a lone "remember that"
 
     @property
-    def states(self) -> bool:
-        return self.effect == "add" or self.effect == "replace"
-
-    @property
     def sources(self) -> tuple[int, ...]:
         return (self.quotes, self.position) if self.quotes else (self.position,)
 

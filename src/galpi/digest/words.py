@@ -24,8 +24,6 @@ _EMPTY = word_set("""a an the and or but if so of to in on at by for with from a
     누구 왜 몇 얼마 얼마나 얼마야 좀 더 또 다 잘 안 못 수 것 거 건 게 때 등 및 대해 대한 알려 있어 있는
     없어 같아 돼 해 할 한 하는 있나 은 는 가 을 를 에 의 도 로 와 과 랑 에서 으로 이야 야 네 응 안녕
     고마워 며칠""")
-_SUFFIX = re.compile(r"(?<=....)(?:[eo]rs?|oring|is[tm]|ing|es?)$|(?<=...)s$")
-_GENERIC = word_set("always never now on code studio time people things 앞으로 항상 절대 달아 쓰지 마")
 
 
 def content_words(text: str) -> list[str]:
@@ -43,23 +41,6 @@ def keys(text: str) -> frozenset[str]:
     return frozenset(
         word[:2] if "가" <= word[0] <= "힣" else word.lower().removesuffix("s")[:5]
         for word in content_words(text)
-    )
-
-
-def stem(word: str) -> str:
-    """Of a word in lower case, so that "teaching" meets "teacher"."""
-    return _SUFFIX.sub("", word) if word.isascii() else _PARTICLE.sub("", word)
-
-
-def head_stems(value: str) -> list[str]:
-    """The words by which a fact's value is known: "data analyst" by its last, "서울 마포구" by either."""
-    words = [word for word in content_words(value) if word not in _GENERIC]
-    if not 0 < len(words) <= 3:
-        return []
-    return (
-        [stem(words[-1])]
-        if value.isascii()
-        else list(dict.fromkeys([words[0], words[-1].removesuffix("주의자")]))
     )
 
 

@@ -55,9 +55,7 @@ class RuleFacts:
         return any(effort == "flush" or _is_worth_a_commit(ledger, conversation) for conversation in behind)
 
     def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
-        with ledger:  # a message is checked against the facts that were stored before it
-            oldest_first = sorted(conversations, key=lambda conversation: ledger.head(conversation).updated)
-        for conversation in oldest_first:
+        for conversation in sorted(conversations):
             self.catch_up(ledger, conversation)
 
     def catch_up(self, ledger: Ledger, conversation: str, *, obeying: bool = True) -> None:
@@ -92,16 +90,15 @@ class RuleFacts:
 
     def _read(self, change: Change, conversation: str) -> tuple[Message, Forget] | None:
         """Read a batch. A request to forget ends it, since that needs all before it to be stored."""
-        from galpi.digest.facts.reading import Reading
+        from galpi.digest.facts.reading import read
 
         ledger, progress = change.ledger, change.edit(Progress, conversation)
         head = ledger.head(conversation)
         change.exclusive()
-        reading = Reading(change, conversation, self._zone)
         muted, late, quiet = head.muted, [], ledger.attached(_Quiet).until(conversation, head)
         for message in ledger.log.pick((conversation, n) for n in progress.edited if n not in muted).values():
             if message.role == "user":
-                reading.read(message)
+                read(change, conversation, message, self._zone)
         progress.edited = ()
         batch = list(islice(ledger.log.since(conversation, progress.by_rules + 1), BATCH))
         stop = None
@@ -110,7 +107,7 @@ class RuleFacts:
                 if request := forget_request(message):
                     stop = message, request
                     break
-                reading.read(message)
+                read(change, conversation, message, self._zone)
             if message.opens_turn:
                 progress.forgetting = False
                 change.edit(Ration, "").turns += 1
@@ -139,7 +136,7 @@ def _is_worth_a_commit(ledger: Ledger, conversation: str) -> bool:
     quiet = ledger.attached(_Quiet)
     read = max(progress.by_rules, quiet.until(conversation, head))
     for message in ledger.log.since(conversation, read + 1):
-        if message.role == "user" and (forget_request(message) or is_telling(ledger, conversation, message)):
+        if message.role == "user" and (forget_request(message) or is_telling(message.text)):
             return True
         quiet.marks[conversation] = head.rewrites, message.position
     return False

@@ -32,10 +32,9 @@ _ASKED_AS = {
 class _Entry:
     """A fact as a line of the profile."""
 
-    def __init__(self, said: Said, later: str | None, tokenizer: Tokenizer) -> None:
-        self.said, self.later, self.rank = said, later, _rank(said)
-        text = f'{worded(said)} (said later: "{later}")' if later else worded(said)
-        self.line = f"- {defused(' '.join(text.split()))}"
+    def __init__(self, said: Said, tokenizer: Tokenizer) -> None:
+        self.said, self.rank = said, _rank(said)
+        self.line = f"- {defused(' '.join(worded(said).split()))}"
         self.cost = tokenizer.count(self.line) + 1
 
     @cached_property
@@ -118,10 +117,9 @@ class Views:
     def of(self, ledger: Ledger, profile: Profile, ids: Iterable[str]) -> View:
         entries = {}
         for id in ids:
-            entry, later = self._entries.get(id), profile.later(id)
-            if not entry or entry.later != later:
-                entry = self._entries[id] = _Entry(profile.said[id], later, ledger.common.tokenizer)
-            entries[id] = entry
+            if id not in self._entries:
+                self._entries[id] = _Entry(profile.said[id], ledger.common.tokenizer)
+            entries[id] = self._entries[id]
         return View(entries)
 
     def _follow(self, ledger: Ledger) -> None:

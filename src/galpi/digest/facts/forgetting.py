@@ -26,7 +26,7 @@ def forget_facts(change: Change, ids: Collection[str], *, with_echoes: bool = Tr
     change.purge = True
     profile = merged(ledger.table(Said).items())
     gone = {id: profile.said[id] for id in profile.with_history(ids)}
-    values = {(said.slot, said.value) for said in gone.values() if said.effect != "doubt"}
+    values = {(said.slot, said.value) for said in gone.values()}
     sources: dict[tuple[str, int], list[str]] = defaultdict(list)
     for said in gone.values():
         sources[said.conversation, said.position] += [said.value] if said.value else []
@@ -131,16 +131,13 @@ def _mute_turns(change: Change, conversation: str, positions: Iterable[int]) -> 
 
 def _echoes(ledger: Ledger, conversation: str, facts: list[Said]) -> list[int]:
     """Later answers that repeat one of the facts, and so would bring it back."""
-    facts = [said for said in facts if said.effect != "doubt" and len(said.value) > 1]
-    values = {said.value for said in facts if not said.value.isdigit()}
+    values = {said.value for said in facts if len(said.value) > 1 and not said.value.isdigit()}
     own = [said for said in facts if said.conversation == conversation and said.value in values]
     since, own_values = min((said.at for said in facts), default=NEVER), {said.value for said in own}
     if not values or (ledger.head(conversation).updated < since and not own):
         return []
-    first, openings = (
-        min((said.sources[0] for said in own), default=0),
-        {value.split()[0] for value in values},
-    )
+    first = min((said.sources[0] for said in own), default=0)
+    openings = {value.split()[0] for value in values}
 
     def repeats(answer: Message) -> bool:
         if not any(map(answer.text.casefold().__contains__, openings)):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from galpi.digest.records import Origin, Said
 from galpi.digest.rules.statement import INSTRUCTION
-from galpi.digest.words import head_stems, mentions
+from galpi.digest.words import mentions
 
 KEYED = "key."  # before the key, in the slot of a fact that the application set
 
@@ -26,29 +26,22 @@ class Fact(Struct, frozen=True):
     by: Origin  # "rules", "model" or "application"
     replaces: tuple[str, ...] = ()  # the ids of the facts that it ended
     ended_at: datetime | None = None  # None while it holds
-    later: str | None = None  # the user's later words, if they may have outdated it
 
 
 class Profile(Struct):
     said: dict[str, Said]  # in the order said
     ended_by: dict[str, str]
-    doubts: dict[str, list[str]]  # by the id of the fact in doubt
 
     def current(self) -> dict[str, Said]:
-        return {id: s for id, s in self.said.items() if id not in self.ended_by and s.states}
-
-    def later(self, id: str) -> str | None:
-        return (
-            " … ".join(self.said[doubt].text for doubt in self.doubts[id][-2:]) if id in self.doubts else None
-        )
+        return {id: s for id, s in self.said.items() if id not in self.ended_by and s.effect != "retract"}
 
     def with_history(self, ids: Iterable[str]) -> set[str]:
-        """These, and all that they ended, however long ago, with what put them in doubt."""
+        """These, and all that they ended, however long ago."""
         found = set(ids)
         for id in reversed(self.said):
             if self.ended_by.get(id) in found:
                 found.add(id)
-        return found.union(*(self.doubts.get(id, ()) for id in found))
+        return found
 
     def facts(self, *, history: bool) -> list[Fact]:
         ended = defaultdict(list)
@@ -66,10 +59,9 @@ class Profile(Struct):
                 said.by,
                 tuple(ended[id]),
                 self.said[self.ended_by[id]].at if id in self.ended_by else None,
-                self.later(id),
             )
             for id, said in (self.said if history else self.current()).items()
-            if said.states
+            if said.effect != "retract"
         ]
 
 
@@ -79,27 +71,28 @@ def worded(said: Said) -> str:
 
 def merged(statements: Iterable[tuple[str, Said]]) -> Profile:
     in_order = sorted(statements, key=lambda s: (s[1].at, s[1].conversation, s[1].position, s[1].order))
-    profile = Profile(dict(in_order), {}, {})
+    profile = Profile(dict(in_order), {})
     held: dict[tuple[str, str], dict[tuple[str, str], str]] = defaultdict(dict)
     for id, said in in_order:
         family = held[said.speaker, said.slot.partition(".")[0]]
-        for place in _meant(said, family):
-            if said.effect == "doubt":
-                profile.doubts.setdefault(family[place], []).append(id)
-            else:
-                profile.ended_by[family.pop(place)] = id
-        if said.states:
+        for place in _ended(said, family):
+            profile.ended_by[family.pop(place)] = id
+        if said.effect != "retract":
             family[said.slot, said.value] = id
     return profile
 
 
-def _meant(said: Said, family: dict[tuple[str, str], str]) -> list[tuple[str, str]]:
+def _ended(said: Said, family: dict[tuple[str, str], str]) -> list[tuple[str, str]]:
     if said.effect == "add":
         return [(said.slot, said.value)] if (said.slot, said.value) in family else []
-    if not said.states and said.value:
-        return [place for place in family if _is_same(said.value, place[1])]
+    if said.effect == "retract" and said.value:
+        return [place for place in family if _is_denied(place[1], said)]
     return [place for place in family if place[0] == said.slot]
 
 
-def _is_same(named: str, value: str) -> bool:
-    return mentions(value, named) or mentions(named, value) or (named in value and named in head_stems(value))
+def _is_denied(value: str, denial: Said) -> bool:
+    """More words before a value name the same thing ("Google Chrome"); after it, another ("Docker Hub")."""
+    same_head = mentions(denial.value.rpartition(" ")[2], value.rpartition(" ")[2])
+    return mentions(value, denial.value) or (
+        mentions(denial.value, value) and (same_head or denial.slot == "home")
+    )

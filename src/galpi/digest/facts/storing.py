@@ -20,8 +20,8 @@ def store(
     by: Origin,
     zone: tzinfo,
     quotes: int = 0,
-) -> dict[str, Said]:
-    at, stored = message.at or NEVER, {}
+) -> None:
+    at = message.at or NEVER
     for order, fact in enumerate(found):
         change.exclusive()
         said = Said(
@@ -39,6 +39,4 @@ def store(
             message.name or "",
             quotes if fact.asked else 0,
         )
-        id = secrets.token_hex(6)
-        stored[id] = change.put(id, said)
-    return stored
+        change.put(secrets.token_hex(6), said)

@@ -10,8 +10,8 @@ from galpi.digest.rules.statement import Found, Statement, any_of, retracted, st
 from galpi.digest.rules.topics import LANGUAGES, instruction, instruction_topic
 
 _CUE = Cues(
-    "move moved moving settled new home back as there",
-    "거기|사람 됐|[려라]왔|이사|정착|전입|주민|주소|떠나|떠났|개명|그만|원래대로",
+    "move moved moving settled new home back as there more",
+    "거기|사람 됐|[려라]왔|이사|정착|전입|주민|주소|떠나|떠났|개명|그만|원래대로|생활",
 )
 _IN_DOUBT = re.compile(
     r"[?∅]|\b(?:if|when|will|would|might|may(?= [a-z])|maybe|want|wish|hope|plan\w*|think\w*|consider\w*"
@@ -33,6 +33,7 @@ _NEW_HOME = re.compile(
     re.I,
 )
 _NEW_EMPLOYER = re.compile(rf"\bas of [\w ,]{{3,20}}? i(?:'m| am) (?:at|with) {_NAME}", re.I)
+_OLD_TOOL = re.compile(rf"{_START}no more {_NAME}(?: for me)?[.!]*$", re.I)
 _OLD_LANGUAGE = re.compile(rf"(?:ok,? |please )?(?:go|switch) back to {any_of(LANGUAGES)}(?: \w+)?\W*", re.I)
 _NO_LONGER_THERE = re.compile(
     r"(?:actually,? )?i (?:no longer|(?:do not|don'?t)(?=.* any ?more)) (?:(?P<lives>live)|work) there"
@@ -43,6 +44,7 @@ _NO_LONGER_THERE = re.compile(
 _MOVED_KOREAN = re.compile(
     r"이사를? ?(?:했|왔|갔|해서|와서|끝|완료)|정착했|전입(?:했| ?신고 ?했)|주민이[야에다]|주민입니다|사람 됐"
     r"|주소가? 바[뀌꼈]|떠나서.* 지내|때문에 \S+로 (?:내려|올라)왔"
+    r"|생활을? (?:접고|끝내고|정리하고) \S+ (?:내려|올라|넘어)?왔"
 )
 _PLACE_KOREAN = re.compile(r"(\w+?)(?:에서|으로|[에로야]|이야|이에요|예요|입니다)?")
 _NAME_KOREAN = re.compile(r"(?<![가-힣])([가-힣]{3})(?:으?로 개명했|이?야|이에요|예요|입니다)")
@@ -66,6 +68,8 @@ def _english(text: str) -> Found:
         yield stated(f"Lives in {place}", "home", place, "replace")
     if employer := _NEW_EMPLOYER.search(text):
         yield stated(f"Works at {employer[1]}", "employer", employer[1], "replace")
+    if old := _OLD_TOOL.search(text):
+        yield retracted("uses", old[1])
     if _OLD_LANGUAGE.fullmatch(text):
         yield instruction(text.rstrip(".! "))
 
@@ -101,4 +105,4 @@ def _is_another_subject(word: str) -> bool:
 def _is_left(word: str, following: str) -> bool:
     if word.endswith("에서"):
         return not following.startswith(("지내", "살아"))
-    return following.startswith(("떠", "살다"))
+    return following.startswith(("떠", "살다", "생활"))

@@ -26,7 +26,8 @@ _FORGETTING = Cues(
 )
 _COMMON = Cues("remember save store keep kept act true back mind said told")
 _COMMON_MEANT = re.compile(
-    r"(?:n.?t|you to|need to) (?:remember|save|store|keep|want|true|have)|act like|(?:that|it) back|mind that"
+    r"(?:n.?t|you to|need to)\s+(?:remember|save|store|keep|want|true|have)|act\s+like|(?:that|it)\s+back"
+    r"|mind\s+that"
 )
 
 

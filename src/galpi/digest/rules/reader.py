@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from galpi.digest.rules.changes import changes
 from galpi.digest.rules.corrections import corrected, correction_in
+from galpi.digest.rules.endings import endings
 from galpi.digest.rules.english import facts as english_facts
 from galpi.digest.rules.english import instructions as english
 from galpi.digest.rules.english import remembering as english_notes
@@ -17,6 +18,7 @@ from galpi.digest.rules.sentences import own_sentences, sentences, unquoted
 from galpi.digest.rules.statement import Statement, Subject, stated
 
 HANGUL = re.compile("[가-힣]")
+_CHANGE = re.compile(r"(?i)no longer|any ?more|이[제젠]|더 ?이상")
 _LONGEST_NOTE = 300
 _ONE_VALUE = ("name", "home", "age", "origin")
 
@@ -36,6 +38,7 @@ def _read(said: list[str], previous: Callable[[], str]) -> list[Statement]:
     found: list[Statement] = []
     subject: Subject = "unsaid"
     for index, sentence in enumerate(said):
+        found += endings(sentence)
         is_korean = bool(HANGUL.search(sentence))
         note = (korean_notes if is_korean else english_notes).to_remember(sentence)
         if note is not None:
@@ -72,7 +75,9 @@ def _remembered(note: str) -> list[Statement]:
         facts = _with_instructions(korean_facts.facts(note, "me", nominal=True)[0], korean.instructions(note))
     else:
         facts = _with_instructions(english_facts.facts(note), english.instructions(note))
-    covered = sum(len(fact.value.split()) + 4 for fact in facts)
+    # "I don't own a car" ends a fact if there is one, and is worth keeping if there is none.
+    telling = facts if _CHANGE.search(note) else [fact for fact in facts if fact.effect != "retract"]
+    covered = sum(len(fact.value.split()) + 4 for fact in telling)
     if len(note.split()) > covered:
         facts.append(stated(note[:_LONGEST_NOTE], "note", note))
     return [replace(fact, asked=True) for fact in facts]

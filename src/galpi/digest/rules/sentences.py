@@ -65,8 +65,8 @@ _SCENE_OVER = re.compile(
     re.I,
 )
 _MAY_CHANGE_SCENE = Cues(
-    """role roleplay roleplaying play pretend pretending rp mock practice practise simulate act character be
-    game scene ooc real reality normal""",
+    """role roleplay roleplays roleplaying play plays playing pretend pretending rp mock practice practise
+    simulate act character be game games scene scenes ooc real reality normal""",
     "역할|극|플레|놀이|현실",
 )
 _SUPPOSING = re.compile(

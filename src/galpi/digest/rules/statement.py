@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Effect = Literal["add", "replace", "retract", "doubt"]
+Effect = Literal["add", "replace", "retract"]
 Subject = Literal["me", "unsaid", "other"]  # whom a clause is about
 INSTRUCTION = "instruction"
 
@@ -16,7 +16,6 @@ class Statement(Struct, frozen=True):
 
     `slot` is its subject ("home", "uses.editor") and `value` what fills it. "replace" ends all that
     the slot held, "add" only the same value, and "retract" ends the value and states nothing.
-    "doubt" states nothing either: its text is quoted beside the fact that it may have outdated.
     """
 
     text: str

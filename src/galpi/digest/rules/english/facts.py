@@ -51,7 +51,8 @@ _CUES = OCCUPATIONS | word_set(f"""{_GREETINGS} i i'm im iam i've ive my our we 
     here speaking user trade profession name name's names job age location home occupation editor stack
     birthday hobbies pronouns living based located allergic working from old yo vegan vegetarian
     left-handed colorblind colourblind now currently live work moved relocated switched migrated
-    upgraded anymore started longer promoted turned changed just evening joined ditched landed retrained""")
+    upgraded anymore started longer promoted turned changed just evening joined ditched landed retrained
+    stopped they""")
 _WORD = re.compile(r"[a-z][a-z'-]*")
 
 

@@ -32,7 +32,8 @@ def switched(match: Match) -> Found:
 
 @rule(r"(?:have )?(?:replaced|swapped|traded|ditched|dropped|left) (.{1,40}?) (?:with|for) (.+)")
 def swapped(match: Match) -> Found:
-    if (tool := split_phrase(match[2])[0]) and (tool_kind(bare(tool)) or tool_kind(bare(match[1]))):
+    tool = split_phrase(match[2])[0]
+    if tool and is_tool(tool) and (tool_kind(bare(tool)) or tool_kind(bare(match[1]))):
         yield from (retracted("uses", bare(match[1])), tool_used(f"Uses {tool}", bare(tool), switched=True))
 
 

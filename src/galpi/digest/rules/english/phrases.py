@@ -21,6 +21,13 @@ _DOING = re.compile(r"(?<=\w) \w{2,}ing (?=(?:mostly|mainly|an?|the|my|our|[A-Z]
 _ARTICLE = re.compile(r"(?:an?|the|my|our|both) ", re.I)
 _LIST = re.compile(r",? (?:and|or|&|plus) |, ?| ?/ ?", re.I)
 _LONGEST = 6
+MONTH = any_of("january february march april may june july august september october november december")
+# After a verb, these tell a change in someone's life from an event of their day.
+LONG_SINCE = (
+    r" (?:for good|permanently|recently"
+    r"|(?:last|this|in the) (?:week|month|year|spring|summer|fall|autumn|winter)"
+    rf"|in (?:{MONTH}|\d{{4}})|(?:\w+ ){{0,3}}(?:weeks?|months?|years?|while) ago)"
+)
 
 
 def split_phrase(text: str) -> tuple[str, str]:

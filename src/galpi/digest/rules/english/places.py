@@ -3,9 +3,8 @@
 import re
 
 from galpi.digest.rules.english import words
-from galpi.digest.rules.english.phrases import bare, head, is_place, listed, split_phrase
+from galpi.digest.rules.english.phrases import LONG_SINCE, MONTH, bare, head, is_place, listed, split_phrase
 from galpi.digest.rules.english.rule import Match, rule
-from galpi.digest.rules.english.wordings import MONTH
 from galpi.digest.rules.statement import Found, Statement, retracted, stated
 from galpi.digest.rules.topics import tool_kind, tool_used
 
@@ -123,10 +122,15 @@ def earns_a_living(match: Match) -> Found:
 
 @rule(
     r"(?:have )?(?:quit|left|lost|resigned from) (?:my job|(?-i:([A-Z].*)))",
-    r"|(?:got|was) (?:laid off|fired)\b",
+    r"|(?:got|was) (?:laid off|fired)\b(?! up)",
 )
 def left(match: Match) -> Found:
     if not match[1]:
         yield from (retracted("job"), retracted("employer"))
-    elif name := split_phrase(match[1])[0]:
-        yield from (retracted("employer", name), retracted("home", name))
+        return
+    name, rest = split_phrase(match[1])
+    lasts = re.match(LONG_SINCE, rest, re.I)  # "I left Leeds at six" is a journey
+    if name and (lasts or not re.match(r"(?i) (?:at|around|by|before|after|for (?-i:[a-z])|to )", rest)):
+        yield retracted("employer", name)
+    if name and lasts:
+        yield retracted("home", name)

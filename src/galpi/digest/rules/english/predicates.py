@@ -31,7 +31,9 @@ def predicate_facts(predicate: str) -> list[Statement]:
 
 @rule(
     r"(?!do not (?:like|enjoy|eat|drink)\b)",
-    r"(?:do not|no longer|am not|am no longer|stopped|quit|gave up|dropped|ditched|used to) (.+)",
+    # A program is stopped and a phone is dropped every day, so these need "using", "being" or the like.
+    r"(?:do not|no longer|am not|am no longer|(?:stopped|quit)(?= \w+ing\b)|gave up|ditched|used to",
+    r"|dropped(?= (?-i:[A-Z])\w*$)) (.+)",
 )
 def _no_longer(match: Match) -> Found:
     said = re.sub(r"(?i)^(us|liv|lik)ing\b", r"\1e", match[1])

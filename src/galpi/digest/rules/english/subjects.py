@@ -20,7 +20,8 @@ _FORMS = [
         (r"i (.+)", r"\1"),
         (rf"we ((?:\w+ )?{_SHARED} .+)", r"\1"),
         (r"we are (?:based|living|a (?:family|couple)[\w ]*?) (in .+)", r"live \1"),
-        (r"we are (in .+ now)$", r"am \1"),
+        (r"we are ((?:in|on) .+ now)$", r"am \1"),
+        (r"they (?:just )?(?:made|hired) me (?:as )?(an? .+ (?:last|this) (?:week|month|year))$", r"am \1"),
         (r"(?:\w+day )?(?:was|is) my first day (at .+)", r"work \1"),
         (r"(?:\w+ ){1,2}(?:know|knows) me as (.+)", r"go by \1"),
         (r"(?:our|my) (?:team|company|shop|lab) (?:mostly |mainly )?(use|run)s (.+)", r"\1 \2"),
@@ -38,12 +39,14 @@ _FORMS = [
 _SPEAKING = re.compile(r"(.+) (?:here|speaking|by trade|by profession)", re.I)
 # Predicates that are about the speaker even with no subject, because they cannot be commands.
 _SUBJECTLESS = re.compile(
+    r"(?!\w+ing [^,]*\b(?:is|was|sounds|seems|feels|looks|must|would|can|has|costs|means|makes)\b)"
     r"(?P<be>(?:living|based|located) (?:in|out of) |allergic to |working (?:at|as|for) |from (?=\w+$)"
     r"|\d\d (?:years old|yo)|(?:vegan|vegetarian|left-handed|colou?rblind)(?: now)?$"
     r"|(?:using|on) (?=.* now$)|not (?=\w+ing .* any ?more$))"
     r"|live in |work (?:at|as) |(?:moved|relocated|switched|migrated|upgraded) |(?:got|started) a "
     r"(?:new )?job|got an? (?:new )?(?:macbook|iphone|pixel|thinkpad)"
-    r"|started (?:at|as|working) |no longer |quit my job|got promoted|turned \d|changed jobs",
+    r"|started (?:at|as|working) |no longer |stopped using |quit my job"
+    r"|got promoted|turned \d|changed jobs",
     re.I,
 )
 ASKS = re.compile(
@@ -114,6 +117,8 @@ def leaning_readings(clause: str, last: str, link: str) -> list[str]:
         readings.append(f"am {clause}")
     if introduced and phrase and phrase.count(" ") < 4 and is_occupation(phrase):
         readings.append(f"am a {clause}")
+    if re.match(r"(?i)(?:have )?(?:changed|switched) jobs", last) and re.match(r"(?:at|with) [A-Z]", clause):
+        readings.append(f"work at {clause.partition(' ')[2]}")
     tool = re.sub(r"(?i)^(?:in|with|on)(?: an?)? ", "", clause)
     if last and tool_kind(tool) and (tool != clause or "use" in last or is_occupation(last)):
         readings.append(f"use {tool}")

@@ -2,9 +2,8 @@
 
 import re
 
-from galpi.digest.rules.statement import any_of
+from galpi.digest.rules.english.phrases import MONTH
 
-MONTH = any_of("january february march april may june july august september october november december")
 _SPAN = r"(?:days?|weeks?|weekend|months?|years?|spring|summer|fall|autumn|winter)"
 _I = r"i (?:have )?(?:just |recently |finally )?"
 _NAME = r"(?-i:[A-Z])\w+"

@@ -92,7 +92,8 @@ def is_someone(said: Telling) -> Found:
         return
     if (city := text.removesuffix(" 사람")) in words.PLACES and (city != text or said.near("이사")):
         yield said.fills("home", city)
-    if (age := AGE.search(text)) and (said.explicit or age[0] != text or said.form.startswith("입")):
+    of_oneself = said.explicit or said.form.startswith("입") or said.sentence.startswith(("이제 ", "이젠 "))
+    if (age := AGE.search(text)) and (of_oneself or age[0] != text):
         yield said.fills("age", age[0])
         text = text.replace(age[0], "").strip()
     role, _, last = text.rpartition(" ")
