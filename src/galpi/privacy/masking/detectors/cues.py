@@ -72,7 +72,7 @@ _PARCEL_BEFORE = Lazy(r"\b(?:where(?:'s| is)|track|status (?:of|for)|shipped|del
 _PARCEL_AFTER = Lazy(
     r"(?: (?:has|hasn't|have|is|isn't|was|wasn't|not|been|still|never|will|be|just)){0,4}"
     r" (?:ship|deliver|arriv|dispatch|on its way|in transit|out for)"
-    r"|[은는이가건번 ]{0,4}(?:아직 |언제 )?(?:배송|배달|도착|출고|반품|어디)"
+    r"|[은는이가건번 ]{0,4}(?:아직 |언제 )?(?:(?:배송|배달|도착)(?![지비료]| ?주소)|출고|반품|어디)"
 )
 _AS_MEANS = Lazy(r"\b(?:us(?:ed?|ing)|with|on|via|try|enter|type)\W{1,3}\Z")
 _REACH = 56

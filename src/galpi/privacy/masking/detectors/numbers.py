@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.cues import OTHER, cue_for
-from galpi.privacy.masking.detectors.formats import is_card
+from galpi.privacy.masking.detectors.formats import is_card, is_common_card
 from galpi.privacy.masking.detectors.number_kinds import ANY_NUMBER, RULES, Number, announced_kind
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
 from galpi.privacy.masking.detectors.signs import Signs
@@ -25,6 +25,9 @@ _GLUED_LABEL = Lazy(r"(?:\b(?:ssn|tel|phone|card|acct|account|rrn|no|hp|ph|visa|
 _INSIDE = Lazy(r"(?:\w|\w-|\d\.|[$€£₩])\Z")
 _CONTINUES = Lazy(r"(?!x\d|ext)-?[a-z_]")
 _TABLE = Lazy(r"(?!01\d )\d{1,4}+(?:[ \t]{1,3}+\d{1,4}+){16,}+")
+_WRAPPED_CARD = Lazy(
+    r"\d(?<![\w.-]\d)(?<!\d{4}\s\d)\d{3}(?:(?:[ -]{0,2}\r?\n {0,8}|[ -])\d{4}){3}(?!\w|[-.]\d|\s{1,2}\d{4})"
+)
 _SHORTEST = 7
 _SHORTEST_GLUED = 9  # "KB5034441" is an update for Windows, not an account
 SIGNS = Signs(digits=6)
@@ -40,6 +43,17 @@ def find_numbers(passage: Passage) -> Iterator[Finding]:
             yield from _Run(passage, *run.span()).findings()
         elif 13 <= len(run[0]) <= 19 and run[0].isdigit():
             yield Finding(*run.span(), OTHER)
+    if "\n" in passage.text:
+        yield from _wrapped_cards(passage)
+
+
+def _wrapped_cards(passage: Passage) -> Iterator[Finding]:
+    for match in _WRAPPED_CARD.re.finditer(passage.text):
+        digits = "".join(filter(str.isdigit, match[0]))
+        if (breaks := match[0].count("\n")) and is_card(digits):
+            kind = cue_for(passage, *match.span()).kind
+            if kind == "card" or (not kind and breaks == 1 and is_common_card(digits)):
+                yield Finding(*match.span(), "card")
 
 
 def _is_ordinary(passage: Passage, run: re.Match[str]) -> bool:

@@ -13,6 +13,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
     value_at,
 )
 from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.tables import find_columns
 
 _HINTS = (
     "pass",
@@ -88,6 +89,8 @@ def find_passwords(passage: Passage) -> Iterator[Finding]:
         for cue in _CUE.re.finditer(passage.lower):
             first = _stated(passage, cue) or _nearby(passage, cue)
             yield from map(_finding, _with_those_that_follow(passage, first))
+        if "\n" in passage.text:
+            yield from find_columns(passage)
     if (is_named or passage.mentions(_LOGIN_HINTS)) and passage.has_digits(1):
         yield from map(_finding, _unmistakable(passage))
 

@@ -1,0 +1,34 @@
+"""Passwords in a column of a Markdown, CSV or tab-separated table."""
+
+import re
+from collections.abc import Iterator
+
+from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.password_shapes import is_strong, value_at
+
+_HEADING = Lazy(
+    r"(?:^|[|,\t])[ *\"]{0,32}+(?:pass(?:word|wd|code)|pwd?|비밀 ?번호|비번|패스워드)"
+    r"[ *\"\r]{0,32}+(?![^|,\t\n])"
+)
+_LINE = Lazy(r"[^\n]+|(?<=\n)\n")
+
+
+def find_columns(passage: Passage) -> Iterator[Finding]:
+    separator, width, column = "", 0, 0
+    for line in _LINE.re.finditer(passage.lower):
+        if not (separator and line[0].count(separator) == width):
+            separator = next(filter(line[0].__contains__, "|\t,"), "")
+            width = line[0].count(separator)
+            heading = _HEADING.re.search(line[0])
+            column = line[0].count(separator, 0, heading.end()) if heading else -1
+        elif column >= 0:
+            yield from _password_in(passage, line, separator, column)
+
+
+def _password_in(passage: Passage, row: re.Match[str], separator: str, column: int) -> Iterator[Finding]:
+    *before, cell = row[0].split(separator)[: column + 1]
+    start = row.start() + sum(map(len, before)) + column
+    written = passage.text[start : start + len(cell)]
+    value = value_at(written, len(cell) - len(cell.lstrip())) if " " not in cell.strip() else None
+    if value and is_strong(value) and (value.is_keypad or len(value.text) >= 6):
+        yield Finding(start + value.start, start + value.end, "password")
