@@ -150,7 +150,6 @@ class User:
         with self._ledger() as ledger:
             erasures.note_user(ledger)
             ledger.erase()
-        self._engine.recent_values.forget(self.id)
         with self._engine.ledger(lockers.APPLICATION) as shared:
             shared.update(lambda change: lockers.drop_items_naming(change, self.id))
         self._audit("erase user")

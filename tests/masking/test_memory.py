@@ -2,12 +2,15 @@
 
 import json
 import re
+import time
+from datetime import timedelta
 
 import pytest
 
 from galpi import Mask
-from galpi.privacy.masking import recent
+from galpi.ledger import attempts
 from galpi.privacy.masking.detectors.formats import passes_luhn
+from galpi.runtime import recent
 from galpi.testing import FakeModel
 
 CARD = "4111 1111 1111 1111"
@@ -256,11 +259,68 @@ def test_a_value_is_masked_where_a_later_commit_repeats_it(memory, chat, db):
     assert PASSWORD in memory.conversation("c", user="other").add(f"Is {PASSWORD} a band?")[0].text
 
 
-@pytest.mark.parametrize("how", ["time", "erasure"])
-def test_a_masked_value_is_not_held_for_long(memory, chat, monkeypatch, how):
+@pytest.mark.parametrize("how", ["time", "user", "user, elsewhere", "conversation"])
+def test_a_masked_value_is_not_held_for_long(memory, open_memory, chat, monkeypatch, how):
     if how == "time":
         monkeypatch.setattr(recent, "SECONDS", 0)
     chat.add(f"My password is {PASSWORD}")
-    if how == "erasure":
-        memory.user(chat.user).erase()
-    assert memory._engine.recent_values.of(chat.user) == {}
+    if how == "conversation":
+        chat.erase()
+    elif how != "time":
+        (memory if how == "user" else open_memory()).user(chat.user).erase()
+    assert PASSWORD in chat.add(f"Is {PASSWORD} a band?")[0].text
+
+
+def test_held_values_go_with_their_users_cache(open_memory):
+    memory = open_memory(cache_bytes=1)
+    for user in "ab":
+        memory.conversation("c", user=user).add(f"My password is {PASSWORD}")
+    assert memory._engine.recent_values.of("a") == {}
+
+
+@pytest.mark.parametrize(
+    ("secret", "later"),
+    [
+        ("password is welcome!", "You're welcome!"),
+        ('password is "open sesame"', "Say open sesame"),
+        ("PIN is 1987", "In 1987"),
+    ],
+)
+def test_a_password_of_ordinary_words_does_not_damage_later_text(chat, secret, later):
+    assert "[masked password]" in chat.add(f"My {secret}")[0].text
+    assert chat.add(later)[0].text == later
+
+
+@pytest.mark.parametrize("how", ["prune", "another conversation"])
+def test_the_reasoning_of_an_abandoned_turn_lapses(memory, chat, db, monkeypatch, how):
+    monkeypatch.setattr(attempts, "KEPT_FOR", timedelta(milliseconds=300))
+    with chat.turn("Pay") as turn:
+        turn.reply(thought("a"))
+    time.sleep(0.3)
+    if how == "prune":
+        memory.admin.prune()
+    else:
+        memory.conversation("other", user=chat.user).messages()
+    assert CARD.encode() not in bytes_on_disk(db)
+    with chat.turn(paid("a")) as turn:
+        turn.reply("Done.")
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "| at | Password | no |\n|---|---|---|\n| shop | «Zq8plmx77» | v2beta |\n| mail | `«k9Lm2xv»` | |",
+        "user,password,host\r\nkim,«Zq8plmx77»,web001\r\nlee,,web002\r\n\r\nthen,abc123x,follows",
+        "아이디\t비밀번호\nkim1234\t«482913»",
+        "| field | type |\n|---|---|\n| password | text |\n| address1 | text |",
+        "| | Password | Passkey |\n| speed | slow | fast |\n| since | years ago | 2022 |",
+        "card «4111 1111\n1111 1111» thanks",
+        "«4111-1111-1111-\r\n1111» 09/29",
+        "Order 4111 1111\n1111 1111",
+        "4111 1111\n1111 1111\n2020 2021",
+        "4111\n1111\n1111\n1111",
+    ],
+)
+def test_a_column_of_passwords_and_a_card_over_two_lines(chat, marked):
+    stored = chat.add(re.sub("[«»]", "", marked))[0].text
+    assert re.sub(r"\[masked [^\]]+\]", "«»", stored) == re.sub("«[^»]+»", "«»", marked)

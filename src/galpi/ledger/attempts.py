@@ -1,5 +1,7 @@
 """What waits outside a conversation for a retry or a continuation, such as a failed replacement's calls."""
 
+from datetime import UTC, datetime, timedelta
+
 import msgspec
 
 from galpi.ledger.change import Change
@@ -10,11 +12,12 @@ from galpi.messages.message import Message
 from galpi.stores.contract import Scan
 
 REASONING = ""  # in place of a request id, which is never empty
+KEPT_FOR = timedelta(days=1)  # signed reasoning is not masked, and its turn may never be taken up
 
 
 def put(change: Change, conversation: str, request_id: str, messages: list[Message]) -> None:
     """The messages must be masked already, but for signed reasoning."""
-    change.head(conversation).attempts = True
+    change.head(conversation).attempts = datetime.now(UTC) + KEPT_FOR
     change.documents[attempts_space(conversation), request_id] = msgspec.json.encode(messages)
 
 
@@ -28,5 +31,5 @@ def by_request(ledger: Ledger, conversation: str) -> dict[str, list[Message]]:
 def drop(change: Change, conversation: str) -> None:
     """Any rewrite or later message ends them, so they never outlive what they came from."""
     if (head := change.head(conversation)).attempts:
-        head.attempts, change.purge = False, True
+        head.attempts, change.purge = None, True
         change.drop_spaces.append(attempts_space(conversation))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from galpi.ledger import lockers, rewriting
+from galpi.ledger import attempts, lockers, rewriting
 from galpi.ledger.change import Change
 from galpi.ledger.ledger import Ledger
 from galpi.ledger.records import NEVER, Head, Perishable
@@ -71,7 +71,7 @@ def _commit(ledger: Ledger, plan: Callable[[Change], object]) -> None:
 
 def _dues(ledger: Ledger, tick: int, default: Retention) -> Iterator[datetime]:
     heads = [ledger.head(conversation) for conversation in ledger.state.changed_since(tick)]
-    yield from (_due(head, default) for head in heads)
+    yield from (min(_due(head, default), head.attempts or _FAR) for head in heads)
     own_rule = any(head.retention for head in heads)  # it may be new, and so bear on old facts
     for kind in ledger.common.perishable:
         for id in ledger.state.changed_since(0 if own_rule else tick, kind):
@@ -97,6 +97,8 @@ def _fact_due(ledger: Ledger, record: Perishable) -> datetime:
 def _expire(change: Change) -> list[Expired]:
     ledger, now = change.ledger, datetime.now(UTC)
     found = _expire_conversations(change, list(ledger.table(Head)))
+    for id in [id for id, head in ledger.table(Head).items() if head.attempts and head.attempts <= now]:
+        attempts.drop(change, id)
     for kind in ledger.common.perishable:
         for id, record in list(ledger.table(kind).items()):
             if _fact_due(ledger, record) <= now:

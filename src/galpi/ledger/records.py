@@ -96,7 +96,7 @@ class Head(Record):
     supplied: int = 0  # below this position lie the messages that a client brought to its first turn
     floor: int = 0  # every position below it is gone
     tombstones: bool = False
-    attempts: bool = False  # whether anything waits for a retry or a continuation
+    attempts: datetime | None = None  # until when something waits for a retry or a continuation
     erased: datetime | None = None
 
 

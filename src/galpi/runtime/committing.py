@@ -71,7 +71,7 @@ class Ending(Struct):
         kept, moved = clear_way(change, conversation, found)
         new = [*moved, *self.masked[found.kept :]]
         stored = [*kept, *append(change, conversation, new, self.asked_at, first_nonce=request.nonce)]
-        if not self.done or stored[-1].tool_calls:
+        if stored[-1].tool_calls or (not self.done and any(message.tool_calls for message in stored)):
             unfinished.keep_reasoning(change, conversation, self.typed, stored)
         own = stored[found.asked :]
         if request.id and not (self.done and len(own) == 2 and own[0].id == request.id):

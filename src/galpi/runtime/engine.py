@@ -1,5 +1,6 @@
 """The parts of one `Memory`, put together."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
@@ -15,8 +16,8 @@ from galpi.ledger.shelf import Shelf
 from galpi.messages.message import Json, Message
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
-from galpi.privacy.masking.recent import RecentValues
 from galpi.recall.recaller import Recaller
+from galpi.runtime import recent
 
 
 class Engine:
@@ -37,9 +38,14 @@ class Engine:
         self.long_term, self.timezone = long_term, timezone
         self.recaller, self.digest = recaller, Digest(policy, self.tokenizer, digest_model, mask, timezone)
         self.worker = Worker(shelf, [*recaller.jobs, *self.digest.jobs])
-        self.recent_values = RecentValues()
+        self.recent_values = recent.RecentValues(shelf)
         self.closed = False
-        shelf.common.removal_hooks += [recaller.on_removal, self.digest.on_removal, lockers.on_removal]
+        shelf.common.removal_hooks += [
+            recaller.on_removal,
+            self.digest.on_removal,
+            lockers.on_removal,
+            recent.on_removal,
+        ]
         shelf.common.perishable.append(Said)
 
     def check_open(self) -> None:
@@ -62,7 +68,10 @@ class Engine:
         """For a commit: a value that the user's latest commits gave away is masked in this one too."""
         if not self.mask:
             return list(messages)
-        return self.mask._following(messages, previous, self.recent_values, user)
+        masked = self.mask._masker.messages(messages, previous, self.recent_values.of(user))
+        if masked.values:
+            self.recent_values.add(user, masked.values)
+        return masked.messages
 
     def masked_text(self, text: str) -> str:
         return self.mask.text(text) if self.mask else text
@@ -81,7 +90,7 @@ class Engine:
     def close(self) -> None:
         if not self.closed:
             self.closed = True
-            self.recent_values.reset()
+            self.recent_values.lapse(math.inf)
             self.worker.close()
             self.shelf.leases.release_all()
             self.shelf.store.close()

@@ -1,6 +1,6 @@
 """Signed reasoning that masking keeps out of the conversation, but that an unfinished turn must send again.
 
-It is set aside, unindexed and unexported, and is purged by the conversation's next change.
+It is set aside, unindexed and unexported, and purged by the conversation's next change, or after a day.
 """
 
 from collections.abc import Sequence

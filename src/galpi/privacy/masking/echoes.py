@@ -8,12 +8,18 @@ from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
 _WORD = Lazy(r"[A-Za-z\d]+")
 _GOES_ON = Lazy(r"\w|[-.,:/]\d|[원년개명]")
 _CONTINUES = Lazy(r"(?:[A-Za-z\d$]|\d[-.,:/])\Z")
-LONGEST_ECHO = 200
+_LONGEST_ECHO = 200
 
 
 def is_distinctive(value: str) -> bool:
     """False for a PIN or a plain word, which far from its source is likely to mean something else."""
     return len(value) >= (9 if value.isdigit() else 7) and not value.isalpha()
+
+
+def is_worth_holding(value: str) -> bool:
+    """False for a few words too, such as "welcome!", which a later turn may well say in earnest."""
+    is_unlike_words = len(value) >= 24 or any(map(str.isdigit, value))
+    return is_distinctive(value) and is_unlike_words and len(value) <= _LONGEST_ECHO
 
 
 class Echoes:
@@ -27,7 +33,7 @@ class Echoes:
                 self._kinds.setdefault(digits, kind)
         self._places: dict[str, set[tuple[int, int]]] = defaultdict(set)
         for value in self._kinds:
-            if 4 <= len(value) <= LONGEST_ECHO and (word := _WORD.re.search(value)):
+            if 4 <= len(value) <= _LONGEST_ECHO and (word := _WORD.re.search(value)):
                 self._places[word[0]].add((word.start(), len(value)))
 
     def __call__(self, passage: Passage) -> Iterator[Finding]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from galpi.errors import InputError
 from galpi.messages.message import Message
 from galpi.privacy.masking.kinds import ALL_KINDS, SECRET_KINDS
-from galpi.privacy.masking.recent import RecentValues
 
 if TYPE_CHECKING:
     from galpi.privacy.masking.masker import Masker
@@ -83,15 +82,6 @@ class Mask:
     ) -> tuple[list[Message], frozenset[str]]:
         """Like `message` for a turn or a batch. A value found in one message is masked in the others too."""
         return self._masker.messages(messages, previous, {})[:2]
-
-    def _following(
-        self, messages: Sequence[Message], previous: Message | None, recent: RecentValues, user: str
-    ) -> list[Message]:
-        """Like `messages`, with the values of the user's earlier commits masked too."""
-        masked = self._masker.messages(messages, previous, recent.of(user))
-        if masked.values:
-            recent.add(user, masked.values)
-        return masked.messages
 
     @cached_property
     def _masker(self) -> "Masker":

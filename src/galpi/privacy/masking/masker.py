@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from galpi.messages.message import Message
 from galpi.privacy.masking.detectors.passage import Passage
-from galpi.privacy.masking.echoes import LONGEST_ECHO, Echoes, is_distinctive
+from galpi.privacy.masking.echoes import Echoes, is_distinctive, is_worth_holding
 from galpi.privacy.masking.parts import mask_message
 from galpi.privacy.masking.scrubber import Scrubber, rules_for
 from galpi.privacy.masking.structured import mask_string, mask_value, may_be_structured
@@ -68,7 +68,7 @@ class Masker:
             value: kind
             for scrubber in found.values()
             for value, kind in scrubber.values.items()
-            if is_distinctive(value) and len(value) <= LONGEST_ECHO and value not in scrubber.guesses
+            if is_worth_holding(value) and value not in scrubber.guesses
         }
         return Masked(masked, frozenset().union(*(scrubber.kinds for scrubber in found.values())), certain)
 
