@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from msgspec.structs import replace as replaced
@@ -264,8 +265,9 @@ class Conversation:
         """Delete messages and all that was derived from them. A call and its results go together."""
         wanted = list(map(_id_of, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]))
         with self._ledger() as ledger:
-            count = ledger.update(lambda change: changes.delete(change, self.id, wanted))
-            self._removed(ledger, "delete", count)
+            for batch in changes.deletion_batches(ledger, self.id, wanted):
+                count = ledger.update(partial(changes.delete, conversation=self.id, ids=batch))
+                self._removed(ledger, "delete", count)
 
     def undo(self, *, request_id: str | None = None) -> list[Message]:
         """Remove the last turn and return its messages."""

@@ -6,7 +6,8 @@ import zlib
 
 import pytest
 
-from galpi import ErasedError, Policy
+from galpi import ErasedError, NotFoundError, Policy
+from galpi.runtime import changes
 from tests.dialogue import A, U, filler, say, sent_text
 
 MARKER = "Quuxville"
@@ -135,3 +136,14 @@ def test_a_retry_does_not_bring_a_forgotten_fact_back(memory, open_memory):
     with pytest.raises(ErasedError):
         open_memory().user("jimin").remember("Plays the xylophone", request_id="r")
     assert user.facts() == []
+
+
+def test_a_long_delete_takes_several_commits_but_none_if_an_id_is_unknown(memory, chat, monkeypatch):
+    monkeypatch.setattr(changes, "DELETED_PER_COMMIT", 2)
+    stored = chat.add([U(f"text {n}") for n in range(6)])
+    with pytest.raises(NotFoundError):
+        chat.delete([*stored[:5], "unknown"])
+    assert chat.messages() == stored
+    chat.delete(stored[:5])
+    assert chat.messages() == stored[5:]
+    assert [event.count for event in memory.admin.audit(chat.user)] == [2, 2, 1]

@@ -136,3 +136,14 @@ def test_a_lease_has_one_holder_under_repeatable_read(server):
     url = server.url + "?options=-cdefault_transaction_isolation%3Drepeatable%5C%20read"
     with closing(open_store(url)) as store, ThreadPoolExecutor(4) as pool:
         assert [sum(pool.map(is_first, [lease] * 4, "abcd")) for lease in range(40)] == [1] * 40
+
+
+@pytest.mark.parametrize("kind", ["mongodb"])
+def test_a_large_commit_mixes_new_replaced_and_dropped_records(store):
+    old = [(log, n, b"old") for log in "ab" for n in range(60)]
+    epoch = store.commit("u", Commit("", entries=old)).epoch
+    new = [(log, n, b"new") for log in "ab" for n in range(30, 90)]
+    assert store.commit("u", Commit(epoch, drop_logs=["b"], entries=new))
+    kept, dropped = store.read("u", [Slice("a"), Slice("b")]).entries
+    assert [value for _, value in kept] == [b"old"] * 30 + [b"new"] * 60
+    assert dropped == kept[30:]

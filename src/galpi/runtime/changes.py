@@ -10,6 +10,7 @@ from galpi.errors import InputError
 from galpi.ledger import rewriting
 from galpi.ledger.appending import append, written_head
 from galpi.ledger.change import Change
+from galpi.ledger.ledger import Ledger
 from galpi.ledger.lookup import buried, left_in_forks, messages_by_id, with_units
 from galpi.ledger.records import Head
 from galpi.messages import limits
@@ -17,6 +18,8 @@ from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message, Text, content_of
 from galpi.privacy.retention import Retention
 from galpi.runtime.engine import Engine
+
+DELETED_PER_COMMIT = 5_000  # MongoDB stalls on a transaction of some tens of thousands of documents
 
 
 def add(
@@ -89,17 +92,34 @@ def pin(change: Change, conversation: str, id: str, pinned: bool) -> None:
     head.pins = tuple(sorted(position.union(head.pins) if pinned else set(head.pins) - position))
 
 
+def deletion_batches(ledger: Ledger, conversation: str, ids: list[str]) -> list[list[str]]:
+    """The ids for each commit. If one is unknown, it raises before any is deleted."""
+    if len(ids) > DELETED_PER_COMMIT:
+        ledger.refresh()
+        _to_delete(ledger, conversation, ids)
+    return [ids[at : at + DELETED_PER_COMMIT] for at in range(0, len(ids), DELETED_PER_COMMIT)]
+
+
 def delete(change: Change, conversation: str, ids: Sequence[str]) -> int:
     ledger = change.ledger
     change.get(Head, conversation)
-    deleted = buried(ledger, conversation, set(ids))  # deleting twice is no error
-    left = left_in_forks(ledger, conversation, set(ids))  # after an undo, a replacement or an erasure
-    gone = {message.id: message.position for copies in left.values() for message in copies}
-    found = messages_by_id(ledger, conversation, [id for id in ids if id not in deleted and id not in gone])
+    found, left = _to_delete(ledger, conversation, ids)
     messages = with_units(ledger, conversation, found)
     copies = [copy for fork, held in left.items() for copy in with_units(ledger, fork, held)]
     rewriting.delete(change, conversation, messages, {copy.id: copy for copy in copies}.values())
-    return len(messages) + len(gone)
+    return len(messages) + len({copy.id for held in left.values() for copy in held})
+
+
+def _to_delete(
+    ledger: Ledger, conversation: str, ids: Sequence[str]
+) -> tuple[list[Message], dict[str, list[Message]]]:
+    """The messages, and by fork those that only forks still hold."""
+    deleted = buried(ledger, conversation, set(ids))  # deleting twice is no error
+    left = left_in_forks(ledger, conversation, set(ids))  # after an undo, a replacement or an erasure
+    gone = {id for held in left.values() for copy in held for id in (copy.id, copy.source_id)}
+    return messages_by_id(
+        ledger, conversation, [id for id in ids if id not in deleted and id not in gone]
+    ), left
 
 
 def undo(change: Change, conversation: str) -> list[Message]:

@@ -3,7 +3,7 @@
 Every commit writes the head, so of two that overlap MongoDB aborts one, and it is tried again.
 """
 
-from pymongo import DeleteMany, DeleteOne, ReplaceOne, UpdateOne
+from pymongo import DeleteMany, DeleteOne, InsertOne, ReplaceOne, UpdateOne
 from pymongo.client_session import ClientSession
 from pymongo.collection import Collection
 
@@ -12,7 +12,9 @@ from galpi.stores.servers import sortkeys
 from galpi.stores.servers.mongodb.layout import Layout, Record
 from galpi.stores.servers.mongodb.reading import IDS_PER_QUERY, WHOLE_RESULT
 
-Write = ReplaceOne[Record] | UpdateOne | DeleteOne | DeleteMany
+Write = InsertOne[Record] | ReplaceOne[Record] | UpdateOne | DeleteOne | DeleteMany
+# An upsert of a new id walks over all deleted ids beside it. An insert does not, but takes a round trip more.
+MOST_UPSERTS = 50
 
 
 def apply_commit(
@@ -37,9 +39,10 @@ def apply_commit(
         if old := stored.get(layout.owner + key):
             obsolete = layout.pieces_of(old) + ([old["_id"]] if value is None else [])
             writes += [DeleteOne({"_id": id_}) for id_ in obsolete]
-    for key, value in written.items():
-        if value is not None:
-            writes += map(_put, layout.records(key, value, receipt.revision))
+    values = {key: value for key, value in written.items() if value is not None}
+    new = {key for key in values if layout.owner + key not in stored} if len(values) > MOST_UPSERTS else set()
+    for key in sorted(values, key=new.__contains__):
+        writes += map(InsertOne if key in new else _put, layout.records(key, values[key], receipt.revision))
     kept = {"$set": receipt._asdict(), "$currentDate": {"applied": True}}
     writes.append(UpdateOne({"_id": layout.receipt(token)}, kept, upsert=True))
     records.bulk_write(writes, session=session)
