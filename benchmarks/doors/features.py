@@ -6,6 +6,7 @@ from itertools import count, cycle
 
 from benchmarks.inputs.talk import as_messages
 from benchmarks.race import ours
+from benchmarks.run import CHAT
 from benchmarks.timing import elapsed, summary
 from benchmarks.wal import until_wrapped
 
@@ -90,7 +91,7 @@ class Trial:
             case "undo":
                 chat.add(as_messages([exchange]))
             case "fork":
-                return user, "fork"
+                return user, f"fork{next(self._ids)}"
             case "import_":
                 lines = (json.dumps({"role": m.role, "content": m.text}) + "\n" for m in chat.messages())
                 (path := self._run.new_path(".jsonl")).write_text("".join(lines))
@@ -105,7 +106,8 @@ class Trial:
     def _tidy(self, method, user):
         memory = self._site.memory
         if method == "fork":
-            memory.conversation("fork", user=user).erase()
+            for id in {info.id for info in memory.user(user).conversations()} - {CHAT}:
+                memory.conversation(id, user=user).erase()
         elif method == "import_":
             assert memory.user("importer").conversations(), "Nothing was imported."
             memory.user("importer").erase()
