@@ -19,7 +19,7 @@ SHEET = Sheet(
         Piece("r", 11, 3, 30),
         Piece("q", 9, 70_041),
     ],
-    ["A note."],
+    ["A note.", (3, 70)],
 )
 
 

@@ -7,7 +7,7 @@ from galpi.context.context import Frame
 from galpi.context.material import Material
 from galpi.context.reasoning import UNREPEATABLE
 from galpi.context.shortening import is_result, possible_saving
-from galpi.context.trace import REASONS, Piece, Sheet, Source, is_sent
+from galpi.context.trace import REASONS, Note, Piece, Sheet, Source, is_sent
 from galpi.context.turns import PastTurn, sending_cost
 from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
 from galpi.messages.message import Message, Part
@@ -25,7 +25,7 @@ class Draft:
     def __init__(self, material: Material, budget: int, tokenizer: Tokenizer) -> None:
         self.material, self.budget, self.tokenizer = material, budget, tokenizer
         self.rows: list[tuple[Piece, Source]] = []
-        self.notes = list(material.notes)
+        self.notes: list[Note] = list(material.notes)
         self.history: list[Message] = []
         self.memory: dict[str, str] = {}  # sections by heading
         self.media: tuple[Part, ...] = ()

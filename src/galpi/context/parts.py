@@ -41,9 +41,7 @@ def _note_gap(draft: Draft, newest_left_out: int) -> None:
     summary = draft.material.summary
     covered = summary.last if summary and quotes.SUMMARY in draft.memory else 0
     if newest_left_out > covered:
-        draft.notes.append(
-            f"Messages {covered + 1} to {newest_left_out} are in neither the window nor a summary yet."
-        )
+        draft.notes.append((covered + 1, newest_left_out))
 
 
 def add_profile(draft: Draft, room: int) -> None:

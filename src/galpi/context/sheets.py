@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from galpi.context.trace import Piece, Sheet
+from galpi.context.trace import Note, Piece, Sheet
 from galpi.errors import StoreError
 
 _FACT_IDS = re.compile(r"(?:[0-9a-f]{12} )+")
@@ -37,7 +37,7 @@ def packed(sheet: Sheet) -> bytes:
 def unpacked(value: bytes) -> Sheet:
     try:
         budget, unabridged, rows, notes = msgspec.msgpack.decode(value)
-        return Sheet(budget, unabridged, _pieces(rows), notes)
+        return Sheet(budget, unabridged, _pieces(rows), msgspec.convert(notes, list[Note]))
     except (ValueError, TypeError) as error:
         raise StoreError(f"A stored trace is damaged: {error}.") from error
 

@@ -31,6 +31,7 @@ REASONS: dict[str, tuple[str, bool, str]] = {
     "xf": ("history", False, "filtered out"),
     "dx": ("document", False, "no room in the budget"),
 }
+Note = str | tuple[int, int]  # a sentence, or the positions that no part of the context covers
 
 
 class Piece(Struct, array_like=True):
@@ -52,7 +53,7 @@ class Sheet(Struct, array_like=True):
     budget: int
     unabridged: int  # what the call would take with all history and documents
     pieces: list[Piece]
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
 
 class Source(Struct, frozen=True):
@@ -138,7 +139,15 @@ def totals(sheet: Sheet) -> tuple[int, int]:
 def explain(sheet: Sheet, sources: Iterable[Source]) -> Trace:
     entries = [_entry(piece, source) for piece, source in zip(sheet.pieces, sources, strict=True)]
     tokens, unabridged = totals(sheet)
-    return Trace(sheet.budget, tokens, unabridged, unabridged - tokens, entries, list(sheet.notes))
+    return Trace(
+        sheet.budget, tokens, unabridged, unabridged - tokens, entries, list(map(_worded, sheet.notes))
+    )
+
+
+def _worded(note: Note) -> str:
+    if isinstance(note, str):
+        return note
+    return f"Messages {note[0]} to {note[1]} are in neither the window nor a summary yet."
 
 
 def _entry(piece: Piece, source: Source) -> Entry:
