@@ -404,3 +404,11 @@ def test_a_client_with_a_preamble_regenerates_and_edits(chat, fixed, first):
     assert texts(chat).endswith(said(history[len(fixed) :]))
     with pytest.raises(ConflictError):
         talk(chat, [4], [*history[:-1], assistant("another version")])
+
+
+def test_an_erased_history_is_known_by_exchanges_that_deletions_have_parted(chat):
+    history = talk(chat, [1, 2, 3, 4])
+    chat.delete(chat.messages()[::4])
+    chat.erase()
+    talk(chat, [5], history)
+    assert texts(chat) == "q5 a5"

@@ -47,6 +47,8 @@ class Erasure(Struct, frozen=True, array_like=True):
             return self.size
         in_a_row = set(pairwise(mine))
         ends = [end for (first, _), (second, end) in pairwise(theirs) if (first, second) in in_a_row]
+        if self.patchy and len(scattered := [end for check, end in theirs if check in mine]) > 1:
+            ends += scattered
         if theirs and theirs[0][0] in (mine[0], mine[-1]):
             if not (ends or self.patchy or theirs[0][0] == mine[-1] or len(mine) == 2):
                 return theirs[0][1]  # many conversations open alike
