@@ -6,7 +6,6 @@ from itertools import count, cycle
 
 from benchmarks.inputs.talk import as_messages
 from benchmarks.race import ours
-from benchmarks.run import CHAT
 from benchmarks.timing import elapsed, summary
 from benchmarks.wal import until_wrapped
 
@@ -67,8 +66,9 @@ class Trial:
             await door.load(user)
             if not self._cold:
                 await door.warm(user)
-        seconds = await elapsed(getattr(door, method), *self._arguments(method, user))
-        self._tidy(method, user)
+        arguments = self._arguments(method, user)
+        seconds = await elapsed(getattr(door, method), *arguments)
+        self._tidy(method, *arguments)
         return seconds
 
     def _arguments(self, method, user):
@@ -95,7 +95,7 @@ class Trial:
             case "import_":
                 lines = (json.dumps({"role": m.role, "content": m.text}) + "\n" for m in chat.messages())
                 (path := self._run.new_path(".jsonl")).write_text("".join(lines))
-                return "importer", str(path)
+                return f"importer{next(self._ids)}", str(path)
         return (user,)
 
     def _old_message(self, chat):
@@ -103,11 +103,10 @@ class Trial:
         newest = chat.messages(limit=1_000)
         return newest[next(self._ids) * 7 % (len(newest) // 2 + 1)]
 
-    def _tidy(self, method, user):
+    def _tidy(self, method, user, id=None, *_):
         memory = self._site.memory
         if method == "fork":
-            for id in {info.id for info in memory.user(user).conversations()} - {CHAT}:
-                memory.conversation(id, user=user).erase()
+            memory.conversation(id, user=user).erase()
         elif method == "import_":
-            assert memory.user("importer").conversations(), "Nothing was imported."
-            memory.user("importer").erase()
+            assert memory.user(user).conversations(), "Nothing was imported."
+            memory.user(user).erase()
