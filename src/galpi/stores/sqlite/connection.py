@@ -19,7 +19,8 @@ Access = Literal["read", "lease", "commit"]
 IN_MEMORY = ":memory:"
 BUSY_SECONDS = 60
 PURGE_SECONDS = 5
-WAL_PAGES = 250  # few, because a WAL that is being reused syncs twice as fast as one that grows
+PAGE_BYTES = 2_048  # a turn changes a little of about ten pages, and writes each whole
+WAL_PAGES = 500  # few, because a WAL that is being reused syncs twice as fast as one that grows
 
 
 class Connection:
@@ -72,6 +73,7 @@ class Connection:
         db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             version_of(db, self.path)  # refuse a foreign file before changing anything in it
+            db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
             _enter_wal(db)
             db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
             db.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES}")
