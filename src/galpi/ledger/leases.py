@@ -75,7 +75,7 @@ class Leases:
         # Weak, so that a turn which was dropped without being closed lets its lease run out.
         self.local: WeakValueDictionary[str, Lease] = WeakValueDictionary()
         self._lock = threading.Lock()
-        self._renewing = False
+        self._renewing, self._closed = False, threading.Event()
 
     def new(self, user: str, name: str) -> Lease:
         lease = Lease(self, user, name)
@@ -92,16 +92,16 @@ class Leases:
         except StoreError as error:
             log.warning("A lease could not be released, and will run out by itself: %s", error)
 
-    def release_all(self) -> None:
+    def close(self) -> None:
+        self._closed.set()
         with self._lock:
             held = list(self.local.values())
         for lease in held:
             lease.release()
 
     def _keep_renewing(self) -> None:
-        time.sleep(RENEW_SECONDS)
-        while self._renew_all():
-            time.sleep(RENEW_SECONDS)
+        while not self._closed.wait(RENEW_SECONDS) and self._renew_all():
+            pass
 
     def _renew_all(self) -> bool:
         with self._lock:

@@ -92,7 +92,7 @@ class Engine:
             self.closed = True
             self.recent_values.lapse(math.inf)
             self.worker.close()
-            self.shelf.leases.release_all()
+            self.shelf.leases.close()
             self.shelf.store.close()
             if self.model:
                 self.model.close()
