@@ -10,9 +10,9 @@ from galpi.context.material import Quote, Summary
 from galpi.context.policy import Policy
 from galpi.digest.facts.by_model import ModelFacts
 from galpi.digest.facts.by_rules import RuleFacts, forget_request
-from galpi.digest.facts.choosing import Views
 from galpi.digest.facts.forgetting import forget_facts
 from galpi.digest.facts.profile import KEYED, Fact, merged, worded
+from galpi.digest.facts.views import Views
 from galpi.digest.records import Progress, Said, Summaries
 from galpi.digest.removal import remove_derived
 from galpi.digest.rules.statement import plain

@@ -28,9 +28,22 @@ class Fact(Struct, frozen=True):
     ended_at: datetime | None = None  # None while it holds
 
 
-class Profile(Struct):
-    said: dict[str, Said]  # in the order said
-    ended_by: dict[str, str]
+class Profile:
+    def __init__(self) -> None:
+        self.said: dict[str, Said] = {}  # in the order said
+        self.ended_by: dict[str, str] = {}
+        self._held: dict[tuple[str, str], dict[tuple[str, str], str]] = defaultdict(dict)
+
+    def add(self, id: str, said: Said) -> list[str]:
+        """Take a statement that is later than all others. Returns the ids of those that it ends."""
+        self.said[id] = said
+        family = self._held[said.speaker, family_of(said)]
+        ended = [family.pop(place) for place in _ended(said, family)]
+        for old in ended:
+            self.ended_by[old] = id
+        if said.effect != "retract":
+            family[said.slot, said.value] = id
+        return ended
 
     def current(self) -> dict[str, Said]:
         return {id: s for id, s in self.said.items() if id not in self.ended_by and s.effect != "retract"}
@@ -69,16 +82,19 @@ def worded(said: Said) -> str:
     return f"{said.speaker}: {said.text}" if said.speaker else said.text
 
 
+def family_of(said: Said) -> str:
+    """A statement can end only those of its own family."""
+    return said.slot.partition(".")[0]
+
+
+def when_said(said: Said) -> tuple[datetime, str, int, int]:
+    return said.at, said.conversation, said.position, said.order
+
+
 def merged(statements: Iterable[tuple[str, Said]]) -> Profile:
-    in_order = sorted(statements, key=lambda s: (s[1].at, s[1].conversation, s[1].position, s[1].order))
-    profile = Profile(dict(in_order), {})
-    held: dict[tuple[str, str], dict[tuple[str, str], str]] = defaultdict(dict)
-    for id, said in in_order:
-        family = held[said.speaker, said.slot.partition(".")[0]]
-        for place in _ended(said, family):
-            profile.ended_by[family.pop(place)] = id
-        if said.effect != "retract":
-            family[said.slot, said.value] = id
+    profile = Profile()
+    for id, said in sorted(statements, key=lambda statement: when_said(statement[1])):
+        profile.add(id, said)
     return profile
 
 
