@@ -68,3 +68,7 @@ def test_passages_end_where_sentences_do():
     spans = passage_spans(text)
     assert len(spans) > 3
     assert all(text[start:end].endswith("stayed in. ") for start, end in spans)
+
+
+def test_a_final_consonant_joins_a_syllable_that_is_composed_already():
+    assert terms_of("제스\u11b8기") == terms_of("제습기")

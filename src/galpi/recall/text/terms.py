@@ -123,11 +123,14 @@ def _is_long(term: str) -> bool:
 
 def plain(text: str) -> str:
     """Composed, with full-width forms narrowed and accents dropped."""
-    return text if text.isascii() else _pattern(_UNUSUAL_RUN).sub(_simplified, text)
+    if text.isascii():
+        return text
+    simple, runs = _pattern(_UNUSUAL_RUN).subn(_decomposed, text)
+    return unicodedata.normalize("NFC", simple) if runs else text
 
 
-def _simplified(run: re.Match[str]) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", run[0])))
+def _decomposed(run: re.Match[str]) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", run[0]))
 
 
 def _camel_parts(text: str) -> list[str]:
