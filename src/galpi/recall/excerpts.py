@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
+from sys import getsizeof
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ from galpi.messages.message import Message
 from galpi.messages.quoting import defused
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.index.index import Index, Moment
+from galpi.recall.text.passages import recallable_text
 from galpi.stores.contract import Slice
 
 _MOST_BYTES = 4 * 2**20
@@ -57,8 +59,9 @@ class Excerpts:
 
     def keep(self, conversation: str, message: Message) -> None:
         """Spare a later read of a message that is in hand."""
-        if isinstance(message.content, str) and not (message.metadata or message.extra):
-            size = 2 * len(message.content) + _BYTES_PER_MESSAGE + _BYTES_PER_ENTRY
+        only_text = isinstance(message.content, str) and not (message.metadata or message.extra)
+        if only_text and (text := recallable_text(message)):
+            size = getsizeof(text) + _BYTES_PER_MESSAGE + _BYTES_PER_ENTRY
             if self.nbytes + size < _MOST_BYTES // 2:
                 self._messages[conversation, message.position] = message
                 self.nbytes += size
@@ -93,8 +96,8 @@ class Excerpts:
 
     def _message(self, place: Place) -> Message | None:
         if isinstance(found := self._messages.get(place), bytes):
-            self.nbytes += len(found) + _BYTES_PER_MESSAGE
             found = self._messages[place] = message_in(found)
+            self.nbytes += getsizeof(found.text) + _BYTES_PER_MESSAGE
         return found
 
     def _line(
@@ -108,7 +111,7 @@ class Excerpts:
         if (tick := time // _TICK) not in self._days:
             day = _day(tick * _TICK, zone)
             self._days[tick] = day, count(f"{day}\n")
-        self.nbytes += 2 * (len(text) + _BYTES_PER_ENTRY)
+        self.nbytes += getsizeof(text) + 2 * _BYTES_PER_ENTRY
         tokens = count(f"{text}\n") + self._joints[speaker]
         return Line(moment, conversation, message, text, tokens, *self._days[tick])
 

@@ -60,8 +60,7 @@ class Recaller:
         from galpi.recall.index import archive
         from galpi.recall.index.live import LiveIndex
 
-        if change.ledger.attached(InUse).recalled:
-            change.ledger.attached(LiveIndex).excerpts.clear()
+        change.ledger.attached(LiveIndex).excerpts.clear()
         archive.remove(change, removal)
         vectors.remove(change, removal)
 
