@@ -1,5 +1,7 @@
 import os
 import random
+import tracemalloc
+import weakref
 from datetime import timedelta
 
 import pytest
@@ -9,6 +11,7 @@ from galpi.ledger import rewriting
 from galpi.recall import excerpts
 from galpi.recall.index import archive, encoding, segment
 from galpi.recall.index.live import LiveIndex
+from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
 from tests.recall.histories import START, WORDS, documents, filler, recalled, tell, user
 
@@ -151,6 +154,40 @@ def test_removed_text_leaves_the_cache_of_quoted_lines(open_memory, how, elsewhe
     assert not holds_text(memory, "Quillon")
 
 
+def test_removed_text_leaves_a_process_that_only_searches(memory):
+    tell(memory, "a", "The kayak is red.")
+    assert memory.user("u").search("kayak")
+    [secret] = tell(memory, "a", "The zebra is called Quillon.")
+    assert memory.user("u").search("zebra")
+    memory.conversation("a", user="u").delete([secret.id])
+    assert not holds_text(memory, "Quillon")
+
+
+def test_a_replaced_index_is_freed(memory):
+    [message] = tell(memory, "a", "The kayak is red.")
+    assert recalled(memory, "kayak")
+    old = weakref.ref(live_index(memory).index)
+    memory.conversation("a", user="u").delete([message.id])
+    tell(memory, "a", "The paddle is long. " * 200)
+    memory.flush()
+    assert old() is None
+
+
+def test_quoted_lines_are_counted_at_their_size_in_memory(memory):
+    tell(memory, "a", *[f"🙂 {f'{word} is here, ' * 150}" for word in WORDS])
+    assert recalled(memory, WORDS[0])
+    cache = live_index(memory).excerpts
+    cache.clear()
+    tracemalloc.start()
+    for word in WORDS:
+        recalled(memory, word)
+    counted, before = cache.nbytes, tracemalloc.get_traced_memory()[0]
+    cache.clear()
+    freed = before - tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert counted / 2 < freed <= counted
+
+
 def test_quoted_lines_are_counted_and_bounded(open_memory, monkeypatch):
     monkeypatch.setattr(excerpts, "_MOST_BYTES", 100_000)
     sealed_history(memory := open_memory())
@@ -174,6 +211,21 @@ def test_a_window_that_is_not_indexed_yet_changes_nothing(open_memory):
             text = recalled(memory, question, "a", 600)
             assert text == recalled(open_memory(long_term=False), question, "a", 600)
     assert text
+
+
+@pytest.mark.parametrize("name", ["a", "ab"])  # one of them leaves the stored postings at an odd address
+def test_the_window_has_no_say_in_which_terms_are_read(open_memory, monkeypatch, name):
+    monkeypatch.setattr(matches, "_MOST_POSTINGS", 4)
+    monkeypatch.setattr(encoding, "_MOST_ROWS_DEFLATED", 0)
+    memory = open_memory(long_term=False)
+    for text in ("The kayak is red.", "The paddle is long.", "The paddle is new."):
+        memory.conversation(name, user="u").add([user(text), *filler(100)], at=START)
+    for _ in range(5):
+        text = recalled(memory, "kayak paddle", name)
+        assert "is red" in text
+        assert text == recalled(open_memory(long_term=False), "kayak paddle", name)
+        tell(memory, name, "kayak")
+        memory.flush()
 
 
 def test_long_answers_are_indexed_between_turns(memory):

@@ -1,6 +1,7 @@
 """One user's index in memory: sealed segments, and a tail that takes new messages cheaply."""
 
 from array import array
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence, Sized
 from functools import partial
@@ -97,6 +98,14 @@ class Index:
         rows = np.array(self._first_rows * len(postings), np.intp).repeat(list(map(len, pieces)))
         rows += np.frombuffer(b"".join(pieces), np.uint16).astype(np.intp)
         return rows
+
+    def as_postings(self, rows: list[int]) -> dict[int, list[int]]:
+        """The rows as `Postings` have them, by the number of their buffer."""
+        found = defaultdict(list)
+        for row in rows:
+            buffer = bisect_right(self._first_rows, row) - 1
+            found[buffer].append(row - self._first_rows[buffer])
+        return found
 
     def _grow(self) -> None:
         def longer(column: Array) -> Array:

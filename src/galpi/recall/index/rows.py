@@ -54,6 +54,16 @@ def among(values: Array, members: Sequence[int]) -> Array:
     return found
 
 
+def places_of(rows: Array, size: int) -> Array:
+    """For each row of an index, one place where `rows` has it, counting from 1; else 0.
+
+    Values kept by place stay in the processor's cache, unlike values kept by row.
+    """
+    places = np.zeros(size, np.uint16 if len(rows) < 2**16 else np.uint32)
+    places[rows] = np.arange(1, len(rows) + 1, dtype=places.dtype)
+    return places
+
+
 def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[int]]]:
     """Each passage's row and the keys of its terms."""
     text = recallable_text(message)

@@ -36,7 +36,7 @@ class Segment(NamedTuple):
     def postings_of(self, keys: Array) -> list[memoryview]:
         starts = self.bounds[self.keys.searchsorted(keys)].tolist()
         ends = self.bounds[self.keys.searchsorted(keys, "right")].tolist()
-        postings = self.postings.data
+        postings = self.postings.view(np.uint8).data.cast("H")  # else unaligned ones cannot be indexed
         return [postings[start:end] for start, end in zip(starts, ends, strict=True)]
 
     def posting_keys(self) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from galpi.recall.index.index import Index, Postings
-from galpi.recall.index.rows import Array
+from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.query import Query, Term
 from galpi.recall.rank.best import highest
 from galpi.recall.rank.scope import PERSON_VOTES, Filter
@@ -18,19 +18,21 @@ _BITS = 1 << np.arange(_MOST_TERMS)
 _STEPS = 40  # in a weight of 1; 15 bits then hold 48 terms of the rarity of one in 20 million
 _MOST_POSTINGS = 6_000  # in scope, as far as that can be told without reading them
 _MOST_SPARSENESS = 10
+_NONE = np.zeros(0, np.int64)
 
 
 class Matches(NamedTuple):
     rows: Array
     scores: Array  # BM25 without term frequency, which passages are too short for; the best is 1
-    tallies: Array  # by row of the index
+    places: Array  # by row of the index: its place in `rows`, from 1; else 0
+    masks: Array  # by place: which terms the passage holds
     weights: Array  # of each term; whole numbers, which add up alike in any order
     telling: int  # a mask of the terms that matched and are more than a chance syllable
     speaker: int  # the one whom the query names; 0 if none or several
 
     def masks_of(self, rows: Array | int) -> Array:
         """Which terms each holds."""
-        masks: Array = self.tallies[rows] & _TERM_BITS
+        masks: Array = self.masks.take(self.places[rows])
         return masks
 
     def weight_of(self, masks: Array) -> Array:
@@ -41,9 +43,10 @@ class Matches(NamedTuple):
 
 def matches_for(index: Index, query: Query, allowed: Filter) -> Matches:
     named = [key for key in index.speakers.intersection(query.terms) if len(allowed.spoken_by(key))]
-    speaker, tallies = named[0] if len(named) == 1 else 0, np.zeros(index.size, np.int64)
-    if not (found := _affordable(index, query, _MOST_POSTINGS * min(allowed.sparseness, _MOST_SPARSENESS))):
-        return Matches(tallies[:0], np.zeros(0), tallies, np.zeros(0, np.float32), 0, speaker)
+    speaker = named[0] if len(named) == 1 else 0
+    if not (found := _affordable(index, query, allowed)):
+        rows, places, masks = _tallied(_NONE, _NONE, allowed)
+        return Matches(rows, np.zeros(0), places, masks, np.zeros(0, np.float32), 0, speaker)
     keys, terms, postings, counts = zip(*found, strict=True)
     rows, starts = index.rows_in(postings), list(accumulate(counts, initial=0))
     holders = np.add.reduceat(allowed.votes[rows].astype(float), starts[:-1])
@@ -58,30 +61,46 @@ def matches_for(index: Index, query: Query, allowed: Filter) -> Matches:
 
     kept = holders.nonzero()[0]
     if len(kept) > _MOST_TERMS:
-        kept = kept[weights[kept].argsort(kind="stable")[-_MOST_TERMS:]]
+        dropped, kept = np.split(kept[weights[kept].argsort(kind="stable")], [-_MOST_TERMS])
+        for n in dropped.tolist():
+            rows[starts[n] : starts[n + 1]] = 0
     weights, shares = weights[kept].astype(np.int64), np.zeros(len(keys), np.int64)
     shares[kept] = weights << _MOST_TERMS | _BITS[: len(kept)]
-    np.add.at(tallies, rows, shares.repeat(counts))
-    rows = (tallies.astype(bool) & allowed.allows).nonzero()[0]
-    scores = (tallies[rows] >> _MOST_TERMS).astype(float) / (index.rows.tokens[rows].astype(float) + 150.0)
+    rows, places, tallies = _tallied(rows, shares.repeat(counts), allowed)
+    scores = (tallies[1:] >> _MOST_TERMS).astype(float) / (index.rows.tokens[rows].astype(float) + 150.0)
     telling = sum([terms[n].telling << bit for bit, n in enumerate(kept.tolist())])
-    return Matches(rows, scaled(scores), tallies, weights.astype(np.float32), telling, speaker)
+    masks = tallies & _TERM_BITS
+    return Matches(rows, scaled(scores), places, masks, weights.astype(np.float32), telling, speaker)
 
 
 def scaled(values: Array) -> Array:
     return values / (highest(values) or 1.0) if len(values) else values
 
 
-def _affordable(index: Index, query: Query, left: int) -> list[tuple[int, Term, Postings, int]]:
+def _tallied(rows: Array, shares: Array, allowed: Filter) -> tuple[Array, Array, Array]:
+    """The rows that are allowed, each once; their places; and by place, the sum of their shares."""
+    marked = np.zeros(len(allowed.allows), bool)
+    marked[rows] = True
+    marked &= allowed.allows
+    distinct = marked.nonzero()[0]
+    places, tallies = places_of(distinct, len(marked)), np.zeros(len(distinct) + 1, np.int64)
+    np.add.at(tallies, places[rows].astype(np.intp), shares)
+    tallies[0] = 0
+    return distinct, places, tallies
+
+
+def _affordable(index: Index, query: Query, allowed: Filter) -> list[tuple[int, Term, Postings, int]]:
     """The terms that the index has, with their postings and count. If those are too many, the rarest."""
     postings = index.postings(list(query.terms))
     counts = [sum(map(len, pieces)) for pieces in postings]
     found = list(compress(zip(query.terms, query.terms.values(), postings, counts, strict=True), counts))
-    if sum(counts) <= left:
+    if sum(counts) <= (left := _MOST_POSTINGS * min(allowed.sparseness, _MOST_SPARSENESS)):
         return found
-    chosen: list[tuple[int, Term, Postings, int]] = []
-    for key, term, pieces, count in sorted(found, key=lambda each: each[3] / each[1].weight ** 4):
-        if count <= left or not chosen:
-            chosen.append((key, term, pieces, count))
-            left -= count
-    return chosen
+    # One process may have indexed the window and another not yet, so it must not count.
+    costs = {key: count - allowed.in_window(pieces) for key, _, pieces, count in found}
+    chosen: set[int] = set()
+    for key in sorted(costs, key=lambda key: costs[key] / query.terms[key].weight ** 4):
+        if costs[key] and (costs[key] <= left or not chosen):
+            chosen.add(key)
+            left -= costs[key]
+    return [each for each in found if each[0] in chosen]

@@ -40,7 +40,7 @@ def direct_hits(
 ) -> dict[int, float]:
     """What a search lists: by row, the score of the best passage of each message that matches by itself."""
     matches = matches_for(index, query, allowed)
-    direct = matches.masks_of(matches.rows) & matches.telling > 0
+    direct = matches.masks[1:] & matches.telling > 0
     rows = best_of(index, matches.rows[direct], matches.scores[direct], _SEARCH_DEPTH * (limit + 20))
     if query.periods:
         dated = np.concatenate([rows[:0], *seeds_for(index, query, matches, allowed)])

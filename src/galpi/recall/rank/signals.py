@@ -4,7 +4,7 @@ import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import ADJACENT, SELF, WITHIN_THREE
-from galpi.recall.index.rows import Array
+from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.query import Query
 from galpi.recall.rank.candidates import TOLD_WITHIN
 from galpi.recall.rank.matches import Matches, scaled
@@ -18,20 +18,23 @@ _DISTINCT = np.arange(65).clip(max=6) / 3  # by the number of terms held
 def word_signals(index: Index, rows: Array, matches: Matches) -> Signals:
     """How well the passage and the dialogue around it match the query's terms."""
     links, matched = index.links, matches.rows
-    own, best, best_in_sitting = np.zeros((3, index.size))
-    masks = np.zeros(index.size, "<i8")
-    own[matched] = matches.scores
-    np.maximum.at(best, messages := links.message[matched], matches.scores)
-    np.maximum.at(best_in_sitting, links.sitting[matched], matches.scores)
-    np.bitwise_or.at(masks, messages, matches.tallies[matched])
+    messages, sittings = links.message[matched], links.sitting[matched]
+    by_message, by_sitting = places_of(messages, index.size), places_of(sittings, index.size)
+    own, best, best_in_sitting = np.zeros((3, len(matched) + 1))
+    masks = np.zeros(len(matched) + 1, "<i8")
+    own[1:] = matches.scores
+    np.maximum.at(best, places := by_message[messages].astype(np.intp), matches.scores)
+    np.maximum.at(best_in_sitting, by_sitting[sittings].astype(np.intp), matches.scores)
+    np.bitwise_or.at(masks, places, matches.masks[1:])
 
     around, sitting = links.around(rows), links.sitting[rows]
-    adjacent = best[around[ADJACENT]]
+    near = by_message[around].astype(np.intp)
+    adjacent = best[near[ADJACENT]]
     return {
-        "words": own[rows],
+        "words": own.take(matches.places[rows]),
         "distinct words": _DISTINCT.take(np.bitwise_count(matches.masks_of(rows))),
-        "words around": scaled(matches.weight_of(np.bitwise_or.reduce(masks[around[WITHIN_THREE]]))),
-        "words in the sitting": best_in_sitting[sitting],
+        "words around": scaled(matches.weight_of(np.bitwise_or.reduce(masks[near[WITHIN_THREE]]))),
+        "words in the sitting": best_in_sitting.take(by_sitting[sitting]),
         "answers a match": adjacent[0],
         "goes on from a match": adjacent[1],
         "draws a matching reply": adjacent[2],
