@@ -1,6 +1,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import count
 
 import pytest
 
@@ -184,3 +185,22 @@ def test_a_removal_does_not_reload_the_other_vectors(open_memory, monkeypatch, r
     assert [found.text for found in reader.user("u").search("woodwind")] == ["The oboe is old."]
     assert [found.text for found in reader.user("u").search("greenery")] == ["The fern died."]
     assert [block for block in read if decode(block).conversation != "a"] == []
+
+
+@pytest.mark.parametrize("reads_before", range(4))
+def test_a_user_erased_during_a_look_up_fails_no_turn(open_memory, monkeypatch, reads_before):
+    reader, writer = open_memory(embedder=Subjects()), open_memory(embedder=Subjects())
+    history(writer)
+    store, reads = reader._engine.shelf.store, count()
+    read = store.read
+
+    def late(*arguments):
+        if next(reads) == 1 + reads_before:
+            writer.user("u").erase()
+            history(writer)
+        return read(*arguments)
+
+    monkeypatch.setattr(store, "read", late)
+    recalled(reader, QUESTION)
+    assert next(reads) > 1 + reads_before
+    assert "kayak" in recalled(reader, QUESTION)

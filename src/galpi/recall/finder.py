@@ -79,6 +79,13 @@ class Finder:
 
     def _prepare(self, ledger: Ledger, query: Query, scope: Scope) -> tuple[Index, Array | None, str]:
         """The index; and the query's vector, or why there is none."""
+        while True:
+            state = ledger.state
+            prepared = self._follow(ledger, query, scope)
+            if ledger.state is state:  # else the user was erased meanwhile, and the attachments are new
+                return prepared
+
+    def _follow(self, ledger: Ledger, query: Query, scope: Scope) -> tuple[Index, Array | None, str]:
         live = ledger.attached(LiveIndex)
         if self._embedder is None and live.covers(ledger, scope.conversation, scope.window_start):
             return live.index, None, ""  # new messages are indexed together, when they leave the window
