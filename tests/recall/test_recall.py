@@ -300,3 +300,8 @@ def test_a_named_speaker_comes_first_and_a_name_can_still_be_a_word(memory):
     assert "portraits" in search("What does Rosa paint?")[0].text
     assert "forty" in search("the restaurant bill")[0].text
     assert "late" in search("parcel order")[0].text
+
+
+def test_many_equal_matches_do_not_hide_each_other(memory):
+    tell(memory, "a", "kayak word. " * 150_000)
+    assert "kayak word" in recalled(memory, "kayak")

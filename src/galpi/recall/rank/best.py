@@ -14,7 +14,7 @@ def best_of(index: Index, rows: Array, scores: Array, count: int) -> Array:
     if len(rows) <= count:
         return rows
     chosen: list[Array] = []
-    for tie_break in (index.rows.time, index.rows.position, None):
+    for tie_break in (index.rows.time, index.rows.position, index.rows.start, None):
         bar = scores.copy()
         bar.partition(-count)
         good = (scores >= bar[-count]).nonzero()[0]

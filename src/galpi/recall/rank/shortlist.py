@@ -55,10 +55,11 @@ def worth_packing(index: Index, query: Query, found: Scored, room: int, depth: i
 
 
 def _plausible(found: Scored) -> Array:
+    """The best, whose odds are 1, always is: among many equals each has only a small share."""
     odds: Array = np.exp(found.scores - highest(found.scores))
     total = float(np.add.reduce(odds))
     if "meaning" in found.signals:
-        return odds > _LEAST_SHARE_WITH_VECTORS * total
-    tied, bar = reduce(add, map(found.signals.__getitem__, _TIES)) > 0, _LEAST_SHARE * total
-    plausible: Array = (odds > bar) | (tied & (odds > bar / 2))
+        return odds >= min(_LEAST_SHARE_WITH_VECTORS * total, 1.0)
+    tied, bar = reduce(add, map(found.signals.__getitem__, _TIES)) > 0, min(_LEAST_SHARE * total, 1.0)
+    plausible: Array = (odds >= bar) | (tied & (odds >= bar / 2))
     return plausible
