@@ -77,12 +77,13 @@ def measured(options):
     for name in [name for name in os.environ if name.startswith("GALPI_") and name != "GALPI_SERVERS"]:
         del os.environ[name]  # the commands must use none of the user's keys, stores or models
     versions = {"Python": platform.python_version(), "SQLite": sqlite3.sqlite_version}
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with tempfile.TemporaryDirectory(prefix="galpi-benchmarks-") as folder:
         run, began = Run(options, folder), time.monotonic()
         results = {
             "busy": psutil.cpu_percent(interval=1),  # of all cores, before the run
             "command": sys.argv[1:],
-            "machine": f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores",
+            "machine": f"{platform.system()} on {platform.machine()}, {usable} of {os.cpu_count()} cores",
             "versions": versions | {name: version(name) for name in PEERS},
             "inputs": [talk.name for talk in run.talks],
             "parts": {},

@@ -1,5 +1,6 @@
 """mem0's search, in the peers' environment, over its default local Qdrant held in RAM."""
 
+import logging
 import os
 from uuid import uuid4
 
@@ -9,6 +10,7 @@ DIMENSIONS, BATCH = 384, 1_000
 def searching(folder, stack):
     """A "turn" is a search. Vectors are random, so that no embedder's time counts."""
     os.environ |= {"MEM0_DIR": folder, "MEM0_TELEMETRY": "False"}
+    logging.getLogger("mem0").setLevel(logging.ERROR)  # it warns of the extras that it lacks
     import numpy as np
     from mem0 import Memory
 

@@ -1,7 +1,7 @@
 """The plots, as SVG."""
 
 import matplotlib.pyplot as plt
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from benchmarks.parts import features
 from benchmarks.report.tables import distinct, number, where
@@ -51,6 +51,7 @@ def _turns(rows):
                 panel.plot(*points, dashes, marker="o", markersize=4, color=colour, label=system)
         panel.set(title=name, xscale="log", yscale="log", xlabel="messages in the conversation")
         panel.set_xticks(distinct(rows, "size"))
+        panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         _plain(panel.xaxis, panel.yaxis)
         panel.grid(axis="y")
     panels[0].set_ylabel("median ms a turn (log scale)")

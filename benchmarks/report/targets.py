@@ -56,14 +56,14 @@ def _recall_adds_little(parts, name):
     return Reading(f"{long - short:+.2f} ms", long - short <= 2)
 
 
-def _call(job, peer, least):
+def _call(job, peer, least, proviso=""):
     def read(parts, name):
         ratio, shown = _speedup(
             *(_one(parts, "calls", input=name, job=job, system=s) for s in (peer, "galpi"))
         )
         return Reading(shown, ratio >= least)
 
-    return Target(job[0].upper() + job[1:], f"{least}x faster than {peer}", read)
+    return Target(job[0].upper() + job[1:], f"{least}x faster than {peer}{proviso}", read)
 
 
 def _starts(command, most):
@@ -97,7 +97,7 @@ TARGETS = [
     _call("`fit` on 2,000 dicts", "`trim_messages`", 2),
     _call("`fit` on 2,000 LangChain messages", "`trim_messages`", 2),
     _call("search in 100,000 messages", "mem0", 10),
-    _call("search in 100,000 messages", "SQLite FTS5", 10),
+    _call("search in 100,000 messages", "SQLite FTS5", 10, ", where mem0 cannot run"),
     _starts(startup.IMPORT, 150),
     _starts(startup.CONTEXT, 600),
     Target("A store on disk", "at most 3x the text, plus 200 bytes a message", _on_disk),
