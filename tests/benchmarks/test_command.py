@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.doors.features import FEATURES
 from benchmarks.inputs.talk import LANGUAGES, Talk
-from benchmarks.report import targets
+from benchmarks.report import page, targets
 
 ROOT = Path(__file__).parents[2]
 
@@ -35,6 +35,11 @@ def test_a_target_is_met_or_missed(ours, verdict):
     rows = [{"input": "x", "system": s, "size": 20, "median_ms": t, "mean_ms": t} for s, t in times.items()]
     [table] = targets.tables({"inputs": ["x"], "parts": {"turn": rows}})
     assert verdict in table and table.count("\n") == 2
+
+
+def test_the_page_has_a_place_for_each_part():
+    places = re.findall(r"<!-- (\w+) -->", (ROOT / "docs/benchmarks.md").read_text("utf-8"))
+    assert set(places) == {*page.PARTS, "run", "targets", "skipped", "end"}
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
