@@ -29,10 +29,10 @@ class Expired(Struct):
 class _Schedule:
     """When something of this user's is next due, so that a call with nothing to delete costs nothing."""
 
-    nbytes = 200
-
     def __init__(self) -> None:
+        self.nbytes = 200
         self.retention: Retention | None = None
+        self.own_rules: dict[str, Retention | None] = {}  # by conversation
         self.tick, self.due = 0, _FAR
 
 
@@ -46,12 +46,7 @@ def sweep(ledger: Ledger) -> None:
     if schedule.retention is not retention and schedule.retention != retention:
         schedule.retention, schedule.tick, schedule.due = retention, 0, _FAR
     if schedule.tick != ledger.state.tick:
-        # `max_turns` falls due at every turn, which must not cost a look at all other conversations.
-        changed = ledger.state.changed_since(schedule.tick)
-        if too_long := [id for id in changed if _due(ledger.head(id), retention) is NEVER]:
-            _commit(ledger, lambda change: _expire_conversations(change, too_long))
-        schedule.due = min([schedule.due, *_dues(ledger, schedule.tick, retention)])
-        schedule.tick = ledger.state.tick
+        _follow(ledger, schedule, retention)
     if schedule.due is not _FAR and schedule.due <= datetime.now(UTC):
         schedule.retention = None
         _commit(ledger, _expire)
@@ -69,15 +64,30 @@ def _commit(ledger: Ledger, plan: Callable[[Change], object]) -> None:
         ledger.update(plan, current=True)
 
 
-def _dues(ledger: Ledger, tick: int, default: Retention) -> Iterator[datetime]:
-    heads = [ledger.head(conversation) for conversation in ledger.state.changed_since(tick)]
-    yield from (min(_due(head, default), head.attempts or _FAR) for head in heads)
-    own_rule = any(head.retention for head in heads)  # it may be new, and so bear on old facts
+def _follow(ledger: Ledger, schedule: _Schedule, default: Retention) -> None:
+    """Bring the schedule up to date, looking only at what has changed."""
+    changed, since = ledger.state.changed_since(schedule.tick), schedule.tick
+    # `max_turns` falls due at every turn, which must not cost a look at all other conversations.
+    if too_long := [id for id in changed if _due(ledger.head(id), default) is NEVER]:
+        _commit(ledger, lambda change: _expire_conversations(change, too_long))
+        changed = ledger.state.changed_since(since)
+    for id in changed:
+        head = ledger.head(id)
+        schedule.due = min(schedule.due, _due(head, default), head.attempts or _FAR)
+        if head.retention != schedule.own_rules.get(id):  # a new rule bears on old facts too
+            schedule.own_rules[id], since = head.retention, 0
+            schedule.nbytes = 200 * (1 + len(schedule.own_rules))
+    if ledger.state.tick - since > len(changed):  # more than these heads
+        schedule.due = min([schedule.due, *_other_dues(ledger, since)])
+    schedule.tick = ledger.state.tick
+
+
+def _other_dues(ledger: Ledger, tick: int) -> Iterator[datetime]:
     for kind in ledger.common.perishable:
-        for id in ledger.state.changed_since(0 if own_rule else tick, kind):
+        for id in ledger.state.changed_since(tick, kind):
             if record := ledger.table(kind).get(id):
                 yield _fact_due(ledger, record)
-    for id in ledger.state.changed_since(0 if own_rule else tick, lockers.Locker):
+    for id in ledger.state.changed_since(tick, lockers.Locker):
         yield _locker_due(ledger, id)
 
 
