@@ -75,3 +75,14 @@ def test_facts_leave_other_conversations_when_theirs_is_isolated(open_memory):
     with memory._engine.ledger("u") as ledger:
         ledger.update(lambda change: setattr(change.head("a"), "isolated", True))
     assert quote(memory, "b") == ""
+
+
+def test_where_memory_crosses_a_new_conversation_merges_nothing_again(open_memory, monkeypatch):
+    memory = open_memory(long_term=True)
+    memory.conversation("a", user="u").add([U("I live in Busan."), A("Noted.")])
+    memory.flush()
+    assert "Busan" in quote(memory, "a")
+    monkeypatch.delattr(views, "merged")
+    memory.conversation("b", user="u").add([U("I like jazz."), A("Noted.")])
+    memory.flush()
+    assert all(word in quote(memory, "c") for word in ("Busan", "jazz"))

@@ -25,11 +25,13 @@ class Views:
         self.nbytes = self._tick = 0
         self._entries: dict[str, Entry] = {}
         self._isolated: set[str] = set()
-        self._by_audience: dict[tuple[str, bool, bool | None], _Kept] = {}
+        self._by_audience: dict[tuple[str | None, bool, bool | None], _Kept] = {}
 
     def for_conversation(self, ledger: Ledger, conversation: str, crosses: bool) -> View:
         self._follow(ledger)
-        if (audience := (conversation, crosses, ledger.account.consent)) not in self._by_audience:
+        # Where memory crosses, all conversations but the isolated ones see the same.
+        whose = None if crosses and conversation not in self._isolated else conversation
+        if (audience := (whose, crosses, ledger.account.consent)) not in self._by_audience:
             if len(self._by_audience) >= MOST_VIEWS:
                 self._by_audience.clear()
             profile, shared = _visible(ledger, conversation, crosses)
@@ -63,11 +65,12 @@ class Views:
                     self._by_audience[audience] = kept
         self._measure()
 
-    def _extend(self, ledger: Ledger, conversation: str, kept: _Kept, id: str, said: Said) -> bool:
-        """Take the conversation's own newest statement. After any other, all must be merged again."""
+    def _extend(self, ledger: Ledger, whose: str | None, kept: _Kept, id: str, said: Said) -> bool:
+        """Take the audience's own newest statement. After any other, all must be merged again."""
         view, profile, shared = kept
         latest = next(reversed(profile.said.values()), None)
-        if said.conversation != conversation or id in profile.said or family_of(said) in shared:
+        is_own = said.conversation not in self._isolated if whose is None else said.conversation == whose
+        if not is_own or id in profile.said or family_of(said) in shared:
             return False
         if latest and when_said(said) <= when_said(latest):
             return False
