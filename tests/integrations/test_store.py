@@ -92,7 +92,7 @@ def test_a_runs_items_are_its_users(open_memory, db):
 
 @pytest.mark.parametrize("namespace", [("memories", "jimin"), ("jimin", "memories")])
 def test_an_item_put_for_no_user_goes_with_the_user_that_it_names(memory, chat, db, namespace):
-    outside, jimin, bob = (GalpiStore(memory, user=user) for user in (None, "jimin", "bob"))
+    outside, jimin, bob = (GalpiStore(memory, user=user, shared=[()]) for user in (None, "jimin", "bob"))
     outside.put(("memories",), "rule", {"text": "for all"})
     for key in "kept", "replaced", "deleted":
         outside.put(namespace, key, {"text": f"diary {key}"})
@@ -107,6 +107,27 @@ def test_an_item_put_for_no_user_goes_with_the_user_that_it_names(memory, chat, 
     memory.user("jimin").erase()
     assert [item.key for item in outside.search(())] == ["rule"]
     assert not any(b"diary" in file.read_bytes() for file in db.parent.iterdir())
+
+
+@pytest.mark.parametrize("namespace", [("memories", "jimin"), ("jimin", "memories"), ("jimin",)])
+def test_an_item_put_for_a_user_who_has_yet_to_come_is_not_found_by_another(memory, namespace):
+    outside, jimin, bob = (GalpiStore(memory, user=user) for user in (None, "jimin", "bob"))
+    outside.put(namespace, "k", {"text": "diary"})
+    outside.put(("memories",), "rule", {"text": "for all"})
+    assert places(bob.search(("memories",), query="diary")) == [(("memories",), "rule")]
+    assert bob.search(()) == bob.list_namespaces() == bob.list_namespaces(prefix=("*",)) == []
+    assert bob.get(("memories",), "rule")
+    assert places(jimin.search(())) == [(namespace, "k")]
+
+
+def test_all_under_a_shared_prefix_is_found_by_every_user(memory):
+    for namespace in ("docs", "faq"), ("memories", "jimin"):
+        GalpiStore(memory).put(namespace, "k", {})
+    bob = GalpiStore(memory, user="bob", shared=[("docs",)])
+    assert places(bob.search(())) == [(("docs", "faq"), "k")]
+    assert bob.list_namespaces() == [("docs", "faq")]
+    with pytest.raises(InputError, match="namespaces"):
+        GalpiStore(memory, shared=("docs",))
 
 
 def test_replacing_and_deleting_leave_no_copy(memory, db):

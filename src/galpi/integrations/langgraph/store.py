@@ -37,7 +37,10 @@ Held = tuple[str, Entry]  # with its user
 
 
 class GalpiStore(BaseStore):
-    """Items belong to the run's `user_id`, or to `user`, or else to a user whom their namespace names."""
+    """Items belong to the run's `user_id`, or to `user`, or else to a user whom their namespace names.
+
+    A user finds an item that was put for no user by its whole namespace, or under a prefix in `shared`.
+    """
 
     supports_ttl = True
 
@@ -46,10 +49,12 @@ class GalpiStore(BaseStore):
         memory: Memory,
         *,
         user: str | None = None,
+        shared: Iterable[Sequence[str]] = (),
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
     ) -> None:
         self._memory, self._user = memory, None if user is None else limits.checked_id(user, "user id")
+        self._shared = _checked_prefixes(shared)
         self._embeddings = ensure_embeddings(index["embed"]) if index and "embed" in index else None
         self._fields = index.get("fields") if index else None
         self.ttl_config = ttl
@@ -140,7 +145,7 @@ class GalpiStore(BaseStore):
             with ledger_of(self._memory, holder) as ledger:
                 if entry := items.get(ledger, items.id_of(namespace, key)):
                     held.append((holder, entry))
-        return self._visible(user, held)
+        return self._visible(user, held, namespace)
 
     def _under(self, user: str | None, prefix: Sequence[str], named: Sequence[str] = ()) -> list[Held]:
         found: dict[object, Held] = {}
@@ -148,16 +153,22 @@ class GalpiStore(BaseStore):
             with ledger_of(self._memory, holder) as ledger:
                 for entry in catalog.under(ledger, prefix):
                     found.setdefault((entry.namespace, entry.key), (holder, entry))
-        return self._visible(user, found.values())
+        return self._visible(user, found.values(), [*prefix, *named])
 
-    def _visible(self, user: str | None, found: Iterable[Held]) -> list[Held]:
-        """Without the items that were put for no user under the id of another."""
+    def _visible(self, user: str | None, found: Iterable[Held], named: Sequence[str]) -> list[Held]:
+        """Without what may be another's: a label that the call did not name may be a user who is to come."""
         is_user = cache(self._is_user)
+
+        @cache
+        def is_for_all(namespace: tuple[str, ...]) -> bool:
+            is_shared = any(namespace[: len(prefix)] == prefix for prefix in self._shared)
+            is_asked_for = is_shared or set(namespace) <= set(named)
+            return is_asked_for and not any(map(is_user, _possible_ids(namespace)))
+
         return [
             (holder, entry)
             for holder, entry in found
-            if user in (None, holder, *entry.namespace)
-            or not any(map(is_user, _possible_ids(entry.namespace)))
+            if user in (None, holder, *entry.namespace) or is_for_all(entry.namespace)
         ]
 
     def _is_user(self, id: str) -> bool:
@@ -169,6 +180,13 @@ class GalpiStore(BaseStore):
         for user in {user for user, _ in held}:
             with ledger_of(self._memory, user) as ledger:
                 items.renew(ledger, [entry for holder, entry in held if holder == user])
+
+
+def _checked_prefixes(shared: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
+    prefixes = list(shared)
+    if not all(isinstance(prefix, tuple | list) for prefix in prefixes):
+        raise InputError('shared takes a list of namespaces, such as [("docs",)].')
+    return list(map(tuple, prefixes))
 
 
 def _reach(user: str | None, labels: Sequence[str]) -> list[str]:
