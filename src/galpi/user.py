@@ -81,9 +81,16 @@ class User:
         with self._ledger() as ledger:
             return self._engine.digest.remember(ledger, text, key, request)
 
+    def correct(self, fact_id: str | Fact, text: str) -> Fact:
+        """Reword a fact, under a new id. It reaches the same conversations; its turns are forgotten."""
+        id, text = _id_of(fact_id), limits.checked_text(text, "The fact")
+        with self._ledger() as ledger:
+            ledger.refresh()
+            return self._engine.digest.correct(ledger, id, text)
+
     def forget(self, fact_id: str | Fact) -> None:
         """Remove a fact and its history, and keep the turns they came from out of recall and summaries."""
-        id = fact_id.id if isinstance(fact_id, Fact) else limits.checked_id(fact_id, "fact id")
+        id = _id_of(fact_id)
         with self._ledger() as ledger:
             ledger.refresh()
             self._engine.digest.forget(ledger, id)
@@ -158,6 +165,7 @@ class User:
     asearch = async_twin(search)
     afacts = async_twin(facts)
     aremember = async_twin(remember)
+    acorrect = async_twin(correct)
     aforget = async_twin(forget)
     aconsent = async_twin(consent)
     aconsented = async_twin(consented)
@@ -170,6 +178,10 @@ class User:
 
     def _audit(self, action: str) -> None:
         audit.record(self._engine.shelf.store, self.id, action)
+
+
+def _id_of(fact: str | Fact) -> str:
+    return fact.id if isinstance(fact, Fact) else limits.checked_id(fact, "fact id")
 
 
 def _info(id: str, head: Head) -> ConversationInfo:

@@ -88,6 +88,15 @@ def test_editing_a_fact_leaves_one_and_a_refused_text_loses_nothing(client, memo
         assert [(fact.text, fact.key) for fact in user.facts()] == [(kept, key)]
 
 
+def test_an_edited_fact_stays_in_its_conversation(client, memory, chat):
+    say(chat, "I live in Busan.", "OK")
+    memory.flush()
+    query = {"user": "jimin", "fact": memory.user("jimin").facts()[0].id}
+    client.post("/fact/edit", params=query, data={"text": "Lives in Jeju", "seal": client.seal})
+    assert "Jeju" in str(chat.context("Hello").messages)
+    assert "Jeju" not in str(memory.conversation("other", user="jimin").context("Hello").messages)
+
+
 def test_bad_addresses_get_a_page_that_says_why(client, chat):
     chat.add(U("Hello."))
     for address, status, reason in (

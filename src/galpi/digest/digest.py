@@ -10,8 +10,9 @@ from galpi.context.material import Quote, Summary
 from galpi.context.policy import Policy
 from galpi.digest.facts.by_model import ModelFacts
 from galpi.digest.facts.by_rules import RuleFacts, forget_request
+from galpi.digest.facts.correcting import reword
 from galpi.digest.facts.forgetting import forget_facts
-from galpi.digest.facts.profile import KEYED, Fact, merged, worded
+from galpi.digest.facts.profile import KEYED, Fact, key_of, merged, worded
 from galpi.digest.facts.views import Views
 from galpi.digest.records import Progress, Said, Summaries
 from galpi.digest.removal import remove_derived
@@ -85,14 +86,8 @@ class Digest:
         return [worded(said) for id in ids if (said := ledger.table(Said).get(id))]
 
     def remember(self, ledger: Ledger, text: str, key: str | None, request_id: str | None = None) -> Fact:
-        if not 0 < len(text := text.strip()) <= LONGEST_FACT:
-            raise InputError(f"A fact has 1 to {LONGEST_FACT:,} characters, not {len(text):,}.")
-        key, text = self._mask.keyed(key, text) if self._mask and key else (key, self._masked(text))
         id = secrets.token_hex(6) if request_id is None else sha256(request_id.encode()).hexdigest()[:12]
-        said = Said(text, "note", plain(text), asked=True, by="application", at=datetime.now(UTC))
-        if key is not None:
-            said.slot, said.effect = KEYED + key, "add" if is_anonymous(key) else "replace"
-            said.text = text if f" {plain(key)} " in f" {said.value} " else f"{key}: {text}"
+        said = self._given(text, key)
 
         def plan(change: Change) -> None:
             if (earlier := change.get(Said, id)) is None:
@@ -106,6 +101,18 @@ class Digest:
 
         ledger.update(plan)
         return next(fact for fact in self.facts(ledger, history=True) if fact.id == id)
+
+    def correct(self, ledger: Ledger, id: str, text: str) -> Fact:
+        def plan(change: Change) -> str:
+            profile = merged(ledger.table(Said).items())
+            if (old := profile.current().get(id)) is None:
+                raise NotFoundError(f"No fact {id!r} holds for this user. Their facts() lists the ids.")
+            unnamed = text.removeprefix(f"{old.speaker}: ") if old.speaker else text
+            return reword(change, profile, id, self._given(unnamed, key_of(old)))
+
+        self._rules.run(ledger, list(ledger.table(Head)), "flush")
+        new = ledger.update(plan)
+        return next(fact for fact in self.facts(ledger, history=True) if fact.id == new)
 
     def forget(self, ledger: Ledger, id: str) -> None:
         def plan(change: Change) -> None:
@@ -129,3 +136,14 @@ class Digest:
 
     def on_removal(self, change: Change, removal: Removal) -> None:
         remove_derived(change, removal)
+
+    def _given(self, text: str, key: str | None) -> Said:
+        """The application's words, checked and masked."""
+        if not 0 < len(text := text.strip()) <= LONGEST_FACT:
+            raise InputError(f"A fact has 1 to {LONGEST_FACT:,} characters, not {len(text):,}.")
+        key, text = self._mask.keyed(key, text) if self._mask and key else (key, self._masked(text))
+        said = Said(text, "note", plain(text), asked=True, by="application", at=datetime.now(UTC))
+        if key is not None:
+            said.slot, said.effect = KEYED + key, "add" if is_anonymous(key) else "replace"
+            said.text = text if f" {plain(key)} " in f" {said.value} " else f"{key}: {text}"
+        return said

@@ -31,7 +31,7 @@ def _remove_facts(change: Change, removal: Removal) -> None:
         return
     for id, said in change.ledger.table(Said).items():
         # Of "I'm a nurse and live in York", one half may be forgotten and the other stand.
-        stands = removal.cause == "muted" and said.by == "rules"
+        stands = removal.cause == "muted" and said.by != "model"
         if (
             said.conversation == removal.conversation
             and any(map(removal.covers, said.sources))

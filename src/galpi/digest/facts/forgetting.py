@@ -39,11 +39,16 @@ def forget_facts(change: Change, ids: Collection[str], *, with_echoes: bool = Tr
         ):
             change.remove(Said, id)
             gone[id] = said
-    for conversation in {said.conversation for said in gone.values()} - {""}:
-        own = [said for said in gone.values() if said.conversation == conversation]
+    mute_sources(change, list(gone.values()), with_echoes=with_echoes)
+
+
+def mute_sources(change: Change, facts: list[Said], *, with_echoes: bool = True) -> None:
+    ledger = change.ledger
+    for conversation in {said.conversation for said in facts} - {""}:
+        own = [said for said in facts if said.conversation == conversation]
         _mute_turns(change, conversation, {position for said in own for position in said.sources})
     for conversation in list(ledger.table(Head)) if with_echoes else ():
-        if echoes := _echoes(ledger, conversation, list(gone.values())):
+        if echoes := _echoes(ledger, conversation, facts):
             rewriting.mute(change, conversation, echoes)
 
 

@@ -67,7 +67,7 @@ class Profile:
                 said.at,
                 said.conversation or None,
                 said.message or None,
-                said.slot.removeprefix(KEYED) if said.slot.startswith(KEYED) else None,
+                key_of(said),
                 said.slot.startswith(INSTRUCTION),
                 said.by,
                 tuple(ended[id]),
@@ -80,6 +80,10 @@ class Profile:
 
 def worded(said: Said) -> str:
     return f"{said.speaker}: {said.text}" if said.speaker else said.text
+
+
+def key_of(said: Said) -> str | None:
+    return said.slot.removeprefix(KEYED) if said.slot.startswith(KEYED) else None
 
 
 def family_of(said: Said) -> str:

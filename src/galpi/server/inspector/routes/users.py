@@ -93,9 +93,7 @@ def edit_fact(request: Request, user: ReachedUser, fact: str, text: Annotated[st
     if old is None:
         raise Refusal(404, "not_found", "There is no such fact. It may have been changed or forgotten.")
     if text.split() != old.text.split():
-        user.remember(text.replace("\r\n", "\n"), old.key)  # first, so that a refused text loses nothing
-        if old.key is None and any(held.id == fact for held in user.facts()):
-            user.forget(fact)
+        user.correct(old, text.replace("\r\n", "\n"))
     return redirect(request, "/user", user)
 
 
