@@ -281,7 +281,10 @@ def test_doctor_reports_postgres_without_synchronous_commit(server):
 )
 def test_doctor_reports_a_redis_that_can_lose_data(options, finding):
     with Redis(options=options) as server:
+        unused = galpi("doctor", "--store", server.url)
+        Memory(server.url).close()
         result = galpi("doctor", "--store", server.url)
+    assert (unused.returncode, finding in unused.stderr) == (1, True)
     assert (result.returncode, finding in result.stdout) == (1, True)
     assert PASSWORD not in result.stdout + result.stderr
 
@@ -323,9 +326,9 @@ def test_a_mistyped_url_is_neither_shown_nor_made_a_file(location, tmp_path, mon
 
 
 @pytest.mark.parametrize("kind", ["postgres", "redis", "mongodb"])
-def test_doctor_makes_no_store_in_an_empty_database(server):
-    for _ in range(2):
-        result = galpi("doctor", "--store", server.url)
+def test_a_command_takes_no_empty_database_for_a_store(server):
+    for command in ["erase", "--user", "jimin", "--yes"], ["doctor"]:
+        result = galpi(*command, "--store", server.url)
         assert result.returncode == 1 and "no galpi store" in result.stdout + result.stderr
     Memory(server.url).close()
     with cli_options.opened(server.url) as memory:

@@ -3,6 +3,7 @@
 import heapq
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import lru_cache
 from hashlib import sha1
 from importlib.resources import files
@@ -15,6 +16,7 @@ from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from galpi.errors import StoreError
 from galpi.stores.contract import (
     FORMAT_VERSION,
     SHARED,
@@ -62,7 +64,10 @@ class RedisDriver:
     def __init__(self, url: str, create: bool) -> None:
         self._client = _connect(url)
         stored = self._client.get(FORMAT_KEY)
-        if stored is None and create:  # Redis needs no schema, so `check` can still look at its settings
+        if stored is None:
+            if not create:  # with the settings, so that `galpi doctor` can vet a server before its first use
+                with closing(self):
+                    raise StoreError("\n".join([NO_STORE, *self._risky_settings()]))
             self._client.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
         require_known_format(int(stored or FORMAT_VERSION))
 
@@ -126,10 +131,8 @@ class RedisDriver:
         self._run("erase", user, user)
 
     def check(self) -> list[str]:
-        client = self._client
-        nodes = [client] if isinstance(client, redis.Redis) else _primaries(client)
-        findings = list(dict.fromkeys(finding for node in nodes for finding in risky_settings(node)))
-        if not client.exists(FORMAT_KEY):
+        findings = self._risky_settings()
+        if not self._client.exists(FORMAT_KEY):
             findings.append(NO_STORE)
         return findings + [
             f"Some of the keys of user {user!r} are missing; Redis may have evicted them."
@@ -139,6 +142,11 @@ class RedisDriver:
 
     def close(self) -> None:
         self._client.close()
+
+    def _risky_settings(self) -> list[str]:
+        client = self._client
+        nodes = [client] if isinstance(client, redis.Redis) else _primaries(client)
+        return list(dict.fromkeys(finding for node in nodes for finding in risky_settings(node)))
 
     def _bucket_users(self, bucket: int, names: Any, page: int) -> Iterator[str]:
         """The first page's users, and further pages as they are wanted."""
