@@ -8,6 +8,7 @@ from benchmarks.inputs.talk import as_messages
 from benchmarks.race import mem0
 
 BUDGET = 3_000  # galpi's default
+NEWEST = 40  # the messages that a session reads: about as many as fit the budget
 
 
 def bare_commit(path, stack):
@@ -40,9 +41,9 @@ def session_turn(session, **passed):
     return turn
 
 
-def read_and_add(session, limit=None):
+def read_and_add(session):
     async def turn(question, answer):
-        assert await session.get_items(limit)
+        assert await session.get_items(NEWEST)
         await session.add_items(as_messages([(question, answer)]))
 
     return turn
@@ -171,7 +172,7 @@ def langgraph(url, stack):
 
 SYSTEMS = {
     "bare commit": bare_commit,
-    "SQLiteSession": sqlite_session(lambda session: read_and_add(session, 40)),
+    "SQLiteSession": sqlite_session(read_and_add),
     "SQLiteSession, as run": sqlite_session(session_turn),
     "SqliteSaver": sqlite_saver,
     "LangChain": langchain,
