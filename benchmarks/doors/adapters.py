@@ -82,7 +82,7 @@ class PydanticAi(Door):
 class Saver(Door):
     """The history is one thread's state."""
 
-    has_policy = False
+    has_policy = keeps_messages = False
 
     async def open(self, stack):
         await super().open(stack)
@@ -111,6 +111,8 @@ class Saver(Door):
 
 class ItemStore(Door):
     """Each message is an item."""
+
+    keeps_messages = False
 
     async def load(self, user):
         puts = [PutOp(("notes",), m.id, {"text": m.text}) for m in self.site.chat(user).messages()]

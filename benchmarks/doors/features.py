@@ -6,8 +6,10 @@ from itertools import count, cycle
 
 from benchmarks.inputs.talk import as_messages
 from benchmarks.race import ours
+from benchmarks.run import CHAT
 from benchmarks.timing import elapsed, summary
 from benchmarks.wal import until_wrapped
+from galpi import Mask
 
 # In the order taken: the later ones empty SQLite's WAL, and the last leaves nothing.
 FEATURES = "turn window context add messages list search facts edit delete undo fork export import erase"
@@ -17,6 +19,7 @@ SECONDS, LONGEST_SECONDS = (
     1.0,
 )  # a feature stops after the first, or after the second with too few samples
 PAGE = 20
+ADDED = {"turn": 2, "add": 2, "delete": -1, "undo": -2}  # messages
 
 
 class Trial:
@@ -56,10 +59,10 @@ class Trial:
         while len(seconds) < most and sum(seconds) < effort * (
             LONGEST_SECONDS if len(seconds) < FEWEST_SAMPLES else SECONDS
         ):
-            seconds.append(await self._sample(door, method))
+            seconds.append(await self._sample(door, method, checked=not seconds))
         return seconds
 
-    async def _sample(self, door, method):
+    async def _sample(self, door, method, checked=False):
         user = next(self._users)
         if (door, user) not in self._ready:
             self._ready.add((door, user))
@@ -67,9 +70,28 @@ class Trial:
             if not self._cold:
                 await door.warm(user)
         arguments = self._arguments(method, user)
+        before = self._sizes(user) if checked and door.keeps_messages else None
         seconds = await elapsed(getattr(door, method), *arguments)
+        if before:
+            assert self._is_done(before[CHAT], method, *arguments), f"{self._kind.__name__} did no {method}."
         self._tidy(method, *arguments)
         return seconds
+
+    def _sizes(self, user):
+        return {found.id: found.messages for found in self._site.memory.user(user).conversations()}
+
+    def _is_done(self, size, method, user, id=None, text=None):
+        """Whether another `Memory` sees the write. A stream that fails still has the status 200."""
+        match method:
+            case "edit":
+                return self._site.chat(user).message(id).text == Mask().text(text)
+            case "fork":
+                return self._sizes(user).get(id) == size
+            case "import_":
+                return list(self._sizes(user).values()) == [size]
+            case "erase":
+                return CHAT not in self._sizes(user)
+        return self._sizes(user)[CHAT] == size + ADDED.get(method, 0)
 
     def _arguments(self, method, user):
         question, answer = exchange = next(self._site.exchanges)
@@ -108,5 +130,4 @@ class Trial:
         if method == "fork":
             memory.conversation(id, user=user).erase()
         elif method == "import_":
-            assert memory.user(user).conversations(), "Nothing was imported."
             memory.user(user).erase()

@@ -8,6 +8,7 @@ from galpi import Memory, Policy
 class Door:
     in_process = True
     has_policy = True
+    keeps_messages = True  # in the user's conversation
 
     def __init__(self, site, policy):
         self.site, self.policy = site, policy

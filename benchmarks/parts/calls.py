@@ -50,7 +50,10 @@ def _searching(run, talk):
     with Memory(run.copy_of(template)) as memory, closing(sqlite3.connect(run.new_path())) as db:
         texts = [message.text for message in memory.conversation(CHAT, user=user).messages()]
         calls = {"galpi": memory.user(user).search, "SQLite FTS5": _fts5(db, texts)}
-        return SEARCH.format(size), interleaved(calls, queries)
+        timings = interleaved(calls, queries)
+        for name, search in calls.items():
+            assert any(map(search, queries)), f"{name} found nothing."
+        return SEARCH.format(size), timings
 
 
 def _mem0(run):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 import subprocess
@@ -8,9 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.doors.features import FEATURES
+from benchmarks.__main__ import parser
+from benchmarks.doors.features import FEATURES, Trial
+from benchmarks.doors.library import Door
+from benchmarks.doors.site import site_with
 from benchmarks.inputs.talk import LANGUAGES, Talk
 from benchmarks.report import page, targets
+from benchmarks.run import Run
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,6 +32,22 @@ def test_a_small_run_on_a_file_of_ones_own(tmp_path):
     assert len(cells) == 4 and set(cells.values()) == {len(FEATURES.split())}
     assert re.search(r"A turn, window, at 20 messages \| 2x faster .*(met|missed)", printed)
     assert len(list(tmp_path.glob("*.svg"))) == 3
+
+
+@pytest.mark.parametrize("feature", ["turn", "add", "edit", "delete", "undo", "fork", "import", "erase"])
+def test_a_door_that_does_nothing_is_not_timed(feature, tmp_path):
+    run = Run(parser().parse_args(["--effort", "0.01"]), tmp_path)
+    idle = type("Idle", (Door,), {feature.replace("import", "import_"): lambda *_: None})
+
+    async def timings(site):
+        return [found async for found in Trial(run, site, idle, cold=False).timings([feature])]
+
+    template, users = run.histories(talk := run.talks[0], 20)
+    with (
+        site_with(run, "memory", template, talk, users) as site,
+        pytest.raises(AssertionError, match="did no"),
+    ):
+        asyncio.run(timings(site))
 
 
 @pytest.mark.parametrize(("ours", "verdict"), [(0.5, "| 2.00x | 10.0x | met |"), (0.6, "**missed**")])
