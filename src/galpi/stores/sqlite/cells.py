@@ -35,8 +35,8 @@ def new_cells(db: sqlite3.Connection, values: list[bytes]) -> list[int]:
 
 def overwrite(db: sqlite3.Connection, cell: int, value: bytes) -> bool:
     """Put the value in an occupied cell, if the cell has its size."""
-    sql = "UPDATE cells SET value = ?1 WHERE id = ?2 AND length(value) = length(?1)"
-    return db.execute(sql, (padded(value), cell)).rowcount == 1
+    sql = "UPDATE cells SET value = ? WHERE id = ? AND length(value) = ?"
+    return db.execute(sql, (filled := padded(value), cell, len(filled))).rowcount == 1
 
 
 def _reused(db: sqlite3.Connection, filled: bytes) -> int:

@@ -9,18 +9,19 @@ from typing import Literal, cast
 from galpi.stores.contract import Claim, Commit, Contents, Document, Receipt, Scan, Slice
 from galpi.stores.sqlite.cells import new_cells, overwrite, unpadded
 
-_LOG = "(SELECT id << 32 FROM logs WHERE user = ?1 AND name = ?2)"
-_SPACE = "(SELECT id FROM spaces WHERE user = ?1 AND name = ?2)"
+# No parameter is numbered: Python 3.12.0 to 3.12.3 wrongly warn about those at every call.
+_LOG = "(SELECT id << 32 FROM logs WHERE user = ? AND name = ?)"
+_SPACE = "(SELECT id FROM spaces WHERE user = ? AND name = ?)"
 _WHOLE_LOG = "BETWEEN logs.id << 32 AND (logs.id << 32) + 4294967295"
 _SLICE = f"""
     SELECT entries.id & 4294967295, value FROM entries JOIN cells ON cells.id = cell
-    WHERE entries.id BETWEEN {_LOG} + ?3 AND {_LOG} + ?4 ORDER BY entries.id {{}} LIMIT ?5"""
+    WHERE entries.id BETWEEN {_LOG} + ? AND {_LOG} + ? ORDER BY entries.id {{}} LIMIT ?"""
 _SINGLES = f"""
-    SELECT wanted.value, cells.value FROM json_each(?3) AS wanted
+    SELECT wanted.value, cells.value FROM json_each(?) AS wanted
     CROSS JOIN entries ON entries.id = {_LOG} + wanted.value CROSS JOIN cells ON cells.id = cell"""
 _SCAN = f"""
     SELECT key, value, revision FROM documents {{}} JOIN cells ON cells.id = cell
-    WHERE space = {_SPACE} AND key BETWEEN ?3 AND ?4 AND revision > ?5 ORDER BY key {{}} LIMIT ?6"""
+    WHERE space = {_SPACE} AND key BETWEEN ? AND ? AND revision > ? ORDER BY key {{}} LIMIT ?"""
 _SLICES = {newest: _SLICE.format("DESC" * newest) for newest in (False, True)}
 _SCANS = {
     (changes, newest): _SCAN.format("INDEXED BY changes" * changes, "DESC" * newest)
@@ -31,17 +32,17 @@ _SPAN = f"""
     SELECT id << 32, coalesce((SELECT max(id) FROM entries WHERE id {_WHOLE_LOG}), 0)
     FROM logs WHERE user = ? AND name = ?"""
 _DOCUMENT = """
-    SELECT id, (SELECT cell FROM documents WHERE space = id AND key = ?3)
-    FROM spaces WHERE user = ?1 AND name = ?2"""
-_REVISION = f"SELECT coalesce((SELECT revision FROM documents WHERE space = {_SPACE} AND key = ?3), 0)"
-_QUEUE = "user = ?1 AND name = ?2"
-_PLACE = f"""
-    SELECT place, (SELECT holder FROM leases WHERE {_QUEUE} AND ticket < place ORDER BY ticket DESC LIMIT 1)
-    FROM (SELECT coalesce(
-        (SELECT ticket FROM leases WHERE {_QUEUE} AND holder = ?3),
+    SELECT id, (SELECT cell FROM documents WHERE space = id AND key = ?)
+    FROM spaces WHERE user = ? AND name = ?"""
+_REVISION = f"SELECT coalesce((SELECT revision FROM documents WHERE space = {_SPACE} AND key = ?), 0)"
+_QUEUE = "user = ? AND name = ?"
+_TICKET = f"""
+    SELECT coalesce(
+        (SELECT ticket FROM leases WHERE {_QUEUE} AND holder = ?),
         (SELECT max(ticket) + 1 FROM leases WHERE {_QUEUE}),
         0
-    ) AS place)"""
+    )"""
+_AHEAD = f"SELECT (SELECT holder FROM leases WHERE {_QUEUE} AND ticket < ? ORDER BY ticket DESC LIMIT 1)"
 _AFTER_ALL_TEXT = b""  # SQLite sorts any blob after any text
 
 
@@ -62,13 +63,14 @@ class Partition:
         found = {
             (log, position): [(position, unpadded(cell))]
             for log, positions in wanted.items()
-            for position, cell in self.db.execute(_SINGLES, (self.id, log, str(positions)))
+            for position, cell in self.db.execute(_SINGLES, (str(positions), self.id, log))
         }
         return [found.get((part.log, part.first), []) for part in parts]
 
     def _slice(self, part: Slice) -> list[tuple[int, bytes]]:
         limit = -1 if part.limit is None else part.limit
-        rows = self.db.execute(_SLICES[part.newest], (self.id, part.log, part.first, part.last, limit))
+        values = (self.id, part.log, part.first, self.id, part.log, part.last, limit)
+        rows = self.db.execute(_SLICES[part.newest], values)
         found = [(position, unpadded(cell)) for position, cell in rows]
         return found[::-1] if part.newest else found
 
@@ -112,12 +114,13 @@ class Partition:
 
     def claim(self, claim: Claim) -> str | None:
         self._create()
-        now, own = time.time(), (self.id, claim.name, claim.holder)
+        now, queue = time.time(), (self.id, claim.name)
         ticket, ahead = 0, None
-        if self.db.execute(f"SELECT 1 FROM leases WHERE {_QUEUE} LIMIT 1", own[:2]).fetchone():
-            self.db.execute(f"DELETE FROM leases WHERE {_QUEUE} AND expires < ?3", (*own[:2], now))
-            ticket, ahead = self.db.execute(_PLACE, own).fetchone()
-        row = (self.id, claim.name, ticket, claim.holder, now + claim.seconds)
+        if self.db.execute(f"SELECT 1 FROM leases WHERE {_QUEUE} LIMIT 1", queue).fetchone():
+            self.db.execute(f"DELETE FROM leases WHERE {_QUEUE} AND expires < ?", (*queue, now))
+            (ticket,) = self.db.execute(_TICKET, (*queue, claim.holder, *queue)).fetchone()
+            (ahead,) = self.db.execute(_AHEAD, (*queue, ticket)).fetchone()
+        row = (*queue, ticket, claim.holder, now + claim.seconds)
         self.db.execute("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?, ?)", row)
         return ahead
 
@@ -146,7 +149,7 @@ class Partition:
     def _drop(self, logs: list[str], spaces: list[str]) -> None:
         for log in logs:
             self.db.execute(
-                f"DELETE FROM entries WHERE id BETWEEN {_LOG} AND {_LOG} + 4294967295", (self.id, log)
+                f"DELETE FROM entries WHERE id BETWEEN {_LOG} AND {_LOG} + 4294967295", (self.id, log) * 2
             )
             self.db.execute("DELETE FROM logs WHERE user = ? AND name = ?", (self.id, log))
         for space in spaces:
@@ -176,7 +179,7 @@ class Partition:
         return span or (self._new_name("logs", log) << 32, 0)
 
     def _write_document(self, space: str, key: str, value: bytes | None) -> None:
-        found = self.db.execute(_DOCUMENT, (self.id, space, key)).fetchone()
+        found = self.db.execute(_DOCUMENT, (key, self.id, space)).fetchone()
         number, cell = found or (self._new_name("spaces", space), None)
         if cell and value is not None and overwrite(self.db, cell, value):
             sql = "UPDATE documents SET revision = ? WHERE space = ? AND key = ?"
