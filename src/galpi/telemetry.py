@@ -32,7 +32,7 @@ class Step:
         return bool(self._span or listeners)
 
     def part(self, name: str) -> AbstractContextManager[object]:
-        return Step(name, self) if self._span or listeners else _UNOBSERVED
+        return Step(name, self) if self.observed else _UNOBSERVED
 
     def end(self, error: BaseException | None = None) -> None:
         self.seconds = time.perf_counter() - self._began

@@ -16,21 +16,20 @@ _encode = msgspec.msgpack.Encoder().encode
 def packed(sheet: Sheet) -> bytes:
     """A row for each piece, but one for a run of recalled messages, whose positions it gives as steps."""
     rows: list[list[Any]] = []
-    run: list[Any] = ["", ""]
     position = 0
     for piece in sheet.pieces:
         if piece.why == "r":
-            if run[0] != "r" or run[1] != piece.conversation:
-                rows.append(run := ["r", piece.conversation])
-            run += (piece.first - position, piece.tokens, piece.score)
+            if not rows or rows[-1][0] != "r" or rows[-1][1] != piece.conversation:
+                rows.append(["r", piece.conversation])
+            rows[-1] += (piece.first - position, piece.tokens, piece.score)
             position = piece.first
-            continue
-        if piece.ids:
+        elif piece.ids:
             ids = " ".join(piece.ids) + " "
-            run = [piece.why, piece.tokens, bytes.fromhex(ids) if _FACT_IDS.fullmatch(ids) else piece.ids]
+            rows.append(
+                [piece.why, piece.tokens, bytes.fromhex(ids) if _FACT_IDS.fullmatch(ids) else piece.ids]
+            )
         else:
-            run = [piece.why, piece.tokens, piece.first, piece.last, piece.count]
-        rows.append(run)
+            rows.append([piece.why, piece.tokens, piece.first, piece.last, piece.count])
     return _encode((sheet.budget, sheet.unabridged, rows, sheet.notes))
 
 

@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+import msgspec
 from msgspec.structs import replace
 
 from galpi.ledger import attempts
 from galpi.ledger.change import Change
-from galpi.ledger.records import Head, messages_log
+from galpi.ledger.records import Committed, Head, messages_log, requests_space
 from galpi.ledger.rows import row_of
 from galpi.messages.cost import cost
 from galpi.messages.message import Message
@@ -61,6 +62,10 @@ def append(
         sized.append((message, len(value)))
         stored.append(message)
     return stored
+
+
+def note_request(change: Change, conversation: str, request_id: str, committed: Committed) -> None:
+    change.documents[requests_space(conversation), request_id] = msgspec.json.encode(committed)
 
 
 def note_opening(head: Head, message: Message) -> None:

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
 from galpi.errors import BusyError, StoreError
+from galpi.ledger.attachments import Attachments
 from galpi.ledger.change import Change, Removal
 from galpi.ledger.log import MessageLog
 from galpi.ledger.records import DATA_KEY, STATE, Account, Head, Perishable, Record
@@ -88,7 +89,7 @@ class Ledger:
         self.state = State()
         self._tails: dict[str, Tail] = {}
         self.cipher: Cipher | None = None
-        self._attachments: dict[type, Any] = {}
+        self._attachments = Attachments()
 
     def erase(self) -> None:
         self.common.store.erase(self.user)
@@ -117,10 +118,7 @@ class Ledger:
 
     def attached(self, kind: type[A]) -> A:
         """A cache of the caller's own. It counts towards the cache's bound and goes when the user does."""
-        if kind not in self._attachments:
-            self._attachments[kind] = kind()
-        attachment: A = self._attachments[kind]
-        return attachment
+        return self._attachments.of(kind)
 
     def refresh(self, conversation: str | None = None, claim: Claim | None = None, *scans: Scan) -> Snapshot:
         """Catch up with other processes, on one conversation's messages too, and delete what has expired."""

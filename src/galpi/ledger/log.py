@@ -38,11 +38,7 @@ class MessageLog:
 
     def attached(self, conversation: str, kind: type[T]) -> T:
         """A cache of the caller's own, which goes when a cached message changes or leaves."""
-        attachments = self._tail(conversation).attachments
-        if kind not in attachments:
-            attachments[kind] = kind()
-        attachment: T = attachments[kind]
-        return attachment
+        return self._tail(conversation).attachments.of(kind)
 
     def last_turn(self, conversation: str) -> list[Message]:
         turn = []

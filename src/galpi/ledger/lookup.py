@@ -1,6 +1,7 @@
 """Finding stored messages by id, by request and by tombstone."""
 
 from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple
 
 from galpi.errors import ErasedError, NotFoundError
 from galpi.ledger.ledger import Ledger
@@ -11,6 +12,13 @@ from galpi.messages.message import Message
 from galpi.stores.contract import LAST_POSITION, Document, Scan
 
 _MOST_LOOKED_UP_SINGLY = 32
+
+
+class Earlier(NamedTuple):
+    """What an earlier attempt at the same request stored."""
+
+    messages: list[Message]
+    done: bool
 
 
 def position_in(id: str) -> int:
@@ -88,21 +96,21 @@ def request_scan(conversation: str, request_id: str) -> Scan:
 
 def past_request(
     ledger: Ledger, conversation: str, request_id: str, documents: Sequence[Document]
-) -> tuple[list[Message], bool] | None:
+) -> Earlier | None:
     """What the request committed, and whether it was finished. `documents` answer its `request_scan`."""
     if documents:
         request = decoded(documents[0].value, Committed)
         messages = list(ledger.log.stream(conversation, request.first, request.last))
         if not messages or (messages[0].position, messages[-1].position) != (request.first, request.last):
             raise _gone(request_id)
-        return messages, request.done
+        return Earlier(messages, request.done)
     # A generated id is the question's own id, so a plain turn needs no record of its request.
     if position := position_in(request_id):
         messages = list(ledger.log.stream(conversation, position, position + 1))
         if messages and messages[0].id == request_id:
             if len(messages) < 2:
                 raise _gone(request_id)
-            return messages, True
+            return Earlier(messages, True)
     return None
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import msgspec
 
 from galpi.ledger import attempts, erasures, records
-from galpi.ledger.appending import note_opening
+from galpi.ledger.appending import note_opening, note_request
 from galpi.ledger.change import Cause, Change, Removal
 from galpi.ledger.lookup import forks_of
 from galpi.ledger.positions import Positions
@@ -48,7 +48,7 @@ def remove(change: Change, conversation: str, messages: Sequence[Message], cause
         change.entries[records.traces_log(conversation), message.position] = None
         if cause == "deleted" and message.role in ("user", "tool"):  # its id may be a generated request_id
             answered = records.Committed(message.position, message.position, True)
-            change.documents[records.requests_space(conversation), message.id] = msgspec.json.encode(answered)
+            note_request(change, conversation, message.id, answered)
         if message.role != "system":
             head.messages -= 1
             head.turns -= message.opens_turn

@@ -1,8 +1,8 @@
 """The cached end of one conversation."""
 
 from itertools import starmap
-from typing import Any
 
+from galpi.ledger.attachments import Attachments
 from galpi.messages.message import Message
 
 PAGE = 64
@@ -22,7 +22,7 @@ class Tail:
         self.rewrites = rewrites
         self.messages: list[Message] = []
         self.picked: dict[int, Message] = {}  # older pins and system messages
-        self.attachments: dict[type, Any] = {}
+        self.attachments = Attachments()
         self.depth = PAGE  # how far back it has had to reach
         self.nbytes = 0
         self._sizes: list[int] = []
@@ -33,7 +33,7 @@ class Tail:
         if (surplus := len(self.messages) - self.depth) > self.depth:
             self.nbytes -= sum(self._sizes[:surplus])
             self.messages, self._sizes = self.messages[surplus:], self._sizes[surplus:]
-            self.start, self.attachments = self.messages[0].position, {}
+            self.start, self.attachments = self.messages[0].position, Attachments()
 
     def prepend(self, sized: list[tuple[Message, int]], start: int) -> None:
         self._insert(0, sized)

@@ -3,14 +3,13 @@
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
 
 from galpi.context.sheets import packed
 from galpi.context.trace import Sheet
 from galpi.errors import ErasedError
 from galpi.ledger import records
-from galpi.ledger.appending import append
+from galpi.ledger.appending import append, note_request
 from galpi.ledger.change import Change
 from galpi.ledger.ledger import Ledger
 from galpi.messages.message import Message
@@ -76,7 +75,7 @@ class Ending(Struct):
         own = stored[found.asked :]
         if request.id and not (self.done and len(own) == 2 and own[0].id == request.id):
             record = records.Committed(own[0].position, own[-1].position, self.done)
-            change.documents[records.requests_space(conversation), request.id] = msgspec.json.encode(record)
+            note_request(change, conversation, request.id, record)
         change.entries[records.traces_log(conversation), stored[-1].position] = packed(self.sheet)
         change.head(conversation).budget = self.sheet.budget
         change.release = self.claim

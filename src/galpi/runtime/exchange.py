@@ -16,6 +16,7 @@ from galpi.errors import BudgetError
 from galpi.ledger import attempts
 from galpi.ledger.change import Change
 from galpi.ledger.ledger import Ledger
+from galpi.ledger.lookup import Earlier
 from galpi.ledger.records import Head
 from galpi.messages.calls import last_unit
 from galpi.messages.cost import counted
@@ -25,7 +26,7 @@ from galpi.runtime.committing import Ending, moment_of
 from galpi.runtime.composing import Brief, compose
 from galpi.runtime.engine import Engine
 from galpi.runtime.footing import Footing
-from galpi.runtime.request import Earlier, Request
+from galpi.runtime.request import Request
 from galpi.telemetry import Step
 
 

@@ -1,26 +1,18 @@
 """What a caller asked of a turn, and which footing that gives it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from galpi.ledger.appending import new_nonce
 from galpi.ledger.ledger import Ledger
-from galpi.ledger.lookup import past_request, request_scan
+from galpi.ledger.lookup import Earlier, past_request, request_scan
 from galpi.messages.message import Message
 from galpi.runtime import footing, unfinished
 from galpi.runtime.engine import Engine
 from galpi.runtime.footing import Footing
 from galpi.runtime.resending import Resent, resent_footing, use_clients_copy
 from galpi.stores.contract import Document, Scan
-
-
-class Earlier(NamedTuple):
-    """What an earlier attempt at the same request stored."""
-
-    messages: list[Message]
-    done: bool
 
 
 class Request(Struct):
@@ -42,9 +34,8 @@ class Request(Struct):
         self.id = f"{position}-{self.nonce}"
 
     def earlier(self, engine: Engine, ledger: Ledger, found: Sequence[list[Document]]) -> Earlier | None:
-        if not (self.id and (past := past_request(ledger, self.conversation, self.id, found[0]))):
+        if not (self.id and (earlier := past_request(ledger, self.conversation, self.id, found[0]))):
             return None
-        earlier = Earlier(*past)
         if self.question:
             before = ledger.log.stream(
                 self.conversation, last=earlier.messages[0].position - 1, backward=True

@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-import msgspec
-
 from galpi.errors import ConflictError
+from galpi.ledger.appending import note_request
 from galpi.ledger.change import Change
 from galpi.ledger.lookup import past_request, request_scan
-from galpi.ledger.records import Committed, Head, requests_space
+from galpi.ledger.records import Committed, Head
 from galpi.messages.limits import checked_id
 from galpi.messages.message import Message
 from galpi.runtime import changes
@@ -30,9 +29,9 @@ def add_once(
     if not (noted := _noted(change, conversation, key)):
         return _note(change, conversation, key, changes.add(engine, change, conversation, messages, at))
     past = past_request(change.ledger, conversation, request_id, noted)
-    if not (past and is_same(past[0], messages)):
+    if not (past and is_same(past.messages, messages)):
         raise ConflictError(f"The request_id {request_id!r} was used for other messages. Use a new one.")
-    return past[0]
+    return past.messages
 
 
 def undo_once(change: Change, conversation: str, request_id: str | None) -> list[Message]:
@@ -52,6 +51,5 @@ def _noted(change: Change, conversation: str, key: str) -> list[Document]:
 
 def _note(change: Change, conversation: str, key: str, messages: list[Message]) -> list[Message]:
     if messages:
-        request = Committed(messages[0].position, messages[-1].position, True)
-        change.documents[requests_space(conversation), key] = msgspec.json.encode(request)
+        note_request(change, conversation, key, Committed(messages[0].position, messages[-1].position, True))
     return messages

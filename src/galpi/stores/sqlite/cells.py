@@ -40,10 +40,9 @@ def overwrite(db: sqlite3.Connection, cell: int, value: bytes) -> bool:
 
 
 def _reused(db: sqlite3.Connection, filled: bytes) -> int:
-    for (cell,) in db.execute(
-        "SELECT cell FROM free_cells WHERE size = ? LIMIT 1", (len(filled),)
-    ).fetchall():
-        db.execute("DELETE FROM free_cells WHERE size = ? AND cell = ?", (len(filled), cell))
-        db.execute("UPDATE cells SET value = ? WHERE id = ?", (filled, cell))
-        return int(cell)
-    return 0
+    free = db.execute("SELECT cell FROM free_cells WHERE size = ? LIMIT 1", (len(filled),)).fetchone()
+    if free is None:
+        return 0
+    db.execute("DELETE FROM free_cells WHERE size = ? AND cell = ?", (len(filled), free[0]))
+    db.execute("UPDATE cells SET value = ? WHERE id = ?", (filled, free[0]))
+    return int(free[0])
