@@ -88,9 +88,9 @@ def measure(name, sentences, questions, count):
         with Memory(path, policy=Policy.window()) as plain:
             without = median(milliseconds(plain.conversation("0", user="u"), questions))
         cold = median(fresh_process(path, question) for question in questions[:5])
-        with memory._engine.ledger("u") as ledger:
-            held = ledger.attached(LiveIndex).nbytes
-            stored = sum(len(value) for _, value, _ in ledger.read(scans=[Scan("index")]).documents[0])
+        with memory._engine.session("u") as session:
+            held = session.slot(LiveIndex).nbytes
+            stored = sum(len(value) for _, value, _ in session.read(scans=[Scan("index")]).documents[0])
     print(
         f"| {name} | {count:,} | {median(warm):.2f} | {quantiles(warm, n=20)[-1]:.2f} "
         f"| {median(warm) / without:.1f} | {cold:.0f} | {held / 1e6:.1f} | {stored / text:.2f} |"

@@ -5,7 +5,6 @@ from galpi.context.fitting import fit
 from galpi.context.policy import Policy
 from galpi.context.trace import Trace
 from galpi.conversation import Conversation
-from galpi.digest.facts.profile import Fact
 from galpi.errors import (
     BudgetError,
     BusyError,
@@ -18,6 +17,7 @@ from galpi.errors import (
     NotFoundError,
     StoreError,
 )
+from galpi.facts.profile import Fact
 from galpi.memory import Memory
 from galpi.messages.message import Message
 from galpi.privacy.masking import Mask

@@ -2,59 +2,59 @@
 
 from contextlib import closing
 
+from galpi.async_twin import async_twin
+from galpi.engine import Engine
 from galpi.errors import InputError
-from galpi.ledger.audit import Event, events, record
-from galpi.ledger.expiry import Expired, prune
-from galpi.ledger.keys import change_master_key
-from galpi.maintenance.copying import CopyReport, Progress, copy_store
-from galpi.maintenance.doctor import findings
 from galpi.messages.limits import checked_id
 from galpi.privacy.encryption import read_key
 from galpi.privacy.retention import Retention
-from galpi.runtime.engine import Engine
-from galpi.runtime.twins import async_twin
+from galpi.session.audit import Event, events, record
+from galpi.session.expiry import Expired, prune
+from galpi.session.keys import change_master_key
 from galpi.stores.location import Location, open_store
+from galpi.transfer.maintenance.copying import CopyReport, Progress, copy_store
+from galpi.transfer.maintenance.doctor import findings
 
 
 class Admin:
     """Upkeep of a whole store, as `Memory.admin`."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._shelf = engine, engine.shelf
+        self._engine, self._sessions = engine, engine.sessions
 
     def retention(self) -> Retention:
         """The store's own. `Memory(..., retention=...)` sets it."""
-        return self._shelf.settings.reload().retention
+        return self._sessions.settings.reload().retention
 
     def prune(self, *, dry_run: bool = False) -> list[Expired]:
         """Delete what has expired, for all users. Any call for one user does the same for them."""
-        self._shelf.settings.reload()
+        self._sessions.settings.reload()
         found: list[Expired] = []
-        for user in self._shelf.users():
-            with self._engine.ledger(user) as ledger:
-                expired = prune(ledger, dry_run=dry_run)
+        for user in self._sessions.users():
+            with self._engine.session(user) as session:
+                expired = prune(session, dry_run=dry_run)
             if expired and not dry_run:
                 count = sum(item.messages + item.facts + item.lockers for item in expired)
-                record(self._shelf.store, user, "prune", count=count)
+                record(self._sessions.store, user, "prune", count=count)
             found += expired
         return found
 
     def encrypt(self, key: bytes | str) -> int:
         """Encrypt a store that was written without a key. Returns the number of users encrypted."""
-        stored = self._shelf.settings.reload()
+        stored = self._sessions.settings.reload()
         if stored.key_proof and not stored.encrypting:
             raise InputError("This store is encrypted already. To change its key, use rotate_key.")
-        return change_master_key(self._shelf, read_key(key))
+        return change_master_key(self._sessions, read_key(key))
 
     def rotate_key(self, new_key: bytes | str) -> int:
         """Wrap each user's data key with a new master key. No message is rewritten."""
-        if not self._shelf.settings.reload().key_proof:
+        if not self._sessions.settings.reload().key_proof:
             raise InputError("This store is not encrypted, so it has no key to rotate. Use encrypt.")
-        return change_master_key(self._shelf, read_key(new_key))
+        return change_master_key(self._sessions, read_key(new_key))
 
     def audit(self, user: str | None = None) -> list[Event]:
         """Consent, export and deletion, oldest first."""
-        return events(self._shelf.store, None if user is None else checked_id(user, "user id"))
+        return events(self._sessions.store, None if user is None else checked_id(user, "user id"))
 
     def copy(
         self,
@@ -68,11 +68,11 @@ class Admin:
         `replace` also overwrites and erases what only the destination has.
         """
         with closing(open_store(destination)) as target:
-            return copy_store(self._shelf.store, target, replace=replace, progress=progress)
+            return copy_store(self._sessions.store, target, replace=replace, progress=progress)
 
     def check(self) -> list[str]:
         """Damage, and server settings that can lose data. Empty if all is well."""
-        return findings(self._shelf)
+        return findings(self._sessions)
 
     aretention = async_twin(retention)
     aprune = async_twin(prune)

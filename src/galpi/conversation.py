@@ -8,29 +8,29 @@ from typing import Any, TypedDict, Unpack
 from msgspec.structs import replace as replaced
 
 from galpi.asking import Asking
+from galpi.async_twin import async_twin
 from galpi.context.context import Context
 from galpi.context.policy import Policy
 from galpi.context.trace import Trace, Usage
 from galpi.digest.query import recent_talk, stand_alone
+from galpi.engine import Engine
 from galpi.errors import InputError
-from galpi.ledger import audit, expiry, forking, rewriting
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.lookup import messages_by_id
-from galpi.ledger.records import Head
 from galpi.messages import limits
 from galpi.messages.message import Json, Message, detached
 from galpi.messages.reading import read_messages
 from galpi.privacy.retention import Retention
-from galpi.runtime import browsing, changes
-from galpi.runtime.composing import compose, read_brief
-from galpi.runtime.engine import Engine
-from galpi.runtime.footing import fresh_footing, read_question
-from galpi.runtime.request import Request
-from galpi.runtime.resending import read_resent
-from galpi.runtime.retries import add_once, undo_once
-from galpi.runtime.traces import stored_trace, stored_usage
-from galpi.runtime.twins import async_twin
+from galpi.session import audit, expiry, forking, rewriting
+from galpi.session.lookup import messages_by_id
+from galpi.session.records import ConversationRecord
+from galpi.session.session import UserSession
 from galpi.turn import Turn
+from galpi.turns import browsing, edits
+from galpi.turns.composing import compose, read_context_options
+from galpi.turns.request import TurnRequest
+from galpi.turns.resending import read_resent
+from galpi.turns.retries import add_once, undo_once
+from galpi.turns.state import fresh_footing, read_question
+from galpi.turns.traces import stored_trace, stored_usage
 
 MessageId = str | Message
 
@@ -83,10 +83,12 @@ class Conversation:
             asked[-1] = replaced(asked[-1], metadata=asked[-1].metadata | limits.checked_metadata(metadata))
         elif metadata:
             raise InputError("metadata goes with a question. Give the question again, or pass it to reply().")
-        brief = read_brief(self._engine, system, tools, documents, budget)
+        context_options = read_context_options(self._engine, system, tools, documents, budget)
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         old = None if replace is None else _id_of(replace)
-        return Turn(self._engine, Request(self.user, self.id, asked, request, old), brief, timeout)
+        return Turn(
+            self._engine, TurnRequest(self.user, self.id, asked, request, old), context_options, timeout
+        )
 
     def turn_for(
         self,
@@ -104,9 +106,14 @@ class Conversation:
         as on the first turn, `replace_last` does. One that differs earlier raises `ConflictError`.
         """
         engine, sent = self._engine, read_resent(messages, replace_last)
-        brief = read_brief(engine, sent.system, tools, None, budget)
+        context_options = read_context_options(engine, sent.system, tools, None, budget)
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
-        return Turn(engine, Request(self.user, self.id, sent.question, request, resent=sent), brief, timeout)
+        return Turn(
+            engine,
+            TurnRequest(self.user, self.id, sent.question, request, resent=sent),
+            context_options,
+            timeout,
+        )
 
     def ask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
         """A whole turn through the Memory's model. `options` are those of `turn`."""
@@ -136,14 +143,14 @@ class Conversation:
         """The context that a turn would get, storing nothing. `at` stands for now."""
         engine, asked = self._engine, read_question(question)
         now = None if at is None else limits.checked_time(at, "at")
-        brief = read_brief(engine, system, tools, documents, budget, policy, now)
-        with self._ledger() as ledger:
-            ledger.refresh(self.id)
+        context_options = read_context_options(engine, system, tools, documents, budget, policy, now)
+        with self._session() as session:
+            session.refresh(self.id)
             if engine.mask and engine.mask.before_model:
-                asked = engine.masked(asked, next(ledger.log.newest_first(self.id), None))
-            footing = fresh_footing(ledger, self.id, asked)
-            frame, calls = compose(engine, ledger, self.id, brief, footing.running, footing.stored)
-        return frame.completed(calls, brief.tokenizer)
+                asked = engine.masked(asked, next(session.log.newest_first(self.id), None))
+            footing = fresh_footing(session, self.id, asked)
+            frame, calls = compose(engine, session, self.id, context_options, footing.running, footing.stored)
+        return frame.completed(calls, context_options.tokenizer)
 
     def query(self, question: str) -> str:
         """A follow-up as a stand-alone search query, for your own retriever. Nothing is stored."""
@@ -162,12 +169,12 @@ class Conversation:
         `at` is when they were said. Their order is that of the commits, whatever `at` says.
         """
         given, said = read_messages(messages), None if at is None else limits.checked_time(at, "at")
-        with self._ledger() as ledger:
-            expiry.sweep(ledger)  # or this write would revive an expired conversation
-            stored = ledger.update(
+        with self._session() as session:
+            expiry.sweep(session)  # or this write would revive an expired conversation
+            stored = session.update(
                 lambda change: add_once(self._engine, change, self.id, given, said, request_id), current=True
             )
-            self._engine.written(ledger, self.id, stored)
+            self._engine.written(session, self.id, stored)
         return list(map(detached, stored))
 
     def messages(
@@ -188,30 +195,30 @@ class Conversation:
         speaker = self._engine.masked_text(name) if isinstance(name, str) else name
         wanted = browsing.matcher(role, speaker, since, until)
         limit = None if limit is None else limits.checked_count(limit, "limit")
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return browsing.page(ledger, self.id, wanted, _optional_id(after), _optional_id(before), limit)
+        with self._session() as session:
+            session.refresh()
+            return browsing.page(session, self.id, wanted, _optional_id(after), _optional_id(before), limit)
 
     def message(self, id: MessageId) -> Message:
         """One stored message."""
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return detached(messages_by_id(ledger, self.id, [_id_of(id)])[0])
+        with self._session() as session:
+            session.refresh()
+            return detached(messages_by_id(session, self.id, [_id_of(id)])[0])
 
     def trace(self, message_id: MessageId) -> Trace:
         """What the context held in the turn that this message belongs to."""
-        with self._ledger() as ledger:
-            ledger.refresh()
-            [message] = messages_by_id(ledger, self.id, [_id_of(message_id)])
-            return stored_trace(self._engine, ledger, self.id, message)
+        with self._session() as session:
+            session.refresh()
+            [message] = messages_by_id(session, self.id, [_id_of(message_id)])
+            return stored_trace(self._engine, session, self.id, message)
 
     def usage(self, *, before: MessageId | None = None, limit: int | None = None) -> list[Usage]:
         """The token totals of each turn that has a trace, oldest first. `limit` takes the newest."""
         limit = None if limit is None else limits.checked_count(limit, "limit")
-        with self._ledger() as ledger:
-            ledger.refresh()
-            last = browsing.last_before(ledger, self.id, _optional_id(before))
-            return stored_usage(ledger, self.id, last, limit)
+        with self._session() as session:
+            session.refresh()
+            last = browsing.last_before(session, self.id, _optional_id(before))
+            return stored_usage(session, self.id, last, limit)
 
     def exists(self) -> bool:
         """Whether it has been written to, and not erased since."""
@@ -220,14 +227,14 @@ class Conversation:
     @property
     def title(self) -> str:
         """The title given, or else the start of the first question."""
-        return (head := self._head()).title or head.opening
+        return (record := self._head()).title or record.opening
 
     @property
     def summary(self) -> str:
         """The summary of the earlier turns; empty until there is one."""
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return self._engine.digest.summary_text(ledger, self.id)
+        with self._session() as session:
+            session.refresh()
+            return self._engine.digest.summary_text(session, self.id)
 
     @property
     def metadata(self) -> Json:
@@ -241,54 +248,54 @@ class Conversation:
         retention: Retention | None = None,
     ) -> None:
         """Set what is given and leave the rest. `metadata` replaces the old as a whole."""
-        plan = changes.updating(self._engine, self.id, title, metadata, retention)
-        with self._ledger() as ledger:
-            ledger.update(plan)
+        plan = edits.updating(self._engine, self.id, title, metadata, retention)
+        with self._session() as session:
+            session.update(plan)
 
     def edit(
         self, id: MessageId, text: str | None = None, metadata: Mapping[str, Any] | None = None
     ) -> Message:
         """Replace a message's text, its metadata, or both. Its id, calls, images and files stay."""
-        with self._ledger() as ledger:
-            edited = ledger.update(
-                lambda change: changes.edit(self._engine, change, self.id, _id_of(id), text, metadata)
+        with self._session() as session:
+            edited = session.update(
+                lambda change: edits.edit(self._engine, change, self.id, _id_of(id), text, metadata)
             )
-            self._engine.written(ledger, self.id)
+            self._engine.written(session, self.id)
         return detached(edited)
 
     def pin(self, id: MessageId, pinned: bool = True) -> None:
         """A pinned message is in every context."""
-        with self._ledger() as ledger:
-            ledger.update(lambda change: changes.pin(change, self.id, _id_of(id), pinned))
+        with self._session() as session:
+            session.update(lambda change: edits.pin(change, self.id, _id_of(id), pinned))
 
     def delete(self, ids: MessageId | Iterable[MessageId]) -> None:
         """Delete messages and all that was derived from them. A call and its results go together."""
         wanted = list(map(_id_of, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]))
-        with self._ledger() as ledger:
-            for batch in changes.deletion_batches(ledger, self.id, wanted):
-                count = ledger.update(partial(changes.delete, conversation=self.id, ids=batch))
-                self._removed(ledger, "delete", count)
+        with self._session() as session:
+            for batch in edits.deletion_batches(session, self.id, wanted):
+                count = session.update(partial(edits.delete, conversation=self.id, ids=batch))
+                self._removed(session, "delete", count)
 
     def undo(self, *, request_id: str | None = None) -> list[Message]:
         """Remove the last turn and return its messages."""
-        with self._ledger() as ledger:
-            turn = ledger.update(lambda change: undo_once(change, self.id, request_id))
-            self._removed(ledger, "undo", len(turn))
+        with self._session() as session:
+            turn = session.update(lambda change: undo_once(change, self.id, request_id))
+            self._removed(session, "undo", len(turn))
         return list(map(detached, turn))
 
     def fork(self, new_id: str, at_message: MessageId | None = None) -> "Conversation":
         """A copy up to and including `at_message`, or of all, under an id that was never used."""
         new, last = Conversation(self._engine, self.user, new_id), _optional_id(at_message)
-        with self._ledger() as ledger:
-            ledger.update(lambda change: forking.fork(change, self.id, new.id, last))
-            self._engine.written(ledger, new.id)
+        with self._session() as session:
+            session.update(lambda change: forking.fork(change, self.id, new.id, last))
+            self._engine.written(session, new.id)
         return new
 
     def erase(self) -> None:
         """Delete the conversation and all that was derived from it, but no fork. Its id can be reused."""
-        with self._ledger() as ledger:
-            ledger.update(lambda change: rewriting.erase(change, self.id))
-        audit.record(self._engine.shelf.store, self.user, "erase conversation", self.id)
+        with self._session() as session:
+            session.update(lambda change: rewriting.erase(change, self.id))
+        audit.record(self._engine.sessions.store, self.user, "erase conversation", self.id)
 
     acontext = async_twin(context)
     aadd = async_twin(add)
@@ -305,13 +312,13 @@ class Conversation:
     afork = async_twin(fork)
     aerase = async_twin(erase)
 
-    def _ledger(self) -> Ledger:
-        return self._engine.ledger(self.user)
+    def _session(self) -> UserSession:
+        return self._engine.session(self.user)
 
-    def _head(self) -> Head:
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return ledger.head(self.id)
+    def _head(self) -> ConversationRecord:
+        with self._session() as session:
+            session.refresh()
+            return session.conversation(self.id)
 
     def _asking(self, question: object, options: TurnOptions, *, stream: bool) -> Asking:
         if self._engine.model is None:
@@ -327,17 +334,17 @@ class Conversation:
     def _querying(self, question: str) -> Callable[[], str]:
         """Reads the store, and returns the part that waits for the model."""
         engine, question = self._engine, limits.checked_text(question, "The question")
-        with self._ledger() as ledger:
-            ledger.refresh(self.id)
-            recent = recent_talk(ledger, self.id, question)
+        with self._session() as session:
+            session.refresh(self.id)
+            recent = recent_talk(session, self.id, question)
         if engine.mask and engine.mask.before_model:
             question = engine.masked_text(question)
         return lambda: stand_alone(question, recent, engine.digest.model)
 
-    def _removed(self, ledger: Ledger, action: str, count: int) -> None:
+    def _removed(self, session: UserSession, action: str, count: int) -> None:
         if count:
-            self._engine.written(ledger, self.id)
-            audit.record(self._engine.shelf.store, self.user, action, self.id, count)
+            self._engine.written(session, self.id)
+            audit.record(self._engine.sessions.store, self.user, action, self.id, count)
 
 
 def _id_of(message: MessageId) -> str:

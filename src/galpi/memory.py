@@ -11,11 +11,11 @@ from weakref import WeakSet, finalize
 from zoneinfo import ZoneInfo
 
 from galpi.admin import Admin
+from galpi.async_twin import async_twin
 from galpi.context.policy import Policy
 from galpi.conversation import Conversation
+from galpi.engine import Engine
 from galpi.errors import InputError
-from galpi.ledger.settings import Stored
-from galpi.ledger.shelf import DEFAULT_CACHE_BYTES, Shelf
 from galpi.messages.limits import checked_count, checked_id
 from galpi.messages.tokenizer import tokenizer_for
 from galpi.models.choice import ModelChoice, model_for
@@ -23,9 +23,9 @@ from galpi.models.model import Model
 from galpi.privacy.encryption import read_key
 from galpi.privacy.masking import Mask
 from galpi.privacy.retention import Retention
-from galpi.recall.recaller import Recaller
-from galpi.runtime.engine import Engine
-from galpi.runtime.twins import async_twin
+from galpi.recall.retriever import Retriever
+from galpi.session.cache import DEFAULT_CACHE_BYTES, SessionCache
+from galpi.session.settings import Stored
 from galpi.stores.location import Location, open_store
 from galpi.user import User
 
@@ -80,7 +80,7 @@ class Memory:
         tokenizer = tokenizer_for(policy.tokenizer or (chosen.tokenizer if chosen else None))
         masking = mask if isinstance(mask, Mask | None) else Mask(mask)
         master, zone = None if key is None else read_key(key), _zone(timezone)
-        recaller = Recaller(embedder, masking)
+        retriever = Retriever(embedder, masking)
         checked_count(cache_bytes, "cache_bytes")
 
         def keep(stored: Stored) -> None:
@@ -89,15 +89,15 @@ class Memory:
         with ExitStack() as on_failure:
             store = open_store(location)
             on_failure.callback(store.close)
-            shelf = Shelf(store, master, tokenizer, cache_bytes)
+            sessions = SessionCache(store, master, tokenizer, cache_bytes)
             if retention:
-                shelf.settings.update(keep)
+                sessions.settings.update(keep)
             self._engine = Engine(
-                shelf,
+                sessions,
                 policy=policy,
                 model=chosen,
                 digest_model=_digest_model(digest_model, model, model_options) or chosen,
-                recaller=recaller,
+                retriever=retriever,
                 mask=masking,
                 long_term=bool(long_term),
                 timezone=zone,
@@ -117,11 +117,11 @@ class Memory:
     def users(self, limit: int | None = None, after: str | None = None) -> list[str]:
         """User ids, in order. For the next page, pass the last one as `after`."""
         limit = None if limit is None else checked_count(limit, "limit")
-        return self._engine.shelf.store.users("" if after is None else checked_id(after, "user id"), limit)
+        return self._engine.sessions.store.users("" if after is None else checked_id(after, "user id"), limit)
 
     def flush(self, user: Id | None = None) -> None:
         """Finish all pending background work, or one user's, whichever process left it."""
-        users = self._engine.shelf.users() if user is None else [checked_id(user, "user id")]
+        users = self._engine.sessions.users() if user is None else [checked_id(user, "user id")]
         self._engine.worker.flush(users)
 
     def close(self) -> None:

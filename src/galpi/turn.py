@@ -8,30 +8,37 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from galpi.async_twin import async_twin
 from galpi.context.context import Context
+from galpi.engine import Engine
 from galpi.errors import BusyError, GalpiError, InputError
 from galpi.messages.calls import last_unit
 from galpi.messages.cost import with_content
 from galpi.messages.limits import MAX_MESSAGE_BYTES, check_size, checked_metadata, clean_text
 from galpi.messages.message import Message, Text
 from galpi.messages.reading import read_messages
-from galpi.runtime.collector import outside_collector
-from galpi.runtime.composing import Brief
-from galpi.runtime.engine import Engine
-from galpi.runtime.exchange import Exchange
-from galpi.runtime.footing import answers_waiting_calls
-from galpi.runtime.request import Request
-from galpi.runtime.twins import async_twin
+from galpi.turns.collector import outside_collector
+from galpi.turns.composing import ContextOptions
+from galpi.turns.request import TurnRequest
+from galpi.turns.run import TurnRun
+from galpi.turns.state import answers_waiting_calls
 
 
 class Turn:
     """Use it with `with` or `async with`. Entering waits for the conversation and builds the context."""
 
-    def __init__(self, engine: Engine, request: Request, brief: Brief, timeout: float) -> None:
+    def __init__(
+        self, engine: Engine, request: TurnRequest, context_options: ContextOptions, timeout: float
+    ) -> None:
         if not isinstance(timeout, int | float) or not timeout >= 0:
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}.")
-        self._engine, self._request, self._brief, self._timeout = engine, request, brief, timeout
-        self._exchange: Exchange | None = None
+        self._engine, self._request, self._context_options, self._timeout = (
+            engine,
+            request,
+            context_options,
+            timeout,
+        )
+        self._exchange: TurnRun | None = None
         self._written: list[str] = []
         self._written_length = 0
         self._before_calls: list[str] = []  # written before the calls that were added last
@@ -157,17 +164,17 @@ class Turn:
             await async_twin(self.__exit__)(kind, error, traceback)
 
     @property
-    def _entered(self) -> Exchange:
+    def _entered(self) -> TurnRun:
         if self._exchange is None:
             raise InputError("Enter the turn first: `with chat.turn(...) as turn:`.")
         return self._exchange
 
-    def _begin(self) -> Exchange:
+    def _begin(self) -> TurnRun:
         if self._exchange:
             raise InputError("A turn runs once. Call chat.turn() again.")
-        return Exchange(self._engine, replace(self._request), self._brief)
+        return TurnRun(self._engine, replace(self._request), self._context_options)
 
-    def _pause(self, exchange: Exchange, ahead: str) -> tuple[Future[None], float]:
+    def _pause(self, exchange: TurnRun, ahead: str) -> tuple[Future[None], float]:
         left = exchange.lease.began + self._timeout - time.monotonic()
         if left <= 0:
             raise BusyError(
@@ -177,7 +184,7 @@ class Turn:
         signal, seconds = exchange.lease.pause_behind(ahead)
         return signal, min(seconds, left)
 
-    def _unanswered(self) -> Exchange | None:
+    def _unanswered(self) -> TurnRun | None:
         """None on a replay, where all that the caller does is ignored."""
         exchange = self._entered
         if exchange.lease.ended and not exchange.replayed:
@@ -205,7 +212,7 @@ class Turn:
             messages[0] = with_content(messages[0], (Text(self._partial_text()[0].text), *messages[0].parts))
         return messages
 
-    def _give_up(self, exchange: Exchange, cause: BaseException) -> None:
+    def _give_up(self, exchange: TurnRun, cause: BaseException) -> None:
         self._written[:0] = self._before_calls  # calls with no result are dropped, but not the text shown
         try:
             exchange.interrupt(self._partial_text())

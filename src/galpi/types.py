@@ -2,12 +2,12 @@
 
 from galpi.admin import Admin
 from galpi.context.trace import Entry, Usage
-from galpi.imports.report import ImportReport, Skip
-from galpi.ledger.audit import Event
-from galpi.ledger.expiry import Expired
-from galpi.maintenance.copying import CopyReport
 from galpi.messages.message import Block, File, Image, Text, ToolCall
 from galpi.recall.results import Found
+from galpi.session.audit import Event
+from galpi.session.expiry import Expired
+from galpi.transfer.imports.report import ImportReport, Skip
+from galpi.transfer.maintenance.copying import CopyReport
 from galpi.user import ConversationInfo
 
 __all__ = [

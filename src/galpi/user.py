@@ -7,18 +7,18 @@ from typing import Literal, overload
 
 from msgspec import Struct
 
-from galpi.digest.facts.profile import Fact
+from galpi.async_twin import async_twin
+from galpi.engine import Engine
 from galpi.errors import InputError, NotFoundError
-from galpi.imports.report import ImportReport
-from galpi.ledger import audit, erasures, lockers
-from galpi.ledger.change import Change
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import Account, Head
+from galpi.facts.profile import Fact
 from galpi.messages import limits
 from galpi.messages.message import Json
 from galpi.recall.results import Found
-from galpi.runtime.engine import Engine
-from galpi.runtime.twins import async_twin
+from galpi.session import audit, buckets, erasures
+from galpi.session.records import Account, ConversationRecord
+from galpi.session.session import UserSession
+from galpi.session.transaction import Transaction
+from galpi.transfer.imports.report import ImportReport
 
 
 class ConversationInfo(Struct, frozen=True):
@@ -47,10 +47,10 @@ class User:
     ) -> list[ConversationInfo]:
         """Newest first. For the next page, pass the last one, or its id, as `before`. A time works too."""
         limit = None if limit is None else limits.checked_count(limit, "limit")
-        with self._ledger() as ledger:
-            ledger.refresh()
-            heads = {id: head for id, head in ledger.table(Head).items() if head.exists}
-        order = sorted(((head.updated, id) for id, head in heads.items()), reverse=True)
+        with self._session() as session:
+            session.refresh()
+            heads = {id: record for id, record in session.table(ConversationRecord).items() if record.exists}
+        order = sorted(((record.updated, id) for id, record in heads.items()), reverse=True)
         if before is not None:
             end = _place_of(before, heads)
             order = [place for place in order if place < end]
@@ -59,9 +59,9 @@ class User:
     def search(self, query: str, limit: int = 10) -> list[Found]:
         """The messages that match, best first, from all conversations whatever the consent."""
         words, limit = limits.checked_text(query, "The query"), limits.checked_count(limit, "limit")
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return self._engine.recaller.search(ledger, words, datetime.now(self._engine.timezone), limit)
+        with self._session() as session:
+            session.refresh()
+            return self._engine.retriever.search(session, words, datetime.now(self._engine.timezone), limit)
 
     def facts(self, *, history: bool = False, about: str | None = None) -> list[Fact]:
         """What holds now, oldest first. With `history`, also what was replaced or taken back.
@@ -69,31 +69,31 @@ class User:
         With `about`, only the few that bear on that text, best first.
         """
         about = None if about is None else limits.checked_text(about, "about")
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return self._engine.digest.facts(ledger, history=history, about=about)
+        with self._session() as session:
+            session.refresh()
+            return self._engine.digest.facts(session, history=history, about=about)
 
     def remember(self, text: str, key: str | None = None, *, request_id: str | None = None) -> Fact:
         """Keep a fact for all conversations, unless consent is False. A key replaces its earlier value."""
         text = limits.checked_text(text, "The fact")
         key = None if key is None else limits.checked_id(key, "key")
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
-        with self._ledger() as ledger:
-            return self._engine.digest.remember(ledger, text, key, request)
+        with self._session() as session:
+            return self._engine.digest.remember(session, text, key, request)
 
     def correct(self, fact_id: str | Fact, text: str) -> Fact:
         """Reword a fact, under a new id. It reaches the same conversations; its turns are forgotten."""
         id, text = _id_of(fact_id), limits.checked_text(text, "The fact")
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return self._engine.digest.correct(ledger, id, text)
+        with self._session() as session:
+            session.refresh()
+            return self._engine.digest.correct(session, id, text)
 
     def forget(self, fact_id: str | Fact) -> None:
         """Remove a fact and its history, and keep the turns they came from out of recall and summaries."""
         id = _id_of(fact_id)
-        with self._ledger() as ledger:
-            ledger.refresh()
-            self._engine.digest.forget(ledger, id)
+        with self._session() as session:
+            session.refresh()
+            self._engine.digest.forget(session, id)
         self._audit("forget")
 
     def consent(self, given: bool | None) -> None:
@@ -101,18 +101,18 @@ class User:
         if not isinstance(given, bool | None):
             raise InputError(f"Consent is True, False or None, not {given!r:.40}.")
 
-        def plan(change: Change) -> None:
-            change.edit(Account, "").consent = given
+        def plan(transaction: Transaction) -> None:
+            transaction.edit(Account, "").consent = given
 
-        with self._ledger() as ledger:
-            ledger.update(plan)
+        with self._session() as session:
+            session.update(plan)
         self._audit({True: "give consent", False: "withdraw consent", None: "clear consent"}[given])
 
     def consented(self) -> bool | None:
         """What `consent` last set."""
-        with self._ledger() as ledger:
-            ledger.refresh()
-            return ledger.account.consent
+        with self._session() as session:
+            session.refresh()
+            return session.account.consent
 
     def import_(
         self,
@@ -133,8 +133,8 @@ class User:
         to start background work; by default, unless the import is large. `progress` gets the bytes read and
         their total.
         """
-        from galpi.imports.importing import import_path
-        from galpi.imports.transcript import Options
+        from galpi.transfer.imports.importing import import_path
+        from galpi.transfer.imports.transcript import Options
 
         ids = None if only is None else frozenset(map(str, limits.checked_list(only, "only")))
         options = Options(self._engine.timezone, format, speaker, encoding, prefix, ids)
@@ -148,17 +148,17 @@ class User:
     def export(self, format: Literal["markdown", "openai"]) -> str: ...
     def export(self, format: str = "json") -> Json | str:
         """All that is held on this user: a dict of JSON's types, Markdown, or OpenAI JSON Lines."""
-        from galpi.exports.writing import exported
+        from galpi.transfer.exports.writing import exported
 
         return exported(self._engine, self.id, format)
 
     def erase(self) -> None:
         """Delete all that is held on this user, and their data key."""
-        with self._ledger() as ledger:
-            erasures.note_user(ledger)
-            ledger.erase()
-        with self._engine.ledger(lockers.APPLICATION) as shared:
-            shared.update(lambda change: lockers.drop_items_naming(change, self.id))
+        with self._session() as session:
+            erasures.note_user(session)
+            session.erase()
+        with self._engine.session(buckets.APPLICATION) as shared:
+            shared.update(lambda transaction: buckets.drop_items_naming(transaction, self.id))
         self._audit("erase user")
 
     aconversations = async_twin(conversations)
@@ -173,25 +173,27 @@ class User:
     aexport = async_twin(export)
     aerase = async_twin(erase)
 
-    def _ledger(self) -> Ledger:
-        return self._engine.ledger(self.id)
+    def _session(self) -> UserSession:
+        return self._engine.session(self.id)
 
     def _audit(self, action: str) -> None:
-        audit.record(self._engine.shelf.store, self.id, action)
+        audit.record(self._engine.sessions.store, self.id, action)
 
 
 def _id_of(fact: str | Fact) -> str:
     return fact.id if isinstance(fact, Fact) else limits.checked_id(fact, "fact id")
 
 
-def _info(id: str, head: Head) -> ConversationInfo:
-    metadata = limits.plain(head.metadata)
+def _info(id: str, record: ConversationRecord) -> ConversationInfo:
+    metadata = limits.plain(record.metadata)
     return ConversationInfo(
-        id, head.title or head.opening, head.created, head.updated, head.messages, metadata
+        id, record.title or record.opening, record.created, record.updated, record.messages, metadata
     )
 
 
-def _place_of(before: ConversationInfo | datetime | str, heads: dict[str, Head]) -> tuple[datetime, str]:
+def _place_of(
+    before: ConversationInfo | datetime | str, heads: dict[str, ConversationRecord]
+) -> tuple[datetime, str]:
     if isinstance(before, ConversationInfo):
         return before.updated_at, before.id
     if not isinstance(before, str):

@@ -1,23 +1,23 @@
 import pytest
 
 from galpi import Policy, StoreError
-from galpi.context.sheets import packed, unpacked
-from galpi.context.trace import Piece, Sheet
+from galpi.context.stored_trace import packed, unpacked
+from galpi.context.trace import StoredTrace, TraceRow
 from tests.dialogue import say
 
-SHEET = Sheet(
+SHEET = StoredTrace(
     3_000,
     90_000,
     [
-        Piece("f", 40, ids=["0123456789ab", "ffffffffffff"]),
-        Piece("f", 9, ids=["from an export"]),
-        Piece("p", 12, ids=["7-0a1b2c3d"]),
-        Piece("w", 1_500, 70_000, last=70_040, count=41),
-        Piece("r", 20, 900, 75),
-        Piece("r", 31, 12, 140, "지난 대화"),
-        Piece("r", 8, 15, 31, "지난 대화"),
-        Piece("r", 11, 3, 30),
-        Piece("q", 9, 70_041),
+        TraceRow("f", 40, ids=["0123456789ab", "ffffffffffff"]),
+        TraceRow("f", 9, ids=["from an export"]),
+        TraceRow("p", 12, ids=["7-0a1b2c3d"]),
+        TraceRow("w", 1_500, 70_000, last=70_040, count=41),
+        TraceRow("r", 20, 900, 75),
+        TraceRow("r", 31, 12, 140, "지난 대화"),
+        TraceRow("r", 8, 15, 31, "지난 대화"),
+        TraceRow("r", 11, 3, 30),
+        TraceRow("q", 9, 70_041),
     ],
     ["A note.", (3, 70)],
 )

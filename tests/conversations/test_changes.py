@@ -124,7 +124,7 @@ def test_the_cache_stays_within_its_bound(open_memory):
             with memory.conversation("c", user=str(user)).turn("word " * 200) as turn:
                 assert len(turn.messages) == 2 * round + 1
                 turn.reply("ok")
-    assert 100_000 < memory._engine.shelf.nbytes <= 200_000
+    assert 100_000 < memory._engine.sessions.nbytes <= 200_000
 
 
 def test_the_bound_holds_for_text_that_one_emoji_makes_wide(open_memory):
@@ -173,7 +173,7 @@ def test_a_fork_leaves_out_reasoning_that_an_edit_has_voided(chat):
 def test_deleting_reads_no_more_than_it_needs(memory, chat, monkeypatch):
     stored = chat.add([*filler(50), U("Go"), *[calls("a"), T("a")] * 50])
     chat.delete(stored[:99])
-    store, rows = memory._engine.shelf.store, []
+    store, rows = memory._engine.sessions.store, []
 
     def read(*asked, read=store.read, **options):
         seen = read(*asked, **options)
@@ -196,9 +196,9 @@ def test_an_evicted_user_is_freed_at_once(open_memory):
     gc.disable()
     try:
         chat.context("What was item 7?")
-        ledger = weakref.ref(memory._engine.ledger("a"))
+        session = weakref.ref(memory._engine.session("a"))
         memory.conversation("c", user="b").exists()
-        assert ledger() is None
+        assert session() is None
     finally:
         gc.enable()
 

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from galpi import Memory, Policy
-from galpi.ledger import leases
+from galpi.session import leases
 from tests.dialogue import T, calls, roles, say, texts
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork()")
@@ -44,7 +44,7 @@ def test_a_hundred_kills_lose_no_acknowledged_turn_and_leave_no_half_turn(db):
         writer.join()
     with Memory(db) as memory:
         messages = memory.conversation("c", user="u").messages()
-        assert memory._engine.shelf.store.check() == []
+        assert memory._engine.sessions.store.check() == []
     questions = [message.text for message in messages[::4]]
     assert roles(messages) == "UATA" * len(questions)
     assert questions == [message.text for message in messages[3::4]]

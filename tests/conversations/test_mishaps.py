@@ -10,11 +10,11 @@ from contextlib import suppress
 import pytest
 
 from galpi import ConflictError, ErasedError, Memory, StoreError
-from galpi.ledger import leases
-from galpi.runtime.exchange import Exchange
+from galpi.session import leases
 from galpi.stores.contract import SHARED
 from galpi.stores.sqlite import SqliteStore
 from galpi.testing import FakeModel
+from galpi.turns.run import TurnRun
 from tests.dialogue import A, T, U, calls, filler, say, sent_text, texts
 
 
@@ -150,8 +150,8 @@ def test_the_results_of_a_failed_regenerate_go_with_its_turn(memory, chat, db, r
 
 def test_waiters_leave_the_store_threads_to_the_turn_they_wait_for(chat, monkeypatch):
     monkeypatch.setattr(leases, "RENEW_SECONDS", 0.05)
-    attempts, attempt = [], Exchange.attempt
-    monkeypatch.setattr(Exchange, "attempt", lambda self: attempts.append(1) or attempt(self))
+    attempts, attempt = [], TurnRun.attempt
+    monkeypatch.setattr(TurnRun, "attempt", lambda self: attempts.append(1) or attempt(self))
 
     async def wait(n):
         async with chat.turn(str(n)) as turn:

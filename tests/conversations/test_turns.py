@@ -13,7 +13,7 @@ from galpi import (
     Policy,
     StoreError,
 )
-from galpi.ledger import leases
+from galpi.session import leases
 from galpi.testing import FakeModel
 from tests.dialogue import A, T, U, calls, roles, say, sent_text, texts
 from tests.provider_rules import check_context

@@ -329,8 +329,8 @@ def test_forgetting_everything_leaves_later_turns_little_to_write(memory):
     chat.add([U("The kayak is red."), A("OK")] * 500)
     chat.add(U("Forget everything about me."))
     assert memory.user("jimin").search("kayak") == []
-    with chat._ledger() as ledger:
-        assert ledger.head("c").muted.runs == ((1, 1001),)
+    with chat._session() as session:
+        assert session.conversation("c").muted.runs == ((1, 1001),)
     assert chat.context("Hi").messages == [U("Hi")]
 
 

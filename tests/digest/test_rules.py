@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from galpi import Memory
-from galpi.digest.rules.cues import Cues, may_ask_to_forget
-from galpi.digest.rules.forgetting import forget_request
-from galpi.digest.rules.reader import statements
-from galpi.digest.rules.sentences import scene_change
+from galpi.facts.rules.cues import Cues, may_ask_to_forget
+from galpi.facts.rules.forgetting import forget_request
+from galpi.facts.rules.reader import statements
+from galpi.facts.rules.sentences import scene_change
 from tests.dialogue import say
 from tests.digest.cases import FOLDER, outcome, read_cases
 from tests.shared_data import shared_path

@@ -5,8 +5,7 @@ import time
 
 import pytest
 
-from galpi import Message, Policy, Retention
-from galpi.digest import worker
+from galpi import Message, Policy, Retention, worker
 from galpi.messages.tokenizer import tokenizer_for
 from tests.dialogue import A, U, filler, say, sent_text
 from tests.digest.models import Scripted

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from galpi.digest.facts import views
+from galpi.facts import views
 from tests.dialogue import A, U
 
 START = datetime(2025, 3, 2, tzinfo=UTC)
@@ -29,9 +29,9 @@ def statement(pick):
 
 def quote(memory, conversation, question="Hello", room=1000):
     engine = memory._engine
-    with engine.ledger("u") as ledger:
-        ledger.refresh()
-        quoting = engine.digest.profile(ledger, conversation, question, engine.crosses(ledger))
+    with engine.session("u") as session:
+        session.refresh()
+        quoting = engine.digest.profile(session, conversation, question, engine.crosses(session))
         return quoting(room).text if quoting else ""
 
 
@@ -72,8 +72,8 @@ def test_facts_leave_other_conversations_when_theirs_is_isolated(open_memory):
     memory.conversation("a", user="u").add([U("I live in Busan."), A("Noted.")])
     memory.flush()
     assert "Busan" in quote(memory, "b")
-    with memory._engine.ledger("u") as ledger:
-        ledger.update(lambda change: setattr(change.head("a"), "isolated", True))
+    with memory._engine.session("u") as session:
+        session.update(lambda change: setattr(change.conversation("a"), "isolated", True))
     assert quote(memory, "b") == ""
 
 

@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from galpi import Policy
-from galpi.digest import worker
+from galpi import Policy, worker
 from tests.dialogue import U, filler, say
 from tests.digest.models import Scripted
 

@@ -81,7 +81,7 @@ def test_context_from_a_large_export_is_the_same_and_masked(tmp_path):
 
 
 def test_a_large_import_is_indexed_only_when_asked(memory, db, tmp_path, monkeypatch):
-    monkeypatch.setattr("galpi.imports.importing.MOST_INDEXED_UNASKED", 1)
+    monkeypatch.setattr("galpi.transfer.imports.importing.MOST_INDEXED_UNASKED", 1)
     command = (
         "import",
         write(tmp_path, dialogue("I live in Busan.", "ok")),

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from galpi import InputError
-from galpi.imports import files, values
+from galpi.transfer.imports import files, values
 from tests.imports.samples import chatgpt, dialogue, lines, skipped, texts, write
 
 GOOD = {"messages": dialogue("a", "b")}

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from galpi import ErasedError, Mask, Memory, Retention
-from galpi.imports import importing
+from galpi.transfer.imports import importing
 from tests.imports.samples import START, chatgpt, dialogue, grow, lines, skipped, texts, write
 
 CARD = "4242 4242 4242 4242"

@@ -119,7 +119,7 @@ def test_an_export_is_streamed_and_a_bad_conversation_costs_only_itself(memory, 
         memory.conversation(f"c{number}", user="bob").add("word " * 4_000)
     export = memory.user("bob").export()
     export["conversations"][1]["created_at"] = "yesterday"
-    monkeypatch.setattr("galpi.imports.values.MAX_ENTRY_CHARACTERS", 300_000)
+    monkeypatch.setattr("galpi.transfer.imports.values.MAX_ENTRY_CHARACTERS", 300_000)
     report = bring(export)
     assert (report.conversations, [failure.place for failure in report.failed]) == (29, ["conversation 'c1'"])
 

@@ -8,9 +8,9 @@ from datetime import timedelta
 import pytest
 
 from galpi import Mask
-from galpi.ledger import attempts
+from galpi import recent_secrets as recent
 from galpi.privacy.masking.detectors.formats import passes_luhn
-from galpi.runtime import recent
+from galpi.session import attempts
 from galpi.testing import FakeModel
 
 CARD = "4111 1111 1111 1111"

@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from galpi import ErasedError, NotFoundError, Policy
-from galpi.runtime import changes
+from galpi.turns import edits
 from tests.dialogue import A, U, filler, say, sent_text
 
 MARKER = "Quuxville"
@@ -42,7 +42,7 @@ def test_a_marker_leaves_every_byte_and_every_process(open_memory, db, way):
         ]
     )[0]
     memory.flush()
-    store = memory._engine.shelf.store
+    store = memory._engine.sessions.store
     [fact] = user.facts()
     assert MARKER in fact.text and MARKER in str(chat.summary)
     assert {"index", "vectors"} <= set(store.contents("u").spaces)
@@ -139,7 +139,7 @@ def test_a_retry_does_not_bring_a_forgotten_fact_back(memory, open_memory):
 
 
 def test_a_long_delete_takes_several_commits_but_none_if_an_id_is_unknown(memory, chat, monkeypatch):
-    monkeypatch.setattr(changes, "DELETED_PER_COMMIT", 2)
+    monkeypatch.setattr(edits, "DELETED_PER_COMMIT", 2)
     stored = chat.add([U(f"text {n}") for n in range(6)])
     with pytest.raises(NotFoundError):
         chat.delete([*stored[:5], "unknown"])

@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 
 from galpi import InputError, Memory, StoreError
-from galpi.ledger import keys
+from galpi.session import keys
 from galpi.stores.contract import Scan, Slice
 from galpi.testing.conformance.conversations import KEY, OTHER_KEY, all_values
 from galpi.testing.conformance.primitives import write
@@ -43,7 +43,7 @@ def test_no_plain_text_is_in_the_files_and_recall_is_the_same(open_memory, db):
 
 def test_a_record_does_not_open_in_another_place(open_memory):
     fill(memory := open_memory(key=KEY))
-    store = memory._engine.shelf.store
+    store = memory._engine.sessions.store
     [(_, sealed)] = store.read("a", [Slice("messages/c", 1, 1)]).entries[0]
     for user, position in (("a", 2), ("b", 1)):
         write(store, user, entries=[("messages/c", position, sealed)])
@@ -53,7 +53,7 @@ def test_a_record_does_not_open_in_another_place(open_memory):
 
 def test_erasing_a_user_destroys_their_key(open_memory, db):
     fill(memory := open_memory(key=KEY))
-    [document] = memory._engine.shelf.store.read("a", scans=[Scan("state", "key", "key")]).documents[0]
+    [document] = memory._engine.sessions.store.read("a", scans=[Scan("state", "key", "key")]).documents[0]
     assert document.value in file_bytes(db)
     memory.user("a").erase()
     assert document.value not in file_bytes(db)
@@ -62,7 +62,7 @@ def test_erasing_a_user_destroys_their_key(open_memory, db):
 
 def test_rotation_rewrites_no_message_and_strands_no_user(open_memory):
     fill(memory := open_memory(key=KEY))
-    stale, store = open_memory(key=KEY), memory._engine.shelf.store
+    stale, store = open_memory(key=KEY), memory._engine.sessions.store
     before = store.read("a", [Slice("messages/c")]).entries
     assert memory.admin.rotate_key(OTHER_KEY) == 2
     assert store.read("a", [Slice("messages/c")]).entries == before
@@ -93,13 +93,13 @@ def test_an_interrupted_change_of_key_can_be_finished(open_memory, monkeypatch, 
     bring = keys._bring_under_key
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(
-            keys, "_bring_under_key", lambda shelf, user: bring(shelf, user) if user == "a" else 1 / 0
+            keys, "_bring_under_key", lambda sessions, user: bring(sessions, user) if user == "a" else 1 / 0
         )
         getattr(memory.admin, action)(KEY)
     assert readable(resumed := open_memory(key=KEY))
     assert getattr(resumed.admin, action)(KEY) == 1
     assert readable(open_memory(key=KEY))
-    assert b"Zanzibar" not in all_values(resumed._engine.shelf.store, "b")
+    assert b"Zanzibar" not in all_values(resumed._engine.sessions.store, "b")
 
 
 @pytest.mark.parametrize("key", ["a passphrase of exactly 32 chars", "short", b"\0" * 16, "", 5])
@@ -111,7 +111,7 @@ def test_a_passphrase_is_no_key(open_memory, key):
 def test_a_user_is_encrypted_in_small_commits_and_any_of_them_may_fail(open_memory, db, monkeypatch):
     fill(memory := open_memory())
     before, sizes = memory.user("a").export()["conversations"], []
-    store = memory._engine.shelf.store
+    store = memory._engine.sessions.store
 
     def commit(user, changes, commit=store.commit):
         sizes.append(len(changes.entries) + len(changes.documents))

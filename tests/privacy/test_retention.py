@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from galpi import FOREVER, InputError, Retention
-from galpi.ledger import expiry
+from galpi.session import expiry
 from tests.dialogue import A, S, T, U, calls, filler, say, sent_text, texts
 
 DAY = timedelta(days=1)

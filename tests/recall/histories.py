@@ -41,4 +41,4 @@ def recalled(memory, question, conversation="new", budget=1000, who="u"):
 
 
 def documents(memory, space):
-    return memory._engine.shelf.store.read("u", scans=[Scan(space)]).documents[0]
+    return memory._engine.sessions.store.read("u", scans=[Scan(space)]).documents[0]

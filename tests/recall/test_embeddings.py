@@ -191,7 +191,7 @@ def test_a_removal_does_not_reload_the_other_vectors(open_memory, monkeypatch, r
 def test_a_user_erased_during_a_look_up_fails_no_turn(open_memory, monkeypatch, reads_before):
     reader, writer = open_memory(embedder=Subjects()), open_memory(embedder=Subjects())
     history(writer)
-    store, reads = reader._engine.shelf.store, count()
+    store, reads = reader._engine.sessions.store, count()
     read = store.read
 
     def late(*arguments):

@@ -7,12 +7,12 @@ from datetime import timedelta
 import pytest
 
 from galpi import StoreError
-from galpi.ledger import rewriting
 from galpi.recall import excerpts
 from galpi.recall.index import archive, encoding, segment
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
+from galpi.session import rewriting
 from tests.recall.histories import START, WORDS, documents, filler, recalled, tell, user
 
 
@@ -22,13 +22,13 @@ def sealed_keys(memory):
 
 
 def mute(chat, message):
-    with chat._engine.ledger("u") as ledger:
-        ledger.update(lambda change: rewriting.mute(change, chat.id, [message.position]))
+    with chat._engine.session("u") as session:
+        session.update(lambda change: rewriting.mute(change, chat.id, [message.position]))
 
 
 def live_index(memory):
-    with memory._engine.ledger("u") as ledger:
-        return ledger.attached(LiveIndex)
+    with memory._engine.session("u") as session:
+        return session.slot(LiveIndex)
 
 
 def holds_text(memory, word):
@@ -196,7 +196,7 @@ def test_quoted_lines_are_counted_and_bounded(open_memory, monkeypatch):
         assert word in recalled(memory, word)
         live = live_index(memory)
         sizes.append(live.excerpts.nbytes)
-        assert memory._engine.shelf.nbytes > live.index.nbytes + sizes[-1]
+        assert memory._engine.sessions.nbytes > live.index.nbytes + sizes[-1]
     assert 50_000 < max(sizes) <= 100_000
 
 
@@ -250,7 +250,7 @@ def test_the_cache_stays_within_its_bytes(open_memory):
     for n in range(12):
         memory.conversation("a", user=f"u{n}").add([user(f"kayak {n}"), *filler(500)])
         assert f"kayak {n}" in recalled(memory, "kayak", who=f"u{n}")
-        assert memory._engine.shelf.nbytes <= 300_000
+        assert memory._engine.sessions.nbytes <= 300_000
     assert "kayak 0" in recalled(memory, "kayak", who="u0")
 
 

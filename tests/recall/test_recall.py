@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from galpi import InputError, Policy
 from galpi.cli import app
-from galpi.ledger import rewriting
+from galpi.session import rewriting
 from tests.recall.histories import NOW, assistant, filler, recalled, tell, user
 
 
@@ -271,10 +271,10 @@ def test_muted_messages_and_isolated_conversations_stay_out(memory):
 
     def plan(change):
         rewriting.mute(change, "a", [muted.position])
-        change.head("b").isolated = True
+        change.conversation("b").isolated = True
 
-    with memory._engine.ledger("u") as ledger:
-        ledger.update(plan)
+    with memory._engine.session("u") as session:
+        session.update(plan)
     assert [word for word in ("red", "stolen", "long") if word in recalled(memory, "kayak")] == ["long"]
     assert len(memory.user("u").search("kayak")) == 2
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from galpi import ConflictError, InputError, Memory, Retention
-from galpi.ledger.erasures import OfUser
+from galpi.session.erasures import OfUser
 
 CARD = "4111 1111 1111 1111"
 
@@ -352,7 +352,7 @@ def test_an_erasure_keeps_nothing_that_depends_on_one_message_alone(memory):
     def kept(*messages):
         memory.conversation(id := str(messages), user="u").add(list(messages))
         memory.user("u").erase()
-        return OfUser(memory._engine.shelf.store, "u").of(id)[0].checks
+        return OfUser(memory._engine.sessions.store, "u").of(id)[0].checks
 
     assert kept(user("positive")) == ()
     [one], [other] = (kept(user("positive"), assistant(answer)) for answer in ("I am sorry.", "I see."))

@@ -18,7 +18,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from galpi import BusyError, Memory, StoreError
-from galpi.ledger import leases
+from galpi.session import leases
 from tests.servers.launch import KINDS, Servers, wait_until
 
 PROCESSES, THREADS = 4, 8

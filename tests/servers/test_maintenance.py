@@ -10,13 +10,13 @@ import pytest
 
 from galpi import ConflictError, InputError, Memory, Retention, StoreError
 from galpi.cli import options as cli_options
-from galpi.maintenance import copying
-from galpi.maintenance.copying import CopyReport, copy_store
-from galpi.maintenance.image import read_image
 from galpi.stores.contract import Commit
 from galpi.stores.location import open_store
 from galpi.stores.sqlite import SqliteStore
 from galpi.testing.conformance.primitives import write
+from galpi.transfer.maintenance import copying
+from galpi.transfer.maintenance.copying import CopyReport, copy_store
+from galpi.transfer.maintenance.image import read_image
 from tests.servers.launch import PASSWORD, Redis
 
 USERS = ["a", "b", "지민"]

@@ -7,7 +7,7 @@ import typer
 
 from galpi import Conversation, InputError, Memory
 from galpi.cli import output
-from galpi.imports.report import ImportReport
+from galpi.transfer.imports.report import ImportReport
 
 Choice = Annotated[
     str | None,

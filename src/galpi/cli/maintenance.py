@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from galpi.cli import options, output
-from galpi.maintenance.copying import copy_store
 from galpi.stores.location import open_store
+from galpi.transfer.maintenance.copying import copy_store
 
 
 def copy(

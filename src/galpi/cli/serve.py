@@ -14,7 +14,7 @@ import typer
 from galpi import InputError, Memory
 from galpi.cli import options, output
 from galpi.extras import needs_extra
-from galpi.ledger.shelf import DEFAULT_CACHE_BYTES
+from galpi.session.cache import DEFAULT_CACHE_BYTES
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

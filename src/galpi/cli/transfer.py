@@ -12,7 +12,7 @@ import typer
 
 from galpi import InputError
 from galpi.cli import files, options, output
-from galpi.imports.report import ImportReport, Skip
+from galpi.transfer.imports.report import ImportReport, Skip
 
 _FAILURES_SHOWN = 20
 _SUFFIXES = {".md": "markdown", ".jsonl": "openai"}

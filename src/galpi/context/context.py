@@ -7,7 +7,7 @@ from typing import Any, Literal, overload
 from msgspec import Struct
 
 from galpi.context.shortening import is_result, possible_saving, shortened
-from galpi.context.trace import Piece, Sheet, Source, Trace, explain
+from galpi.context.trace import Source, StoredTrace, Trace, TraceRow, explain
 from galpi.context.turns import sending_cost
 from galpi.errors import BudgetError, InputError
 from galpi.messages.formats import anthropic, chat, langchain, responses
@@ -22,14 +22,14 @@ WRITERS = {
 }
 
 
-class Frame(Struct):
+class ContextPrefix(Struct):
     """A context up to and including its question. It does not change while the turn runs."""
 
     system: str
     tools: Sequence[Json]
     messages: list[Message]
     tokens: int
-    sheet: Sheet
+    sheet: StoredTrace
     sources: list[Source]
     fingerprint: int  # for reasoning that is produced after it
 
@@ -43,8 +43,8 @@ class Frame(Struct):
         if sent is None:
             least = self.tokens + needed - possible_saving(calls, tokenizer, is_result)
             raise BudgetError(least, self.sheet.budget, "this turn's tool calls and all before them")
-        piece = Piece("cc" if excess > 0 else "c", sending_cost(sent, tokenizer), count=len(calls))
-        sheet = Sheet(
+        piece = TraceRow("cc" if excess > 0 else "c", sending_cost(sent, tokenizer), count=len(calls))
+        sheet = StoredTrace(
             self.sheet.budget, self.sheet.unabridged + needed, [*self.sheet.pieces, piece], self.sheet.notes
         )
         return Context(self, sent, self.tokens + piece.tokens, sheet, [*self.sources, Source(calls)])
@@ -54,7 +54,12 @@ class Context:
     """Messages that fit a budget and suit every provider. `tokens` is an upper bound on their cost."""
 
     def __init__(
-        self, frame: Frame, calls: Sequence[Message], tokens: int, sheet: Sheet, sources: list[Source]
+        self,
+        frame: ContextPrefix,
+        calls: Sequence[Message],
+        tokens: int,
+        sheet: StoredTrace,
+        sources: list[Source],
     ) -> None:
         self.tokens = tokens
         self.sheet = sheet

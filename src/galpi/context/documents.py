@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from galpi.context.shortening import JOINT, shortened_text
-from galpi.context.trace import Piece, Source
+from galpi.context.trace import Source, TraceRow
 from galpi.errors import InputError
 from galpi.messages.limits import checked_list, clean_text
-from galpi.messages.quoting import defused, quoted
+from galpi.messages.quoting import escape_tags, quoted
 from galpi.messages.tokenizer import Tokenizer
 
 LEAST_USEFUL_TOKENS = 50
@@ -28,9 +28,9 @@ def read_documents(documents: Iterable[object] | None, tokenizer: Tokenizer) -> 
 
 def chosen_documents(
     documents: Sequence[Document], room: int, tokenizer: Tokenizer
-) -> list[tuple[Piece, Source]]:
+) -> list[tuple[TraceRow, Source]]:
     """Best first, each whole if it fits. Only the best is shortened rather than left out."""
-    chosen: list[tuple[Piece, Source]] = []
+    chosen: list[tuple[TraceRow, Source]] = []
     for number, document in enumerate(documents, 1):
         why = "d"
         if number == 1 and document.tokens > room >= LEAST_USEFUL_TOKENS:
@@ -40,12 +40,12 @@ def chosen_documents(
             why = "dx"
         else:
             room -= document.tokens
-        chosen.append((Piece(why, document.tokens, number), Source(text=document.text)))
+        chosen.append((TraceRow(why, document.tokens, number), Source(text=document.text)))
     return chosen
 
 
 def _document(text: str, tokenizer: Tokenizer) -> Document:
-    return Document(defused(text), tokenizer.count(quoted("retrieved", text) + "\n\n") + JOINT)
+    return Document(escape_tags(text), tokenizer.count(quoted("retrieved", text) + "\n\n") + JOINT)
 
 
 def _text_of(document: object) -> str:

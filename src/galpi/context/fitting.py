@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from galpi.context.assembly import ESSENTIALS
+from galpi.context.builder import ContextBuilder
 from galpi.context.context import Context
-from galpi.context.draft import Draft
 from galpi.context.filters import Marks, Names, filtered, marks
-from galpi.context.material import Material
+from galpi.context.inputs import ContextInputs
 from galpi.context.shortening import is_text, possible_saving, shortened
-from galpi.context.trace import Piece
+from galpi.context.trace import TraceRow
 from galpi.context.turns import PastTurn, turns_backward, with_reasoning
 from galpi.errors import BudgetError, GalpiError, InputError
 from galpi.messages.cost import MESSAGE_FRAME, cost
@@ -125,11 +125,11 @@ def _fitted(items: list[Any], job: _Job) -> tuple[Context, int]:
         system = "\n\n".join(m.text for m in passed if m.role == "system" and m.text.strip())
     dialogue = [message for message in passed if message.role != "system"]
     start = _running_start(dialogue) if job.keep == "last" else len(dialogue)
-    material = Material(system=system, tools=job.tools, running=dialogue[start:])
-    draft = _drafted(material, job.budget, tokenizer, job.partial)
-    kept, overflowed_at = _add_turns(draft, dialogue[:start], job.keep, job.partial)
-    if draft.least > job.budget:
-        raise BudgetError(draft.least, job.budget, ESSENTIALS)
+    inputs = ContextInputs(system=system, tools=job.tools, running=dialogue[start:])
+    builder = _drafted(inputs, job.budget, tokenizer, job.partial)
+    kept, overflowed_at = _add_turns(builder, dialogue[:start], job.keep, job.partial)
+    if builder.least > job.budget:
+        raise BudgetError(builder.least, job.budget, ESSENTIALS)
 
     unfiltered = {message.position for message in passed}
     for why, left_out in (
@@ -138,9 +138,9 @@ def _fitted(items: list[Any], job: _Job) -> tuple[Context, int]:
     ):
         if left_out:
             tokens = sum([cost(message, tokenizer) for message in left_out])
-            draft.add(Piece(why, tokens, count=len(left_out)))
-    frame = draft.frame(sum(piece.tokens for piece, _ in draft.rows) + draft.framing)
-    return frame.completed(material.running[1:], tokenizer), overflowed_at
+            builder.add(TraceRow(why, tokens, count=len(left_out)))
+    frame = builder.frame(sum(piece.tokens for piece, _ in builder.rows) + builder.framing)
+    return frame.completed(inputs.running[1:], tokenizer), overflowed_at
 
 
 def _running_start(dialogue: list[Message]) -> int:
@@ -150,20 +150,22 @@ def _running_start(dialogue: list[Message]) -> int:
     return len(dialogue)
 
 
-def _drafted(material: Material, budget: int, tokenizer: Tokenizer, partial: bool) -> Draft:
-    draft = Draft(material, budget, tokenizer)
-    if draft.least > budget and partial:
-        question = shortened(material.running[:1], draft.least - budget, tokenizer, is_text, keep_end=True)
+def _drafted(inputs: ContextInputs, budget: int, tokenizer: Tokenizer, partial: bool) -> ContextBuilder:
+    builder = ContextBuilder(inputs, budget, tokenizer)
+    if builder.least > budget and partial:
+        question = shortened(inputs.running[:1], builder.least - budget, tokenizer, is_text, keep_end=True)
         if question:
-            material.running = [*question, *material.running[1:]]
-            draft = Draft(material, budget, tokenizer)
-            draft.notes.append("The question was shortened to fit.")
-    return draft
+            inputs.running = [*question, *inputs.running[1:]]
+            builder = ContextBuilder(inputs, budget, tokenizer)
+            builder.notes.append("The question was shortened to fit.")
+    return builder
 
 
-def _add_turns(draft: Draft, history: list[Message], keep: str, partial: bool) -> tuple[set[int], int]:
+def _add_turns(
+    builder: ContextBuilder, history: list[Message], keep: str, partial: bool
+) -> tuple[set[int], int]:
     """Add whole turns from one end while they fit. Returns the positions in, and that of the edge."""
-    tokenizer, room, last = draft.tokenizer, draft.free, keep == "last"
+    tokenizer, room, last = builder.tokenizer, builder.free, keep == "last"
     turns: Iterable[PastTurn] = (t for t in turns_backward(reversed(history), tokenizer, 2**62) if t.messages)
     chosen: list[PastTurn] = []
     edge = 0
@@ -177,9 +179,9 @@ def _add_turns(draft: Draft, history: list[Message], keep: str, partial: bool) -
         if partial and least + LEAST_PARTIAL_TOKENS * len(turn.messages) <= room:
             cut = shortened(turn.messages, turn.tokens - room, tokenizer, is_text, keep_end=last) or []
             chosen.append(turn.sent_as(cut, tokenizer, shrunk=True))
-        elif not chosen and not draft.material.running:
-            needed = draft.least + least + LEAST_PARTIAL_TOKENS * len(turn.messages) * partial
-            raise BudgetError(needed, draft.budget, f"the system text, the tools and the {keep} turn")
+        elif not chosen and not builder.inputs.running:
+            needed = builder.least + least + LEAST_PARTIAL_TOKENS * len(turn.messages) * partial
+            raise BudgetError(needed, builder.budget, f"the system text, the tools and the {keep} turn")
         break
     else:  # nothing was trimmed, so earlier reasoning is still valid
         chosen = with_reasoning(chosen, room, tokenizer) or chosen
@@ -187,6 +189,6 @@ def _add_turns(draft: Draft, history: list[Message], keep: str, partial: bool) -
         chosen.reverse()
     for shrunk in (True, False):
         why = ("w" if last else "e") + "c" * shrunk
-        draft.add_turns(why, [turn for turn in chosen if turn.shrunk == shrunk])
-    draft.history = [message for turn in chosen for message in turn.messages]
+        builder.add_turns(why, [turn for turn in chosen if turn.shrunk == shrunk])
+    builder.history = [message for turn in chosen for message in turn.messages]
     return {message.position for turn in chosen for message in turn.stored}, edge

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from galpi.context.shortening import JOINT
 from galpi.messages.cost import cost, with_content
 from galpi.messages.message import File, Image, Message, Part, Text, content_of
-from galpi.messages.quoting import Mark, defused, quoted
+from galpi.messages.quoting import Mark, escape_tags, quoted
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 
@@ -24,18 +24,18 @@ def marks_cost(mark: Mark, tokenizer: Tokenizer) -> int:
 
 
 def section(heading: str, text: str) -> str:
-    return f"{heading}\n{defused(text)}"
+    return f"{heading}\n{escape_tags(text)}"
 
 
 def section_cost(heading: str, text: str, tokenizer: Tokenizer) -> int:
     return tokenizer.recount(section(heading, text)) + JOINT
 
 
-def unforged(message: Message) -> Message:
+def with_tags_escaped(message: Message) -> Message:
     """A past message with nothing in it that passes for a mark."""
-    if defused(text := message.text) == text:
+    if escape_tags(text := message.text) == text:
         return message
-    parts = [replace(p, text=defused(p.text)) if isinstance(p, Text) else p for p in message.parts]
+    parts = [replace(p, text=escape_tags(p.text)) if isinstance(p, Text) else p for p in message.parts]
     return with_content(message, content_of(parts))
 
 

@@ -34,7 +34,7 @@ REASONS: dict[str, tuple[str, bool, str]] = {
 Note = str | tuple[int, int]  # a sentence, or the positions that no part of the context covers
 
 
-class Piece(Struct, array_like=True):
+class TraceRow(Struct, array_like=True):
     """One row of a trace as it is stored: numbers and ids, never content."""
 
     why: str
@@ -47,12 +47,12 @@ class Piece(Struct, array_like=True):
     ids: Sequence[str] = ()  # of facts or pins
 
 
-class Sheet(Struct, array_like=True):
+class StoredTrace(Struct, array_like=True):
     """A trace as it is stored."""
 
     budget: int
     unabridged: int  # what the call would take with all history and documents
-    pieces: list[Piece]
+    pieces: list[TraceRow]
     notes: Sequence[Note] = ()
 
 
@@ -126,17 +126,17 @@ class Usage(Struct, frozen=True):
     unabridged: int
 
 
-def is_sent(piece: Piece) -> bool:
+def is_sent(piece: TraceRow) -> bool:
     return REASONS[piece.why][1]
 
 
-def totals(sheet: Sheet) -> tuple[int, int]:
+def totals(sheet: StoredTrace) -> tuple[int, int]:
     """The tokens sent, and what everything would have taken."""
     tokens = sum(piece.tokens for piece in sheet.pieces if is_sent(piece))
     return tokens, tokens if all(map(is_sent, sheet.pieces)) else max(sheet.unabridged, tokens)
 
 
-def explain(sheet: Sheet, sources: Iterable[Source]) -> Trace:
+def explain(sheet: StoredTrace, sources: Iterable[Source]) -> Trace:
     entries = [_entry(piece, source) for piece, source in zip(sheet.pieces, sources, strict=True)]
     tokens, unabridged = totals(sheet)
     return Trace(
@@ -150,7 +150,7 @@ def _worded(note: Note) -> str:
     return f"Messages {note[0]} to {note[1]} are in neither the window nor a summary yet."
 
 
-def _entry(piece: Piece, source: Source) -> Entry:
+def _entry(piece: TraceRow, source: Source) -> Entry:
     part, sent, reason = REASONS[piece.why]
     text = opening_words(source.text or next((as_text(message) for message in source.messages), ""), 60)
     ids = [message.id for message in source.messages if message.id] or list(piece.ids)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from galpi.context.quotes import opening_cost, unforged
+from galpi.context.quotes import opening_cost, with_tags_escaped
 from galpi.context.reasoning import has_reasoning, without_reasoning
 from galpi.messages.calls import pairs, units
 from galpi.messages.cost import MESSAGE_FRAME, cost
 from galpi.messages.message import Message
-from galpi.messages.quoting import defused
+from galpi.messages.quoting import escape_tags
 from galpi.messages.repair import NO_RESULT
 from galpi.messages.tokenizer import Tokenizer
 
@@ -39,8 +39,8 @@ def turns_backward(history: Iterable[Message], tokenizer: Tokenizer, budget: int
     for message in history:
         if message.role == "system":
             continue
-        if type(text := message.content) is not str or defused(text) is not text:
-            message = unforged(message)
+        if type(text := message.content) is not str or escape_tags(text) is not text:
+            message = with_tags_escaped(message)
         turn.append(message)
         tokens += message.tokens
         plain = plain and message.tokenizer == name and type(message.content) is str

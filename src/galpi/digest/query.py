@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 from galpi.digest.words import content_words, keys
-from galpi.ledger.ledger import Ledger
 from galpi.messages.message import Message
 from galpi.messages.quoting import quoted
 from galpi.messages.transcript import opening_words
 from galpi.models.model import Model
+from galpi.session.session import UserSession
 
 RECENT_MESSAGES = 8
 MOST_TERMS = 8
@@ -27,10 +27,10 @@ _LEANS_BACK = re.compile(
 )
 
 
-def recent_talk(ledger: Ledger, conversation: str, question: str) -> list[Message]:
+def recent_talk(session: UserSession, conversation: str, question: str) -> list[Message]:
     """The latest words before the question, which may itself be stored already. Oldest first."""
-    muted = ledger.head(conversation).muted
-    latest = islice(ledger.log.newest_first(conversation), 5 * RECENT_MESSAGES)
+    muted = session.conversation(conversation).muted
+    latest = islice(session.log.newest_first(conversation), 5 * RECENT_MESSAGES)
     talk = [m for m in latest if m.role in ("user", "assistant") and m.text and m.position not in muted]
     asked = bool(talk) and talk[0].role == "user" and talk[0].text == question
     return talk[asked : asked + RECENT_MESSAGES][::-1]

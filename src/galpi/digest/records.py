@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from galpi.digest.rules.statement import Effect
-from galpi.ledger.records import NEVER, Perishable, Record
+from galpi.facts.rules.statement import Effect
+from galpi.session.records import NEVER, Perishable, Record
 
 Origin = Literal["rules", "model", "application"]
 
 
-class Said(Perishable):
+class FactRecord(Perishable):
     """A statement and its source. It never changes: what is current follows from the times said."""
 
     KIND = "fact"
@@ -75,7 +75,7 @@ class Summaries(Record):
     extracted: Part = Part()
 
 
-class Ration(Record):
+class ModelCallQuota(Record):
     """A user's turns, and the model calls spent on them."""
 
     KIND = "ration"

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from galpi.ledger.change import Change
-from galpi.ledger.ledger import Ledger
+from galpi.session.session import UserSession
+from galpi.session.transaction import Transaction
 
 
 class Sources(NamedTuple):
@@ -12,21 +12,21 @@ class Sources(NamedTuple):
     rewrites: int
 
     @classmethod
-    def of(cls, ledger: Ledger, conversation: str) -> Self:
+    def of(cls, session: UserSession, conversation: str) -> Self:
         """Take it before reading."""
-        return cls(conversation, ledger.epoch, ledger.head(conversation).rewrites)
+        return cls(conversation, session.epoch, session.conversation(conversation).rewrites)
 
-    def stand(self, change: Change, first: int, last: int) -> bool:
+    def stand(self, transaction: Transaction, first: int, last: int) -> bool:
         """If so, the change applies only while that stays true."""
-        ledger, head = change.ledger, change.ledger.head(self.conversation)
-        if ledger.epoch != self.epoch or not head.exists:
+        session, record = transaction.session, transaction.session.conversation(self.conversation)
+        if session.epoch != self.epoch or not record.exists:
             return False
         gone = (
-            ledger.log.rewritten_since(self.conversation, self.rewrites)
-            if head.rewrites != self.rewrites
+            session.log.rewritten_since(self.conversation, self.rewrites)
+            if record.rewrites != self.rewrites
             else ()
         )
         if gone is None or any(first <= position <= last for position in gone):
             return False
-        change.exclusive()
+        transaction.exclusive()
         return True

@@ -2,7 +2,7 @@
 
 import re
 
-from galpi.digest.rules.statement import word_set
+from galpi.facts.rules.statement import word_set
 
 _WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+(?:[.'+#-][^\W_가-힣]+|[+#]+)*")
 _PARTICLE = re.compile(

@@ -10,10 +10,10 @@ _GAP = r"[\s\u00ad\u200b-\u200f\u2060\ufeff]*+"
 _OPENING = re.compile(rf"[<＜﹤](?={_GAP}[/／]?{_GAP}(?:{'|'.join(get_args(Mark))})\b)", re.IGNORECASE)
 
 
-def defused(text: str) -> str:
+def escape_tags(text: str) -> str:
     """The text with anything that looks like a mark made harmless. Doing it twice changes nothing."""
     return _OPENING.sub("&lt;", text) if "<" in text or "＜" in text or "﹤" in text else text
 
 
 def quoted(mark: Mark, text: str) -> str:
-    return f"<{mark}>\n{defused(text)}\n</{mark}>"
+    return f"<{mark}>\n{escape_tags(text)}\n</{mark}>"

@@ -6,15 +6,15 @@ from sys import getsizeof
 
 from msgspec import Struct
 
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.log import Place
-from galpi.ledger.records import messages_log
-from galpi.ledger.rows import message_in
 from galpi.messages.message import Message
-from galpi.messages.quoting import defused
+from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.index.index import Index, Moment
 from galpi.recall.text.passages import recallable_text
+from galpi.session.log import Place
+from galpi.session.records import messages_log
+from galpi.session.rows import message_in
+from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
 
 _MOST_BYTES = 4 * 2**20
@@ -67,7 +67,12 @@ class Excerpts:
                 self.nbytes += size
 
     def lines(
-        self, ledger: Ledger, index: Index, rows: Iterable[int], tokenizer: Tokenizer, zone: tzinfo | None
+        self,
+        session: UserSession,
+        index: Index,
+        rows: Iterable[int],
+        tokenizer: Tokenizer,
+        zone: tzinfo | None,
     ) -> dict[int, Line]:
         """By row, with at most one round trip. A row whose message has just gone has none."""
         if self._style != (tokenizer, zone):
@@ -75,7 +80,7 @@ class Excerpts:
         lines = self._lines
         if missing := {row: index.moment(row) for row in rows if row not in lines}:
             if unread := [moment[1:3] for moment in missing.values() if moment[1:3] not in self._messages]:
-                self._read(ledger, unread, ahead=index.size < _SHORT_HISTORY)
+                self._read(session, unread, ahead=index.size < _SHORT_HISTORY)
             for row, moment in missing.items():
                 if message := self._message(moment[1:3]):
                     lines[row] = self._line(moment, index.rows.length.item(row), message, tokenizer, zone)
@@ -83,12 +88,12 @@ class Excerpts:
                 self.clear()
         return lines
 
-    def _read(self, ledger: Ledger, places: list[Place], *, ahead: bool) -> None:
+    def _read(self, session: UserSession, places: list[Place], *, ahead: bool) -> None:
         """A round trip costs far more than a message, so read ever more of their neighbours too."""
         page = self._page if ahead and self.nbytes < _MOST_BYTES // 2 else 1
         self._page = min(2 * page, _WIDEST_PAGE)
         firsts = {(name, position - position % page) for name, position in places}
-        seen = ledger.read([Slice(messages_log(name), first, first + page - 1) for name, first in firsts])
+        seen = session.read([Slice(messages_log(name), first, first + page - 1) for name, first in firsts])
         for (name, _), entries in zip(firsts, seen.entries, strict=True):
             for position, value in entries:
                 if self._messages.setdefault((name, position), value) is value:
@@ -123,7 +128,7 @@ def _quotation(speaker: str, text: str, start: int, end: int) -> str:
         said = "\n ".join(filter(str.strip, said.splitlines()))
     line = f"{speaker}: {'…' if start else ''}{said}{'…' if end < len(text) else ''}"
     # Defused as if the next line's speaker bore a mark's name.
-    return defused(f"{line}\nrecalled").removesuffix("\nrecalled")
+    return escape_tags(f"{line}\nrecalled").removesuffix("\nrecalled")
 
 
 def _day(time: float, zone: tzinfo | None) -> str:

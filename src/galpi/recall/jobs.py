@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from galpi.ledger.jobs import Effort
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import Head
 from galpi.recall.index.catalog import Catalog, read_catalog
+from galpi.session.jobs import Effort
+from galpi.session.records import ConversationRecord
+from galpi.session.session import UserSession
 
 if TYPE_CHECKING:
     from galpi.recall.embedding.embedder import Embedder
@@ -19,7 +19,7 @@ _LEAST_FOLLOWED, _MOST_FOLLOWED = 400, 20_000
 
 
 class InUse:
-    """Whether this process has recalled for the user, and so holds an index. An attachment of the ledger."""
+    """Whether this process has recalled for the user, and so holds an index. An attachment of the session."""
 
     nbytes = 0
     recalled = False
@@ -30,16 +30,16 @@ class FollowingJob:
 
     name = "following"
 
-    def pending(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> bool:
-        if effort != "closing" and ledger.attached(InUse).recalled:
+    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
+        if effort != "closing" and session.slot(InUse).recalled:
             from galpi.recall.index.live import LiveIndex
 
-            live = ledger.attached(LiveIndex)
-            if _LEAST_FOLLOWED <= live.tokens_behind(ledger) <= _MOST_FOLLOWED:
-                live.follow(ledger)
+            live = session.slot(LiveIndex)
+            if _LEAST_FOLLOWED <= live.tokens_behind(session) <= _MOST_FOLLOWED:
+                live.follow(session)
         return False
 
-    def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
+    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         pass
 
 
@@ -57,33 +57,35 @@ class _Unsealed:
             len(self._amounts) + len(self.catalog.covered if self.catalog else ())
         )
 
-    def amount(self, ledger: Ledger) -> float:
+    def amount(self, session: UserSession) -> float:
         if self.catalog is None:
-            self.catalog, self._amounts, self._tick = read_catalog(ledger), {}, 0
-        for conversation in ledger.state.changed_since(self._tick):
-            head = ledger.head(conversation)
-            if lacking := min(self.catalog.coverage(conversation).lacks(head), head.messages):
-                self._amounts[conversation] = lacking * max(1, head.tokens / head.messages / _ORDINARY_TOKENS)
+            self.catalog, self._amounts, self._tick = read_catalog(session), {}, 0
+        for conversation in session.state.changed_since(self._tick):
+            record = session.conversation(conversation)
+            if lacking := min(self.catalog.coverage(conversation).lacks(record), record.messages):
+                self._amounts[conversation] = lacking * max(
+                    1, record.tokens / record.messages / _ORDINARY_TOKENS
+                )
             else:
                 self._amounts.pop(conversation, None)
-        self._tick = ledger.state.tick
+        self._tick = session.state.tick
         return sum(self._amounts.values())
 
 
 class SealingJob:
     name = "index"
 
-    def pending(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> bool:
-        unsealed = ledger.attached(_Unsealed)
-        if unsealed.amount(ledger) < _WORTH_SEALING:
+    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
+        unsealed = session.slot(_Unsealed)
+        if unsealed.amount(session) < _WORTH_SEALING:
             return False
         unsealed.catalog = None  # some process may have sealed it since
-        return unsealed.amount(ledger) >= _WORTH_SEALING
+        return unsealed.amount(session) >= _WORTH_SEALING
 
-    def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
+    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         from galpi.recall.index.archive import seal
 
-        seal(ledger)
+        seal(session)
 
 
 class EmbeddingJob:
@@ -94,12 +96,14 @@ class EmbeddingJob:
     def __init__(self, embedder: "Embedder") -> None:
         self._embedder = embedder
 
-    def pending(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> bool:
+    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
         # Which vectors are missing depends on the model's name, and learning that may call the model.
-        return effort != "closing" and any(head.messages for head in ledger.table(Head).values())
+        return effort != "closing" and any(
+            record.messages for record in session.table(ConversationRecord).values()
+        )
 
-    def run(self, ledger: Ledger, conversations: Collection[str], effort: Effort) -> None:
+    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         from galpi.recall.embedding.vectors import embed_next
 
-        while embed_next(ledger, self._embedder):
+        while embed_next(session, self._embedder):
             pass

@@ -1,4 +1,4 @@
-"""One user's items, each in a locker of its own. The functions take a ledger that is locked."""
+"""One user's items, each in a bucket of its own. The functions take a session that is locked."""
 
 import sys
 from collections import Counter
@@ -13,13 +13,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from galpi.errors import InputError
-from galpi.ledger import lockers
-from galpi.ledger.change import Change
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.lockers import COVERS, Locker, short
 from galpi.messages.limits import check_size
 from galpi.messages.message import Json
 from galpi.recall.text.terms import terms_of
+from galpi.session import buckets
+from galpi.session.buckets import COVERS, Bucket, short
+from galpi.session.session import UserSession
+from galpi.session.transaction import Transaction
 from galpi.stores.contract import Scan
 
 MAX_LABELS = 32
@@ -62,62 +62,62 @@ def id_of(namespace: Sequence[str], key: str) -> str:
 def prefix_of(namespace: Sequence[str]) -> str:
     if len(namespace) > MAX_LABELS:
         raise InputError(f"A namespace has at most {MAX_LABELS} labels, not {len(namespace)}.")
-    return lockers.item_prefix(namespace)
+    return buckets.item_prefix(namespace)
 
 
 def prefixes_of(id: str) -> list[str]:
     """Those of the namespaces that hold the item."""
-    return [id[:end] for end in range(1, len(id)) if id[end - 1] == "." or id[:end] == lockers.ITEM]
+    return [id[:end] for end in range(1, len(id)) if id[end - 1] == "." or id[:end] == buckets.ITEM]
 
 
-def get(ledger: Ledger, id: str) -> Entry | None:
-    return by_id(ledger, [id]).get(id)
+def get(session: UserSession, id: str) -> Entry | None:
+    return by_id(session, [id]).get(id)
 
 
-def by_id(ledger: Ledger, ids: Collection[str]) -> dict[str, Entry]:
+def by_id(session: UserSession, ids: Collection[str]) -> dict[str, Entry]:
     if len(ids) > _MOST_SCANS:
-        return {id: e for id, e in _scanned(ledger, Scan(COVERS, min(ids), max(ids))).items() if id in ids}
-    return _scanned(ledger, *(Scan(COVERS, id, id) for id in ids))
+        return {id: e for id, e in _scanned(session, Scan(COVERS, min(ids), max(ids))).items() if id in ids}
+    return _scanned(session, *(Scan(COVERS, id, id) for id in ids))
 
 
-def under(ledger: Ledger, prefix: str) -> dict[str, Entry]:
-    return _scanned(ledger, Scan(COVERS, prefix, prefix + "~"))
+def under(session: UserSession, prefix: str) -> dict[str, Entry]:
+    return _scanned(session, Scan(COVERS, prefix, prefix + "~"))
 
 
-def _scanned(ledger: Ledger, *scans: Scan) -> dict[str, Entry]:
-    found = ledger.refresh(None, None, *scans).documents
-    held = ledger.table(Locker)  # without what has just expired
+def _scanned(session: UserSession, *scans: Scan) -> dict[str, Entry]:
+    found = session.refresh(None, None, *scans).documents
+    held = session.table(Bucket)  # without what has just expired
     return {id: _decode(value) for documents in found for id, value, _ in documents if id in held}
 
 
-def write(ledger: Ledger, entries: dict[str, Entry | None]) -> None:
+def write(session: UserSession, entries: dict[str, Entry | None]) -> None:
     """In one commit. None deletes."""
 
-    def plan(change: Change) -> None:
+    def plan(transaction: Transaction) -> None:
         for id, entry in entries.items():
             if entry is None:
-                lockers.drop(change, id)
+                buckets.drop(transaction, id)
                 continue
-            if old := change.get(Locker, id) and get(ledger, id):
-                entry, change.purge = replace(entry, created_at=old.created_at), True
-            lockers.written(change, id).ttl = None if entry.minutes is None else entry.minutes * 60
-            change.documents[COVERS, id] = _encoded(entry)
+            if old := transaction.get(Bucket, id) and get(session, id):
+                entry, transaction.purge = replace(entry, created_at=old.created_at), True
+            buckets.written(transaction, id).ttl = None if entry.minutes is None else entry.minutes * 60
+            transaction.documents[COVERS, id] = _encoded(entry)
 
-    ledger.update(plan)
+    session.update(plan)
 
 
-def renew(ledger: Ledger, entries: Iterable[Entry]) -> None:
+def renew(session: UserSession, entries: Iterable[Entry]) -> None:
     """Start their own time to live again. The store's retention still counts from their last write."""
     minutes = {entry.id: entry.minutes for entry in entries if entry.minutes is not None}
 
-    def plan(change: Change) -> None:
+    def plan(transaction: Transaction) -> None:
         for id in minutes:
-            if (old := change.get(Locker, id)) and old.ttl is not None:
+            if (old := transaction.get(Bucket, id)) and old.ttl is not None:
                 age = datetime.now(UTC) - old.written
-                change.edit(Locker, id).ttl = age.total_seconds() + minutes[id] * 60
+                transaction.edit(Bucket, id).ttl = age.total_seconds() + minutes[id] * 60
 
     if minutes:
-        ledger.update(plan, current=True)
+        session.update(plan, current=True)
 
 
 def _encoded(entry: Entry) -> bytes:

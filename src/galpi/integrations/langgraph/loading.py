@@ -26,7 +26,7 @@ def find(thread: Thread, namespace: str | None, before: str | None, limit: int |
         scan = thread.scan(prefix := key_of(CHECKPOINTS, namespace))
         last = prefix + before if before else scan.last
         scan = replace(scan, last=last, limit=None if limit is None else limit + 1, newest=True)
-    found = [read_saved(document.value) for document in thread.ledger.refresh(None, None, scan).documents[0]]
+    found = [read_saved(document.value) for document in thread.session.refresh(None, None, scan).documents[0]]
     found = sorted((saved for saved in found if not before or saved.id < before), key=lambda saved: saved.id)
     return found[::-1][:limit]
 
@@ -34,14 +34,14 @@ def find(thread: Thread, namespace: str | None, before: str | None, limit: int |
 def latest_id(thread: Thread, namespace: str) -> str:
     if namespace:
         return next((saved.id for saved in find(thread, namespace, None, 1)), "")
-    thread.ledger.refresh()
-    return thread.locker.mark
+    thread.session.refresh()
+    return thread.bucket.mark
 
 
 def load(thread: Thread, namespace: str, id: str, config_of: ConfigOf) -> CheckpointTuple | None:
     scans = thread.one(key_of(CHECKPOINTS, namespace, id)), thread.scan(writes_prefix(namespace, id))
-    found, written = thread.ledger.refresh(None, None, *scans).documents
-    if not (found and thread.locker.stamp):  # it may have expired just now
+    found, written = thread.session.refresh(None, None, *scans).documents
+    if not (found and thread.bucket.stamp):  # it may have expired just now
         return None
     saved, unpacker, loads = read_saved(found[0].value), thread.unpacker(), thread.serde.loads_typed
     values = {channel: unpacker.value(node) for channel, node in saved.values.items()}

@@ -6,9 +6,9 @@ from langchain_core.runnables import RunnableConfig
 
 from galpi.errors import InputError
 from galpi.integrations.runs import setting
-from galpi.ledger.ledger import Ledger
 from galpi.memory import Memory
 from galpi.messages.limits import checked_id
+from galpi.session.session import UserSession
 
 
 class OwnedId(str):
@@ -30,5 +30,5 @@ def owner(fixed: str | None, config: RunnableConfig | None) -> str | None:
     return user
 
 
-def ledger_of(memory: Memory, user: str) -> Ledger:
-    return memory._engine.ledger(user)
+def session_of(memory: Memory, user: str) -> UserSession:
+    return memory._engine.session(user)

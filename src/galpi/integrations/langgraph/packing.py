@@ -102,8 +102,8 @@ class Unpacker:
             return {key: self.value(inner) for key, inner in node.nodes.items()}
         positions = [node] if isinstance(node, int) else self._leaves(node, set())
         self._fetch(positions)
-        moulds = self._known.moulds
-        items = [cast(*moulds[n]) if n in moulds else self._loaded(n) for n in positions]
+        templates = self._known.templates
+        items = [cast(*templates[n]) if n in templates else self._loaded(n) for n in positions]
         return items[0] if isinstance(node, int) else items
 
     def note_used(self, node: Node, used: set[int]) -> None:
@@ -130,5 +130,5 @@ class Unpacker:
         if shape := shape_of(value):
             self._known.positions[shape] = position
             if unpack(shape[1]) == value.__dict__:
-                self._known.moulds[position] = shape
+                self._known.templates[position] = shape
         return value

@@ -12,38 +12,38 @@ from galpi.integrations.langgraph.thread import (
     read_saved,
     read_writes,
 )
-from galpi.ledger import lockers
-from galpi.ledger.appending import new_nonce
-from galpi.ledger.change import Change
-from galpi.ledger.lockers import Locker
+from galpi.session import buckets
+from galpi.session.appending import new_nonce
+from galpi.session.buckets import Bucket
+from galpi.session.transaction import Transaction
 from galpi.stores.contract import Scan, Slice
 
 Checkpoints = dict[str, Saved]  # by key, in order
 
 
-def copy(change: Change, source: Thread, target: Thread) -> None:
-    if not (original := change.get(Locker, source.id)):
+def copy(transaction: Transaction, source: Thread, target: Thread) -> None:
+    if not (original := transaction.get(Bucket, source.id)):
         return
-    if change.get(Locker, target.id):
+    if transaction.get(Bucket, target.id):
         raise ConflictError(f"The thread {target.name!r} exists. Delete it first, or copy to a new id.")
-    seen = change.ledger.read([Slice(source.inside)], [Scan(source.inside)])
-    change.entries.update(((target.inside, position), entry) for position, entry in seen.entries[0])
-    change.documents.update(((target.inside, key), value) for key, value, _ in seen.documents[0])
-    locker = lockers.written(change, target.id)
-    locker.next, locker.mark = original.next, original.mark
+    seen = transaction.session.read([Slice(source.inside)], [Scan(source.inside)])
+    transaction.entries.update(((target.inside, position), entry) for position, entry in seen.entries[0])
+    transaction.documents.update(((target.inside, key), value) for key, value, _ in seen.documents[0])
+    bucket = buckets.written(transaction, target.id)
+    bucket.next, bucket.mark = original.next, original.mark
 
 
-def keep_latest(change: Change, thread: Thread) -> None:
-    all = _checkpoints(change, thread)
+def keep_latest(transaction: Transaction, thread: Thread) -> None:
+    all = _checkpoints(transaction, thread)
     latest = {saved.namespace: key for key, saved in all.items()}
-    if thread.locker.mark:
-        latest[""] = key_of(CHECKPOINTS, "", thread.locker.mark)
+    if thread.bucket.mark:
+        latest[""] = key_of(CHECKPOINTS, "", thread.bucket.mark)
     needed = {ancestor for key in latest.values() for ancestor in _replayed(thread, all, all[key])}
-    _keep(change, thread, all, needed.union(latest.values()))
+    _keep(transaction, thread, all, needed.union(latest.values()))
 
 
-def drop_runs(change: Change, thread: Thread, runs: Collection[str]) -> None:
-    all = _checkpoints(change, thread)
+def drop_runs(transaction: Transaction, thread: Thread, runs: Collection[str]) -> None:
+    all = _checkpoints(transaction, thread)
     kept = {
         key for key, s in all.items() if str(thread.serde.loads_typed(s.metadata).get("run_id")) not in runs
     }
@@ -52,16 +52,16 @@ def drop_runs(change: Change, thread: Thread, runs: Collection[str]) -> None:
             f"Later checkpoints of the thread {thread.name!r} rebuild a DeltaChannel from these runs. "
             "Delete the later runs too."
         )
-    _keep(change, thread, all, kept)
+    _keep(transaction, thread, all, kept)
 
 
-def drop_if_rootless(change: Change, thread: Thread) -> None:
-    if (locker := change.get(Locker, thread.id)) and not locker.mark:
-        lockers.drop(change, thread.id)
+def drop_if_rootless(transaction: Transaction, thread: Thread) -> None:
+    if (bucket := transaction.get(Bucket, thread.id)) and not bucket.mark:
+        buckets.drop(transaction, thread.id)
 
 
-def _checkpoints(change: Change, thread: Thread) -> Checkpoints:
-    change.get(Locker, thread.id)
+def _checkpoints(transaction: Transaction, thread: Thread) -> Checkpoints:
+    transaction.get(Bucket, thread.id)
     return {key: read_saved(value) for key, value, _ in thread.read(thread.scan(CHECKPOINTS))[0]}
 
 
@@ -75,10 +75,10 @@ def _replayed(thread: Thread, all: Checkpoints, saved: Saved) -> Iterator[str]:
         saved = all[key]
 
 
-def _keep(change: Change, thread: Thread, all: Checkpoints, kept: set[str]) -> None:
+def _keep(transaction: Transaction, thread: Thread, all: Checkpoints, kept: set[str]) -> None:
     """Remove the other checkpoints, their writes, and every value that only they used."""
     if not kept:
-        lockers.drop(change, thread.id)
+        buckets.drop(transaction, thread.id)
     if not kept or len(kept) == len(all):
         return
     nodes = [node for key in kept for node in all[key].values.values()]
@@ -91,9 +91,9 @@ def _keep(change: Change, thread: Thread, all: Checkpoints, kept: set[str]) -> N
     unpacker, used = thread.unpacker(), set[int]()
     for node in nodes:
         unpacker.note_used(node, used)
-    locker = change.edit(Locker, thread.id)
-    change.documents.update(((thread.inside, key), None) for key in gone)
-    change.entries.update(((thread.inside, n), None) for n in range(locker.next) if n not in used)
-    if key_of(CHECKPOINTS, "", locker.mark) not in kept:
-        locker.mark = max((all[key].id for key in kept if not all[key].namespace), default="")
-    locker.stamp, change.purge = new_nonce(), True
+    bucket = transaction.edit(Bucket, thread.id)
+    transaction.documents.update(((thread.inside, key), None) for key in gone)
+    transaction.entries.update(((thread.inside, n), None) for n in range(bucket.next) if n not in used)
+    if key_of(CHECKPOINTS, "", bucket.mark) not in kept:
+        bucket.mark = max((all[key].id for key in kept if not all[key].namespace), default="")
+    bucket.stamp, transaction.purge = new_nonce(), True

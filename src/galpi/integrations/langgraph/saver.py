@@ -21,14 +21,14 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from galpi.errors import ErasedError, InputError
 from galpi.integrations.langgraph import loading, pruning, saving
-from galpi.integrations.langgraph.owners import OwnedId, ledger_of, owner
+from galpi.integrations.langgraph.owners import OwnedId, owner, session_of
 from galpi.integrations.langgraph.thread import Thread
 from galpi.integrations.langgraph.waiting import TaskWrites, WaitingWrites
 from galpi.integrations.runs import EXAMPLE, required_id, setting
-from galpi.ledger import audit, lockers
-from galpi.ledger.change import Change
 from galpi.memory import Memory
 from galpi.messages.limits import checked_id
+from galpi.session import audit, buckets
+from galpi.session.transaction import Transaction
 from galpi.threads import in_thread
 
 
@@ -51,7 +51,7 @@ class GalpiSaver(BaseCheckpointSaver[int]):
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         namespace, asked = _namespace(config), setting(config, "checkpoint_id")
         with self._thread(config) as thread:
-            if not namespace and (owned := (thread.ledger.user, thread.name)) in self._cut_off:
+            if not namespace and (owned := (thread.session.user, thread.name)) in self._cut_off:
                 self._cut_off.remove(owned)
             id = str(asked) if asked else loading.latest_id(thread, namespace)
             found = loading.load(thread, namespace, id, partial(self._config, thread)) if id else None
@@ -120,7 +120,9 @@ class GalpiSaver(BaseCheckpointSaver[int]):
                     saving.save_writes(thread, namespace, batches)
 
     def delete_thread(self, thread_id: str) -> None:
-        self._remove(thread_id, "delete thread", lambda change, thread: lockers.drop(change, thread.id))
+        self._remove(
+            thread_id, "delete thread", lambda transaction, thread: buckets.drop(transaction, thread.id)
+        )
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         if strategy not in ("keep_latest", "delete"):
@@ -138,8 +140,8 @@ class GalpiSaver(BaseCheckpointSaver[int]):
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         with self._thread(_config_for(source_thread_id)) as source:
-            target = Thread(source.ledger, checked_id(target_thread_id, "thread_id"), self.serde)
-            source.ledger.update(lambda change: pruning.copy(change, source, target))
+            target = Thread(source.session, checked_id(target_thread_id, "thread_id"), self.serde)
+            source.session.update(lambda transaction: pruning.copy(transaction, source, target))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return await in_thread(lambda: self.get_tuple(config))
@@ -198,8 +200,8 @@ class GalpiSaver(BaseCheckpointSaver[int]):
 
     @contextmanager
     def _open(self, user: str, name: str) -> Iterator[Thread]:
-        with ledger_of(self._memory, user) as ledger:
-            yield Thread(ledger, name, self.serde)
+        with session_of(self._memory, user) as session:
+            yield Thread(session, name, self.serde)
 
     @contextmanager
     def _staying_deleted(self, thread: Thread, id: str, metadata: CheckpointMetadata) -> Iterator[None]:
@@ -208,8 +210,8 @@ class GalpiSaver(BaseCheckpointSaver[int]):
         Only the root learns which it is, before the subgraph stores its state or after. Once refused, it
         puts no more checkpoints, although its run may go on into further subgraphs.
         """
-        root, owned = (metadata.get("parents") or {}).get(""), (thread.ledger.user, thread.name)
-        if root and (root in self._refused or (owned in self._cut_off and not thread.locker.mark)):
+        root, owned = (metadata.get("parents") or {}).get(""), (thread.session.user, thread.name)
+        if root and (root in self._refused or (owned in self._cut_off and not thread.bucket.mark)):
             raise thread.deleted()
         try:
             yield
@@ -217,35 +219,35 @@ class GalpiSaver(BaseCheckpointSaver[int]):
             self._refused.append(id)
             if owned not in self._cut_off:
                 self._cut_off.append(owned)
-            thread.ledger.update(lambda change: pruning.drop_if_rootless(change, thread))
+            thread.session.update(lambda transaction: pruning.drop_if_rootless(transaction, thread))
             raise
 
     def _names(self, user: str) -> Sequence[str]:
-        with ledger_of(self._memory, user) as ledger:
-            ledger.refresh()
-            ids = ledger.table(lockers.Locker)
-            return [id.removeprefix(lockers.THREAD) for id in ids if id.startswith(lockers.THREAD)]
+        with session_of(self._memory, user) as session:
+            session.refresh()
+            ids = session.table(buckets.Bucket)
+            return [id.removeprefix(buckets.THREAD) for id in ids if id.startswith(buckets.THREAD)]
 
     def _config(self, thread: Thread, namespace: str, id: str) -> RunnableConfig:
         place = {"thread_id": thread.name, "checkpoint_ns": namespace, "checkpoint_id": id}
         if self._user is None:
             owned = place["thread_id"] = OwnedId(thread.name)
-            owned.user = place["user_id"] = thread.ledger.user
+            owned.user = place["user_id"] = thread.session.user
         return {"configurable": place}
 
     def _matches(self, metadata: tuple[str, bytes], filter: dict[str, Any] | None) -> bool:
         found = self.serde.loads_typed(metadata) if filter else {}
         return all(found.get(key) == value for key, value in (filter or {}).items())
 
-    def _remove(self, name: str, action: str, plan: Callable[[Change, Thread], None]) -> None:
+    def _remove(self, name: str, action: str, plan: Callable[[Transaction, Thread], None]) -> None:
         with self._thread(_config_for(name)) as thread:
 
-            def removes(change: Change) -> bool:
-                plan(change, thread)
-                return change.purge
+            def removes(transaction: Transaction) -> bool:
+                plan(transaction, thread)
+                return transaction.purge
 
-            if thread.ledger.update(removes):
-                audit.record(thread.ledger.common.store, thread.ledger.user, action, thread.name)
+            if thread.session.update(removes):
+                audit.record(thread.session.common.store, thread.session.user, action, thread.name)
 
 
 def _namespace(config: RunnableConfig) -> str:

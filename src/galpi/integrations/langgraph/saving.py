@@ -17,8 +17,8 @@ from galpi.integrations.langgraph.thread import (
     writes_prefix,
 )
 from galpi.integrations.langgraph.waiting import TaskWrites
-from galpi.ledger.change import Change
-from galpi.ledger.lockers import Locker, short
+from galpi.session.buckets import Bucket, short
+from galpi.session.transaction import Transaction
 
 Follows = Literal["latest", "stored", "any"]  # what a checkpoint's parent must be
 
@@ -35,8 +35,8 @@ def save_checkpoint(
     id, dump = checkpoint["id"], thread.serde.dumps_typed
     rest = {key: value for key, value in checkpoint.items() if key not in ("id", "channel_values")}
 
-    def plan(change: Change, new_packer: Callable[[], Packer]) -> None:
-        if follows == "latest" and thread.locker.mark != id:
+    def plan(transaction: Transaction, new_packer: Callable[[], Packer]) -> None:
+        if follows == "latest" and thread.bucket.mark != id:
             thread.check_unmoved(parent)
         elif follows == "stored" and parent:
             thread.check_has(namespace, parent)
@@ -45,24 +45,24 @@ def save_checkpoint(
         packer = new_packer()
         values = {channel: packer.node(value) for channel, value in checkpoint["channel_values"].items()}
         saved = Saved(namespace, id, parent, dump(rest), dump(metadata), values)
-        thread.put(change, key_of(CHECKPOINTS, namespace, id), saved)
-        _add_writes(thread, change, lambda: packer, namespace, batches)
+        thread.put(transaction, key_of(CHECKPOINTS, namespace, id), saved)
+        _add_writes(thread, transaction, lambda: packer, namespace, batches)
         if not namespace:
-            locker = change.edit(Locker, thread.id)
+            bucket = transaction.edit(Bucket, thread.id)
             # Ids follow clocks, and another host's may be ahead.
-            locker.mark = id if parent == locker.mark else max(id, locker.mark)
+            bucket.mark = id if parent == bucket.mark else max(id, bucket.mark)
 
     thread.write(plan)
 
 
 def save_writes(thread: Thread, namespace: str, batches: Sequence[TaskWrites]) -> None:
     if batches:
-        thread.write(lambda change, packer: _add_writes(thread, change, packer, namespace, batches))
+        thread.write(lambda transaction, packer: _add_writes(thread, transaction, packer, namespace, batches))
 
 
 def _add_writes(
     thread: Thread,
-    change: Change,
+    transaction: Transaction,
     packer: Callable[[], Packer],
     namespace: str,
     batches: Sequence[TaskWrites],
@@ -82,17 +82,17 @@ def _add_writes(
         else {}
     )
     for (checkpoint, key), (_, task, path, values) in zip(places, batches, strict=True):
-        if checkpoint not in found and (thread.inside, checkpoint) not in change.documents:
+        if checkpoint not in found and (thread.inside, checkpoint) not in transaction.documents:
             continue
         node = packer().node
-        old = change.documents.get((thread.inside, key)) or found.get(key)
+        old = transaction.documents.get((thread.inside, key)) or found.get(key)
         writes = read_writes(old) if old else Writes(path, task, {})
         writes.path = writes.path or path
         for n, (channel, value) in enumerate(values):
             # A task's first result stands; its errors and interrupts are replaced.
             if (index := WRITES_IDX_MAP.get(channel, n)) < 0 or index not in writes.values:
                 writes.values[index] = channel, node(value)
-        thread.put(change, key, writes)
+        thread.put(transaction, key, writes)
 
 
 def _learn_values(thread: Thread, key: str) -> None:

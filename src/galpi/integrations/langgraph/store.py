@@ -26,11 +26,11 @@ from langgraph.store.base import (
 from galpi.errors import InputError
 from galpi.integrations.langgraph import catalog, items, matching
 from galpi.integrations.langgraph.items import Entry
-from galpi.integrations.langgraph.owners import ledger_of, owner
-from galpi.ledger.lockers import APPLICATION
+from galpi.integrations.langgraph.owners import owner, session_of
 from galpi.memory import Memory
 from galpi.messages import limits
 from galpi.privacy.retention import FOREVER
+from galpi.session.buckets import APPLICATION
 from galpi.threads import in_thread
 
 Held = tuple[str, Entry]  # with its user
@@ -119,9 +119,9 @@ class GalpiStore(BaseStore):
                     changes[holder].setdefault(id, None)
         self._embed([entry for entries in changes.values() for entry in entries.values() if entry])
         for holder, entries in changes.items():
-            with ledger_of(self._memory, holder) as ledger:
-                items.write(ledger, entries)
-                ledger.attached(catalog.Catalog).drop_changed(ledger)
+            with session_of(self._memory, holder) as session:
+                items.write(session, entries)
+                session.slot(catalog.Catalog).drop_changed(session)
 
     def _entry(self, op: PutOp) -> Entry:
         if not isinstance(value := limits.plain(op.value), dict):
@@ -142,16 +142,16 @@ class GalpiStore(BaseStore):
     def _holders(self, user: str | None, namespace: Sequence[str], key: str) -> list[Held]:
         held = []
         for holder in _reach(user, namespace):
-            with ledger_of(self._memory, holder) as ledger:
-                if entry := items.get(ledger, items.id_of(namespace, key)):
+            with session_of(self._memory, holder) as session:
+                if entry := items.get(session, items.id_of(namespace, key)):
                     held.append((holder, entry))
         return self._visible(user, held, namespace)
 
     def _under(self, user: str | None, prefix: Sequence[str], named: Sequence[str] = ()) -> list[Held]:
         found: dict[object, Held] = {}
         for holder in _reach(user, [*prefix, *named]):
-            with ledger_of(self._memory, holder) as ledger:
-                for entry in catalog.under(ledger, prefix):
+            with session_of(self._memory, holder) as session:
+                for entry in catalog.under(session, prefix):
                     found.setdefault((entry.namespace, entry.key), (holder, entry))
         return self._visible(user, found.values(), [*prefix, *named])
 
@@ -172,14 +172,14 @@ class GalpiStore(BaseStore):
         ]
 
     def _is_user(self, id: str) -> bool:
-        with ledger_of(self._memory, id) as ledger:
-            ledger.refresh()
-            return bool(ledger.revision)
+        with session_of(self._memory, id) as session:
+            session.refresh()
+            return bool(session.revision)
 
     def _renew(self, held: Sequence[Held]) -> None:
         for user in {user for user, _ in held}:
-            with ledger_of(self._memory, user) as ledger:
-                items.renew(ledger, [entry for holder, entry in held if holder == user])
+            with session_of(self._memory, user) as session:
+                items.renew(session, [entry for holder, entry in held if holder == user])
 
 
 def _checked_prefixes(shared: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:

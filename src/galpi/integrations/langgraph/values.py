@@ -50,7 +50,7 @@ class Known:
         self.stamp, self.nbytes = stamp, 0
         self.entries: dict[int, bytes] = {}
         self.positions: dict[Hashable, int] = {}  # by `digest`, and by `shape_of`
-        self.moulds: dict[int, tuple[type, bytes]] = {}  # of messages that `cast` makes exactly
+        self.templates: dict[int, tuple[type, bytes]] = {}  # of messages that `cast` makes exactly
 
     def learn(self, entries: Iterable[tuple[int, bytes]]) -> None:
         for position, entry in entries:

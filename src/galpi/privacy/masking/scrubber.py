@@ -8,7 +8,7 @@ from galpi.errors import InputError
 from galpi.privacy.masking.detectors import addresses, documents, emails, keys, logins, numbers, passwords
 from galpi.privacy.masking.detectors.cues import OTHER
 from galpi.privacy.masking.detectors.passage import Finding, Passage
-from galpi.privacy.masking.detectors.signs import FirstLook, Signs
+from galpi.privacy.masking.detectors.prefilter import FirstLook, Signs
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value

@@ -9,15 +9,15 @@ import numpy as np
 from msgspec import Struct, field
 
 from galpi.errors import StoreError
-from galpi.ledger.change import Change, Removal
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import Head, Record
 from galpi.recall.embedding.embedder import Embedder
 from galpi.recall.index.backlog import Batch, Coverage, Gone, next_batch, settled
 from galpi.recall.index.index import Index
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.index.rows import Array, addresses, among
 from galpi.recall.text.passages import passage_spans, recallable_text
+from galpi.session.records import ConversationRecord, Record
+from galpi.session.session import UserSession
+from galpi.session.transaction import Removal, Transaction
 from galpi.stores.contract import Scan
 
 SPACE = "vectors"  # keyed CONVERSATION/BLOCK/MODEL
@@ -49,7 +49,7 @@ _NONE = Placed(np.zeros((0, 0), np.int8), np.zeros(0, np.float32))
 
 
 class LiveVectors:
-    """An attachment of the user's ledger, used under its lock."""
+    """An attachment of the user's session, used under its lock."""
 
     def __init__(self) -> None:
         self.placed = _NONE
@@ -60,15 +60,15 @@ class LiveVectors:
     def nbytes(self) -> int:
         return self.placed.vectors.nbytes + self.placed.scales.nbytes
 
-    def follow(self, ledger: Ledger, live: LiveIndex, model: str) -> Index:
+    def follow(self, session: UserSession, live: LiveIndex, model: str) -> Index:
         """Bring the index and the vectors to one moment."""
         while True:
-            if (index := live.follow(ledger)) is not self._index:
+            if (index := live.follow(session)) is not self._index:
                 self._move_to(index, live.gone_since(self._index) if self._index else None)
-            if not ledger.state.changed_since(self._tick, Embedded):
+            if not session.state.changed_since(self._tick, Embedded):
                 break
-            seen, tick = ledger.read(scans=[Scan(SPACE, since=self._revision)]), ledger.state.tick
-            if live.follow(ledger) is index:
+            seen, tick = session.read(scans=[Scan(SPACE, since=self._revision)]), session.state.tick
+            if live.follow(session) is index:
                 suffix = _digest(model)
                 self._place(
                     index, [_block(value) for key, value, _ in seen.documents[0] if key.endswith(suffix)]
@@ -122,18 +122,21 @@ class LiveVectors:
             self.placed.scales[: len(old.scales)] = old.scales
 
 
-def coverage(ledger: Ledger, model: str, conversation: str) -> Coverage:
-    record = ledger.table(Embedded).get(conversation)
+def coverage(session: UserSession, model: str, conversation: str) -> Coverage:
+    record = session.table(Embedded).get(conversation)
     return (record and record.models.get(model)) or Coverage()
 
 
-def embed_next(ledger: Ledger, embedder: Embedder) -> bool:
+def embed_next(session: UserSession, embedder: Embedder) -> bool:
     """Embed one batch of messages. False if there was none."""
     model = embedder.name
-    with ledger:
-        ledger.read()
+    with session:
+        session.read()
         batch = next_batch(
-            ledger, list(ledger.table(Head)), partial(coverage, ledger, model), _BATCH_CHARACTERS
+            session,
+            list(session.table(ConversationRecord)),
+            partial(coverage, session, model),
+            _BATCH_CHARACTERS,
         )
     if not batch.readings:
         return False
@@ -141,45 +144,51 @@ def embed_next(ledger: Ledger, embedder: Embedder) -> bool:
     passages = [[text[start:end].strip() or "-" for start, end in passage_spans(text)] for text in texts]
     vectors = iter(_quantized(embedder.passages([passage for some in passages for passage in some])))
     made = [[next(vectors) for _ in some] for some in passages]
-    with ledger:
-        ledger.update(partial(_add, model, batch, made))
+    with session:
+        session.update(partial(_add, model, batch, made))
     return True
 
 
-def remove(change: Change, removal: Removal) -> None:
+def remove(transaction: Transaction, removal: Removal) -> None:
     """Drop what is going from the blocks of every model."""
     conversation, positions = removal.conversation, removal.positions
-    if (record := change.get(Embedded, conversation)) is None:
+    if (record := transaction.get(Embedded, conversation)) is None:
         return
     if positions is None:
-        change.remove(Embedded, conversation)
+        transaction.remove(Embedded, conversation)
         prefixes = [f"{_digest(conversation)}/"]
     else:
-        change.put(conversation, Embedded({name: had.after(removal) for name, had in record.models.items()}))
+        transaction.put(
+            conversation, Embedded({name: had.after(removal) for name, had in record.models.items()})
+        )
         prefixes = sorted({_prefix(conversation, position) for position in positions})
-    found = change.ledger.read(scans=[Scan(SPACE, prefix, prefix + "~") for prefix in prefixes]).documents
+    found = transaction.session.read(
+        scans=[Scan(SPACE, prefix, prefix + "~") for prefix in prefixes]
+    ).documents
     for key, stored, _ in (document for documents in found for document in documents):
-        value = change.documents.get((SPACE, key), stored)
+        value = transaction.documents.get((SPACE, key), stored)
         kept = (
             {n: some for n, some in _block(value).vectors.items() if not removal.covers(n)} if value else {}
         )
-        change.documents[SPACE, key] = msgspec.msgpack.encode(Block(conversation, kept)) if kept else None
+        transaction.documents[SPACE, key] = (
+            msgspec.msgpack.encode(Block(conversation, kept)) if kept else None
+        )
 
 
-def _add(model: str, batch: Batch, made: list[list[bytes]], change: Change) -> None:
-    ledger = change.ledger
-    covered, gone = settled(change, batch, partial(coverage, ledger, model))
+def _add(model: str, batch: Batch, made: list[list[bytes]], transaction: Transaction) -> None:
+    session = transaction.session
+    covered, gone = settled(transaction, batch, partial(coverage, session, model))
     blocks: dict[str, Block] = {}
     for (conversation, message), vectors in zip(batch.messages, made, strict=True):
         if vectors and conversation in covered and message.position not in (gone[conversation] or ()):
             key = _prefix(conversation, message.position) + _digest(model)
             blocks.setdefault(key, Block(conversation, {})).vectors[message.position] = vectors
-    stored = ledger.read(scans=[Scan(SPACE, key, key) for key in blocks]).documents
+    stored = session.read(scans=[Scan(SPACE, key, key) for key in blocks]).documents
     for (key, block), found in zip(blocks.items(), stored, strict=True):
         block.vectors |= {n: some for old in found for n, some in _block(old.value).vectors.items()}
-        change.documents[SPACE, key] = msgspec.msgpack.encode(block)
+        transaction.documents[SPACE, key] = msgspec.msgpack.encode(block)
     for conversation, after in covered.items():
-        record = change.edit(Embedded, conversation)
+        record = transaction.edit(Embedded, conversation)
         record.models = {**record.models, model: after}
 
 

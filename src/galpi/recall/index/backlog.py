@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from galpi.ledger.change import Change, Removal
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.records import Head
 from galpi.messages.message import Message
+from galpi.session.records import ConversationRecord
+from galpi.session.session import UserSession
+from galpi.session.transaction import Removal, Transaction
 
 _LEAST_CHARACTERS = 40  # that a message counts for, so that a batch of empty ones ends too
 
@@ -19,8 +19,8 @@ class Coverage(Struct, frozen=True, array_like=True, gc=False):
     next: int = 1
     edited: tuple[int, ...] = ()
 
-    def lacks(self, head: Head) -> int:
-        return len(self.edited) + max(0, head.next - max(self.next, head.floor))
+    def lacks(self, record: ConversationRecord) -> int:
+        return len(self.edited) + max(0, record.next - max(self.next, record.floor))
 
     def after(self, removal: Removal) -> "Coverage":
         if removal.positions is None:
@@ -48,60 +48,64 @@ class Batch(NamedTuple):
     unfinished: list[str]  # the conversations that may have more
 
 
-def uncovered(ledger: Ledger, conversation: str, coverage: Coverage, end: int) -> Iterator[Message]:
+def uncovered(session: UserSession, conversation: str, coverage: Coverage, end: int) -> Iterator[Message]:
     """The messages before `end` that the coverage lacks, in order. Muted ones count as deleted."""
-    muted = ledger.head(conversation).muted
+    muted = session.conversation(conversation).muted
     if coverage.edited:
-        found = ledger.log.pick((conversation, n) for n in coverage.edited if n not in muted)
+        found = session.log.pick((conversation, n) for n in coverage.edited if n not in muted)
         yield from (found[place] for place in sorted(found))
     if coverage.next < end:
-        for message in ledger.log.since(conversation, coverage.next):
+        for message in session.log.since(conversation, coverage.next):
             if message.position >= end:
                 return
             if message.position not in muted:
                 yield message
 
 
-def next_batch(ledger: Ledger, conversations: list[str], coverage_of: CoverageOf, characters: int) -> Batch:
+def next_batch(
+    session: UserSession, conversations: list[str], coverage_of: CoverageOf, characters: int
+) -> Batch:
     """Uncovered messages of about so many characters in all."""
-    batch = Batch(ledger.epoch, [], {}, [])
+    batch = Batch(session.epoch, [], {}, [])
     for number, conversation in enumerate(conversations):
-        head, before = ledger.head(conversation), coverage_of(conversation)
-        if not before.lacks(head):
+        record, before = session.conversation(conversation), coverage_of(conversation)
+        if not before.lacks(record):
             continue
-        end = head.next
-        for message in uncovered(ledger, conversation, before, end):
+        end = record.next
+        for message in uncovered(session, conversation, before, end):
             if characters <= 0 and message.position >= before.next:
                 end = message.position
                 break
             batch.messages.append((conversation, message))
             characters -= max(len(message.text), _LEAST_CHARACTERS)
-        batch.readings[conversation] = _Reading(before, Coverage(end), head.rewrites)
+        batch.readings[conversation] = _Reading(before, Coverage(end), record.rewrites)
         if characters <= 0:
             batch.unfinished.extend(conversations[number:])
             break
     return batch
 
 
-def settled(change: Change, batch: Batch, coverage_of: CoverageOf) -> tuple[dict[str, Coverage], Gone]:
+def settled(
+    transaction: Transaction, batch: Batch, coverage_of: CoverageOf
+) -> tuple[dict[str, Coverage], Gone]:
     """The coverage to store with what was made from the batch, and what must be left out of that.
 
     The change then fails if anything more is removed before it commits.
     """
-    ledger = change.ledger
+    session = transaction.session
     covered: dict[str, Coverage] = {}
     gone: Gone = {}
     for conversation, (before, after, rewrites) in batch.readings.items():
         rewritten: set[int] | None = set()
-        if ledger.epoch != batch.epoch or coverage_of(conversation) != before:
+        if session.epoch != batch.epoch or coverage_of(conversation) != before:
             rewritten = None
-        elif ledger.head(conversation).rewrites != rewrites:
-            rewritten = ledger.log.rewritten_since(conversation, rewrites)
+        elif session.conversation(conversation).rewrites != rewrites:
+            rewritten = session.log.rewritten_since(conversation, rewrites)
         if rewritten is None:
             gone[conversation] = None
             continue
         taken = [n for n in sorted(rewritten) if n in before.edited or before.next <= n < after.next]
         covered[conversation], gone[conversation] = Coverage(after.next, tuple(taken)), taken
     if covered:
-        change.exclusive()
+        transaction.exclusive()
     return covered, gone

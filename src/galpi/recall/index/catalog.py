@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct, field
 
-from galpi.ledger.ledger import Ledger
-from galpi.ledger.state import decoded
 from galpi.recall.index.backlog import Coverage
+from galpi.session.record_cache import decoded
+from galpi.session.session import UserSession
 from galpi.stores.contract import Scan
 
 SPACE = "index"  # the catalog, and each segment under its number
@@ -28,13 +28,13 @@ class Catalog(Struct):
         return self.covered.get(conversation) or Coverage()
 
 
-def read_catalog(ledger: Ledger, unsaved: Unsaved | None = None) -> Catalog:
-    value = read_value(ledger, CATALOG, unsaved or {})
+def read_catalog(session: UserSession, unsaved: Unsaved | None = None) -> Catalog:
+    value = read_value(session, CATALOG, unsaved or {})
     return decoded(value, Catalog) if value else Catalog()
 
 
-def read_value(ledger: Ledger, key: str, unsaved: Unsaved) -> bytes | None:
+def read_value(session: UserSession, key: str, unsaved: Unsaved) -> bytes | None:
     if (SPACE, key) in unsaved:
         return unsaved[SPACE, key]
-    found = ledger.read(scans=[Scan(SPACE, key, key)]).documents[0]
+    found = session.read(scans=[Scan(SPACE, key, key)]).documents[0]
     return found[0].value if found else None

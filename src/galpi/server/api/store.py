@@ -6,11 +6,11 @@ from types import GenericAlias
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from galpi.ledger.audit import Event
-from galpi.ledger.expiry import Expired
 from galpi.server.access import WholeStore, caller_of
 from galpi.server.api.shapes import PAGE, Cursor, Given, Limit, Page, mirrored, page, page_of_list, paged
 from galpi.server.errors import Refusal
+from galpi.session.audit import Event
+from galpi.session.expiry import Expired
 
 router = APIRouter(prefix="/v1", tags=["store"])
 

@@ -12,7 +12,7 @@ from galpi.stores.ranges import select_documents, within_limit
 Key = TypeVar("Key", int, str)
 
 
-class Shelf(Generic[Key]):
+class SessionCache(Generic[Key]):
     """A log or a space."""
 
     def __init__(self) -> None:
@@ -36,8 +36,8 @@ class Shelf(Generic[Key]):
 class Partition:
     def __init__(self) -> None:
         self.revision = 0
-        self.logs: dict[str, Shelf[int]] = {}
-        self.spaces: dict[str, Shelf[str]] = {}
+        self.logs: dict[str, SessionCache[int]] = {}
+        self.spaces: dict[str, SessionCache[str]] = {}
 
     def apply(self, line: Line) -> None:
         if line.log is not None:
@@ -55,11 +55,11 @@ class Partition:
             yield from space.lines.values()
 
     def entries(self, asked: Slice) -> list[tuple[int, bytes]]:
-        log = self.logs.get(asked.log) or Shelf()
+        log = self.logs.get(asked.log) or SessionCache()
         return [(at, log.lines[at].value or b"") for at in log.between(asked.first, asked.last, asked)]
 
     def documents(self, asked: Scan) -> list[Document]:
-        space = self.spaces.get(asked.space) or Shelf()
+        space = self.spaces.get(asked.space) or SessionCache()
         if not asked.since:
             return [_document(space.lines[key]) for key in space.between(asked.first, asked.last, asked)]
         changed = takewhile(lambda line: line.revision > asked.since, reversed(space.lines.values()))
@@ -70,11 +70,11 @@ class Partition:
         return line.revision if line else 0
 
 
-def _change(shelves: dict[str, Shelf[Key]], name: str, key: Key | None, line: Line) -> None:
-    shelf = shelves.setdefault(name, Shelf())
+def _change(shelves: dict[str, SessionCache[Key]], name: str, key: Key | None, line: Line) -> None:
+    sessions = shelves.setdefault(name, SessionCache())
     if key is not None:
-        shelf.apply(key, line)
-    if key is None or not shelf.keys:
+        sessions.apply(key, line)
+    if key is None or not sessions.keys:
         del shelves[name]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 
 _PROVINCE = (
     r"(?:서울|부산|대구|인천|광주|대전|울산|세종|경기|강원|충청?[북남]|전라?[북남]|경상?[북남]|제주)"

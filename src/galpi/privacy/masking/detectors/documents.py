@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_iban
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 
 _IBAN = Lazy(r"\b[a-z]{2}\d\d(?:[a-z\d]{11,30}\b|(?:[ -][a-z\d]{4}\b){2,7}(?:[ -][a-z\d]{1,3}\b)?)")
 _SERIAL = Lazy(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 
 _AT = r"(?:@|%40| @ | ?[\[(]at[\])] ?| ?골뱅이 ?)"
 _DOT = r"(?:\.| ?[\[(]dot[\])] ?)"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
 _ISSUED = (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
 from galpi.privacy.masking.detectors.password_shapes import is_plain_password, is_strong, value_at
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
 _IN_URL = Lazy(r"://[^\s:/\"'<>]{0,100}+:([^\s/\"'<>]{1,200})@(?=[\w\[])")

@@ -7,7 +7,7 @@ from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_card, is_common_card
 from galpi.privacy.masking.detectors.number_kinds import ANY_NUMBER, RULES, Number, announced_kind
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 
 _RUN = Lazy(r"\(?\+?\(?\d++(?:[ \t\-.()/]{1,3}+\d++)*+")
 _DATE = r"(?:19|20)\d\d[-./]? ?(?:0?[1-9]|1[0-2])[-./]? ?(?:0?[1-9]|[12]\d|3[01])"

@@ -12,7 +12,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
     is_unmistakable,
     value_at,
 )
-from galpi.privacy.masking.detectors.signs import Signs
+from galpi.privacy.masking.detectors.prefilter import Signs
 from galpi.privacy.masking.detectors.tables import find_columns
 
 _HINTS = (

@@ -1,0 +1,43 @@
+"""What a context is built from."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from galpi.context.documents import Document
+from galpi.context.turns import PastTurn
+from galpi.messages.message import Json, Message
+from galpi.recall.results import Recalled
+
+
+class Quote(Struct, frozen=True):
+    """Remembered text that fits the room it was asked for."""
+
+    text: str
+    ids: Sequence[str] = ()  # of the facts in it
+
+
+class Summary(Struct, frozen=True):
+    first: int  # the positions that it covers
+    last: int
+    within: Callable[[int], str]  # its text, in at most so many tokens
+
+
+class ContextInputs(Struct, kw_only=True):
+    conversation: str = ""
+    system: str = ""
+    tools: Sequence[Json] = ()
+    documents: Sequence[Document] = ()
+    running: Sequence[Message] = ()  # the question, at the position it has or will have, then its calls
+
+    turns: Iterable[PastTurn] = ()  # newest first, and read only as far as needed
+    history_messages: int = 0
+    history_tokens: int = 0
+    rewritten: bool = False  # whether any of it was ever edited or deleted
+    pins: Sequence[Message] = ()
+
+    profile: Callable[[int], Quote] | None = None
+    summary: Summary | None = None
+    recall: Callable[[int, int], Recalled] | None = None  # takes the room and the window's first position
+    recall_crosses: bool = False  # whether recall reaches other conversations
+    notes: Sequence[str] = ()

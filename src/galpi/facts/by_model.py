@@ -1,0 +1,86 @@
+"""The job that shows a model what the rules made nothing of."""
+
+from collections.abc import Collection
+from datetime import tzinfo
+from typing import TYPE_CHECKING
+
+from galpi.digest.rationing import fact_calls_left
+from galpi.digest.records import ModelCallQuota, Progress
+from galpi.digest.sources import Sources
+from galpi.facts.by_rules import RuleFacts
+from galpi.facts.storing import store
+from galpi.models.model import Model
+from galpi.session.jobs import Effort
+from galpi.session.session import UserSession
+from galpi.session.transaction import Transaction
+
+if TYPE_CHECKING:
+    from galpi.facts.extraction import Candidate
+
+BATCH_TOKENS = 2_400
+MOST_READ = 400  # messages looked through for one batch
+LEAST_MESSAGES = 10  # worth a call that nobody is waiting for
+
+
+class ModelFacts:
+    name = "model facts"
+
+    def __init__(self, rules: RuleFacts, model: Model, zone: tzinfo) -> None:
+        self._rules, self._model, self._zone = rules, model, zone
+
+    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
+        return any(_is_due(session, conversation, effort) for conversation in conversations)
+
+    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
+        for conversation in sorted(conversations):
+            while self._read_batch(session, conversation, effort):
+                pass
+
+    def _read_batch(self, session: UserSession, conversation: str, effort: Effort) -> bool:
+        from galpi.facts.extraction import extracted
+
+        self._rules.catch_up(session, conversation)
+        with session:
+            if not _is_due(session, conversation, effort):
+                return False
+            first = session.table(Progress)[conversation].by_model + 1
+            sources = Sources.of(session, conversation)
+            offered, last = _batch(session, conversation, first)
+        found = extracted(offered, self._model) if offered else {}
+        messages = {candidate.message.position: candidate.message for candidate in offered}
+
+        def plan(transaction: Transaction) -> bool:
+            progress = transaction.get(Progress, conversation)
+            if not (progress and progress.by_model == first - 1 and sources.stand(transaction, first, last)):
+                return False
+            transaction.edit(Progress, conversation).by_model = last
+            transaction.edit(ModelCallQuota, "").fact_calls += bool(offered)
+            for position, facts in found.items():
+                store(transaction, conversation, messages[position], facts, "model", self._zone)
+            return True
+
+        with session:
+            return session.update(plan) and last >= first
+
+
+def _is_due(session: UserSession, conversation: str, effort: Effort) -> bool:
+    record = session.conversation(conversation)
+    unread = record.next - 1 - session.table(Progress).get(conversation, Progress()).by_model
+    enough = unread >= (1 if effort == "flush" else LEAST_MESSAGES)
+    return effort != "closing" and record.exists and enough and fact_calls_left(session, conversation) > 0
+
+
+def _batch(session: UserSession, conversation: str, first: int) -> tuple[list["Candidate"], int]:
+    """Sentences to offer, and the last position that they account for."""
+    from galpi.facts.extraction import candidates
+
+    progress, muted = session.table(Progress)[conversation], session.conversation(conversation).muted
+    offered: list[Candidate] = []
+    tokens, last = 0, min(progress.by_rules, max(first, session.conversation(conversation).floor) + MOST_READ)
+    for message in session.log.stream(conversation, first, last):
+        if message.position not in muted and not progress.in_scene(message.position):
+            offered += (new := candidates(message))
+            tokens += sum(session.common.tokenizer.count(candidate.sentence) for candidate in new)
+        if tokens >= BATCH_TOKENS:
+            return offered, message.position
+    return offered, last

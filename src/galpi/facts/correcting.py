@@ -1,0 +1,32 @@
+"""New words for a fact. Its source and whether it was asked for stay, and so does its reach."""
+
+import secrets
+
+from msgspec.structs import replace
+
+from galpi.digest.records import FactRecord
+from galpi.facts.forgetting import mute_sources
+from galpi.facts.profile import Profile
+from galpi.session.transaction import Transaction
+
+
+def reword(transaction: Transaction, profile: Profile, id: str, words: FactRecord) -> str:
+    """Returns the fact's new id."""
+    transaction.exclusive()
+    transaction.purge = True
+    sayings = _sayings(profile, id)
+    mute_sources(transaction, list(sayings.values()))
+    new_ids = {old: secrets.token_hex(6) for old in sayings}
+    for old, said in sayings.items():
+        transaction.remove(FactRecord, old)
+        transaction.put(new_ids[old], replace(said, text=words.text, value=words.value, by=words.by))
+    return new_ids[id]
+
+
+def _sayings(profile: Profile, id: str) -> dict[str, FactRecord]:
+    """The statement, and those that it only repeated: each lets its own conversation see the fact."""
+    found = {id: profile.said[id]}
+    for earlier, said in reversed(profile.said.items()):
+        if profile.ended_by.get(earlier) in found and said.value == found[id].value:
+            found[earlier] = said
+    return found

@@ -1,0 +1,46 @@
+"""A conversation's user messages put to the rules. Importing this loads them all, which takes a while."""
+
+from datetime import tzinfo
+from itertools import islice
+
+from galpi.digest.records import Progress
+from galpi.facts.rules.corrections import correction_in
+from galpi.facts.rules.reader import statements
+from galpi.facts.rules.sentences import scene_change
+from galpi.facts.storing import store
+from galpi.messages.message import Message
+from galpi.session.transaction import Transaction
+
+SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
+
+
+def is_telling(text: str) -> bool:
+    """Whether reading it may store anything, whatever came before it."""
+    return bool(correction_in(text) or scene_change(text) or statements(text, lambda: "something"))
+
+
+def read(transaction: Transaction, conversation: str, message: Message, zone: tzinfo) -> None:
+    if _is_make_believe(transaction.edit(Progress, conversation), message):
+        return
+    quotes = 0
+
+    def previous() -> str:
+        nonlocal quotes
+        before = transaction.session.log.stream(conversation, last=message.position - 1, backward=True)
+        said = next((m for m in islice(before, 8) if m.role == "user"), None)
+        if not said or said.position in transaction.session.conversation(conversation).muted:
+            return ""
+        quotes = said.position
+        return said.text
+
+    found = statements(message.text, previous)
+    store(transaction, conversation, message, found, "rules", zone, quotes)
+
+
+def _is_make_believe(progress: Progress, message: Message) -> bool:
+    position = message.position
+    if (scene := scene_change(message.text)) == "begins":
+        progress.scenes = (*progress.scenes[-7:], (position, position + SCENE_MESSAGES))
+    elif scene == "ends":
+        progress.scenes = tuple((first, min(last, position)) for first, last in progress.scenes)
+    return progress.in_scene(position)

@@ -1,0 +1,61 @@
+"""A record of consent, export and deletion. It holds ids and counts, never content, and outlives erasure."""
+
+import logging
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from galpi.errors import StoreError
+from galpi.session.record_cache import decoded
+from galpi.session.shared import write_shared
+from galpi.stores.contract import SHARED, Scan, Store
+
+_SPACE = "audit"
+
+log = logging.getLogger("galpi")
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    """One entry of the audit log."""
+
+    at: datetime
+    user: str
+    action: str
+    conversation: str = ""
+    count: int = 0
+    imported: bool = False  # it came with an export, and is only as true as that file
+
+
+def record(store: Store, user: str, action: str, conversation: str = "", count: int = 0) -> None:
+    """The action is done by now, so a failure is only logged: an error would invite doing it twice."""
+    event = Event(datetime.now(UTC), user, action, conversation, count)
+    try:
+        _write(store, [event])
+    except StoreError as error:
+        log.error("The action %r was done, but is missing from the audit log: %s", action, error)
+
+
+def events(store: Store, user: str | None = None) -> list[Event]:
+    """Oldest first."""
+    scan = Scan(_SPACE) if user is None else Scan(_SPACE, _prefix(user), _prefix(user) + "~")
+    found = [decoded(document.value, Event) for document in store.read(SHARED, scans=[scan]).documents[0]]
+    return sorted(found, key=lambda event: event.at)
+
+
+def restore(store: Store, user: str, exported: Sequence[Event]) -> None:
+    """Add those of an export's events that the user's log lacks."""
+    known = {(event.at, event.action) for event in events(store, user)}
+    _write(store, [replace(e, user=user, imported=True) for e in exported if (e.at, e.action) not in known])
+
+
+def _write(store: Store, new: Sequence[Event]) -> None:
+    keys = (f"{_prefix(event.user)}{event.at:%Y%m%d%H%M%S%f}-{os.urandom(4).hex()}" for event in new)
+    write_shared(store, [(_SPACE, key, msgspec.json.encode(e)) for key, e in zip(keys, new, strict=True)])
+
+
+def _prefix(user: str) -> str:
+    return f"{len(user)}:{user}/"

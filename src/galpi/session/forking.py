@@ -1,0 +1,52 @@
+"""Copying a conversation up to some message."""
+
+from galpi.errors import ConflictError, NotFoundError
+from galpi.session import records
+from galpi.session.appending import enter, written_record
+from galpi.session.lookup import messages_by_id, tombstones, with_units
+from galpi.session.positions import Positions
+from galpi.session.records import ConversationRecord
+from galpi.session.rewriting import add_tombstone
+from galpi.session.rows import row_of
+from galpi.session.transaction import Transaction
+from galpi.stores.contract import LAST_POSITION, Slice
+
+
+def fork(transaction: Transaction, origin: str, new: str, at_message: str | None) -> None:
+    """The copies keep their ids, so that deleting a message from the origin finds them."""
+    session, source, used = (
+        transaction.session,
+        transaction.get(ConversationRecord, origin),
+        transaction.get(ConversationRecord, new),
+    )
+    if not (source and source.exists):
+        raise NotFoundError(f"There is no conversation {origin!r} to fork.")
+    if used and (used.exists or used.next > 1):
+        raise ConflictError(f"The conversation id {new!r} is in use, or has been. Choose another.")
+    last = LAST_POSITION
+    if at_message is not None:
+        unit = with_units(session, origin, messages_by_id(session, origin, [at_message]))
+        last = max(message.position for message in unit)
+
+    transaction.exclusive()
+    record = written_record(transaction, new)
+    for message in session.log.stream(origin, last=last):
+        record.next, record.offset = message.position, message.offset
+        enter(record, message)
+        transaction.entries[records.messages_log(new), message.position] = row_of(message)
+    for position, trace in session.read([Slice(records.traces_log(origin), last=last)]).entries[0]:
+        transaction.entries[records.traces_log(new), position] = trace
+    for id, position in tombstones(session, origin).items():
+        add_tombstone(transaction, new, id, position)
+
+    record.title, record.metadata, record.retention = source.title, source.metadata, source.retention
+    record.supplied = min(source.supplied, record.next)
+    record.pins = tuple(n for n in source.pins if n <= last)
+    record.muted = Positions.of(n for n in source.muted if n <= last)
+    record.budget, record.isolated, record.ancestors = (
+        source.budget,
+        source.isolated,
+        (*source.ancestors, origin),
+    )
+    record.rewrites += source.rewrites > 0  # or it would send reasoning that an edit has voided
+    record.updated = max(record.updated, record.written)

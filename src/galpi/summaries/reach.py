@@ -1,0 +1,99 @@
+"""Which messages a policy wants summarised."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from galpi.context.policy import Policy
+from galpi.messages.message import Message
+from galpi.session.records import ConversationRecord
+
+
+class Reach(NamedTuple):
+    first: int
+    last: int
+
+
+class _Turn(NamedTuple):
+    first: Message
+    messages: int  # from its start to the conversation's end
+    turns: int
+
+
+def reach(
+    policy: Policy,
+    record: ConversationRecord,
+    newest_first: Iterable[Message],
+    covered: int,
+    squeezed: int | None,
+) -> Reach | None:
+    """The positions that the summary should cover, if that is further than `covered`.
+
+    `squeezed` is the size of the last turn's window, if that had to start beyond the summary.
+    """
+    budget = record.budget or policy.budget
+    mark = _mark(policy, record, budget)
+    if squeezed is not None:
+        mark = max(mark or 0, record.offset - squeezed // 2)
+    if mark is None and policy.turns is policy.messages is None:
+        return None
+    kept = _Turn(Message("user", position=record.next, offset=record.offset), 0, 0)
+    turns, beyond = _turns(newest_first), []
+    for turn in turns:
+        huge = record.offset - turn.first.offset > budget // 2
+        crowded = mark is not None and turn.first.offset < mark and (huge or turn.turns > 1)
+        if crowded or _exceeds(turn, policy.turns, policy.messages):
+            beyond.append(turn)
+            break
+        kept = turn
+    if not beyond or kept.first.position - 1 <= covered:
+        return None
+    if policy.summary_turns is not None:
+        beyond += islice(turns, max(policy.summary_turns - 1, 0))
+        return Reach(beyond[-1].first.position, kept.first.position - 1)
+    if _is_triggered(policy, record, budget, chain(beyond, turns), covered):
+        return Reach(1, kept.first.position - 1)
+    return None
+
+
+def _mark(policy: Policy, record: ConversationRecord, budget: int) -> int | None:
+    """The offset to summarise up to: one of the stepped window's own marks, a little ahead of it."""
+    window = min(budget // 2, budget if policy.history_tokens is None else policy.history_tokens)
+    step = max(window // 2, 1)
+    shares = policy.profile_share + policy.summary_share + policy.recall_share
+    lead = max(step // 2, int(budget * (0.5 - shares)) if window == budget // 2 else 0)  # left unsummarised
+    return (record.offset - lead) // step * step if record.tokens > window else None
+
+
+def _is_triggered(
+    policy: Policy, record: ConversationRecord, budget: int, beyond: Iterable[_Turn], covered: int
+) -> bool:
+    if policy.fold_turns is policy.fold_messages is policy.fold_tokens is None:
+        return True
+    most_tokens = min(budget // 2, budget if policy.fold_tokens is None else policy.fold_tokens)
+    for turn in beyond:
+        if turn.first.position <= covered:
+            break
+        if (
+            _exceeds(turn, policy.fold_turns, policy.fold_messages)
+            or record.offset - turn.first.offset > most_tokens
+        ):
+            return True
+    return False
+
+
+def _exceeds(turn: _Turn, turns: int | None, messages: int | None) -> bool:
+    return (turns is not None and turn.turns > turns) or (messages is not None and turn.messages > messages)
+
+
+def _turns(newest_first: Iterable[Message]) -> Iterator[_Turn]:
+    messages = turns = 0
+    opening = None
+    for message in newest_first:
+        if message.role != "system":
+            messages, opening = messages + 1, message
+            if message.opens_turn:
+                turns, opening = turns + 1, None
+                yield _Turn(message, messages, turns)
+    if opening:
+        yield _Turn(opening, messages, turns + 1)

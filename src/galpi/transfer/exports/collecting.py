@@ -1,0 +1,76 @@
+"""Reading all that is held on a user."""
+
+from datetime import UTC, datetime
+
+from galpi.context.stored_trace import unpacked
+from galpi.digest.records import FactRecord, Progress, Summaries
+from galpi.engine import Engine
+from galpi.messages.transcript import as_record
+from galpi.session import attempts, audit, buckets
+from galpi.session.lookup import tombstones
+from galpi.session.records import ConversationRecord, traces_log
+from galpi.session.session import UserSession
+from galpi.stores.contract import Slice
+from galpi.transfer.exports.document import Export, ExportedConversation
+
+
+def collect(engine: Engine, user: str) -> Export:
+    with engine.session(user) as session:
+        session.refresh()
+        heads = sorted(session.table(ConversationRecord).items(), key=lambda item: (item[1].created, item[0]))
+        export = Export(
+            user=user,
+            exported_at=datetime.now(UTC),
+            consent=session.account.consent,
+            facts=engine.digest.facts(session, history=True),
+            statements=dict(session.table(FactRecord)),
+            conversations=[
+                _conversation(engine, session, id, conversation_record)
+                for id, conversation_record in heads
+                if conversation_record.exists
+            ],
+            erased={
+                id: conversation_record.erased
+                for id, conversation_record in heads
+                if conversation_record.erased
+            },
+            threads=buckets.exported_threads(session),
+            items=buckets.exported_items(session),
+        )
+    with engine.session(buckets.APPLICATION) as shared:
+        export.items += buckets.exported_items_naming(shared, user)
+    count = sum(len(conversation.messages) for conversation in export.conversations)
+    audit.record(engine.sessions.store, user, "export", count=count)
+    export.audit = audit.events(engine.sessions.store, user)
+    return export
+
+
+def _conversation(
+    engine: Engine, session: UserSession, id: str, record: ConversationRecord
+) -> ExportedConversation:
+    traces = session.read([Slice(traces_log(id))]).entries[0]
+    return ExportedConversation(
+        id=id,
+        title=record.title or record.opening,
+        titled=bool(record.title),
+        created_at=record.created,
+        updated_at=record.updated,
+        metadata=record.metadata,
+        retention=record.retention,
+        isolated=record.isolated,
+        forked_from=list(record.ancestors),
+        budget=record.budget,
+        summary=engine.digest.summary_text(session, id),
+        summaries=session.table(Summaries).get(id),
+        read_for_facts=session.table(Progress).get(id),
+        messages=[as_record(message) for message in session.log.stream(id)],
+        pinned=list(record.pins),
+        muted=list(record.muted),
+        set_aside={
+            request: engine.masked(messages)
+            for request, messages in attempts.by_request(session, id).items()
+            if request != attempts.REASONING
+        },
+        deleted=tombstones(session, id),
+        traces={position: unpacked(trace) for position, trace in traces},
+    )

@@ -1,0 +1,68 @@
+"""The shape of an export. A change that an older galpi would misread needs a new `VERSION`."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct, field
+
+from galpi.context.trace import StoredTrace
+from galpi.digest.records import FactRecord, Progress, Summaries
+from galpi.errors import InputError
+from galpi.facts.profile import Fact
+from galpi.messages import limits
+from galpi.messages.message import Json, Message
+from galpi.privacy.retention import Retention
+from galpi.session.audit import Event
+from galpi.session.lookup import position_in
+
+VERSION = 1
+
+
+class ExportedConversation(Struct, kw_only=True):
+    id: str
+    title: str = ""  # as given, or else the start of its first question
+    titled: bool = True  # whether it was given
+    created_at: datetime
+    updated_at: datetime
+    metadata: Json = field(default_factory=dict)
+    retention: Retention | None = None
+    isolated: bool = False
+    forked_from: list[str] = field(default_factory=list)
+    budget: int = 0
+    summary: str = ""
+    messages: list[Json]
+    # These name messages by position, which is the number that starts an id.
+    pinned: list[int] = field(default_factory=list)
+    muted: list[int] = field(default_factory=list)
+    deleted: dict[str, int] = field(default_factory=dict)
+    traces: dict[int, StoredTrace] = field(default_factory=dict)
+    summaries: Summaries | None = None
+    read_for_facts: Progress | None = None
+    # The tool calls of failed replacements, by request id. They are not imported again.
+    set_aside: dict[str, list[Message]] = field(default_factory=dict)
+
+
+class Export(Struct, kw_only=True):
+    format: str = "galpi"
+    version: int = VERSION
+    user: str
+    exported_at: datetime
+    consent: bool | None = None
+    facts: list[Fact] = field(default_factory=list)  # with those that have ended
+    conversations: list[ExportedConversation]
+    statements: dict[str, FactRecord] = field(default_factory=dict)  # what the facts follow from
+    erased: dict[str, datetime] = field(default_factory=dict)  # conversations, and when
+    # What GalpiSaver and GalpiStore hold. It is not imported again: LangGraph's serialiser would
+    # construct any class that a file names.
+    threads: list[Json] = field(default_factory=list)
+    items: list[Json] = field(default_factory=list)
+    audit: list[Event] = field(default_factory=list)
+
+
+def message_of(record: Json) -> Message:
+    """The inverse of `as_record`."""
+    message = msgspec.convert(limits.plain({"content": record.get("text", ""), **record}), Message)
+    if not (position := position_in(id := str(record.get("id")))):
+        raise InputError(f"{id!r:.40} is not the id of a message")
+    at = limits.checked_time(message.at, "at")
+    return msgspec.structs.replace(message, at=at, position=position, nonce=id[-8:], tokenizer="")

@@ -1,0 +1,68 @@
+"""From a transcript to what could be stored: with ids, times and roles settled, masked and counted."""
+
+from collections import Counter
+from collections.abc import Iterator
+from unicodedata import normalize
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from galpi.engine import Engine
+from galpi.errors import InputError
+from galpi.messages import limits
+from galpi.messages.cost import counted
+from galpi.messages.message import Message
+from galpi.transfer.imports.transcript import Options, Transcript
+
+_NAMES_SHOWN = 12
+
+
+class Prepared(Struct):
+    place: str
+    source: Transcript  # its title and metadata are masked; its messages are not
+    messages: list[Message]
+
+
+def prepared(engine: Engine, user: str, place: str, source: Transcript, options: Options) -> Prepared:
+    if not source.exported:
+        source.messages = _with_roles(source, list(_with_ids_and_times(source)), user, options)
+    for message in source.messages:
+        limits.check_size(len(message.text))
+    source.title = engine.masked_text(limits.clean_text(source.title))[: limits.MAX_TITLE_CHARACTERS]
+    source.room = engine.masked_text(source.room)
+    source.metadata = engine.masked_metadata(limits.checked_metadata(source.metadata))
+    return Prepared(place, source, [counted(m, engine.tokenizer) for m in engine.masked(source.messages)])
+
+
+def _with_ids_and_times(source: Transcript) -> Iterator[Message]:
+    """A message with no id is counted, and one with no time takes that of the one before it."""
+    at = source.created or next((message.at for message in source.messages if message.at), None)
+    used: Counter[str] = Counter()
+    for number, message in enumerate(source.messages, 1):
+        at, id = message.at or at, limits.checked_id(message.source_id or f"#{number}", "id of a message")
+        used[id] += 1
+        id = id if used[id] == 1 else f"{id[:200]}#{used[id]}"
+        yield (
+            message if (message.at, message.source_id) == (at, id) else replace(message, at=at, source_id=id)
+        )
+
+
+def _with_roles(source: Transcript, messages: list[Message], user: str, options: Options) -> list[Message]:
+    """Only the user's own words make facts, so in a group chat the others do not have the user's role."""
+    names = Counter(message.name for message in messages if message.role == "user" and message.name)
+    if not names or (not source.needs_speaker and (len(names) == 1 or options.speaker == "*")):
+        return messages
+    named = options.speaker not in (None, "", "*")
+    speaker = normalize("NFC", str(options.speaker if named else user).strip())
+    if speaker not in names and not named:
+        speaker = source.owner or speaker
+    if speaker in names:
+        return [
+            replace(m, role="assistant") if m.role == "user" and m.name not in (None, speaker) else m
+            for m in messages
+        ]
+    if options.speaker == "*":
+        return messages
+    listed = ", ".join(f"{name!r:.40}" for name, _ in names.most_common(_NAMES_SHOWN))
+    problem = f"nobody is called {speaker!r:.40} in it" if named else "it names its speakers"
+    raise InputError(f"{problem}. Say which is the user, with --speaker or speaker=: {listed}")

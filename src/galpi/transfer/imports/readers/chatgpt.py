@@ -1,0 +1,142 @@
+"""ChatGPT's data export. `mapping` is a tree, and times cannot order it."""
+
+from collections import Counter
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from galpi.errors import InputError
+from galpi.messages.message import Json, Message, ToolCall
+from galpi.messages.reading import role_named
+from galpi.transfer.imports.readers.fields import branch_to, last_leaf, time_of
+from galpi.transfer.imports.transcript import (
+    EMPTY,
+    MEDIA,
+    OTHER_BRANCHES,
+    REASONING,
+    Ignored,
+    Options,
+    Transcript,
+)
+from galpi.transfer.imports.values import as_json
+
+Time = Decimal | float | None
+_REASONING_TYPES = ("thoughts", "reasoning_recap")
+
+
+class _Author(Struct):
+    role: str
+    name: str | None = None
+
+
+class _Content(Struct):
+    content_type: str = "text"
+    parts: list[Any] | None = None
+    text: str | None = None  # code, its output, a quoted page, an error
+    result: str | None = None  # a page that was browsed
+
+
+class _Marks(Struct):
+    is_visually_hidden_from_conversation: bool | None = None
+    attachments: list[Json] | None = None
+
+
+class _Said(Struct):
+    author: _Author
+    content: _Content | None = None
+    create_time: Time = None
+    recipient: str | None = None
+    metadata: _Marks | None = None
+
+
+class _Node(Struct):
+    message: _Said | None = None
+    parent: str | None = None
+
+
+class _Conversation(Struct):
+    mapping: dict[str, _Node] | None = None
+    current_node: str | None = None
+    conversation_id: str | None = None
+    id: str | None = None
+    title: str | None = None
+    create_time: Time = None
+    is_do_not_remember: bool | None = None
+
+
+def read(entry: object, options: Options) -> Transcript | Ignored:
+    source = msgspec.convert(entry, _Conversation)
+    if not (nodes := source.mapping):
+        if source.id or source.conversation_id or source.title:
+            return Ignored("conversations with no 'mapping', and so no messages")
+        raise InputError("it is no ChatGPT conversation: it has no 'mapping'")
+    transcript = Transcript(
+        id=source.conversation_id or source.id or "",
+        title=source.title or "",
+        created=time_of(source.create_time, options.zone),
+        unique_ids=bool(source.conversation_id or source.id),
+        isolated=bool(source.is_do_not_remember),
+    )
+    branch = _active_branch(nodes, source.current_node)
+    for id in branch:
+        if said := nodes[id].message:
+            _add(transcript, id, said, options)
+    transcript.abandoned = frozenset(id for id in nodes.keys() - branch if nodes[id].message)
+    transcript.left_out[OTHER_BRANCHES] += len(transcript.abandoned)
+    return transcript
+
+
+def _active_branch(nodes: dict[str, _Node], current: str | None) -> list[str]:
+    parents = {id: node.parent for id, node in nodes.items()}
+    if current is None or current not in nodes:
+        times = {id: float(node.message.create_time or 0) for id, node in nodes.items() if node.message}
+        current = last_leaf(parents, times)
+    return branch_to(current, parents)
+
+
+def _add(transcript: Transcript, id: str, said: _Said, options: Options) -> None:
+    content, marks, role = said.content or _Content(), said.metadata or _Marks(), role_named(said.author.role)
+    left_out, messages = transcript.left_out, transcript.messages
+    answers = messages[-1].tool_calls if role == "tool" and messages else ()
+    if marks.is_visually_hidden_from_conversation and not answers:
+        left_out["hidden messages"] += 1
+        return
+    if content.content_type in _REASONING_TYPES:
+        left_out[REASONING] += 1
+        return
+    text, at = _text(content, marks, left_out), time_of(said.create_time, options.zone)
+    if role == "assistant" and said.recipient not in (None, "", "all"):
+        messages.append(Message(role, (_call(id, str(said.recipient), text),), at=at, source_id=id))
+    elif text.strip() or answers:
+        call = answers[0].id if answers else None
+        messages.append(Message(role, text, said.author.name, call, at=at, source_id=id))
+    elif content.parts is not None or content.text is not None or said.content is None:
+        left_out[EMPTY] += 1
+    else:
+        left_out[f"messages of the type {content.content_type!r:.40}"] += 1
+
+
+def _call(id: str, tool: str, input: str) -> ToolCall:
+    """Providers take no dot in a tool's name, and only an object as its arguments."""
+    name = "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in tool)
+    return ToolCall(id, name[:64], input if input.startswith("{") else as_json({"input": input}))
+
+
+def _text(content: _Content, marks: _Marks, left_out: Counter[str]) -> str:
+    lines = [content.text or content.result or ""]
+    for part in content.parts or ():
+        if isinstance(part, str):
+            lines.append(part)
+        elif isinstance(part, dict) and isinstance(part.get("text"), str):
+            lines.append(part["text"])  # the transcription of a voice
+        elif part:
+            left_out[MEDIA] += 1
+            if isinstance(part, dict) and part.get("content_type") == "image_asset_pointer":
+                lines.append("[image]")
+    for file in marks.attachments or ():
+        if not str(file.get("mime_type") or file.get("mimeType")).startswith("image/"):
+            left_out[MEDIA] += 1
+            lines.append(f"[file {file.get('name') or 'unnamed'}]")
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,140 @@
+"""Open WebUI's export: a tree under `history`. Reasoning and calls sit in `<details>` inside the text."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+
+import msgspec
+from msgspec import Struct, field
+
+from galpi.errors import InputError
+from galpi.messages.formats.content import read_content
+from galpi.messages.message import Image, Json, Message, Part, Text, ToolCall, content_of
+from galpi.messages.reading import role_named
+from galpi.transfer.imports.readers.fields import branch_to, last_leaf, pieces_of, time_of
+from galpi.transfer.imports.transcript import EMPTY, MEDIA, OTHER_BRANCHES, REASONING, Options, Transcript
+from galpi.transfer.imports.values import as_json, with_floats
+
+Time = Decimal | float | None
+_UUID_DIGITS = 32
+_DETAILS = re.compile(
+    r'<details(?P<attributes>(?:\s+[\w-]+="[^"]*")*?\s+type="(?P<type>reasoning|tool_calls)"'
+    r'(?:\s+[\w-]+="[^"]*")*)\s*>(?P<body>.*?)(?:</details>|\Z)',
+    re.DOTALL,
+)
+_UNTYPED_REASONING = re.compile(r"\A\s*<details(?=>\s*<summary>\s*(?:Thought|Thinking|Reasoning)\b)")
+
+
+class _Said(Struct):
+    role: str = ""
+    id: str | None = None
+    content: str | list[Json] | None = None
+    parent: str | None = field(default=None, name="parentId")
+    timestamp: Time = None
+    files: list[Json] | None = None
+
+
+class _History(Struct):
+    messages: dict[str, _Said] = field(default_factory=dict)
+    current: str | None = field(default=None, name="currentId")
+
+
+class _Chat(Struct):
+    id: str | None = None
+    title: str | None = None
+    history: _History | None = None
+    messages: list[_Said] | None = None
+    params: Json | None = None
+    timestamp: Time = None
+    created_at: Time = None
+    chat: "_Chat | None" = None  # an export of all chats wraps each in its database row
+
+
+def read(entry: object, options: Options) -> Transcript:
+    row = msgspec.convert(entry, _Chat)
+    chat = row.chat or row
+    nodes, branch = _active_branch(chat, options)
+    # The export of one chat has no id, but that of its first message will do if it is a UUID.
+    own_id = row.id or chat.id or next((id for id in branch[:1] if len(id) >= _UUID_DIGITS), "")
+    transcript = Transcript(
+        id=own_id,
+        title=row.title or chat.title or "",
+        created=time_of(row.created_at or chat.timestamp, options.zone),
+        unique_ids=bool(own_id),
+        abandoned=frozenset(nodes.keys() - branch),
+    )
+    transcript.left_out[OTHER_BRANCHES] += len(transcript.abandoned)
+    if isinstance(system := (chat.params or {}).get("system"), str) and system.strip() and branch:
+        transcript.messages.append(Message("system", system, source_id="system"))
+    for id in branch:
+        at = time_of(nodes[id].timestamp, options.zone)
+        pieces = pieces_of(id, at, _messages(nodes[id], transcript.left_out))
+        transcript.left_out[EMPTY] += not pieces
+        transcript.messages += pieces
+    return transcript
+
+
+def _active_branch(chat: _Chat, options: Options) -> tuple[dict[str, _Said], list[str]]:
+    if chat.history is None and chat.messages is None:
+        raise InputError("it is no chat of Open WebUI: it has no 'history'")
+    if not (chat.history and (nodes := chat.history.messages)):
+        nodes = {said.id or f"#{n}": said for n, said in enumerate(chat.messages or (), 1)}
+        return nodes, list(nodes)
+    parents = {id: said.parent for id, said in nodes.items()}
+    times = {id: at.timestamp() for id, s in nodes.items() if (at := time_of(s.timestamp, options.zone))}
+    current = chat.history.current
+    return nodes, branch_to(current if current and current in nodes else last_leaf(parents, times), parents)
+
+
+def _messages(said: _Said, left_out: Counter[str]) -> Iterator[Message]:
+    if not (said.content or said.files):
+        return
+    role = role_named(said.role)
+    if isinstance(said.content, list):
+        yield Message(role, read_content(with_floats(said.content), role))
+        return
+    text, start, parts = said.content or "", 0, list[Part]()
+    if role == "assistant":
+        text = _UNTYPED_REASONING.sub('<details type="reasoning"', text)
+    for details in _DETAILS.finditer(text if role == "assistant" else ""):
+        parts += _text(text[start : details.start()].strip())
+        start = details.end()
+        if details["type"] == "reasoning":
+            left_out[REASONING] += 1
+            continue
+        call, result = _call(details)
+        yield Message(role, (*parts, call))
+        yield from [Message("tool", result, call.name, call.id)] * bool(result)
+        parts = []
+    parts += _text(text[start:].strip() if start else text)
+    if parts := parts + [_file(file, left_out) for file in said.files or ()]:
+        yield Message(role, content_of(parts))
+
+
+def _text(text: str) -> list[Part]:
+    return [Text(text)] if text.strip() else []
+
+
+def _call(details: re.Match[str]) -> tuple[ToolCall, str]:
+    stated = dict(re.findall(r'([\w-]+)="([^"]*)"', details["attributes"]))
+    result = stated.get("result") or details["body"].rpartition("</summary>")[2].strip()
+    name, arguments = html.unescape(stated.get("name", "tool")), _unquoted(stated.get("arguments") or "{}")
+    return ToolCall(stated.get("id", ""), name, arguments), _unquoted(result)
+
+
+def _unquoted(attribute: str) -> str:
+    """Values are written as JSON, even those that are JSON already."""
+    text = html.unescape(attribute)
+    try:
+        return as_json(msgspec.json.decode(text))
+    except msgspec.DecodeError:
+        return text
+
+
+def _file(file: Json, left_out: Counter[str]) -> Part:
+    if str(file.get("url")).startswith("data:image/"):
+        return Image(file["url"])
+    left_out[MEDIA] += 1
+    return Text("[image]" if file.get("type") == "image" else f"[file {file.get('name') or 'unnamed'}]")

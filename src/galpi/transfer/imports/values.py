@@ -1,0 +1,133 @@
+"""The entries of a JSON or JSON Lines file, one at a time."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any, TextIO
+
+import msgspec
+
+from galpi.errors import InputError
+from galpi.transfer.imports.transcript import Unreadable
+
+MAX_ENTRY_CHARACTERS = 256 * 2**20
+_LONGEST_SNIFFED_LINE = 2**22
+_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
+
+
+def is_json_lines(text: TextIO) -> bool:
+    """Whether each line is a value of its own. The first may be broken."""
+    lines = filter(str.strip, iter(lambda: text.readline(_LONGEST_SNIFFED_LINE), ""))
+    first, second = next(lines, ""), next(lines, "")
+    text.seek(0)
+    if len(first) == _LONGEST_SNIFFED_LINE or not second:
+        return False
+    if first.startswith(("{", "#", "//", "```")) and second.startswith("{"):
+        return not first.rstrip().endswith("[")
+    return not isinstance(_parsed(first), Unreadable)
+
+
+def line_values(text: TextIO) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ENTRY_CHARACTERS), ""), 1):
+        if len(line) == MAX_ENTRY_CHARACTERS:
+            raise InputError(f"line {number} is longer than the limit of {MAX_ENTRY_CHARACTERS >> 20} MiB")
+        if line.strip():
+            yield f"line {number}", _parsed(line.lstrip("\ufeff"))
+
+
+def streamed_values(text: TextIO, prefix: str) -> Iterator[tuple[str, Any]]:
+    """The values under one of ijson's prefixes."""
+    import ijson
+
+    feed, number = _Feed(text, text.read), 0
+    try:
+        for number, value in enumerate(ijson.items(feed, prefix, multiple_values=True), 1):
+            feed.pending = 0
+            yield f"entry {number}", value
+    except ijson.JSONError as error:
+        rest = f". Nothing after entry {number} could be read" if number else ""
+        raise InputError(_syntax_error(text, error) + rest) from None
+
+
+def value_without(text: TextIO, key: str) -> Any:
+    """The file's one object, with the long list under this key left empty."""
+    import ijson
+
+    feed, inside = _Feed(text, text.read), key + ".item"
+
+    def events() -> Iterator[tuple[str, str, Any]]:
+        for event in ijson.parse(feed):
+            if event[0].startswith(inside):
+                feed.pending = 0
+            else:
+                yield event
+
+    try:
+        return next(ijson.items(events(), ""))
+    except ijson.JSONError as error:
+        raise InputError(_syntax_error(text, error)) from None
+
+
+def with_floats(value: Any) -> Any:
+    """ijson's own floats would cost whole files, since they come with a 64-bit limit on integers."""
+    if isinstance(value, dict):
+        return {key: with_floats(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_floats(item) for item in value]
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def as_json(value: Any) -> str:
+    """Text stays as it is."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=float)
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return msgspec.json.decode(_whole_characters(line))
+    except (msgspec.DecodeError, RecursionError) as error:
+        return Unreadable(f"not valid JSON ({str(error).removeprefix('JSON is malformed: ')})")
+
+
+def _whole_characters(text: str) -> str:
+    """Half an emoji, as JavaScript leaves when it cuts a title, would stop either parser."""
+    return _SURROGATE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
+
+
+def _syntax_error(text: TextIO, error: Exception) -> str:
+    """ijson gives no position, so the file is read again by lines. It quotes the file, which is cut off."""
+    import ijson
+
+    feed = _Feed(text, text.readline)
+    with suppress(ijson.JSONError):
+        for _ in ijson.basic_parse(feed, multiple_values=True):
+            feed.pending = 0
+    said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    return f"line {feed.line}: not valid JSON ({said.splitlines()[0].rpartition('error: ')[2].rstrip('.')})"
+
+
+class _Feed:
+    """Text from its start, as the UTF-8 that ijson reads."""
+
+    def __init__(self, text: TextIO, read: Callable[[int], str]) -> None:
+        text.seek(0)
+        self._read = read
+        self.pending = 0  # characters since the last entry
+        self.line = self._next_line = 1
+
+    def read(self, size: int) -> bytes:
+        pieces = [self._read(size)]
+        self._count(pieces[0])
+        while "\\" in pieces[-1][-12:] and not pieces[-1].endswith("\n"):  # end outside any escape
+            pieces.append(self._read(12))
+            self._count(pieces[-1])
+        return _whole_characters("".join(pieces)).encode()
+
+    def _count(self, piece: str) -> None:
+        if piece:
+            self.line, self._next_line = self._next_line, self._next_line + piece.endswith("\n")
+        self.pending += len(piece)
+        if self.pending > MAX_ENTRY_CHARACTERS:
+            raise InputError(f"an entry is larger than the limit of {MAX_ENTRY_CHARACTERS >> 20} MiB")

@@ -1,0 +1,146 @@
+"""Whether a history that a client sends again is the stored one. Only the spoken words are compared.
+
+The two may differ where the store knows better: a masked value matches any, and a message that was
+deleted, edited or has expired stands for whatever the client still holds in its place.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from galpi.messages.message import Message
+from galpi.messages.spoken import spoken
+from galpi.session.erasures import Erasure, lines_of
+from galpi.turns.state import matches_stored
+
+MOST_READINGS = 256  # followed at once, so that a history which repeats itself takes linear time
+
+
+class Fit(IntEnum):
+    NONE = 0
+    LATEST = 1  # the client holds only the latest turns
+    WHOLE = 2
+
+
+class _Line(Struct, gc=False):
+    role: str
+    text: str
+    message: int  # which of the sent messages says it
+    run: int  # the line at which its speaker began
+
+
+class _Reading(NamedTuple):
+    """One way to pair the lines, from the newest back."""
+
+    known: int  # the lines after these are new to the store
+    confirmed: bool = False  # whether it would be believed if the history began here
+
+
+class _Gap(NamedTuple):
+    size: int
+    deleted: bool  # if not, it is left by regenerating, and a client seldom holds anything there
+
+
+class SentHistory:
+    def __init__(self, messages: Sequence[Message], *, deletions: bool, start: int) -> None:
+        """`deletions` is whether the conversation ever had any, and `start` is its first position."""
+        self._messages, self._deletions, self._start = messages, deletions, start
+        self.erased = 0  # how many leading messages may be those of an erased conversation
+        self._lines: list[_Line] = []
+        for number, message in enumerate(messages):
+            for text in spoken(message):
+                goes_on = self._lines and self._lines[-1].role == message.role
+                run = self._lines[-1].run if goes_on else len(self._lines)
+                self._lines.append(_Line(message.role, text, number, run))
+
+    def __bool__(self) -> bool:
+        return bool(self._lines)
+
+    def fit(self, newest_first: Iterable[Message], end: int) -> Fit:
+        """How it fits the stored messages before the position `end`."""
+        return self._read_back(self._slots(newest_first, end), [len(self._lines)])[0]
+
+    def beyond(self, newest_first: Iterable[Message], end: int) -> Sequence[Message] | None:
+        """The messages that follow the stored ones, if it begins with all of those."""
+        lines = self._lines
+        fit, known = self._read_back(self._slots(newest_first, end), range(len(lines))[-MOST_READINGS:])
+        return self._messages[lines[known].message :] if fit is Fit.WHOLE else None
+
+    def allow_for(self, erasures: Sequence[Erasure], masked: Sequence[Message]) -> None:
+        """Find which leading messages may be erased ones. `masked` is the history as it would be stored."""
+        lines, reach = lines_of(masked), 0
+        for erasure in erasures:
+            reach += erasure.reach(lines[reach:])
+        if reach and (erased := self._lines[:reach]):
+            # An answer goes with its question, though the client may hold it in another form.
+            self.erased = len({line.run for line in erased}) + (erased[-1].role == "user")
+
+    def count_erased(self) -> int:
+        """How many of the messages, from the first on, may be erased ones."""
+        runs = [line.message for n, line in enumerate(self._lines) if line.run == n]
+        return [0, *runs[1:], len(self._messages)][min(self.erased, len(runs))]
+
+    def _slots(self, newest_first: Iterable[Message], end: int) -> Iterator[Message | _Gap]:
+        """Each stored line as a message of its own, and the size of each gap between them."""
+        gap, deleted = 0, self._deletions
+        for message in newest_first:
+            gap += end - message.position - 1 + bool(message.edited_at)
+            end, deleted = message.position, deleted or bool(message.edited_at)
+            for text in () if message.edited_at else spoken(message)[::-1]:
+                if gap:
+                    yield _Gap(gap, deleted)
+                    gap = 0
+                yield Message(message.role, text, interrupted=message.interrupted)
+        yield _Gap(gap + end - self._start + self.erased, deleted)
+
+    def _read_back(self, slots: Iterable[Message | _Gap], starts: Iterable[int]) -> tuple[Fit, int]:
+        readings = {left: _Reading(left) for left in starts}  # by the number of lines still to pair
+        fit = Fit.NONE
+        for slot in slots:
+            if isinstance(slot, _Gap):
+                readings = _best(self._over_gap(readings, slot))
+                continue
+            if len(readings) == 1 and not slot.interrupted:  # the usual case, several times as fast
+                [(left, reading)] = readings.items()
+                if left and reading.confirmed and _is_copy(self._lines[left - 1], slot):
+                    readings = {left - 1: reading}
+                    continue
+            if 0 in readings and readings[0].confirmed:
+                fit = Fit.LATEST
+            # A client may never have seen an answer that broke off.
+            unseen = readings.items() if slot.interrupted and slot.role == "assistant" else ()
+            readings = _best([*self._over_line(readings, slot), *unseen])
+            if not readings:
+                return fit, 0
+            if len(readings) > MOST_READINGS:
+                readings = dict(sorted(readings.items())[:MOST_READINGS])
+        return (Fit.WHOLE, readings[0].known) if 0 in readings else (fit, 0)
+
+    def _over_gap(self, readings: dict[int, _Reading], gap: _Gap) -> Iterator[tuple[int, _Reading]]:
+        for left, reading in readings.items():
+            yield left, reading
+            reading = reading if gap.deleted else _Reading(reading.known)
+            for _ in range(gap.size):
+                if not left:
+                    break
+                left = self._lines[left - 1].run
+                yield left, reading
+
+    def _over_line(self, readings: dict[int, _Reading], stored: Message) -> Iterator[tuple[int, _Reading]]:
+        for left, reading in readings.items():
+            if left and _is_copy(self._lines[left - 1], stored):
+                yield left - 1, reading if reading.confirmed else _Reading(reading.known, True)
+
+
+def _best(found: Iterable[tuple[int, _Reading]]) -> dict[int, _Reading]:
+    return dict(sorted(found))  # of those that meet, the one that leaves least to store comes last
+
+
+def _is_copy(line: _Line, stored: Message) -> bool:
+    if line.role != stored.role:
+        return False
+    if line.role == "assistant" and (stored.interrupted or stored.text.startswith(line.text)):
+        return True  # one side stopped listening before the other
+    return line.text == stored.text or matches_stored([stored], [Message(stored.role, line.text)])
