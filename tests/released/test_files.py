@@ -1,0 +1,44 @@
+"""Files that the released galpi wrote. `tests/servers/test_released.py` does the same for servers."""
+
+# ruff: noqa: E402
+
+import shutil
+
+import pytest
+
+pytest.importorskip("langgraph")
+pytest.register_assert_rewrite("tests.released.checks")
+
+from tests.released import checks, reading
+from tests.released.reading import KEY, STORES
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "encrypted", "dir"])
+class TestReleasedFiles(checks.ReleasedStoreChecks):
+    @pytest.fixture
+    def location(self, kind, tmp_path):
+        if kind == "dir":
+            return f"dir:{shutil.copytree(STORES / 'dir', tmp_path / 'dir')}"
+        return shutil.copy(STORES / ("encrypted.sqlite" if kind == "encrypted" else "plain.sqlite"), tmp_path)
+
+    @pytest.fixture
+    def key(self, kind):
+        return KEY if kind == "encrypted" else None
+
+    @pytest.fixture
+    def expected(self, kind):
+        return checks.read_expected(kind)
+
+
+def test_the_released_export_imports_whole(memory):
+    expected = checks.read_expected("sqlite")
+    user = memory.user("지민")
+    assert user.import_(STORES / "export.json").failed == []
+    memory.flush()
+
+    assert reading.read_messages(memory, "지민") == expected["messages"]["지민"]
+    assert memory.conversation("여행", user="지민").title == "통영 여행"
+    assert user.consented() is True
+    assert any("땅콩" in fact.text for fact in user.facts())
+    checks.assert_has_facts(user, expected["facts"]["지민"])
+    checks.assert_stays_forgotten(memory, "지민")

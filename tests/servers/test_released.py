@@ -1,0 +1,30 @@
+"""Servers that hold what the released galpi wrote."""
+
+# ruff: noqa: E402
+
+import pytest
+
+pytest.importorskip("langgraph")
+pytest.register_assert_rewrite("tests.released.checks")
+
+from tests.released import checks, dumps
+from tests.released.reading import STORES
+
+DUMPS = {
+    "postgres": (dumps.load_postgres, "postgres.sql"),
+    "redis": (dumps.load_redis, "redis.jsonl"),
+    "mongodb": (dumps.load_mongodb, "mongodb.jsonl"),
+}
+
+
+@pytest.mark.parametrize("kind", DUMPS)
+class TestReleasedServers(checks.ReleasedStoreChecks):
+    @pytest.fixture
+    def location(self, kind, server):
+        load, file = DUMPS[kind]
+        load(server, STORES / file)
+        return server.url
+
+    @pytest.fixture
+    def expected(self, kind):
+        return checks.read_expected(kind)
