@@ -33,7 +33,7 @@ class Engine:
         long_term: bool,
         timezone: tzinfo,
     ) -> None:
-        self.sessions, self.tokenizer = sessions, sessions.common.tokenizer
+        self.sessions, self.tokenizer = sessions, sessions.tokenizer
         self.policy, self.model, self.mask = policy, model, mask
         self.long_term, self.timezone = long_term, timezone
         self.retriever, self.digest = retriever, Digest(policy, self.tokenizer, digest_model, mask, timezone)

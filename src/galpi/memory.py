@@ -25,7 +25,7 @@ from galpi.privacy.masking import Mask
 from galpi.privacy.retention import Retention
 from galpi.recall.retriever import Retriever
 from galpi.session.cache import DEFAULT_CACHE_BYTES, SessionCache
-from galpi.session.settings import Stored
+from galpi.session.settings import SettingsDocument
 from galpi.stores.location import Location, open_store
 from galpi.user import User
 
@@ -83,7 +83,7 @@ class Memory:
         retriever = Retriever(embedder, masking)
         checked_count(cache_bytes, "cache_bytes")
 
-        def keep(stored: Stored) -> None:
+        def keep(stored: SettingsDocument) -> None:
             stored.retention = retention or stored.retention
 
         with ExitStack() as on_failure:

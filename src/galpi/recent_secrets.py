@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from galpi.forks import reset_now_and_in_children
 from galpi.session.cache import SessionCache
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction
 
 SECONDS = 1_800
 _MOST_VALUES = 16

@@ -16,8 +16,7 @@ from galpi.messages.message import Json
 from galpi.recall.results import Found
 from galpi.session import audit, buckets, erasures
 from galpi.session.records import Account, ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.transfer.imports.report import ImportReport
 
 

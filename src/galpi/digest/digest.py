@@ -26,8 +26,7 @@ from galpi.privacy.masking.kinds import is_anonymous
 from galpi.session.expiry import retention_of
 from galpi.session.jobs import Job
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction, UserSession
 from galpi.summaries import written
 from galpi.summaries.extractive import Extractive
 from galpi.summaries.job import SummaryJob
@@ -93,7 +92,7 @@ class Digest:
 
         def plan(transaction: Transaction) -> None:
             if (earlier := transaction.get(FactRecord, id)) is None:
-                if session.state.tick_of(f"{FactRecord.KIND}/{id}"):  # a removed record keeps its key
+                if session.ever_stored(FactRecord, id):  # a removed record keeps its key
                     raise ErasedError(f"The fact of the request {request_id!r} has since been forgotten.")
                 transaction.put(id, said)
             elif (earlier.text, earlier.slot) != (said.text, said.slot):

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from galpi.digest.records import FactRecord, Part, Progress, Summaries
 from galpi.session.expiry import retention_of
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction
 
 
 def remove_derived(transaction: Transaction, removal: Removal) -> None:

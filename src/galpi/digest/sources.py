@@ -2,8 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 
 class Sources(NamedTuple):

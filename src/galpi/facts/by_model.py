@@ -11,8 +11,7 @@ from galpi.facts.by_rules import RuleFacts
 from galpi.facts.storing import store
 from galpi.models.model import Model
 from galpi.session.jobs import Effort
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 if TYPE_CHECKING:
     from galpi.facts.extraction import Candidate
@@ -80,7 +79,7 @@ def _batch(session: UserSession, conversation: str, first: int) -> tuple[list["C
     for message in session.log.stream(conversation, first, last):
         if message.position not in muted and not progress.in_scene(message.position):
             offered += (new := candidates(message))
-            tokens += sum(session.common.tokenizer.count(candidate.sentence) for candidate in new)
+            tokens += sum(session.tokenizer.count(candidate.sentence) for candidate in new)
         if tokens >= BATCH_TOKENS:
             return offered, message.position
     return offered, last

@@ -13,8 +13,7 @@ from galpi.messages.message import Message
 from galpi.session import rewriting
 from galpi.session.jobs import Effort
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 BATCH = 200  # messages to a commit; the user's turns wait while one is read
 MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them

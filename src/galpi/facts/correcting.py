@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from galpi.digest.records import FactRecord
 from galpi.facts.forgetting import mute_sources
 from galpi.facts.profile import Profile
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 
 
 def reword(transaction: Transaction, profile: Profile, id: str, words: FactRecord) -> str:

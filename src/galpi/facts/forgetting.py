@@ -13,8 +13,7 @@ from galpi.messages.message import Message
 from galpi.session import rewriting
 from galpi.session.lookup import turn_around
 from galpi.session.records import NEVER, ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 LOOK_BACK = 12  # messages in which "that" is looked for
 _ADDRESSES_THE_USER = re.compile(r"\byour?\b|님|[사하계이으][시신]|[너넌네] ", re.I)

@@ -9,7 +9,7 @@ from galpi.facts.rules.reader import statements
 from galpi.facts.rules.sentences import scene_change
 from galpi.facts.storing import store
 from galpi.messages.message import Message
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 
 SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
 

@@ -9,7 +9,7 @@ from galpi.digest.records import FactRecord, Origin
 from galpi.facts.rules.statement import INSTRUCTION, Statement
 from galpi.messages.message import Message
 from galpi.session.records import NEVER
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 
 
 def store(

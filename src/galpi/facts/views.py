@@ -44,7 +44,7 @@ class Views:
 
     def _entry(self, session: UserSession, id: str, said: FactRecord) -> Entry:
         if id not in self._entries:
-            self._entries[id] = Entry(said, session.common.tokenizer)
+            self._entries[id] = Entry(said, session.tokenizer)
         return self._entries[id]
 
     def _follow(self, session: UserSession) -> None:

@@ -12,8 +12,7 @@ from galpi.recall.jobs import EmbeddingJob, FollowingJob, InUse, SealingJob
 from galpi.recall.results import Found, Recalled, Scope
 from galpi.session.jobs import Job
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction, UserSession
 
 if TYPE_CHECKING:
     from galpi.recall.finder import Finder

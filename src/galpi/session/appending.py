@@ -13,7 +13,7 @@ from galpi.messages.transcript import opening_words
 from galpi.session import attempts
 from galpi.session.records import Committed, ConversationRecord, messages_log, requests_space
 from galpi.session.rows import row_of
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 
 TITLE_CHARACTERS = 60
 
@@ -46,7 +46,7 @@ def append(
         return []
     record = written_record(transaction, conversation, messages[0].at or at)
     attempts.drop(transaction, conversation)
-    tokenizer, log = transaction.session.common.tokenizer, messages_log(conversation)
+    tokenizer, log = transaction.session.tokenizer, messages_log(conversation)
     sized = transaction.appended.setdefault(conversation, [])
     stored: list[Message] = []
     for message in messages:

@@ -7,8 +7,7 @@ import msgspec
 from galpi.messages.message import Message
 from galpi.session.record_cache import decoded
 from galpi.session.records import attempts_space
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
 
 REASONING = ""  # in place of a request id, which is never empty

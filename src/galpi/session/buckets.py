@@ -17,8 +17,7 @@ from galpi.messages.message import Json
 from galpi.privacy.retention import Retention
 from galpi.session.appending import new_nonce
 from galpi.session.records import NEVER, Record
-from galpi.session.session import UserSession
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan, Slice
 
 THREAD, ITEM = "thread/", "item/"  # how ids begin. A thread goes with the conversation of its name.

@@ -9,7 +9,7 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.session.expiry import sweep
 from galpi.session.leases import Leases
 from galpi.session.session import Common, UserSession
-from galpi.session.settings import Settings
+from galpi.session.settings import StoreSettings
 from galpi.stores.contract import Store
 
 DEFAULT_CACHE_BYTES = 256 * 2**20
@@ -26,7 +26,8 @@ def all_users(store: Store) -> Iterator[str]:
 class SessionCache:
     def __init__(self, store: Store, key: bytes | None, tokenizer: Tokenizer, cache_bytes: int) -> None:
         self.store = store
-        self.settings = Settings(store, key)
+        self.tokenizer = tokenizer
+        self.settings = StoreSettings(store, key)
         self.common = Common(store, self.settings, tokenizer, self._account_for, sweep)
         self.leases = Leases(store)
         self._cache_bytes = cache_bytes
@@ -44,6 +45,10 @@ class SessionCache:
             else:
                 session = self._sessions[user] = UserSession(user, self.common)
             return session
+
+    def uncached_session(self, user: str) -> UserSession:
+        """A session of the caller's own, which reads everything from the store."""
+        return UserSession(user, self.common)
 
     def users(self) -> Iterator[str]:
         return all_users(self.store)

@@ -20,9 +20,8 @@ from galpi.session.buckets import short
 from galpi.session.record_cache import decoded
 from galpi.session.records import ConversationRecord, messages_log
 from galpi.session.rows import message_in
-from galpi.session.session import UserSession
+from galpi.session.session import Transaction, UserSession
 from galpi.session.shared import write_shared
-from galpi.session.transaction import Transaction
 from galpi.stores.contract import SHARED, Scan, Slice, Store
 
 _SPACE = "erased"  # in the user's partition, and in the shared one once that is erased too
@@ -70,7 +69,7 @@ def note(transaction: Transaction, conversation: str) -> None:
 
 def note_user(session: UserSession) -> None:
     """Call it just before the user's partition is erased. The ids are kept only as digests."""
-    store, now = session.common.store, datetime.now(UTC)
+    store, now = session.store, datetime.now(UTC)
     found: dict[str, list[Erasure]] = {}
     with suppress(StoreError):  # records that cannot be read must still be erased
         session.read()
@@ -90,7 +89,7 @@ def note_user(session: UserSession) -> None:
 def of_conversation(session: UserSession, conversation: str) -> list[Erasure]:
     """Oldest first."""
     key = short(conversation)
-    earlier = OfUser(session.common.store, session.user, conversation).of(conversation)
+    earlier = OfUser(session.store, session.user, conversation).of(conversation)
     return [*earlier, *_in_partition(session, Scan(_SPACE, key, key)).get(key, ())]
 
 

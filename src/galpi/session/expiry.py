@@ -9,8 +9,7 @@ from galpi.messages.message import Message
 from galpi.privacy.retention import Retention
 from galpi.session import attempts, buckets, rewriting
 from galpi.session.records import NEVER, ConversationRecord, Perishable
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 _FAR = datetime.max.replace(tzinfo=UTC)
 
@@ -38,11 +37,11 @@ class _Schedule:
 
 def retention_of(session: UserSession, conversation: str) -> Retention:
     own = session.conversation(conversation).retention
-    return session.common.settings.current.retention if own is None else own
+    return session.settings.current.retention if own is None else own
 
 
 def sweep(session: UserSession) -> None:
-    schedule, retention = session.slot(_Schedule), session.common.settings.current.retention
+    schedule, retention = session.slot(_Schedule), session.settings.current.retention
     if schedule.retention is not retention and schedule.retention != retention:
         schedule.retention, schedule.tick, schedule.due = retention, 0, _FAR
     if schedule.tick != session.state.tick:
@@ -59,7 +58,7 @@ def prune(session: UserSession, *, dry_run: bool) -> list[Expired]:
 
 
 def _commit(session: UserSession, plan: Callable[[Transaction], object]) -> None:
-    session.common.settings.reload()  # never delete by a rule that has just been lifted
+    session.settings.reload()  # never delete by a rule that has just been lifted
     with session.unswept():
         session.update(plan, current=True)
 

@@ -8,7 +8,7 @@ from galpi.session.positions import Positions
 from galpi.session.records import ConversationRecord
 from galpi.session.rewriting import add_tombstone
 from galpi.session.rows import row_of
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.stores.contract import LAST_POSITION, Slice
 
 

@@ -6,7 +6,7 @@ from galpi.privacy.encryption import Cipher, new_key
 from galpi.session.cache import SessionCache
 from galpi.session.encryption import place
 from galpi.session.records import DATA_KEY, STATE
-from galpi.session.settings import Stored
+from galpi.session.settings import SettingsDocument
 from galpi.stores.contract import LAST_POSITION, Commit, Scan, Slice, Store
 
 # MongoDB stalls on a transaction of some tens of thousands of documents.
@@ -22,7 +22,7 @@ def change_master_key(sessions: SessionCache, key: bytes) -> int:
     # A process that had not yet seen the change may have added a user during the first pass.
     changed = {user for _ in range(2) for user in sessions.users() if _bring_under_key(sessions, user)}
 
-    def finish(stored: Stored) -> None:
+    def finish(stored: SettingsDocument) -> None:
         stored.previous_key, stored.encrypting = b"", False
 
     sessions.settings.update(finish)

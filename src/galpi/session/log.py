@@ -157,5 +157,5 @@ class MessageLog:
         return tail.picked.get(position)
 
     def _sized(self, entries: list[tuple[int, bytes]]) -> list[tuple[Message, int]]:
-        tokenizer = self._session.common.tokenizer
+        tokenizer = self._session.tokenizer
         return [(counted(message_in(value), tokenizer), len(value)) for _, value in entries]

@@ -14,7 +14,7 @@ from galpi.session.lookup import forks_of
 from galpi.session.positions import Positions
 from galpi.session.records import ConversationRecord
 from galpi.session.rows import row_of
-from galpi.session.transaction import Cause, Removal, Transaction
+from galpi.session.session import Cause, Removal, Transaction
 
 REMEMBERED_REWRITES = 256  # a process that is further behind reads the conversation again
 
@@ -26,7 +26,7 @@ def restate(transaction: Transaction, conversation: str, message: Message) -> No
 
 
 def edit(transaction: Transaction, conversation: str, old: Message, new: Message) -> Message:
-    new = counted(new, transaction.session.common.tokenizer)
+    new = counted(new, transaction.session.tokenizer)
     record = _note_rewrite(transaction, conversation, [old.position])
     transaction.entries[records.messages_log(conversation), new.position] = row_of(new)
     if new.role != "system":

@@ -5,13 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from operator import attrgetter
-from typing import Protocol, Self, TypeVar
+from typing import Literal, Protocol, Self, TypeVar, cast
 
 import msgspec
 from msgspec import Struct, field
 
 from galpi.errors import BusyError, StoreError
+from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.privacy.encryption import Cipher
 from galpi.session.encryption import seal, unseal
@@ -19,9 +21,8 @@ from galpi.session.log import MessageLog
 from galpi.session.message_cache import MessageCache
 from galpi.session.record_cache import REMOVED, RecordCache
 from galpi.session.records import DATA_KEY, STATE, Account, ConversationRecord, Perishable, Record
-from galpi.session.settings import Settings
+from galpi.session.settings import StoreSettings
 from galpi.session.slots import CacheSlots
-from galpi.session.transaction import Removal, Transaction
 from galpi.stores.contract import Claim, Commit, Document, Scan, Slice, Snapshot, Store
 
 T = TypeVar("T")
@@ -42,11 +43,78 @@ class CacheSlot(Protocol):
 A = TypeVar("A", bound=CacheSlot)
 
 
+Cause = Literal["deleted", "edited", "muted", "expired", "erased"]
+
+
+class Removal(Struct, frozen=True):
+    """Content that is going. All that was derived from it must go in the same commit."""
+
+    conversation: str
+    cause: Cause
+    positions: frozenset[int] | None = None  # None: the whole conversation
+
+    def covers(self, position: int) -> bool:
+        return self.positions is None or position in self.positions
+
+
+class Transaction:
+    """It applies only if no record that it watches or writes has changed since the plan began."""
+
+    def __init__(self, session: "UserSession") -> None:
+        self.session = session
+        self.records: dict[str, Record | None] = {}
+        self.watched: set[str] = set()
+        self.entries: dict[tuple[str, int], bytes | None] = {}
+        self.documents: dict[tuple[str, str], bytes | None] = {}
+        self.drop_logs: list[str] = []
+        self.drop_spaces: list[str] = []
+        self.appended: dict[str, list[tuple[Message, int]]] = {}  # with their sizes, for the cache
+        self.release: Claim | None = None
+        self.purge = False
+
+    def get(self, kind: type[R], id: str) -> R | None:
+        """The record as this change would leave it. Watches it."""
+        self.watched.add(key := f"{kind.KIND}/{id}")
+        return (
+            cast("R | None", self.records[key]) if key in self.records else self.session.table(kind).get(id)
+        )
+
+    def put(self, id: str, record: R) -> R:
+        self.records[f"{record.KIND}/{id}"] = record
+        return record
+
+    def remove(self, kind: type[Record], id: str) -> None:
+        self.records[f"{kind.KIND}/{id}"] = None
+
+    def edit(self, kind: type[R], id: str) -> R:
+        """A copy of the record, or a new one, which is written as it stands when the plan returns."""
+        if (record := self.records.get(f"{kind.KIND}/{id}")) is not None:
+            return cast(R, record)
+        return self.put(id, copy(self.get(kind, id) or kind()))
+
+    def conversation(self, conversation: str) -> ConversationRecord:
+        return self.edit(ConversationRecord, conversation)
+
+    def exclusive(self) -> None:
+        """Conflict with every other exclusive change of this user, and with no turn.
+
+        Whatever removes content is exclusive, and so must be whatever stores something derived from
+        content. Then neither can miss the other.
+        """
+        self.edit(Account, "")
+
+    def announce(self, removal: Removal) -> None:
+        self.exclusive()
+        self.purge = True
+        for hook in self.session.common.removal_hooks:
+            hook(self, removal)
+
+
 class Common(Struct):
     """What all sessions of one store share."""
 
     store: Store
-    settings: Settings
+    settings: StoreSettings
     tokenizer: Tokenizer
     on_use: Callable[["UserSession"], None]
     sweep: Callable[["UserSession"], None]  # deletes what has expired
@@ -58,7 +126,11 @@ class UserSession:
     """Use it inside `with session:`, which is its lock, and never hold that across a model call."""
 
     def __init__(self, user: str, common: Common) -> None:
-        self.user, self.common = user, common
+        self.user = user
+        self.common = common
+        self.store = common.store
+        self.settings = common.settings
+        self.tokenizer = common.tokenizer
         self.counted_bytes = 0  # as the shelf last saw it
         self._lock = threading.RLock()
         self._sweeps = True
@@ -104,6 +176,15 @@ class UserSession:
     def log(self) -> MessageLog:
         # Not kept: with a cycle between the two, an evicted session would wait for the garbage collector.
         return MessageLog(self, self._tails)
+
+    @property
+    def tick(self) -> int:
+        """A counter that grows whenever a cached record changes."""
+        return self.state.tick
+
+    def ever_stored(self, kind: type[Record], id: str) -> bool:
+        """Whether the record exists, or did and was removed."""
+        return self.state.tick_of(f"{kind.KIND}/{id}") > 0
 
     @property
     def account(self) -> Account:

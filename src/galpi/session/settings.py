@@ -16,14 +16,14 @@ _SPACE = _KEY = "settings"
 _PROOF, _PREVIOUS, _USER = "proof", "previous", "user\0"  # the places that keys are bound to
 
 
-class Stored(Struct, omit_defaults=True):
+class SettingsDocument(Struct, omit_defaults=True):
     retention: Retention = Retention()
     key_proof: bytes = b""  # opens only with the master key
     previous_key: bytes = b""  # sealed with the master key, until a rotation has finished
     encrypting: bool = False  # until every user's records are encrypted
 
 
-class Settings:
+class StoreSettings:
     def __init__(self, store: Store, key: bytes | None) -> None:
         self._store = store
         self._master = Cipher(key) if key else None
@@ -33,15 +33,15 @@ class Settings:
         self.check_key()
 
     @property
-    def current(self) -> Stored:
+    def current(self) -> SettingsDocument:
         """At most a second old."""
         return self._stored if time.monotonic() < self._fresh_until else self.reload()
 
-    def reload(self) -> Stored:
+    def reload(self) -> SettingsDocument:
         self._read()
         return self._stored
 
-    def update(self, alter: Callable[[Stored], None]) -> None:
+    def update(self, alter: Callable[[SettingsDocument], None]) -> None:
         while True:
             commit, before = self._read()
             alter(stored := msgspec.structs.replace(before))
@@ -89,7 +89,7 @@ class Settings:
         """From here on only the new key opens the store, and it opens all of it."""
         new = Cipher(key)
 
-        def alter(stored: Stored) -> None:
+        def alter(stored: SettingsDocument) -> None:
             self.check_key()
             if self._master and self._master.key == key:
                 return
@@ -101,13 +101,13 @@ class Settings:
         self.update(alter)
         self._master = new
 
-    def _claim_for_key(self, stored: Stored) -> None:
+    def _claim_for_key(self, stored: SettingsDocument) -> None:
         if self._master and not stored.key_proof:
             stored.key_proof = self._master.seal(b"", _PROOF)
 
-    def _read(self) -> tuple[Commit, Stored]:
+    def _read(self) -> tuple[Commit, SettingsDocument]:
         seen = self._store.read(SHARED, scans=[Scan(_SPACE, _KEY, _KEY)])
         _, value, revision = seen.documents[0][0] if seen.documents[0] else (_KEY, b"{}", 0)
-        self._stored = stored = msgspec.json.decode(value, type=Stored)
+        self._stored = stored = msgspec.json.decode(value, type=SettingsDocument)
         self._fresh_until = time.monotonic() + FRESH_SECONDS
         return Commit(seen.epoch, [(_SPACE, _KEY, revision)]), stored

@@ -13,8 +13,7 @@ from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.session.jobs import Effort
 from galpi.session.records import traces_log
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Slice
 from galpi.summaries.reach import Reach, reach
 from galpi.summaries.summariser import Summariser
@@ -135,7 +134,7 @@ def _batch(
     session: UserSession, conversation: str, span: Reach, for_model: bool
 ) -> tuple[list[Message], int]:
     """The next messages to fold, and the last position that they account for."""
-    muted, tokenizer = session.conversation(conversation).muted, session.common.tokenizer
+    muted, tokenizer = session.conversation(conversation).muted, session.tokenizer
     most = PIECE_TOKENS if for_model else EXTRACTED_BATCH_TOKENS
     # Where the calls to spare cannot read it all, the assistant's long answers give way.
     calls = max(summary_calls_left(session, conversation), 1)

@@ -30,7 +30,7 @@ def summary_to_send(session: UserSession, conversation: str) -> Summary | None:
         if len(latest) >= MOST_KEPT:
             latest.clear()
         first, last = held.written.first or held.extracted.first, held.extracted.last or held.written.last
-        text = lru_cache(maxsize=4)(partial(_text, held, session.common.tokenizer))
+        text = lru_cache(maxsize=4)(partial(_text, held, session.tokenizer))
         sent = latest[conversation] = held, Summary(first, last, text)
     return sent[1]
 

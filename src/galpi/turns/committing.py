@@ -12,8 +12,7 @@ from galpi.errors import ErasedError
 from galpi.messages.message import Message
 from galpi.session import records
 from galpi.session.appending import append, note_request
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Claim
 from galpi.turns import unfinished
 from galpi.turns.request import TurnRequest

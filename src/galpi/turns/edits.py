@@ -16,8 +16,7 @@ from galpi.session import rewriting
 from galpi.session.appending import append, written_record
 from galpi.session.lookup import left_in_forks, messages_by_id, with_tombstones, with_units
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 DELETED_PER_COMMIT = 5_000  # MongoDB stalls on a transaction of some tens of thousands of documents
 

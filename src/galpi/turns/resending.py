@@ -13,8 +13,7 @@ from galpi.messages.reading import read_messages
 from galpi.messages.transcript import as_text
 from galpi.session import erasures
 from galpi.session.lookup import tombstones
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.turns import edits
 from galpi.turns import state as footing
 from galpi.turns.alignment import Fit, SentHistory

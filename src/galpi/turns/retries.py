@@ -9,7 +9,7 @@ from galpi.messages.message import Message
 from galpi.session.appending import note_request
 from galpi.session.lookup import past_request, request_scan
 from galpi.session.records import Committed, ConversationRecord
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.stores.contract import Document
 from galpi.turns import edits
 from galpi.turns.state import matches_stored

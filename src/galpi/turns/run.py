@@ -21,8 +21,7 @@ from galpi.privacy.masking.signed import with_signed
 from galpi.session import attempts
 from galpi.session.lookup import Earlier
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.telemetry import Step
 from galpi.turns.committing import Ending, moment_of
 from galpi.turns.composing import ContextOptions, compose

@@ -14,8 +14,7 @@ from galpi.messages.reading import read_messages
 from galpi.messages.transcript import as_text
 from galpi.session import attempts, rewriting
 from galpi.session.lookup import turn_around
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 
 _PLACEHOLDER = re.compile(r"\[masked [^\]]*\]")
 

@@ -9,8 +9,7 @@ from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.privacy.masking.signed import with_signed
 from galpi.session import attempts
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.turns.state import TurnState
 
 

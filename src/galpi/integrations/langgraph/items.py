@@ -18,8 +18,7 @@ from galpi.messages.message import Json
 from galpi.recall.text.terms import terms_of
 from galpi.session import buckets
 from galpi.session.buckets import COVERS, Bucket, short
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
 
 MAX_LABELS = 32

@@ -15,7 +15,7 @@ from galpi.integrations.langgraph.thread import (
 from galpi.session import buckets
 from galpi.session.appending import new_nonce
 from galpi.session.buckets import Bucket
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.stores.contract import Scan, Slice
 
 Checkpoints = dict[str, Saved]  # by key, in order

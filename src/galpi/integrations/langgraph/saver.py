@@ -28,7 +28,7 @@ from galpi.integrations.runs import EXAMPLE, required_id, setting
 from galpi.memory import Memory
 from galpi.messages.limits import checked_id
 from galpi.session import audit, buckets
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.threads import in_thread
 
 
@@ -247,7 +247,7 @@ class GalpiSaver(BaseCheckpointSaver[int]):
                 return transaction.purge
 
             if thread.session.update(removes):
-                audit.record(thread.session.common.store, thread.session.user, action, thread.name)
+                audit.record(thread.session.store, thread.session.user, action, thread.name)
 
 
 def _namespace(config: RunnableConfig) -> str:

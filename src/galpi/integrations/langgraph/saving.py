@@ -18,7 +18,7 @@ from galpi.integrations.langgraph.thread import (
 )
 from galpi.integrations.langgraph.waiting import TaskWrites
 from galpi.session.buckets import Bucket, short
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 
 Follows = Literal["latest", "stored", "any"]  # what a checkpoint's parent must be
 

@@ -12,8 +12,7 @@ from galpi.integrations.langgraph.packing import Packer, Unpacker
 from galpi.integrations.langgraph.values import Known, Node, Typed, pack
 from galpi.session import buckets
 from galpi.session.buckets import Bucket, short
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Document, Scan, Slice
 
 CHECKPOINTS, WRITES, END = "c", "w", "\U0010ffff"

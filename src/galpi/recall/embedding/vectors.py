@@ -16,8 +16,7 @@ from galpi.recall.index.live import LiveIndex
 from galpi.recall.index.rows import Array, addresses, among
 from galpi.recall.text.passages import passage_spans, recallable_text
 from galpi.session.records import ConversationRecord, Record
-from galpi.session.session import UserSession
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan
 
 SPACE = "vectors"  # keyed CONVERSATION/BLOCK/MODEL

@@ -11,8 +11,7 @@ from galpi.recall.index.catalog import CATALOG, SPACE, Catalog, Entry, read_cata
 from galpi.recall.index.segment import Segment
 from galpi.session.record_cache import decoded
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan
 
 _BATCH_CHARACTERS = 1_400_000

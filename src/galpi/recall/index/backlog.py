@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from galpi.messages.message import Message
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Removal, Transaction
+from galpi.session.session import Removal, Transaction, UserSession
 
 _LEAST_CHARACTERS = 40  # that a message counts for, so that a batch of empty ones ends too
 

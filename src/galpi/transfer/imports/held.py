@@ -10,8 +10,7 @@ from galpi.messages.message import Message
 from galpi.session.lookup import tombstones
 from galpi.session.record_cache import decoded
 from galpi.session.records import ConversationRecord
-from galpi.session.session import UserSession
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
 from galpi.transfer.imports.openings import Opening
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from galpi.engine import Engine
 from galpi.errors import ErasedError, InputError
 from galpi.session import audit, erasures
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.transfer.exports.document import Export
 from galpi.transfer.imports import restoring
 from galpi.transfer.imports.entries import found_in

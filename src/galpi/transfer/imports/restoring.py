@@ -15,7 +15,7 @@ from galpi.session.positions import Positions
 from galpi.session.records import Account, ConversationRecord
 from galpi.session.rewriting import add_tombstone
 from galpi.session.rows import row_of
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.transfer.exports.document import Export, ExportedConversation
 from galpi.transfer.imports.preparing import Prepared
 
@@ -92,11 +92,7 @@ def _statements(
     engine: Engine, transaction: Transaction, statements: Mapping[str, FactRecord], conversation: str
 ) -> int:
     """A removed record keeps its key, so a forgotten fact does not come back."""
-    new = {
-        id: said
-        for id, said in statements.items()
-        if not transaction.session.state.tick_of(f"{FactRecord.KIND}/{id}")
-    }
+    new = {id: said for id, said in statements.items() if not transaction.session.ever_stored(FactRecord, id)}
     for id, said in new.items():
         transaction.exclusive()
         text, value = engine.masked_text(said.text), engine.masked_text(said.value)

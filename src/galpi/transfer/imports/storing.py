@@ -9,7 +9,7 @@ from galpi.session import rewriting
 from galpi.session.appending import append, written_record
 from galpi.session.expiry import retention_of
 from galpi.session.records import ConversationRecord
-from galpi.session.transaction import Transaction
+from galpi.session.session import Transaction
 from galpi.transfer.imports import restoring
 from galpi.transfer.imports.held import Held, Mark, set_alias, set_mark
 from galpi.transfer.imports.openings import Opening

@@ -30,7 +30,7 @@ def _user_findings(sessions: SessionCache, user: str) -> list[str]:
         if (origin := Origin.of(sessions.store, user)) and not origin.complete:
             return [f"User {user!r} is only partly copied. Run `galpi copy` again."]
         # A session of its own: a cached one could hide what the store has lost.
-        with UserSession(user, sessions.common) as session:
+        with sessions.uncached_session(user) as session:
             return [f"User {user!r}: {problem}." for problem in _problems(session)]
     except StoreError as error:
         return [f"User {user!r} cannot be read. {error}"]
@@ -38,7 +38,7 @@ def _user_findings(sessions: SessionCache, user: str) -> list[str]:
 
 def _problems(session: UserSession) -> Iterator[str]:
     """Reads every record, since in an encrypted store that also authenticates it."""
-    logs, spaces = session.common.store.contents(session.user)
+    logs, spaces = session.store.contents(session.user)
     for space in set(spaces) - {COPY_SPACE}:
         session.read(scans=[Scan(space)])
     prefix = messages_log("")
