@@ -1,16 +1,25 @@
-"""Background work. Stored cursors say what is pending, so a crash loses none of it."""
+"""Runs background jobs. `galpi.session.jobs` says what a job is, and how to add one.
+
+1. A write calls `notify`, which schedules a check of that user. Later writes join the same check.
+2. The check asks each job whether it has work, and schedules those that do.
+3. A thread takes the job's lease and runs it. A job that raises is scheduled again, with back-off.
+
+The schedule lives only in memory. Jobs tell their work from stored records, so a crash loses none of it.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from galpi.forks import reset_now_and_in_children
 from galpi.session.cache import SessionCache
-from galpi.session.jobs import Effort, Job
+from galpi.session.jobs import Effort, Job, LocalJob
+from galpi.session.leases import Lease
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.telemetry import Step
@@ -22,194 +31,255 @@ LAST_RETRY_SECONDS = 600.0
 CLOSE_SECONDS = 5.0
 LEASE_WAIT_SECONDS = 120.0
 THREADS = 4
+_LEASE_POLL_SECONDS = 0.05
 _CHECK = "check"  # follows each batch of writes, and schedules the jobs that have something to do
 
 log = logging.getLogger("galpi")
-Key = tuple[str, str]  # a user, and a job's name or _CHECK
+_RunKey = tuple[str, str]  # a user, and a job's name or _CHECK
 
 
-class _Task(Struct):
+class _Writes(Struct):
+    """The batch of writes that one run of a job, or one check, is for."""
+
     conversations: set[str]
-    since: float  # its oldest write
-    due: float = 0.0
+    since: float  # the time of the oldest
+    due: float = 0.0  # when the run is to start, once it is scheduled
+
+
+class _Failure(NamedTuple):
+    """How often in a row a run has failed, and how."""
+
+    tries: int
+    error_type: str  # never its message, which could quote a user
 
 
 class Worker:
-    def __init__(self, sessions: SessionCache, jobs: Sequence[Job]) -> None:
-        self._sessions, self._jobs = sessions, {job.name: job for job in jobs}
+    """A schedule of runs, at most one for each user and job, and the threads that work it off."""
+
+    def __init__(self, sessions: SessionCache, jobs: Sequence[Job | LocalJob]) -> None:
+        self._sessions = sessions
+        self._jobs = {job.name: job for job in jobs}
         self._stopped = False
         reset_now_and_in_children(self)
 
     def reset(self) -> None:
+        """Start with no schedule and no threads, as a forked process must."""
         self._lock = threading.RLock()
-        self._wanted, self._finished = threading.Condition(self._lock), threading.Condition(self._lock)
-        self._waiting: dict[Key, _Task] = {}
-        self._dues: list[tuple[float, Key]] = []  # a heap; an entry may have outlived its task
-        self._running: set[Key] = set()
-        self._failures: dict[Key, tuple[int, str]] = {}  # how many in a row, and the last error's type
+        self._work_arrived = threading.Condition(self._lock)
+        self._run_finished = threading.Condition(self._lock)
+        self._scheduled: dict[_RunKey, _Writes] = {}
+        self._due_times: list[tuple[float, _RunKey]] = []  # a heap; `_scheduled` says which still count
+        self._running: set[_RunKey] = set()
+        self._failures: dict[_RunKey, _Failure] = {}
         self._threads: set[threading.Thread] = set()
-        self._idle = 0
+        self._idle_threads = 0
 
     def notify(self, user: str, conversation: str) -> None:
-        """The conversation was written to."""
+        """Note that the conversation was written to."""
+        key = (user, _CHECK)
         with self._lock:
-            if task := self._waiting.get(key := (user, _CHECK)):
-                task.conversations.add(conversation)
+            if writes := self._scheduled.get(key):
+                writes.conversations.add(conversation)
             elif not self._stopped:
-                self._schedule(key, _Task({conversation}, time.monotonic()), GATHER_SECONDS)
-                if self._dues[0][1] is key:
-                    self._staff()
+                self._schedule(key, _Writes({conversation}, time.monotonic()), GATHER_SECONDS)
+                _, first_due = self._due_times[0]
+                if first_due is key:
+                    self._wake_thread()
 
     def notes(self, user: str) -> list[str]:
-        """Current failures, for a trace."""
+        """The user's current failures, as sentences for a trace."""
         if not self._failures:
             return []
         return [
-            f"Background work ({name}) failed with {failure[1]} (try {failure[0]}) and will be retried."
+            f"Background work ({name}) failed with {failure.error_type} (try {failure.tries}) "
+            "and will be retried."
             for name in (_CHECK, *self._jobs)
             if (failure := self._failures.get((user, name)))
         ]
 
     def flush(self, users: Iterable[str]) -> None:
-        """Run all that is pending for these users now, whichever process left it."""
+        """Run all that is pending for these users on the calling thread, whichever process left it."""
         for user in users:
             with self._sessions.session(user) as session:
                 session.refresh()
                 conversations = set(session.table(ConversationRecord))
-            for key in ((user, name) for name in self._jobs):
+            for name in self._jobs:
+                key = (user, name)
                 with self._lock:
                     while key in self._running:
-                        self._finished.wait()
-                    task = self._waiting.pop(key, None) or self._waiting.get((user, _CHECK))
+                        self._run_finished.wait()
+                    writes = self._scheduled.pop(key, None) or self._scheduled.get((user, _CHECK))
                     self._running.add(key)
-                self._run(key, _Task(conversations, task.since if task else time.monotonic()), "flush")
+                since = writes.since if writes else time.monotonic()
+                self._run(key, _Writes(conversations, since), "flush")
 
     def close(self) -> None:
         """Stop, after the work that needs no model: a short-lived process would never get to it otherwise."""
         with self._lock:
             self._stopped = True
-            self._wanted.notify_all()
-            self._finished.wait_for(lambda: not self._running, CLOSE_SECONDS)
-            tasks = [
-                ((user, job), task)
-                for (user, name), task in self._waiting.items()
-                for job in (self._jobs if name == _CHECK else [name])
-                if (user, job) not in self._running
+            self._work_arrived.notify_all()
+            self._run_finished.wait_for(lambda: not self._running, CLOSE_SECONDS)
+            remaining = [
+                ((user, job_name), writes)
+                for (user, name), writes in self._scheduled.items()
+                for job_name in (self._jobs if name == _CHECK else [name])
+                if (user, job_name) not in self._running
             ]
-            self._waiting.clear()
-            ending = [] if self._running else list(self._threads)
-        for thread in ending:
+            self._scheduled.clear()
+            ending_threads = [] if self._running else list(self._threads)
+        for thread in ending_threads:
             thread.join()
         deadline = time.monotonic() + CLOSE_SECONDS
-        for key, task in tasks:
+        for key, writes in remaining:
             if time.monotonic() < deadline:
-                self._run(key, task, "closing")
+                self._run(key, writes, "closing")
 
-    def _schedule(self, key: Key, task: _Task, delay: float) -> None:
-        if waiting := self._waiting.get(key):
-            waiting.conversations |= task.conversations
-        else:
-            self._waiting[key] = _Task(set(task.conversations), task.since, due := time.monotonic() + delay)
-            heappush(self._dues, (due, key))
+    # Running
 
-    def _staff(self) -> None:
-        """Have a thread watch for the next task."""
-        if self._idle:
-            self._wanted.notify()
-        elif len(self._threads) <= min(len(self._running), THREADS - 1) and not self._stopped:
-            thread = threading.Thread(target=self._serve, name="galpi-worker", daemon=True)
-            thread.start()
-            self._threads.add(thread)
-
-    def _serve(self) -> None:
-        while taken := self._take():
-            self._run(*taken, "background")
-
-    def _take(self) -> tuple[Key, _Task] | None:
-        with self._lock:
-            while not self._stopped:
-                pause = self._dues[0][0] - time.monotonic() if self._dues else IDLE_SECONDS
-                if pause > 0:
-                    self._idle += 1
-                    self._wanted.wait(pause)
-                    self._idle -= 1
-                    if pause == IDLE_SECONDS and not self._dues:
-                        break
-                    continue
-                due, key = heappop(self._dues)
-                if (task := self._waiting.get(key)) and task.due == due and key not in self._running:
-                    self._running.add(key)
-                    if self._dues and key[1] != _CHECK:  # a slow model must hold up no other work
-                        self._staff()
-                    return key, self._waiting.pop(key)
-            if not self._stopped:  # else `close` waits for its end
-                self._threads.remove(threading.current_thread())
-            return None
-
-    def _run(self, key: Key, task: _Task, effort: Effort) -> None:
-        (user, name), retry_in = key, None
+    def _run(self, key: _RunKey, writes: _Writes, effort: Effort) -> None:
+        """Run one check or job, and schedule it again if it failed or another process had its lease."""
+        user, name = key
+        retry_in = None
         try:
             session = self._sessions.session(user)
             if name == _CHECK:
-                self._check(session, task)
-            elif not self._run_leased(session, self._jobs[name], task, effort):
+                self._check(session, writes)
+            elif not self._run_job(session, self._jobs[name], writes, effort):
                 retry_in = FIRST_RETRY_SECONDS
             self._failures.pop(key, None)
         except BaseException as error:  # the caller's model may raise anything, asyncio's CancelledError too
             if effort != "background" and not isinstance(error, Exception):
                 raise
             if not self._stopped:
-                retry_in = self._back_off(key, type(error).__name__)  # its message could quote a user
+                retry_in = self._back_off(key, type(error).__name__)
         finally:
             with self._lock:
                 self._running.discard(key)
-                if retry_in is not None:
-                    later = self._waiting.pop(key, task)
-                    self._schedule(key, _Task(task.conversations | later.conversations, task.since), retry_in)
-                elif waiting := self._waiting.get(key):  # it may have fallen due meanwhile
-                    heappush(self._dues, (waiting.due, key))
-                if effort == "flush" and key in self._waiting:
-                    self._staff()
-                self._finished.notify_all()
+                self._reschedule(key, writes, retry_in)
+                if effort == "flush" and key in self._scheduled:
+                    self._wake_thread()
+                self._run_finished.notify_all()
 
-    def _back_off(self, key: Key, error: str) -> float:
-        count = self._failures.get(key, (0, ""))[0] + 1
-        self._failures[key] = count, error
-        pause = min(FIRST_RETRY_SECONDS * 2.0 ** min(count - 1, 20), LAST_RETRY_SECONDS)
-        log.warning("Background work (%s) failed with %s; next try in %.0f s.", key[1], error, pause)
-        return pause
-
-    def _check(self, session: UserSession, task: _Task) -> None:
+    def _check(self, session: UserSession, writes: _Writes) -> None:
+        """Run the local jobs, and schedule each other job that has work."""
         for name, job in self._jobs.items():
-            if _is_pending(session, job, task, "background"):
+            if isinstance(job, LocalJob):
+                _run_local(session, job)
+            elif _is_pending(session, job, writes, "background"):
                 with self._lock:
-                    self._schedule((session.user, name), task, 0)
+                    self._schedule((session.user, name), writes, 0)
 
-    def _run_leased(self, session: UserSession, job: Job, task: _Task, effort: Effort) -> bool:
-        """False if another process is at the same job."""
-        if not _is_pending(session, job, task, effort):
+    def _run_job(self, session: UserSession, job: Job | LocalJob, writes: _Writes, effort: Effort) -> bool:
+        """Run the job if it has work. False if another process is at the same job."""
+        if isinstance(job, LocalJob):
+            if effort != "closing":
+                _run_local(session, job)
+            return True
+        if not _is_pending(session, job, writes, effort):
             return True
         lease = self._sessions.leases.new(session.user, "work/" + job.name)
         try:
-            while True:
-                with session:
-                    if session.refresh(None, lease.claim).ahead is None:
-                        break
-                if effort != "flush" or time.monotonic() - lease.began > LEASE_WAIT_SECONDS:
-                    return False
-                time.sleep(0.05)
+            if not _acquire(session, lease, wait=effort == "flush"):
+                return False
             with Step("background") as step:
                 step.values["job"] = job.name
-                job.run(session, task.conversations, effort)
-                step.values["lag_seconds"] = time.monotonic() - task.since
+                job.run(session, writes.conversations, effort)
+                step.values["lag_seconds"] = time.monotonic() - writes.since
             return True
         finally:
             lease.release()
 
+    def _back_off(self, key: _RunKey, error_type: str) -> float:
+        """Record and log a failure. Returns the seconds until the next try, which double each time."""
+        earlier = self._failures.get(key)
+        tries = earlier.tries + 1 if earlier else 1
+        self._failures[key] = _Failure(tries, error_type)
+        pause = min(FIRST_RETRY_SECONDS * 2.0 ** min(tries - 1, 20), LAST_RETRY_SECONDS)
+        _, name = key
+        log.warning("Background work (%s) failed with %s; next try in %.0f s.", name, error_type, pause)
+        return pause
 
-def _is_pending(session: UserSession, job: Job, task: _Task, effort: Effort) -> bool:
+    # The schedule. Call these with the lock held.
+
+    def _schedule(self, key: _RunKey, writes: _Writes, delay: float) -> None:
+        """Schedule a run, or add the writes to the one that is scheduled already."""
+        if scheduled := self._scheduled.get(key):
+            scheduled.conversations |= writes.conversations
+        else:
+            due = time.monotonic() + delay
+            self._scheduled[key] = _Writes(set(writes.conversations), writes.since, due)
+            heappush(self._due_times, (due, key))
+
+    def _reschedule(self, key: _RunKey, writes: _Writes, retry_in: float | None) -> None:
+        """After a run: schedule its retry, or queue the next run, which may have fallen due meanwhile."""
+        if retry_in is not None:
+            later = self._scheduled.pop(key, writes)
+            self._schedule(key, _Writes(writes.conversations | later.conversations, writes.since), retry_in)
+        elif scheduled := self._scheduled.get(key):
+            heappush(self._due_times, (scheduled.due, key))
+
+    # Threads
+
+    def _wake_thread(self) -> None:
+        """Have a thread watch for the next run: an idle one, or a new one if all are busy."""
+        if self._idle_threads:
+            self._work_arrived.notify()
+            return
+        all_busy = len(self._threads) <= len(self._running)
+        if all_busy and len(self._threads) < THREADS and not self._stopped:
+            thread = threading.Thread(target=self._serve, name="galpi-worker", daemon=True)
+            thread.start()
+            self._threads.add(thread)
+
+    def _serve(self) -> None:
+        while run := self._next_run():
+            key, writes = run
+            self._run(key, writes, "background")
+
+    def _next_run(self) -> tuple[_RunKey, _Writes] | None:
+        """Wait until a run falls due, and mark it as running. None if the calling thread should end."""
+        with self._lock:
+            while not self._stopped:
+                pause = self._due_times[0][0] - time.monotonic() if self._due_times else IDLE_SECONDS
+                if pause > 0:
+                    self._idle_threads += 1
+                    self._work_arrived.wait(pause)
+                    self._idle_threads -= 1
+                    if pause == IDLE_SECONDS and not self._due_times:
+                        break
+                    continue
+                due, key = heappop(self._due_times)
+                writes = self._scheduled.get(key)
+                if writes and writes.due == due and key not in self._running:
+                    self._running.add(key)
+                    _, name = key
+                    if self._due_times and name != _CHECK:  # a slow model must hold up no other work
+                        self._wake_thread()
+                    return key, self._scheduled.pop(key)
+            if not self._stopped:  # else `close` waits for its end
+                self._threads.remove(threading.current_thread())
+            return None
+
+
+def _is_pending(session: UserSession, job: Job, writes: _Writes, effort: Effort) -> bool:
     """From the cache, which has this process's writes. Those of others are checked where they were made."""
     with session:
-        if not session.loaded:
-            session.refresh()
-        return job.pending(session, task.conversations, effort)
+        session.ensure_loaded()
+        return job.pending(session, writes.conversations, effort)
+
+
+def _run_local(session: UserSession, job: LocalJob) -> None:
+    with session:
+        session.ensure_loaded()
+        job.run(session)
+
+
+def _acquire(session: UserSession, lease: Lease, *, wait: bool) -> bool:
+    """Claim the lease. False if another process has it, or with `wait`, still has it after a long while."""
+    while True:
+        with session:
+            if session.refresh(claim=lease.claim).ahead is None:
+                return True
+        if not wait or time.monotonic() - lease.began > LEASE_WAIT_SECONDS:
+            return False
+        time.sleep(_LEASE_POLL_SECONDS)

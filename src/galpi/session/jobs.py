@@ -1,21 +1,44 @@
-"""What the background worker runs."""
+"""The two kinds of background job.
 
+To add one, write a class of either kind beside the data that it derives, and add it to the list that
+`Engine` gives to the `Worker`. The worker does the rest: batching, threads, leases and retries.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Literal, Protocol
 
 from galpi.session.session import UserSession
 
-# "closing": do only what is quick and needs no model. "flush": do all that is pending.
+# How much a job should do.
+#   "background": what is worth doing now, on a worker thread
+#   "closing": only what is quick and needs no model, as the `Memory` closes
+#   "flush": all that is pending, while the caller waits
 Effort = Literal["background", "closing", "flush"]
 
 
 class Job(Protocol):
-    """One kind of derived data. It runs for one user at a time, in one process at a time."""
+    """Derives something from a user's conversations and stores it, such as a summary.
+
+    It runs under a lease, so for each user in one process at a time. It must tell what is left to do from
+    stored records, since another process may have done the work, or crashed before it could.
+    `conversations` are those that were written to, or all of the user's in a flush.
+    """
+
+    name: str  # unique; it names the lease, and the job in logs and metrics
+
+    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
+        """Whether there is work. Called with the session locked after each batch of writes, so be quick."""
+
+    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
+        """Do the work. Called with the session unlocked. Raise to be tried again later, with back-off."""
+
+
+class LocalJob(ABC):
+    """Brings one of this process's caches up to date between turns. It stores nothing, so needs no lease."""
 
     name: str
 
-    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        """A cheap check, with the session locked and current. It follows every batch of writes."""
-
-    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
-        """Called with the session unlocked. To be tried again later, with back-off, raise."""
+    @abstractmethod
+    def run(self, session: UserSession) -> None:
+        """Called with the session locked, after each batch of writes and in a flush, so be quick."""

@@ -211,6 +211,11 @@ class UserSession:
             self.common.sweep(self)
         return seen
 
+    def ensure_loaded(self) -> None:
+        """Refresh, unless the session has read the store before."""
+        if not self.loaded:
+            self.refresh()
+
     @contextmanager
     def unswept(self) -> Iterator[None]:
         """For the sweep's own reads."""
