@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from galpi.context.context import Context
 from galpi.context.policy import Policy
 from galpi.conversation import Conversation
-from galpi.digest.words import content_words
 from galpi.errors import BudgetError, InputError
 from galpi.memory import Memory
 from galpi.messages.message import Message
 from galpi.messages.reading import read_messages
 from galpi.messages.tokenizer import Tokenizer, tokenizer_for
 from galpi.messages.transcript import as_text
+from galpi.text.words import content_words
 
 CACHED_PRICE = 0.1
 LEAST_CACHED_TOKENS = 1_024

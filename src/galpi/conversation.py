@@ -12,13 +12,13 @@ from galpi.async_twin import async_twin
 from galpi.context.context import Context
 from galpi.context.policy import Policy
 from galpi.context.trace import Trace, Usage
-from galpi.digest.query import recent_talk, stand_alone
 from galpi.engine import Engine
 from galpi.errors import InputError
 from galpi.messages import limits
 from galpi.messages.message import Json, Message, detached
 from galpi.messages.reading import read_messages
 from galpi.privacy.retention import Retention
+from galpi.recall.search_query import recent_talk, stand_alone
 from galpi.session import audit, expiry, forking, rewriting
 from galpi.session.lookup import messages_by_id
 from galpi.session.records import ConversationRecord

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from galpi.messages.message import Message
-from galpi.recall.question.dates import periods_in
 from galpi.recall.question.query import query_for
 from galpi.recall.question.small_talk import is_small_talk
 from galpi.recall.text.terms import term_key
+from galpi.text.dates import periods_in
 
 TODAY = date(2026, 3, 11)  # a Wednesday
 NOW = datetime(2026, 3, 11, tzinfo=UTC)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from galpi.context.inputs import Quote
 from galpi.digest.records import FactRecord
-from galpi.digest.words import keys
 from galpi.facts.profile import KEYED, family_of, worded
 from galpi.facts.rules.statement import INSTRUCTION
 from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
+from galpi.text.words import word_keys
 
 MOST_HOLDERS = 25  # a word in more facts than this is not looked up
 _CORE = (KEYED, "name", "allergy", "health", "diet", "home", "job", "employer", "age")
@@ -36,7 +36,7 @@ class Entry:
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
-        return tuple(keys(f"{self.said.text} {_ASKED_AS.get(family_of(self.said), '')}"))
+        return tuple(word_keys(f"{self.said.text} {_ASKED_AS.get(family_of(self.said), '')}"))
 
 
 class View:
@@ -82,7 +82,7 @@ class View:
         """The best few. A word that many facts share says little."""
         scores: dict[str, float] = {}
         by_key = self._by_key()
-        for key in sorted(by_key.keys() & keys(question[:1000])):
+        for key in sorted(by_key.keys() & word_keys(question[:1000])):
             if len(holders := by_key[key]) <= MOST_HOLDERS:
                 for id in holders:
                     scores[id] = scores.get(id, 0) + 1 / len(holders)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from galpi.digest.words import content_words, mentions
 from galpi.facts.rules.english import instructions as english
 from galpi.facts.rules.korean import instructions as korean
 from galpi.facts.rules.reader import statements
@@ -17,6 +16,7 @@ from galpi.facts.rules.topics import instruction
 from galpi.messages.message import Message
 from galpi.messages.quoting import quoted
 from galpi.models.model import Model
+from galpi.text.words import content_words, mentions
 
 LONGEST_FACT = 240
 MOST_FACTS = 20

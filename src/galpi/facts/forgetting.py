@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 
 from galpi.digest.records import FactRecord
-from galpi.digest.words import content_words, mentions
 from galpi.facts.profile import merged
 from galpi.facts.rules.statement import Forget, plain
 from galpi.messages.message import Message
@@ -14,6 +13,7 @@ from galpi.session import rewriting
 from galpi.session.lookup import turn_around
 from galpi.session.records import NEVER, ConversationRecord
 from galpi.session.session import Transaction, UserSession
+from galpi.text.words import content_words, mentions
 
 LOOK_BACK = 12  # messages in which "that" is looked for
 _ADDRESSES_THE_USER = re.compile(r"\byour?\b|님|[사하계이으][시신]|[너넌네] ", re.I)

@@ -7,8 +7,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from galpi.digest.records import FactRecord, Origin
-from galpi.digest.words import mentions
 from galpi.facts.rules.statement import INSTRUCTION
+from galpi.text.words import mentions
 
 KEYED = "key."  # before the key, in the slot of a fact that the application set
 

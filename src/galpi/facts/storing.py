@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from galpi.digest.dating import dated
 from galpi.digest.records import FactRecord, Origin
 from galpi.facts.rules.statement import INSTRUCTION, Statement
 from galpi.messages.message import Message
 from galpi.session.records import NEVER
 from galpi.session.session import Transaction
+from galpi.text.dates import dated
 
 
 def store(

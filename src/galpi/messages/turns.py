@@ -1,7 +1,7 @@
 """Where turns begin and end.
 
 A turn runs from one message that `opens_turn` to the next. Messages before the first of those, such as a
-greeting, are a turn too. System messages stay where they are, unless they are taken out with `without_system`.
+greeting, are a turn too. System messages stay where they are, unless `without_system` takes them out.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -7,13 +7,13 @@ from functools import partial
 from heapq import nlargest
 from math import sqrt
 
-from galpi.digest.dating import dated
 from galpi.digest.records import Line
-from galpi.digest.words import keys
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import opening_words
 from galpi.summaries.summariser import within
+from galpi.text.dates import dated
+from galpi.text.words import word_keys
 
 SHORTEST_LINE, LONGEST_LINE = 8, 220
 LINES_PER_MESSAGE = 4
@@ -87,7 +87,7 @@ def _weight(sentence: str) -> float:
 def _adds_something(kept: list[frozenset[str]], line: Line) -> bool:
     """To the heavier lines before it, whose terms are gathered in `kept`."""
     said = line.text.partition(": ")[2]
-    terms = keys(said).union(_NUMBER.findall(said))
+    terms = word_keys(said).union(_NUMBER.findall(said))
     if adds := bool(terms) and not any(map(terms.issubset, kept)):
         kept.append(terms)
     return adds

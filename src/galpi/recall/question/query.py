@@ -7,9 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from galpi.messages.message import Message
-from galpi.recall.question.dates import Period, periods_in
 from galpi.recall.question.related import related_terms
-from galpi.recall.question.small_talk import is_follow_up
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.terms import (
     ascii_words,
@@ -20,7 +18,9 @@ from galpi.recall.text.terms import (
     unspaced_terms,
     words_of,
 )
-from galpi.recall.text.words import word_set
+from galpi.text.dates import Period, periods_in
+from galpi.text.follow_ups import is_follow_up
+from galpi.text.words import word_set
 
 _LONGEST = 1200  # characters read of a question
 _LONGEST_RECENT = 400

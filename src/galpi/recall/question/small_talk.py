@@ -1,10 +1,10 @@
-"""Turns that need no memory, and turns that lean on the ones before them."""
+"""Turns that need no memory: greetings, thanks and agreement."""
 
 import re
 from functools import cache
 
 from galpi.recall.text.terms import plain
-from galpi.recall.text.words import COMMON_WORDS, word_set
+from galpi.text.words import COMMON_WORDS, word_set
 
 _PLEASANTRIES = word_set("""
     ah alright amazing appreciate appreciated awesome brilliant bye cheers cool excellent fine good goodbye
@@ -27,15 +27,8 @@ _OTHER_PLEASANTRIES = (
     r"|[하호히흐]{2}|요){1,6}|[\u1100-\u11ff]+|(?:h[ae]){2,}h?|hm+"
     r"|ありがとう\w{0,6}|こんにちは|おはよう\w{0,5}|はい|了解\w{0,4}|谢谢你?|你好|好的|再见"
 )
-_POINTS_BACK = (
-    r"^(?:and|or|but|so|then|what about|how about)\b|\b(?:it|its|that|those|them|they|their"
-    r"|he|she|him|his|her|there|then|ones?|else|same)\b"
-    r"|(?<![가-힣])(?:그[건거게걸것때분날럼중곳쪽]|그 |거기|걔|이[건거게걸]|저[건거게]|[첫두세] ?번째|나머지)"
-    r"|[은는]요?\?$|それ|その|那个|它"
-)
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_SMALL_TALK = 80
-_MOST_OWN_WORDS = 3
 
 
 def is_small_talk(text: str) -> bool:
@@ -51,13 +44,6 @@ def is_small_talk(text: str) -> bool:
     if not rest:
         return not words or ("?" not in text and _QUESTION_WORDS.isdisjoint(words))
     return all(word in _PLEASANTRIES or _pattern(_OTHER_PLEASANTRIES).fullmatch(word) for word in rest)
-
-
-def is_follow_up(question: str, own_words: int) -> bool:
-    """Whether a question with so many words of substance needs the turns before it to be understood."""
-    if own_words > _MOST_OWN_WORDS:
-        return False
-    return own_words == 0 or bool(_pattern(_POINTS_BACK).search(plain(question).lower().strip()))
 
 
 _pattern = cache(re.compile)

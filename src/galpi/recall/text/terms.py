@@ -10,7 +10,7 @@ from operator import add
 from typing import NamedTuple
 from zlib import crc32
 
-from galpi.recall.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS
+from galpi.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS
 
 if sys.version_info >= (3, 15):  # PyStemmer has no wheel for it. These are the same rules, in Python.
     from snowballstemmer.english_stemmer import EnglishStemmer

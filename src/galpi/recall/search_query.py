@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from galpi.digest.words import content_words, keys
 from galpi.messages.message import Message
 from galpi.messages.quoting import quoted
 from galpi.messages.transcript import opening_words
 from galpi.models.model import Model
 from galpi.session.session import UserSession
+from galpi.text.follow_ups import is_follow_up
+from galpi.text.words import content_words, word_keys
 
 RECENT_MESSAGES = 8
 MOST_TERMS = 8
@@ -17,14 +18,7 @@ PROMPT = (
     "Rewrite the user's last question as one search query that can be understood without the conversation. "
     "Keep its language, names and numbers. Do not answer it. Reply with the query alone."
 )
-_LEANS_BACK = re.compile(
-    r"\b(?:it|its|they|them|their|those|these|he|she|him|his|her|same|too|instead|else|ones?|former|latter)\b"
-    r"|\b(?:that|this|there|then)\W*$|\b(?:is|does|was|about|for|of|do|did|will) (?:that|this)\b"
-    r"|^(?:and|but|so|also|then|(?:what|how) about)\b"
-    r"|(?<![가-힣])(?:[그이저](?:거|건|게|걸|것|때|중|쪽|분|곳)|그 |거기|그럼|그러면|그렇|걔|같[아은나]"
-    r"|똑같|마찬가지|아까|방금)|[은는도]요?\?*$",
-    re.I,
-)
+MOST_FOLLOW_UP_WORDS = 6
 
 
 def recent_talk(session: UserSession, conversation: str, question: str) -> list[Message]:
@@ -44,7 +38,7 @@ def stand_alone(question: str, recent: Sequence[Message], model: Model | None) -
 
 def _is_follow_up(question: str) -> bool:
     words = len(content_words(question[:500]))
-    return words < 2 or (words < 7 and bool(_LEANS_BACK.search(question[:500])))
+    return words < 2 or is_follow_up(question[:500], words, most_words=MOST_FOLLOW_UP_WORDS)
 
 
 def _with_subject(question: str, recent: Sequence[Message]) -> str:
@@ -53,8 +47,8 @@ def _with_subject(question: str, recent: Sequence[Message]) -> str:
     asked = [message.text[:500] for message in reversed(recent) if message.role == "user"]
     subject = next((text for text in asked if not _is_follow_up(text)), None)
     subject = subject or next(filter(content_words, asked), recent[-1].text[:500])
-    known = keys(question[:500])
-    terms = [word for word in content_words(subject) if not keys(word) <= known]
+    known = word_keys(question[:500])
+    terms = [word for word in content_words(subject) if not word_keys(word) <= known]
     return " ".join([question, *terms[:MOST_TERMS]])
 
 
@@ -66,6 +60,6 @@ def _rewritten(question: str, recent: Sequence[Message], model: Model) -> str:
     query = re.sub(r"(?i)^(?:search )?query: *", "", answer.text.strip()).strip("\"'“”`")
     if answer.interrupted or "\n" in query or len(query) > len(question) + 150:
         return ""
-    terms, own, earlier = keys(query), keys(question), keys(talk)
+    terms, own, earlier = word_keys(query), word_keys(question), word_keys(talk)
     grounded = 2 * len(terms & (own | earlier)) >= len(terms) > 0
     return query if grounded and (terms & earlier or not _is_follow_up(question)) else ""

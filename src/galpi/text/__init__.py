@@ -1,0 +1,1 @@
+"""Plain text in Korean and English: sentences, words, dates and follow-ups. It knows nothing of messages."""
