@@ -184,7 +184,7 @@ def _id_of(fact: str | Fact) -> str:
 
 
 def _info(id: str, record: ConversationRecord) -> ConversationInfo:
-    metadata = limits.plain(record.metadata)
+    metadata = limits.plain_data(record.metadata)
     return ConversationInfo(
         id, record.title or record.opening, record.created, record.updated, record.messages, metadata
     )

@@ -12,7 +12,7 @@ from galpi.context.turns import PastTurn, sending_cost
 from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
 from galpi.messages.message import Message, Part
 from galpi.messages.quoting import Mark, quoted
-from galpi.messages.repair import led_by
+from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
 
 _ORDER = {why: rank for rank, why in enumerate(REASONS)}
@@ -82,13 +82,13 @@ class ContextBuilder:
     def frame(self, unabridged: int) -> ContextPrefix:
         messages = [*self.history, *self.inputs.running[:1]]
         if self.evidence:
-            messages[-1] = led_by("\n\n".join(self.evidence) + "\n\n", messages[-1])
+            messages[-1] = with_text_before("\n\n".join(self.evidence) + "\n\n", messages[-1])
         if self.media:
             messages[0] = with_content(messages[0], self.media + messages[0].parts)
         if self.memory:
             headings = (quotes.PROFILE, quotes.PINS, quotes.SUMMARY, quotes.OPENING)
             sections = "\n".join(self.memory[heading] for heading in headings if heading in self.memory)
-            messages[0] = led_by(quoted("remembered", sections) + "\n\n", messages[0])
+            messages[0] = with_text_before(quoted("remembered", sections) + "\n\n", messages[0])
         rows = sorted(
             [*self.rows, (TraceRow("+", self.framing), _NO_SOURCE)], key=lambda row: _ORDER[row[0].why]
         )

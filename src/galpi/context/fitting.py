@@ -19,7 +19,7 @@ from galpi.messages.cost import MESSAGE_FRAME, cost
 from galpi.messages.formats.tools import read_tools
 from galpi.messages.limits import checked_count, checked_text
 from galpi.messages.message import Json, Message
-from galpi.messages.reading import listed, read_messages
+from galpi.messages.reading import message_items, read_messages
 from galpi.messages.tokenizer import Tokenizer, TokenizerChoice, tokenizer_for
 
 TYPICAL_MESSAGE_BYTES = 130
@@ -62,7 +62,7 @@ def fit(
         marks(include_roles, include_names, include_ids),
         marks(exclude_roles, exclude_names, exclude_ids),
     )
-    items = listed(messages)
+    items = message_items(messages)
     return (_from_the_end(items, job) if keep == "last" else None) or _fitted(items, job)[0]
 
 

@@ -66,7 +66,7 @@ def checked_list(value: object, what: str) -> list[object]:
 def checked_metadata(value: object) -> Json:
     if not isinstance(value, Mapping):
         raise InputError(f"Metadata must be a dict, not {type(value).__name__}.")
-    metadata: Json = plain(value)
+    metadata: Json = plain_data(value)
     check_size(len(msgspec.json.encode(metadata)), MAX_METADATA_BYTES, "Metadata")
     return metadata
 
@@ -86,7 +86,7 @@ def clean_text(text: str) -> str:
     return text if type(text) is str else str.__str__(text)
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def plain_data(value: Any, depth: int = 0) -> Any:
     """A copy made only of JSON's types. SDK objects become dicts."""
     kind = type(value)
     if kind is str and value.isascii() and len(value) <= MAX_MESSAGE_BYTES:
@@ -106,9 +106,9 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Mapping):
         return _plain_dict(value, depth + 1)
     if isinstance(value, list | tuple):
-        return [plain(item, depth + 1) for item in value]
+        return [plain_data(item, depth + 1) for item in value]
     if hasattr(value, "model_dump"):
-        return plain(value.model_dump(exclude_none=True, by_alias=True, warnings=False), depth)
+        return plain_data(value.model_dump(exclude_none=True, by_alias=True, warnings=False), depth)
     if isinstance(value, date | UUID | Decimal):
         return msgspec.to_builtins(value)
     if isinstance(value, Awaitable):
@@ -120,6 +120,6 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def _plain_dict(value: Mapping[Any, Any], depth: int) -> Json:
     return {
-        key if type(key) is str and key.isascii() else clean_text(str(key)): plain(item, depth)
+        key if type(key) is str and key.isascii() else clean_text(str(key)): plain_data(item, depth)
         for key, item in value.items()
     }

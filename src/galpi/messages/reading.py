@@ -33,7 +33,7 @@ def read_messages(value: object, role: Role = "user") -> list[Message]:
         return [Message(role, limits.clean_text(value))]
     messages: list[Message] = []
     joinable = False
-    for number, item in enumerate(listed(value), 1):
+    for number, item in enumerate(message_items(value), 1):
         try:
             for message, is_piece in _read_item(item, role):
                 # The items of a response, or the blocks of a content list, make one message.
@@ -50,7 +50,7 @@ def read_messages(value: object, role: Role = "user") -> list[Message]:
     return messages
 
 
-def listed(value: object) -> list[object]:
+def message_items(value: object) -> list[object]:
     single = (
         isinstance(value, str | bytes | Mapping) or hasattr(value, "model_dump") or _is_pair(value, tuple)
     )
@@ -78,7 +78,7 @@ def _read_item(item: Any, role: Role) -> Iterable[tuple[Message, bool]]:
         return ((langchain.read(fields, role_named(langchain.speaker_of(fields))), False),)
     if _is_pair(item, tuple | list):
         item = {"role": item[0], "content": item[1]}
-    if not isinstance(data := limits.plain(item), dict):
+    if not isinstance(data := limits.plain_data(item), dict):
         raise InputError(f"expected a string, a dict, a (role, text) pair or an SDK object, not {item!r:.40}")
     return _read_object(data, role)
 
@@ -86,7 +86,7 @@ def _read_item(item: Any, role: Role) -> Iterable[tuple[Message, bool]]:
 def _checked_copy(message: Message) -> Message:
     """A caller may have built or changed it, so neither its types nor its count are trusted."""
     try:
-        data = limits.plain(msgspec.to_builtins(replace(message, tokens=0, tokenizer="")))
+        data = limits.plain_data(msgspec.to_builtins(replace(message, tokens=0, tokenizer="")))
         copy = msgspec.convert(data, Message)
     except (msgspec.ValidationError, TypeError) as error:
         raise InputError(str(error)) from None

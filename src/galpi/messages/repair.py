@@ -32,12 +32,12 @@ def repaired(messages: Sequence[Message], carries: Carries, *, plain_ids: bool =
     ]
 
 
-def signed(message: Message) -> Message:
+def with_name_in_text(message: Message) -> Message:
     """The message with its speaker's name in its text, for where a name has no field."""
-    return replace(led_by(f"{message.name}: ", message), name=None) if message.name else message
+    return replace(with_text_before(f"{message.name}: ", message), name=None) if message.name else message
 
 
-def led_by(text: str, message: Message) -> Message:
+def with_text_before(text: str, message: Message) -> Message:
     if isinstance(message.content, str):
         return with_content(message, text + message.content)
     return with_content(message, (Text(text), *message.content))
@@ -102,7 +102,7 @@ def _merged(run: list[Message]) -> Message:
     if len(run) == 1:
         return run[0]
     if len({message.name for message in run}) > 1:
-        run = [signed(message) for message in run]
+        run = [with_name_in_text(message) for message in run]
     if all(isinstance(message.content, str) for message in run):
         return with_content(run[0], "\n\n".join(message.text for message in run))
     return with_content(run[0], tuple(part for message in run for part in message.parts))

@@ -32,3 +32,25 @@ def opening_words(text: str, length: int) -> str:
     """The start of the text on one line."""
     line = " ".join(text[: length * 8].split())
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def visible_texts(message: Message) -> list[str]:
+    """The texts of a message that a chat client keeps in its history.
+
+    Clients drop old calls, results and images as they like, so those give no text here.
+    """
+    if message.role == "assistant":
+        text = "" if message.tool_calls else _without_thinking(message.text.strip())
+        return [text] if text else []
+    if message.role != "user":
+        return []
+    if isinstance(message.content, str):
+        text = message.content.strip()
+        return [text] if text else []
+    texts = [part.text.strip() for part in message.content if isinstance(part, Text)]
+    return [text for text in texts if text]
+
+
+def _without_thinking(text: str) -> str:
+    """Some models begin with their reasoning, which clients leave out of the history."""
+    return text.partition("</think>")[2].lstrip() if text.startswith("<think>") else text

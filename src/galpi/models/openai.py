@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from galpi.errors import InputError
 from galpi.extras import needs_extra
-from galpi.messages.limits import plain
+from galpi.messages.limits import plain_data
 from galpi.messages.message import Json, Message
 from galpi.models.chunks import StreamedAnswer
 from galpi.models.function import read_answer
@@ -47,7 +47,7 @@ def openai_model(provider: str, name: str, options: Json, tokenizer: str | None)
         whole = StreamedAnswer()
         with create(**request | {"stream": True}) as chunks:
             for chunk in chunks:
-                if text := whole.take(plain(chunk)):
+                if text := whole.take(plain_data(chunk)):
                     yield text
         yield read_answer(whole.choice())
 

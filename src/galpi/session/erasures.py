@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from galpi.errors import StoreError
 from galpi.messages.message import Message
-from galpi.messages.spoken import spoken
+from galpi.messages.transcript import visible_texts
 from galpi.session.buckets import short
 from galpi.session.record_cache import decoded
 from galpi.session.records import ConversationRecord, messages_log
@@ -56,7 +56,7 @@ class Erasure(Struct, frozen=True, array_like=True):
 
 
 def lines_of(masked: Iterable[Message]) -> list[Line]:
-    return [(message.role, text) for message in masked for text in spoken(message)]
+    return [(message.role, text) for message in masked for text in visible_texts(message)]
 
 
 def note(transaction: Transaction, conversation: str) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from galpi.messages.message import Message
-from galpi.messages.spoken import spoken
+from galpi.messages.transcript import visible_texts
 from galpi.session.erasures import Erasure, lines_of
 from galpi.turns.state import matches_stored
 
@@ -50,7 +50,7 @@ class SentHistory:
         self.erased = 0  # how many leading messages may be those of an erased conversation
         self._lines: list[_Line] = []
         for number, message in enumerate(messages):
-            for text in spoken(message):
+            for text in visible_texts(message):
                 goes_on = self._lines and self._lines[-1].role == message.role
                 run = self._lines[-1].run if goes_on else len(self._lines)
                 self._lines.append(_Line(message.role, text, number, run))
@@ -88,7 +88,7 @@ class SentHistory:
         for message in newest_first:
             gap += end - message.position - 1 + bool(message.edited_at)
             end, deleted = message.position, deleted or bool(message.edited_at)
-            for text in () if message.edited_at else spoken(message)[::-1]:
+            for text in () if message.edited_at else visible_texts(message)[::-1]:
                 if gap:
                     yield _Gap(gap, deleted)
                     gap = 0

@@ -124,7 +124,7 @@ class GalpiStore(BaseStore):
                 session.slot(catalog.Catalog).drop_changed(session)
 
     def _entry(self, op: PutOp) -> Entry:
-        if not isinstance(value := limits.plain(op.value), dict):
+        if not isinstance(value := limits.plain_data(op.value), dict):
             raise InputError(f"An item's value must be a dict, not {type(op.value).__name__}.")
         if op.ttl is not None and not 0 < op.ttl * 60 < FOREVER.total_seconds():
             raise InputError(f"ttl must be a positive number of minutes, not {op.ttl!r}.")

@@ -12,7 +12,7 @@ from galpi.messages.calls import arguments_of
 from galpi.messages.limits import clean_text
 from galpi.messages.media import media_type_of
 from galpi.messages.message import Block, File, Image, Message, Part, Text, ToolCall, content_of
-from galpi.messages.repair import repaired, signed
+from galpi.messages.repair import repaired, with_name_in_text
 
 Result = ai.ToolReturnPart | ai.RetryPromptPart
 
@@ -146,7 +146,9 @@ class Writer:
                     ai.ModelRequest([ai.ToolReturnPart(names[id], self._content(message), self._free(id))])
                 )
             else:
-                written.append(ai.ModelRequest([ai.UserPromptPart(self._content(signed(message)))]))
+                written.append(
+                    ai.ModelRequest([ai.UserPromptPart(self._content(with_name_in_text(message)))])
+                )
         return written
 
     def _free(self, id: str) -> str:

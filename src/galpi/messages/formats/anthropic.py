@@ -9,7 +9,7 @@ from galpi.messages.formats.fields import leftovers, optional, required, without
 from galpi.messages.formats.tools import NO_PARAMETERS, function_of
 from galpi.messages.media import base64_of, data_url, media_type_of, text_of
 from galpi.messages.message import Block, File, Format, Image, Json, Message, Part, Role, Text, ToolCall
-from galpi.messages.repair import repaired, signed
+from galpi.messages.repair import repaired, with_name_in_text
 
 THINKING_TYPES = ("thinking", "redacted_thinking")
 _BLOCK_TYPES = (*THINKING_TYPES, "search_result", "container_upload", "tool_reference", "browser_state")
@@ -56,7 +56,7 @@ def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Js
         if not written or written[-1]["role"] != role:
             written.append({"role": role, "content": []})
         if message.role == "user":
-            message, history_end = signed(message), len(written) - 1
+            message, history_end = with_name_in_text(message), len(written) - 1
         written[-1]["content"] += [_result(message)] if message.role == "tool" else map(_block, message.parts)
     # The next turn repeats what precedes the question, and the next call of a tool loop repeats it all.
     for stable in written[:history_end][-1:] + written[history_end + 1 :][-1:]:

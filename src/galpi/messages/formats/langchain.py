@@ -69,7 +69,7 @@ def read(fields: Mapping[str, Any], role: Role) -> Message:
         return Message(
             role, limits.clean_text(fields["content"]), source_id=limits.checked_id(id, "id") if id else None
         )
-    data: Json = limits.plain({key: fields[key] for key in _FIELDS if fields.get(key) is not None})
+    data: Json = limits.plain_data({key: fields[key] for key in _FIELDS if fields.get(key) is not None})
     about = _mapping(fields.get("response_metadata"))
     content = data.get("content", "")
     if role == "assistant":
@@ -135,10 +135,10 @@ def _answer(data: Json, more: Mapping[str, Any], about: Mapping[str, Any]) -> li
     blocks = content if isinstance(content, list) else [content]
     parts = [part for block in blocks if (part := _answer_part(block, about.get("model_provider")))]
     if reasoning := more.get("reasoning_content"):
-        parts.insert(0, Block("chat", {"reasoning_content": limits.plain(reasoning)}))
+        parts.insert(0, Block("chat", {"reasoning_content": limits.plain_data(reasoning)}))
     calls = [*data.get("tool_calls", ()), *data.get("invalid_tool_calls", ())]
     if not calls:  # as releases before `tool_calls` wrote them
-        return parts + [chat.read_call(call) for call in limits.plain(more.get("tool_calls") or [])]
+        return parts + [chat.read_call(call) for call in limits.plain_data(more.get("tool_calls") or [])]
     item_ids: dict[Any, Any] = {
         b.get("call_id"): b.get("id") for b in map(_mapping, blocks) if b.get("type") == "function_call"
     }

@@ -8,7 +8,7 @@ from galpi.messages.formats.fields import leftovers, optional, required, without
 from galpi.messages.formats.tools import NO_PARAMETERS, function_of
 from galpi.messages.media import media_type_of
 from galpi.messages.message import Block, File, Image, Json, Message, Part, Role, Text, ToolCall
-from galpi.messages.repair import repaired, signed
+from galpi.messages.repair import repaired, with_name_in_text
 
 RESULT_TYPES = ("function_call_output", "custom_tool_call_output")
 ITEM_FIELDS = ("id", "status", "phase")
@@ -61,7 +61,7 @@ def items_of(messages: Sequence[Message]) -> list[Json]:
             kind = RESULT_TYPES[message.tool_call_id in custom]
             items.append({"type": kind, "call_id": message.tool_call_id, "output": _content(message)})
         else:
-            items.append({"role": message.role, "content": _content(signed(message))})
+            items.append({"role": message.role, "content": _content(with_name_in_text(message))})
     return items
 
 

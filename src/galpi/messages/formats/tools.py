@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from galpi.errors import InputError
-from galpi.messages.limits import checked_list, plain
+from galpi.messages.limits import checked_list, plain_data
 from galpi.messages.message import Json
 
 NO_PARAMETERS = {"type": "object", "properties": {}}
 
 
 def read_tools(tools: Iterable[object] | None) -> list[Json]:
-    schemas: list[Json] = plain(checked_list(tools, "tools")) if tools else []
+    schemas: list[Json] = plain_data(checked_list(tools, "tools")) if tools else []
     if not all(isinstance(schema, dict) for schema in schemas):
         raise InputError("tools must be a list of tool schemas (dicts), as the provider's SDK takes them.")
     return schemas

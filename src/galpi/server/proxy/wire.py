@@ -8,7 +8,7 @@ import msgspec
 from fastapi import Response
 
 from galpi import Message, ModelError
-from galpi.messages.limits import MAX_MESSAGE_BYTES, plain
+from galpi.messages.limits import MAX_MESSAGE_BYTES, plain_data
 from galpi.messages.message import Json
 
 EVENT_STREAM = "text/event-stream"
@@ -52,7 +52,7 @@ def json_object(data: bytes) -> Json | None:
         try:
             return _decode(data)
         except msgspec.DecodeError:  # perhaps half an emoji, which JavaScript writes when it cuts a string
-            return found if isinstance(found := plain(json.loads(data)), dict) else None
+            return found if isinstance(found := plain_data(json.loads(data)), dict) else None
     return None
 
 

@@ -61,7 +61,7 @@ class Export(Struct, kw_only=True):
 
 def message_of(record: Json) -> Message:
     """The inverse of `as_record`."""
-    message = msgspec.convert(limits.plain({"content": record.get("text", ""), **record}), Message)
+    message = msgspec.convert(limits.plain_data({"content": record.get("text", ""), **record}), Message)
     if not (position := position_in(id := str(record.get("id")))):
         raise InputError(f"{id!r:.40} is not the id of a message")
     at = limits.checked_time(message.at, "at")
