@@ -234,7 +234,7 @@ class Conversation:
         """The summary of the earlier turns; empty until there is one."""
         with self._session() as session:
             session.refresh()
-            return self._engine.digest.summary_text(session, self.id)
+            return self._engine.summaries.text(session, self.id)
 
     @property
     def metadata(self) -> Json:
@@ -339,7 +339,7 @@ class Conversation:
             recent = recent_talk(session, self.id, question)
         if engine.mask and engine.mask.before_model:
             question = engine.masked_text(question)
-        return lambda: stand_alone(question, recent, engine.digest.model)
+        return lambda: stand_alone(question, recent, engine.digest_model)
 
     def _removed(self, session: UserSession, action: str, count: int) -> None:
         if count:

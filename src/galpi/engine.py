@@ -7,9 +7,9 @@ from datetime import tzinfo
 
 from galpi import recent_secrets as recent
 from galpi.context.policy import Policy
-from galpi.digest.digest import Digest
-from galpi.digest.records import FactRecord
 from galpi.errors import BusyError, StoreError
+from galpi.facts.records import FactRecord
+from galpi.facts.service import FactService
 from galpi.messages.message import Json, Message
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
@@ -17,6 +17,7 @@ from galpi.recall.retriever import Retriever
 from galpi.session import buckets, expiry
 from galpi.session.cache import SessionCache
 from galpi.session.session import UserSession
+from galpi.summaries.service import SummaryService
 from galpi.worker import Worker
 
 
@@ -36,13 +37,21 @@ class Engine:
         self.sessions, self.tokenizer = sessions, sessions.tokenizer
         self.policy, self.model, self.mask = policy, model, mask
         self.long_term, self.timezone = long_term, timezone
-        self.retriever, self.digest = retriever, Digest(policy, self.tokenizer, digest_model, mask, timezone)
-        self.worker = Worker(sessions, [*retriever.jobs, *self.digest.jobs])
+        self.retriever = retriever
+        self.digest_model = digest_model
+        self.facts = FactService(policy, digest_model, mask, timezone)
+        self.summaries = SummaryService(
+            policy, self.tokenizer, digest_model, mask, timezone, self.facts.rules
+        )
+        self.worker = Worker(
+            sessions, [*retriever.jobs, self.facts.rules, *self.summaries.jobs, *self.facts.model_jobs]
+        )
         self.recent_values = recent.RecentValues(sessions)
         self.closed = False
         sessions.common.removal_hooks += [
             retriever.on_removal,
-            self.digest.on_removal,
+            self.facts.on_removal,
+            self.summaries.on_removal,
             buckets.on_removal,
             recent.on_removal,
         ]
@@ -84,7 +93,7 @@ class Engine:
         self.worker.notify(session.user, conversation)
         # The commit stands. The worker catches up on the first, and the next call on the second.
         with suppress(StoreError, BusyError):
-            self.digest.on_written(session, conversation, messages)
+            self.facts.on_written(session, conversation, messages)
             expiry.sweep(session)
 
     def close(self) -> None:
@@ -96,5 +105,5 @@ class Engine:
             self.sessions.store.close()
             if self.model:
                 self.model.close()
-            if self.digest.model and self.digest.model is not self.model:
-                self.digest.model.close()
+            if self.digest_model and self.digest_model is not self.model:
+                self.digest_model.close()

@@ -70,7 +70,7 @@ class User:
         about = None if about is None else limits.checked_text(about, "about")
         with self._session() as session:
             session.refresh()
-            return self._engine.digest.facts(session, history=history, about=about)
+            return self._engine.facts.find(session, history=history, about=about)
 
     def remember(self, text: str, key: str | None = None, *, request_id: str | None = None) -> Fact:
         """Keep a fact for all conversations, unless consent is False. A key replaces its earlier value."""
@@ -78,21 +78,21 @@ class User:
         key = None if key is None else limits.checked_id(key, "key")
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         with self._session() as session:
-            return self._engine.digest.remember(session, text, key, request)
+            return self._engine.facts.remember(session, text, key, request)
 
     def correct(self, fact_id: str | Fact, text: str) -> Fact:
         """Reword a fact, under a new id. It reaches the same conversations; its turns are forgotten."""
         id, text = _id_of(fact_id), limits.checked_text(text, "The fact")
         with self._session() as session:
             session.refresh()
-            return self._engine.digest.correct(session, id, text)
+            return self._engine.facts.correct(session, id, text)
 
     def forget(self, fact_id: str | Fact) -> None:
         """Remove a fact and its history, and keep the turns they came from out of recall and summaries."""
         id = _id_of(fact_id)
         with self._session() as session:
             session.refresh()
-            self._engine.digest.forget(session, id)
+            self._engine.facts.forget(session, id)
         self._audit("forget")
 
     def consent(self, given: bool | None) -> None:

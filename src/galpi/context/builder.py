@@ -7,7 +7,7 @@ from galpi.context.context import ContextPrefix
 from galpi.context.inputs import ContextInputs
 from galpi.context.reasoning import UNREPEATABLE
 from galpi.context.shortening import is_result, possible_saving
-from galpi.context.trace import REASONS, Note, Source, StoredTrace, TraceRow, is_sent
+from galpi.context.trace import REASONS, Reason, RowContent, StoredTrace, TraceNote, TraceRow, is_sent
 from galpi.context.turns import PastTurn, sending_cost
 from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
 from galpi.messages.message import Message, Part
@@ -16,7 +16,7 @@ from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
 
 _ORDER = {why: rank for rank, why in enumerate(REASONS)}
-_NO_SOURCE = Source()
+_NO_SOURCE = RowContent()
 
 
 class ContextBuilder:
@@ -24,8 +24,8 @@ class ContextBuilder:
 
     def __init__(self, inputs: ContextInputs, budget: int, tokenizer: Tokenizer) -> None:
         self.inputs, self.budget, self.tokenizer = inputs, budget, tokenizer
-        self.rows: list[tuple[TraceRow, Source]] = []
-        self.notes: list[Note] = list(inputs.notes)
+        self.rows: list[tuple[TraceRow, RowContent]] = []
+        self.notes: list[TraceNote] = list(inputs.notes)
         self.history: list[Message] = []
         self.memory: dict[str, str] = {}  # sections by heading
         self.media: tuple[Part, ...] = ()
@@ -37,13 +37,17 @@ class ContextBuilder:
         self.framing = self.tokens = CONTEXT_FRAME
         if inputs.system:
             self.add(
-                TraceRow("s", MESSAGE_FRAME + tokenizer.recount(inputs.system)), Source(text=inputs.system)
+                TraceRow(Reason.SYSTEM, MESSAGE_FRAME + tokenizer.recount(inputs.system)),
+                RowContent(text=inputs.system),
             )
         if inputs.tools:
-            self.add(TraceRow("t", tools_cost(inputs.tools, tokenizer)))
+            self.add(TraceRow(Reason.TOOLS, tools_cost(inputs.tools, tokenizer)))
         if inputs.running:
             question = inputs.running[0]
-            self.add(TraceRow("q", cost(question, tokenizer), question.position), Source([question]))
+            self.add(
+                TraceRow(Reason.QUESTION, cost(question, tokenizer), question.position),
+                RowContent([question]),
+            )
         calls = inputs.running[1:]
         self.calls_tokens = sending_cost(calls, tokenizer) if calls else 0
         self.essential = self.tokens + self.calls_tokens
@@ -53,16 +57,16 @@ class ContextBuilder:
     def free(self) -> int:
         return max(0, self.budget - self.tokens - self.calls_tokens - self.held)
 
-    def add(self, piece: TraceRow, source: Source = _NO_SOURCE) -> None:
+    def add(self, piece: TraceRow, source: RowContent = _NO_SOURCE) -> None:
         self.rows.append((piece, source))
         if is_sent(piece):
             self.tokens += piece.tokens
 
-    def add_span(self, why: str, tokens: int, messages: Sequence[Message]) -> None:
+    def add_span(self, why: Reason, tokens: int, messages: Sequence[Message]) -> None:
         piece = TraceRow(why, tokens, messages[0].position, last=messages[-1].position, count=len(messages))
-        self.add(piece, Source(messages))
+        self.add(piece, RowContent(messages))
 
-    def add_turns(self, why: str, turns: list[PastTurn]) -> None:
+    def add_turns(self, why: Reason, turns: list[PastTurn]) -> None:
         if turns:
             stored, tokens = list[Message](), 0
             for turn in turns:
@@ -90,7 +94,8 @@ class ContextBuilder:
             sections = "\n".join(self.memory[heading] for heading in headings if heading in self.memory)
             messages[0] = with_text_before(quoted("remembered", sections) + "\n\n", messages[0])
         rows = sorted(
-            [*self.rows, (TraceRow("+", self.framing), _NO_SOURCE)], key=lambda row: _ORDER[row[0].why]
+            [*self.rows, (TraceRow(Reason.FRAMING, self.framing), _NO_SOURCE)],
+            key=lambda row: _ORDER[row[0].reason],
         )
         sheet = StoredTrace(self.budget, unabridged, [piece for piece, _ in rows], self.notes)
         sources = [source for _, source in rows]

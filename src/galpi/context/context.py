@@ -7,7 +7,7 @@ from typing import Any, Literal, overload
 from msgspec import Struct
 
 from galpi.context.shortening import is_result, possible_saving, shortened
-from galpi.context.trace import Source, StoredTrace, Trace, TraceRow, explain
+from galpi.context.trace import Reason, RowContent, StoredTrace, Trace, TraceRow, explain
 from galpi.context.turns import sending_cost
 from galpi.errors import BudgetError, InputError
 from galpi.messages.formats import anthropic, chat, langchain, responses
@@ -29,25 +29,32 @@ class ContextPrefix(Struct):
     tools: Sequence[Json]
     messages: list[Message]
     tokens: int
-    sheet: StoredTrace
-    sources: list[Source]
+    stored_trace: StoredTrace
+    sources: list[RowContent]
     fingerprint: int  # for reasoning that is produced after it
 
     def completed(self, calls: Sequence[Message], tokenizer: Tokenizer) -> "Context":
         """The context with the running calls and results, the results shortened if need be."""
         if not calls:
-            return Context(self, [], self.tokens, self.sheet, self.sources)
+            return Context(self, [], self.tokens, self.stored_trace, self.sources)
         needed = sending_cost(calls, tokenizer)
-        excess = self.tokens + needed - self.sheet.budget
+        excess = self.tokens + needed - self.stored_trace.budget
         sent = shortened(calls, excess, tokenizer, is_result) if excess > 0 else calls
         if sent is None:
             least = self.tokens + needed - possible_saving(calls, tokenizer, is_result)
-            raise BudgetError(least, self.sheet.budget, "this turn's tool calls and all before them")
-        piece = TraceRow("cc" if excess > 0 else "c", sending_cost(sent, tokenizer), count=len(calls))
-        sheet = StoredTrace(
-            self.sheet.budget, self.sheet.unabridged + needed, [*self.sheet.pieces, piece], self.sheet.notes
+            raise BudgetError(least, self.stored_trace.budget, "this turn's tool calls and all before them")
+        piece = TraceRow(
+            Reason.CALLS_SHORTENED if excess > 0 else Reason.CALLS,
+            sending_cost(sent, tokenizer),
+            count=len(calls),
         )
-        return Context(self, sent, self.tokens + piece.tokens, sheet, [*self.sources, Source(calls)])
+        sheet = StoredTrace(
+            self.stored_trace.budget,
+            self.stored_trace.unabridged + needed,
+            [*self.stored_trace.rows, piece],
+            self.stored_trace.notes,
+        )
+        return Context(self, sent, self.tokens + piece.tokens, sheet, [*self.sources, RowContent(calls)])
 
 
 class Context:
@@ -59,10 +66,10 @@ class Context:
         calls: Sequence[Message],
         tokens: int,
         sheet: StoredTrace,
-        sources: list[Source],
+        sources: list[RowContent],
     ) -> None:
         self.tokens = tokens
-        self.sheet = sheet
+        self.stored_trace = sheet
         self.explain: Callable[[], Trace] = lambda: explain(sheet, sources)
         self._frame, self._dialogue = frame, [*frame.messages, *calls]
         self._messages: list[Json] | None = None
@@ -101,4 +108,4 @@ class Context:
         return WRITERS[format](self._frame.system, self._dialogue, self._frame.tools)
 
     def __repr__(self) -> str:
-        return f"<Context: {self.tokens} of {self.sheet.budget} tokens>"
+        return f"<Context: {self.tokens} of {self.stored_trace.budget} tokens>"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from galpi.context.shortening import JOINT, shortened_text
-from galpi.context.trace import Source, TraceRow
+from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.errors import InputError
 from galpi.messages.limits import checked_list, clean_text
 from galpi.messages.quoting import escape_tags, quoted
@@ -28,19 +28,22 @@ def read_documents(documents: Iterable[object] | None, tokenizer: Tokenizer) -> 
 
 def chosen_documents(
     documents: Sequence[Document], room: int, tokenizer: Tokenizer
-) -> list[tuple[TraceRow, Source]]:
+) -> list[tuple[TraceRow, RowContent]]:
     """Best first, each whole if it fits. Only the best is shortened rather than left out."""
-    chosen: list[tuple[TraceRow, Source]] = []
+    chosen: list[tuple[TraceRow, RowContent]] = []
     for number, document in enumerate(documents, 1):
-        why = "d"
+        why = Reason.DOCUMENT
         if number == 1 and document.tokens > room >= LEAST_USEFUL_TOKENS:
             marks = _document("", tokenizer).tokens + JOINT
-            document, why = _document(shortened_text(document.text, room - marks, tokenizer), tokenizer), "dc"
+            document, why = (
+                _document(shortened_text(document.text, room - marks, tokenizer), tokenizer),
+                Reason.DOCUMENT_SHORTENED,
+            )
         if document.tokens > room:
-            why = "dx"
+            why = Reason.DOCUMENT_NO_ROOM
         else:
             room -= document.tokens
-        chosen.append((TraceRow(why, document.tokens, number), Source(text=document.text)))
+        chosen.append((TraceRow(why, document.tokens, number), RowContent(text=document.text)))
     return chosen
 
 

@@ -12,7 +12,7 @@ from galpi.context.context import Context
 from galpi.context.filters import Marks, Names, filtered, marks
 from galpi.context.inputs import ContextInputs
 from galpi.context.shortening import is_text, possible_saving, shortened
-from galpi.context.trace import TraceRow
+from galpi.context.trace import Reason, TraceRow
 from galpi.context.turns import PastTurn, turns_backward, with_reasoning
 from galpi.errors import BudgetError, GalpiError, InputError
 from galpi.messages.cost import MESSAGE_FRAME, cost
@@ -133,8 +133,8 @@ def _fitted(items: list[Any], job: _Job) -> tuple[Context, int]:
 
     unfiltered = {message.position for message in passed}
     for why, left_out in (
-        ("x", [message for message in dialogue[:start] if message.position not in kept]),
-        ("xf", [message for message in given if message.position not in unfiltered]),
+        (Reason.HISTORY_NO_ROOM, [message for message in dialogue[:start] if message.position not in kept]),
+        (Reason.HISTORY_FILTERED, [message for message in given if message.position not in unfiltered]),
     ):
         if left_out:
             tokens = sum([cost(message, tokenizer) for message in left_out])
@@ -187,8 +187,12 @@ def _add_turns(
         chosen = with_reasoning(chosen, room, tokenizer) or chosen
     if last:
         chosen.reverse()
-    for shrunk in (True, False):
-        why = ("w" if last else "e") + "c" * shrunk
-        builder.add_turns(why, [turn for turn in chosen if turn.shrunk == shrunk])
+    builder.add_turns(
+        Reason.RECENT_SHORTENED if last else Reason.EARLIEST_SHORTENED,
+        [turn for turn in chosen if turn.shrunk],
+    )
+    builder.add_turns(
+        Reason.RECENT if last else Reason.EARLIEST, [turn for turn in chosen if not turn.shrunk]
+    )
     builder.history = [message for turn in chosen for message in turn.messages]
     return {message.position for turn in chosen for message in turn.stored}, edge

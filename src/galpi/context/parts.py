@@ -5,7 +5,7 @@ from galpi.context.builder import ContextBuilder
 from galpi.context.documents import chosen_documents
 from galpi.context.reasoning import fingerprint
 from galpi.context.shortening import JOINT
-from galpi.context.trace import Source, TraceRow, is_sent
+from galpi.context.trace import Reason, RowContent, TraceRow, is_sent
 from galpi.context.turns import PastTurn, reasoning_in, tokens_of, with_reasoning
 from galpi.context.window import History
 from galpi.messages.quoting import quoted
@@ -23,7 +23,9 @@ def add_window(
         opening = turns.pop(0)
         builder.remember(quotes.OPENING, quotes.spoken(opening.stored))
         builder.add_span(
-            "o", opening.tokens - quotes.marks_cost("remembered", builder.tokenizer), opening.stored
+            Reason.OPENING,
+            opening.tokens - quotes.marks_cost("remembered", builder.tokenizer),
+            opening.stored,
         )
         count, tokens = count - len(opening.stored), tokens - opening.stored_tokens
     verbatim = 0
@@ -31,14 +33,14 @@ def add_window(
         builder.history += turn.messages
         count, tokens = count - len(turn.stored), tokens - turn.stored_tokens
         verbatim = number if turn.shrunk else verbatim
-    builder.add_turns("wc", turns[:verbatim])
-    builder.add_turns("w", turns[verbatim:])
+    builder.add_turns(Reason.RECENT_SHORTENED, turns[:verbatim])
+    builder.add_turns(Reason.RECENT, turns[verbatim:])
     if len(window) < len(history.turns):
-        builder.add(TraceRow("x", max(0, tokens), count=count))
+        builder.add(TraceRow(Reason.HISTORY_NO_ROOM, max(0, tokens), count=count))
         if summarised:
             _note_gap(builder, history.turns[len(window)].stored[-1].position)
     elif history.limited:
-        builder.add(TraceRow("xl", max(0, tokens), count=count))
+        builder.add(TraceRow(Reason.HISTORY_PAST_LIMIT, max(0, tokens), count=count))
 
 
 def _note_gap(builder: ContextBuilder, newest_left_out: int) -> None:
@@ -51,13 +53,16 @@ def _note_gap(builder: ContextBuilder, newest_left_out: int) -> None:
 def add_profile(builder: ContextBuilder, room: int) -> None:
     if builder.inputs.profile and (room := _quote_room(builder, quotes.PROFILE, room)):
         quote = builder.inputs.profile(room)
-        _add_section(builder, quotes.PROFILE, quote.text, TraceRow("f", 0, ids=quote.ids))
+        _add_section(builder, quotes.PROFILE, quote.text, TraceRow(Reason.PROFILE, 0, ids=quote.ids))
 
 
 def add_summary(builder: ContextBuilder, room: int) -> None:
     if (summary := builder.inputs.summary) and (room := _quote_room(builder, quotes.SUMMARY, room)):
         _add_section(
-            builder, quotes.SUMMARY, summary.within(room), TraceRow("m", 0, summary.first, last=summary.last)
+            builder,
+            quotes.SUMMARY,
+            summary.within(room),
+            TraceRow(Reason.SUMMARY, 0, summary.first, last=summary.last),
         )
 
 
@@ -71,7 +76,7 @@ def _add_section(builder: ContextBuilder, heading: str, text: str, piece: TraceR
     if text:
         builder.remember(heading, text)
         piece.tokens = quotes.section_cost(heading, text, builder.tokenizer)
-        builder.add(piece, Source(text=text))
+        builder.add(piece, RowContent(text=text))
 
 
 def add_pins(builder: ContextBuilder, window: list[PastTurn]) -> None:
@@ -83,8 +88,8 @@ def add_pins(builder: ContextBuilder, window: list[PastTurn]) -> None:
     if pins := [pin for pin in builder.inputs.pins if pin.position not in whole]:
         builder.remember(quotes.PINS, quotes.spoken(pins))
         builder.media = quotes.media_of(pins)
-        piece = TraceRow("p", quotes.pins_cost(pins, builder.tokenizer), ids=[pin.id for pin in pins])
-        builder.add(piece, Source(pins))
+        piece = TraceRow(Reason.PINS, quotes.pins_cost(pins, builder.tokenizer), ids=[pin.id for pin in pins])
+        builder.add(piece, RowContent(pins))
 
 
 def add_documents(builder: ContextBuilder, room: int) -> None:
@@ -106,8 +111,8 @@ def add_recall(builder: ContextBuilder, room: int, window_start: int) -> None:
     builder.add_marks("recalled")
     for hit in recalled.hits:
         other = "" if hit.conversation == builder.inputs.conversation else hit.conversation
-        piece = TraceRow("r", hit.tokens, hit.message.position, round(hit.score * 10), other)
-        builder.add(piece, Source([hit.message], hit.text))
+        piece = TraceRow(Reason.RECALLED, hit.tokens, hit.message.position, round(hit.score * 10), other)
+        builder.add(piece, RowContent([hit.message], hit.text))
     layout = recalled.tokens - sum(hit.tokens for hit in recalled.hits)
     builder.framing += layout
     builder.tokens += layout
@@ -116,7 +121,10 @@ def add_recall(builder: ContextBuilder, room: int, window_start: int) -> None:
 def add_reasoning(builder: ContextBuilder, window: list[PastTurn]) -> None:
     """Put earlier reasoning back if all that its model saw before it is being sent again unchanged."""
     inputs = builder.inputs
-    if builder.memory or any(piece.why in ("x", "xl", "wc") for piece, _ in builder.rows):
+    if builder.memory or any(
+        piece.reason in (Reason.HISTORY_NO_ROOM, Reason.HISTORY_PAST_LIMIT, Reason.RECENT_SHORTENED)
+        for piece, _ in builder.rows
+    ):
         return
     current = fingerprint(inputs.system, inputs.tools)
     if reasoned := reasoning_in(window):
@@ -125,7 +133,7 @@ def add_reasoning(builder: ContextBuilder, window: list[PastTurn]) -> None:
             return
         builder.history = [message for turn in reversed(whole) for message in turn.messages]
         extra = tokens_of(whole) - tokens_of(window)
-        next(piece for piece, _ in builder.rows if piece.why == "w").tokens += extra
+        next(piece for piece, _ in builder.rows if piece.reason == Reason.RECENT).tokens += extra
         builder.tokens += extra
     if not builder.evidence:
         builder.fingerprint = current

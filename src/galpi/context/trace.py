@@ -1,49 +1,96 @@
-"""Why each piece of a context is there, or is not."""
+"""Why each part of a context is there, or is not.
 
+The builder notes each decision as a `TraceRow`. The rows of a turn are stored as a `StoredTrace`, which
+holds no text. `explain` joins them with what they refer to, and gives the `Trace` that users read.
+"""
+
+import re
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
+from galpi.errors import StoreError
 from galpi.messages.message import Message
 from galpi.messages.transcript import as_text, opening_words
 
-# The code that a stored piece holds: its part, whether it was sent, and why. Codes never change.
-REASONS: dict[str, tuple[str, bool, str]] = {
-    "s": ("system", True, "always sent"),
-    "t": ("tools", True, "always sent"),
-    "f": ("profile", True, "known about the user"),
-    "p": ("pins", True, "pinned"),
-    "m": ("summary", True, "stands for older turns"),
-    "o": ("opening", True, "said before the first question"),
-    "wc": ("recent", True, "latest turns, shortened"),
-    "w": ("recent", True, "latest turns, verbatim"),
-    "r": ("recalled", True, "matches the question"),
-    "dc": ("document", True, "best document, shortened"),
-    "d": ("document", True, "supplied for this turn"),
-    "q": ("question", True, "always sent"),
-    "c": ("calls", True, "this turn's calls and results"),
-    "cc": ("calls", True, "results shortened to fit"),
-    "+": ("framing", True, "quote marks and answer prompt"),
-    "e": ("earliest", True, "first turns, verbatim"),
-    "ec": ("earliest", True, "shortened to fit"),
-    "x": ("history", False, "no room in the budget"),
-    "xl": ("history", False, "past the policy's limit"),
-    "xf": ("history", False, "filtered out"),
-    "dx": ("document", False, "no room in the budget"),
+PREVIEW_CHARACTERS = 60
+
+
+class Reason(StrEnum):
+    """Why something was sent or left out. The values are stored, so they never change."""
+
+    SYSTEM = "s"
+    TOOLS = "t"
+    PROFILE = "f"
+    PINS = "p"
+    SUMMARY = "m"
+    OPENING = "o"
+    RECENT_SHORTENED = "wc"
+    RECENT = "w"
+    RECALLED = "r"
+    DOCUMENT_SHORTENED = "dc"
+    DOCUMENT = "d"
+    QUESTION = "q"
+    CALLS = "c"
+    CALLS_SHORTENED = "cc"
+    FRAMING = "+"
+    EARLIEST = "e"
+    EARLIEST_SHORTENED = "ec"
+    HISTORY_NO_ROOM = "x"
+    HISTORY_PAST_LIMIT = "xl"
+    HISTORY_FILTERED = "xf"
+    DOCUMENT_NO_ROOM = "dx"
+
+
+class Explanation(NamedTuple):
+    """What a `Reason` tells the reader of a trace."""
+
+    part: str
+    sent: bool
+    wording: str
+
+
+# In the order in which a trace lists its rows.
+REASONS: dict[Reason, Explanation] = {
+    Reason.SYSTEM: Explanation("system", True, "always sent"),
+    Reason.TOOLS: Explanation("tools", True, "always sent"),
+    Reason.PROFILE: Explanation("profile", True, "known about the user"),
+    Reason.PINS: Explanation("pins", True, "pinned"),
+    Reason.SUMMARY: Explanation("summary", True, "stands for older turns"),
+    Reason.OPENING: Explanation("opening", True, "said before the first question"),
+    Reason.RECENT_SHORTENED: Explanation("recent", True, "latest turns, shortened"),
+    Reason.RECENT: Explanation("recent", True, "latest turns, verbatim"),
+    Reason.RECALLED: Explanation("recalled", True, "matches the question"),
+    Reason.DOCUMENT_SHORTENED: Explanation("document", True, "best document, shortened"),
+    Reason.DOCUMENT: Explanation("document", True, "supplied for this turn"),
+    Reason.QUESTION: Explanation("question", True, "always sent"),
+    Reason.CALLS: Explanation("calls", True, "this turn's calls and results"),
+    Reason.CALLS_SHORTENED: Explanation("calls", True, "results shortened to fit"),
+    Reason.FRAMING: Explanation("framing", True, "quote marks and answer prompt"),
+    Reason.EARLIEST: Explanation("earliest", True, "first turns, verbatim"),
+    Reason.EARLIEST_SHORTENED: Explanation("earliest", True, "shortened to fit"),
+    Reason.HISTORY_NO_ROOM: Explanation("history", False, "no room in the budget"),
+    Reason.HISTORY_PAST_LIMIT: Explanation("history", False, "past the policy's limit"),
+    Reason.HISTORY_FILTERED: Explanation("history", False, "filtered out"),
+    Reason.DOCUMENT_NO_ROOM: Explanation("document", False, "no room in the budget"),
 }
-Note = str | tuple[int, int]  # a sentence, or the positions that no part of the context covers
+
+TraceNote = str | tuple[int, int]  # a sentence, or the positions that no part of the context covers
 
 
 class TraceRow(Struct, array_like=True):
     """One row of a trace as it is stored: numbers and ids, never content."""
 
-    why: str
+    reason: Reason
     tokens: int
     first: int = 0  # a position, or a document's number
     score: int = 0  # in tenths
     conversation: str = ""  # if it is another one
     last: int = 0
-    count: int = 0
+    count: int = 0  # of messages
     ids: Sequence[str] = ()  # of facts or pins
 
 
@@ -52,16 +99,31 @@ class StoredTrace(Struct, array_like=True):
 
     budget: int
     unabridged: int  # what the call would take with all history and documents
-    pieces: list[TraceRow]
-    notes: Sequence[Note] = ()
+    rows: list[TraceRow]
+    notes: Sequence[TraceNote] = ()
 
 
-class Source(Struct, frozen=True):
-    """What a piece refers to."""
+class RowContent(Struct, frozen=True):
+    """The messages or the text that a `TraceRow` refers to."""
 
     messages: Sequence[Message] = ()
     text: str = ""
-    changed: bool = False
+    changed: bool = False  # some of it has been deleted or replaced since
+
+
+def is_sent(row: TraceRow) -> bool:
+    return REASONS[row.reason].sent
+
+
+def totals(trace: StoredTrace) -> tuple[int, int]:
+    """The tokens sent, and what everything would have taken."""
+    sent = sum(row.tokens for row in trace.rows if is_sent(row))
+    if all(map(is_sent, trace.rows)):
+        return sent, sent
+    return sent, max(trace.unabridged, sent)
+
+
+# What users read.
 
 
 class Entry(Struct, frozen=True):
@@ -101,20 +163,18 @@ class Trace(Struct, frozen=True):
     def rows(self) -> list[tuple[str, str, str, str]]:
         """Part, tokens, reason and content, for each entry. Tokens that were not sent are in brackets."""
         return [
-            (
-                entry.part,
-                f"{entry.tokens:,}" if entry.sent else f"({entry.tokens:,})",
-                _why(entry),
-                _what(entry),
-            )
-            for entry in self.entries
+            (entry.part, _tokens_cell(entry), _why_cell(entry), _what_cell(entry)) for entry in self.entries
         ]
 
     def __str__(self) -> str:
         rows = [("part", "tokens", "why", "what"), *self.rows()]
-        part, tokens, why = (max(len(row[column]) for row in rows) for column in range(3))
-        table = [f"{a:{part}}  {b:>{tokens}}  {c:{why}}  {d}".rstrip() for a, b, c, d in rows]
-        return "\n".join([*table, self.headline, *(f"note: {note}" for note in self.notes)])
+        widths = [max(len(row[column]) for row in rows) for column in range(3)]
+        table = [
+            f"{part:{widths[0]}}  {tokens:>{widths[1]}}  {why:{widths[2]}}  {what}".rstrip()
+            for part, tokens, why, what in rows
+        ]
+        notes = [f"note: {note}" for note in self.notes]
+        return "\n".join([*table, self.headline, *notes])
 
 
 class Usage(Struct, frozen=True):
@@ -126,51 +186,120 @@ class Usage(Struct, frozen=True):
     unabridged: int
 
 
-def is_sent(piece: TraceRow) -> bool:
-    return REASONS[piece.why][1]
-
-
-def totals(sheet: StoredTrace) -> tuple[int, int]:
-    """The tokens sent, and what everything would have taken."""
-    tokens = sum(piece.tokens for piece in sheet.pieces if is_sent(piece))
-    return tokens, tokens if all(map(is_sent, sheet.pieces)) else max(sheet.unabridged, tokens)
-
-
-def explain(sheet: StoredTrace, sources: Iterable[Source]) -> Trace:
-    entries = [_entry(piece, source) for piece, source in zip(sheet.pieces, sources, strict=True)]
-    tokens, unabridged = totals(sheet)
+def explain(trace: StoredTrace, contents: Iterable[RowContent]) -> Trace:
+    """A stored trace in words. `contents` has one item for each of its rows."""
+    tokens, unabridged = totals(trace)
     return Trace(
-        sheet.budget, tokens, unabridged, unabridged - tokens, entries, list(map(_worded, sheet.notes))
+        budget=trace.budget,
+        tokens=tokens,
+        unabridged=unabridged,
+        saved=unabridged - tokens,
+        entries=[_entry(row, content) for row, content in zip(trace.rows, contents, strict=True)],
+        notes=[_note_text(note) for note in trace.notes],
     )
 
 
-def _worded(note: Note) -> str:
+def _entry(row: TraceRow, content: RowContent) -> Entry:
+    explanation = REASONS[row.reason]
+    text = content.text
+    if not text and content.messages:
+        text = as_text(content.messages[0])
+    return Entry(
+        part=explanation.part,
+        sent=explanation.sent,
+        tokens=row.tokens,
+        reason=explanation.wording,
+        messages=row.count or len(content.messages),
+        ids=[message.id for message in content.messages if message.id] or list(row.ids),
+        conversation=row.conversation or None,
+        score=row.score / 10 if row.reason == Reason.RECALLED else None,
+        text=opening_words(text, PREVIEW_CHARACTERS),
+        changed=content.changed,
+    )
+
+
+def _note_text(note: TraceNote) -> str:
     if isinstance(note, str):
         return note
-    return f"Messages {note[0]} to {note[1]} are in neither the window nor a summary yet."
+    first, last = note
+    return f"Messages {first} to {last} are in neither the window nor a summary yet."
 
 
-def _entry(piece: TraceRow, source: Source) -> Entry:
-    part, sent, reason = REASONS[piece.why]
-    text = opening_words(source.text or next((as_text(message) for message in source.messages), ""), 60)
-    ids = [message.id for message in source.messages if message.id] or list(piece.ids)
-    count, score = piece.count or len(source.messages), piece.score / 10 if piece.why == "r" else None
-    return Entry(
-        part, sent, piece.tokens, reason, count, ids, piece.conversation or None, score, text, source.changed
-    )
+def _tokens_cell(entry: Entry) -> str:
+    return f"{entry.tokens:,}" if entry.sent else f"({entry.tokens:,})"
 
 
-def _why(entry: Entry) -> str:
+def _why_cell(entry: Entry) -> str:
     if entry.score is not None:
         return f"{entry.reason} ({entry.score:.1f})"
     return entry.reason if entry.sent else f"left out: {entry.reason}"
 
 
-def _what(entry: Entry) -> str:
-    labels = [
-        "[changed since]" if entry.changed else "",
-        f"[in {entry.conversation}]" if entry.conversation else "",
-        f"{entry.messages:,} messages{':' * bool(entry.text)}" if entry.messages > 1 else "",
-        entry.text,
-    ]
-    return " ".join(filter(None, labels))
+def _what_cell(entry: Entry) -> str:
+    labels = []
+    if entry.changed:
+        labels.append("[changed since]")
+    if entry.conversation:
+        labels.append(f"[in {entry.conversation}]")
+    if entry.messages > 1:
+        labels.append(f"{entry.messages:,} messages" + (":" if entry.text else ""))
+    if entry.text:
+        labels.append(entry.text)
+    return " ".join(labels)
+
+
+# What the log holds: MessagePack, since in JSON a trace would outweigh the turn that it explains.
+# Each row is a list of one of three shapes:
+#   [reason, tokens, first, last, count]
+#   [reason, tokens, ids]                          fact ids are joined into bytes
+#   ["r", conversation, step, tokens, score, ...]  a run of recalled messages, with positions as steps
+
+_FACT_IDS = re.compile(r"(?:[0-9a-f]{12} )+")
+_FACT_ID_BYTES = 6
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def encode_trace(trace: StoredTrace) -> bytes:
+    encoded: list[list[Any]] = []
+    position = 0
+    for row in trace.rows:
+        if row.reason == Reason.RECALLED:
+            run = [Reason.RECALLED, row.conversation]
+            if not encoded or encoded[-1][:2] != run:
+                encoded.append(run)
+            encoded[-1] += (row.first - position, row.tokens, row.score)
+            position = row.first
+        elif row.ids:
+            joined = " ".join(row.ids) + " "
+            ids = bytes.fromhex(joined) if _FACT_IDS.fullmatch(joined) else row.ids
+            encoded.append([row.reason, row.tokens, ids])
+        else:
+            encoded.append([row.reason, row.tokens, row.first, row.last, row.count])
+    return _encode((trace.budget, trace.unabridged, encoded, trace.notes))
+
+
+def decode_trace(value: bytes) -> StoredTrace:
+    try:
+        budget, unabridged, encoded, notes = msgspec.msgpack.decode(value)
+        return StoredTrace(budget, unabridged, _decode_rows(encoded), msgspec.convert(notes, list[TraceNote]))
+    except (ValueError, TypeError) as error:
+        raise StoreError(f"A stored trace is damaged: {error}.") from error
+
+
+def _decode_rows(encoded: list[list[Any]]) -> list[TraceRow]:
+    rows = []
+    position = 0
+    for item in encoded:
+        match item:
+            case [Reason.RECALLED, conversation, *hits]:
+                for step, tokens, score in zip(hits[::3], hits[1::3], hits[2::3], strict=True):
+                    position += step
+                    rows.append(TraceRow(Reason.RECALLED, tokens, position, score, conversation))
+            case [code, tokens, bytes(ids)]:
+                rows.append(TraceRow(Reason(code), tokens, ids=ids.hex(" ", _FACT_ID_BYTES).split()))
+            case [code, tokens, ids]:
+                rows.append(TraceRow(Reason(code), tokens, ids=ids))
+            case _:
+                code, tokens, first, last, count = item
+                rows.append(TraceRow(Reason(code), tokens, first, last=last, count=count))
+    return rows

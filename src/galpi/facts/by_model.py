@@ -4,10 +4,10 @@ from collections.abc import Collection
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
-from galpi.digest.rationing import fact_calls_left
-from galpi.digest.records import ModelCallQuota, Progress
-from galpi.digest.sources import Sources
+from galpi.derived.quota import ModelCallQuota, fact_calls_left
+from galpi.derived.snapshot import SourceSnapshot
 from galpi.facts.by_rules import RuleFacts
+from galpi.facts.records import FactCursor
 from galpi.facts.storing import store
 from galpi.models.model import Model
 from galpi.session.jobs import Effort
@@ -42,18 +42,18 @@ class ModelFacts:
         with session:
             if not _is_due(session, conversation, effort):
                 return False
-            first = session.table(Progress)[conversation].by_model + 1
-            sources = Sources.of(session, conversation)
+            first = session.table(FactCursor)[conversation].by_model + 1
+            sources = SourceSnapshot.take(session, conversation)
             offered, last = _batch(session, conversation, first)
         found = extracted(offered, self._model) if offered else {}
         messages = {candidate.message.position: candidate.message for candidate in offered}
 
         def plan(transaction: Transaction) -> bool:
-            progress = transaction.get(Progress, conversation)
-            if not (progress and progress.by_model == first - 1 and sources.stand(transaction, first, last)):
+            cursor = transaction.get(FactCursor, conversation)
+            if not (cursor and cursor.by_model == first - 1 and sources.unchanged(transaction, first, last)):
                 return False
-            transaction.edit(Progress, conversation).by_model = last
-            transaction.edit(ModelCallQuota, "").fact_calls += bool(offered)
+            transaction.edit(FactCursor, conversation).by_model = last
+            transaction.edit(ModelCallQuota, "").fact_calls += 1 if offered else 0
             for position, facts in found.items():
                 store(transaction, conversation, messages[position], facts, "model", self._zone)
             return True
@@ -64,20 +64,23 @@ class ModelFacts:
 
 def _is_due(session: UserSession, conversation: str, effort: Effort) -> bool:
     record = session.conversation(conversation)
-    unread = record.next - 1 - session.table(Progress).get(conversation, Progress()).by_model
+    cursor = session.table(FactCursor).get(conversation, FactCursor())
+    unread = record.next - 1 - cursor.by_model
     enough = unread >= (1 if effort == "flush" else LEAST_MESSAGES)
-    return effort != "closing" and record.exists and enough and fact_calls_left(session, conversation) > 0
+    if effort == "closing" or not record.exists or not enough:
+        return False
+    return fact_calls_left(session, conversation, cursor.by_rules) > 0
 
 
 def _batch(session: UserSession, conversation: str, first: int) -> tuple[list["Candidate"], int]:
     """Sentences to offer, and the last position that they account for."""
     from galpi.facts.extraction import candidates
 
-    progress, muted = session.table(Progress)[conversation], session.conversation(conversation).muted
+    cursor, muted = session.table(FactCursor)[conversation], session.conversation(conversation).muted
     offered: list[Candidate] = []
-    tokens, last = 0, min(progress.by_rules, max(first, session.conversation(conversation).floor) + MOST_READ)
+    tokens, last = 0, min(cursor.by_rules, max(first, session.conversation(conversation).floor) + MOST_READ)
     for message in session.log.stream(conversation, first, last):
-        if message.position not in muted and not progress.in_scene(message.position):
+        if message.position not in muted and not cursor.in_scene(message.position):
             offered += (new := candidates(message))
             tokens += sum(session.tokenizer.count(candidate.sentence) for candidate in new)
         if tokens >= BATCH_TOKENS:

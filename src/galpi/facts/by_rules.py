@@ -4,8 +4,9 @@ from collections.abc import Collection
 from datetime import tzinfo
 from itertools import islice
 
-from galpi.digest.records import ModelCallQuota, Progress
+from galpi.derived.quota import ModelCallQuota
 from galpi.facts.forgetting import obey
+from galpi.facts.records import FactCursor
 from galpi.facts.rules.cues import may_ask_to_forget
 from galpi.facts.rules.statement import Forget
 from galpi.facts.storing import store
@@ -57,6 +58,10 @@ class RuleFacts:
         for conversation in sorted(conversations):
             self.catch_up(session, conversation)
 
+    def read_to(self, session: UserSession, conversation: str) -> int:
+        """The last position that the rules have read."""
+        return session.table(FactCursor).get(conversation, FactCursor()).by_rules
+
     def catch_up(self, session: UserSession, conversation: str, *, obeying: bool = True) -> None:
         """Without `obeying`, it stops before the first request to forget."""
         while True:
@@ -77,12 +82,12 @@ class RuleFacts:
                 self.catch_up(session, other, obeying=False)
 
         def plan(transaction: Transaction) -> None:
-            progress = transaction.edit(Progress, conversation)
-            if progress.by_rules < message.position:
-                progress.by_rules = message.position
+            cursor = transaction.edit(FactCursor, conversation)
+            if cursor.by_rules < message.position:
+                cursor.by_rules = message.position
                 transaction.edit(ModelCallQuota, "").turns += 1
                 if session.log.pick([(conversation, message.position)]):
-                    progress.forgetting = obey(transaction, conversation, message, request)
+                    cursor.forgetting = obey(transaction, conversation, message, request)
                     store(transaction, conversation, message, statements(request.after), "rules", self._zone)
 
         session.update(plan)
@@ -91,17 +96,15 @@ class RuleFacts:
         """Read a batch. A request to forget ends it, since that needs all before it to be stored."""
         from galpi.facts.reading import read
 
-        session, progress = transaction.session, transaction.edit(Progress, conversation)
+        session, cursor = transaction.session, transaction.edit(FactCursor, conversation)
         record = session.conversation(conversation)
         transaction.exclusive()
         muted, late, quiet = record.muted, [], session.slot(_Quiet).until(conversation, record)
-        for message in session.log.pick(
-            (conversation, n) for n in progress.edited if n not in muted
-        ).values():
+        for message in session.log.pick((conversation, n) for n in cursor.edited if n not in muted).values():
             if message.role == "user":
                 read(transaction, conversation, message, self._zone)
-        progress.edited = ()
-        batch = list(islice(session.log.since(conversation, progress.by_rules + 1), BATCH))
+        cursor.edited = ()
+        batch = list(islice(session.log.since(conversation, cursor.by_rules + 1), BATCH))
         stop = None
         for message in batch:
             if message.role == "user" and message.position > quiet and message.position not in muted:
@@ -110,38 +113,38 @@ class RuleFacts:
                     break
                 read(transaction, conversation, message, self._zone)
             if message.opens_turn:
-                progress.forgetting = False
+                cursor.forgetting = False
                 transaction.edit(ModelCallQuota, "").turns += 1
-            elif progress.forgetting and message.role != "system":
+            elif cursor.forgetting and message.role != "system":
                 late.append(message.position)
-            progress.by_rules = message.position
+            cursor.by_rules = message.position
         if not stop and len(batch) < BATCH:
-            progress.by_rules = max(progress.by_rules, record.next - 1)
+            cursor.by_rules = max(cursor.by_rules, record.next - 1)
         if late:
             rewriting.mute(transaction, conversation, late)
         return stop
 
 
 def _is_behind(session: UserSession, conversation: str) -> bool:
-    record, progress = (
+    record, cursor = (
         session.conversation(conversation),
-        session.table(Progress).get(conversation, Progress()),
+        session.table(FactCursor).get(conversation, FactCursor()),
     )
-    return record.exists and (progress.by_rules < record.next - 1 or bool(progress.edited))
+    return record.exists and (cursor.by_rules < record.next - 1 or bool(cursor.edited))
 
 
 def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     """Most turns state nothing, and moving the cursor past each would double the writes."""
     from galpi.facts.reading import is_telling
 
-    record, progress = (
+    record, cursor = (
         session.conversation(conversation),
-        session.table(Progress).get(conversation, Progress()),
+        session.table(FactCursor).get(conversation, FactCursor()),
     )
-    if progress.edited or progress.forgetting or record.next - progress.by_rules > MOST_UNREAD:
+    if cursor.edited or cursor.forgetting or record.next - cursor.by_rules > MOST_UNREAD:
         return True
     quiet = session.slot(_Quiet)
-    read = max(progress.by_rules, quiet.until(conversation, record))
+    read = max(cursor.by_rules, quiet.until(conversation, record))
     for message in session.log.since(conversation, read + 1):
         if message.role == "user" and (forget_request(message) or is_telling(message.text)):
             return True

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from galpi.context.inputs import Quote
-from galpi.digest.records import FactRecord
 from galpi.facts.profile import KEYED, family_of, worded
+from galpi.facts.records import FactRecord
 from galpi.facts.rules.statement import INSTRUCTION
 from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
@@ -26,7 +26,7 @@ _ASKED_AS = {
 }
 
 
-class Entry:
+class ProfileLine:
     """A fact as a line of the profile."""
 
     def __init__(self, said: FactRecord, tokenizer: Tokenizer) -> None:
@@ -42,14 +42,14 @@ class Entry:
 class View:
     """The facts that one conversation may see, in the order said."""
 
-    def __init__(self, entries: dict[str, Entry]) -> None:
+    def __init__(self, entries: dict[str, ProfileLine]) -> None:
         self.entries = entries
         self._order = {id: n for n, id in enumerate(entries)}
         self._total = sum([entry.cost for entry in entries.values()])
         self._room, self._usual, self._quote = -1, dict[str, None](), Quote("")
         self._holders: dict[str, list[str]] | None = None
 
-    def add(self, id: str, entry: Entry) -> None:
+    def add(self, id: str, entry: ProfileLine) -> None:
         """A fact that was said after all others."""
         self.entries[id], self._order[id] = entry, len(self._order)
         self._total, self._room = self._total + entry.cost, -1

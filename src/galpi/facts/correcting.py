@@ -4,9 +4,9 @@ import secrets
 
 from msgspec.structs import replace
 
-from galpi.digest.records import FactRecord
 from galpi.facts.forgetting import mute_sources
 from galpi.facts.profile import Profile
+from galpi.facts.records import FactRecord
 from galpi.session.session import Transaction
 
 

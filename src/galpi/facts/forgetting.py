@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import islice
 
-from galpi.digest.records import FactRecord
 from galpi.facts.profile import merged
+from galpi.facts.records import FactRecord
 from galpi.facts.rules.statement import Forget, plain
 from galpi.messages.message import Message
 from galpi.session import rewriting

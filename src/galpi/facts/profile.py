@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from galpi.digest.records import FactRecord, Origin
+from galpi.facts.records import FactRecord, Origin
 from galpi.facts.rules.statement import INSTRUCTION
 from galpi.text.words import mentions
 

@@ -3,7 +3,7 @@
 from datetime import tzinfo
 from itertools import islice
 
-from galpi.digest.records import Progress
+from galpi.facts.records import FactCursor
 from galpi.facts.rules.corrections import correction_in
 from galpi.facts.rules.reader import statements
 from galpi.facts.rules.sentences import scene_change
@@ -20,7 +20,7 @@ def is_telling(text: str) -> bool:
 
 
 def read(transaction: Transaction, conversation: str, message: Message, zone: tzinfo) -> None:
-    if _is_make_believe(transaction.edit(Progress, conversation), message):
+    if _is_make_believe(transaction.edit(FactCursor, conversation), message):
         return
     quotes = 0
 
@@ -37,10 +37,10 @@ def read(transaction: Transaction, conversation: str, message: Message, zone: tz
     store(transaction, conversation, message, found, "rules", zone, quotes)
 
 
-def _is_make_believe(progress: Progress, message: Message) -> bool:
+def _is_make_believe(cursor: FactCursor, message: Message) -> bool:
     position = message.position
     if (scene := scene_change(message.text)) == "begins":
-        progress.scenes = (*progress.scenes[-7:], (position, position + SCENE_MESSAGES))
+        cursor.scenes = (*cursor.scenes[-7:], (position, position + SCENE_MESSAGES))
     elif scene == "ends":
-        progress.scenes = tuple((first, min(last, position)) for first, last in progress.scenes)
-    return progress.in_scene(position)
+        cursor.scenes = tuple((first, min(last, position)) for first, last in cursor.scenes)
+    return cursor.in_scene(position)

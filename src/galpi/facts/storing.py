@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from galpi.digest.records import FactRecord, Origin
+from galpi.facts.records import FactRecord, Origin
 from galpi.facts.rules.statement import INSTRUCTION, Statement
 from galpi.messages.message import Message
 from galpi.session.records import NEVER

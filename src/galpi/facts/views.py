@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from galpi.digest.records import FactRecord
-from galpi.facts.choosing import Entry, View
+from galpi.facts.choosing import ProfileLine, View
 from galpi.facts.profile import Profile, family_of, merged, when_said
+from galpi.facts.records import FactRecord
 from galpi.session.session import UserSession
 
 MOST_VIEWS = 16
@@ -23,7 +23,7 @@ class Views:
 
     def __init__(self) -> None:
         self.nbytes = self._tick = 0
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, ProfileLine] = {}
         self._isolated: set[str] = set()
         self._by_audience: dict[tuple[str | None, bool, bool | None], _Kept] = {}
 
@@ -42,9 +42,9 @@ class Views:
     def of(self, session: UserSession, profile: Profile, ids: Iterable[str]) -> View:
         return View({id: self._entry(session, id, profile.said[id]) for id in ids})
 
-    def _entry(self, session: UserSession, id: str, said: FactRecord) -> Entry:
+    def _entry(self, session: UserSession, id: str, said: FactRecord) -> ProfileLine:
         if id not in self._entries:
-            self._entries[id] = Entry(said, session.tokenizer)
+            self._entries[id] = ProfileLine(said, session.tokenizer)
         return self._entries[id]
 
     def _follow(self, session: UserSession) -> None:

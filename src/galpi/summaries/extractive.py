@@ -7,10 +7,10 @@ from functools import partial
 from heapq import nlargest
 from math import sqrt
 
-from galpi.digest.records import Line
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import opening_words
+from galpi.summaries.records import SummaryLine
 from galpi.summaries.summariser import within
 from galpi.text.dates import dated
 from galpi.text.words import word_keys
@@ -41,17 +41,23 @@ class Extractive:
     def __init__(self, tokenizer: Tokenizer, zone: tzinfo) -> None:
         self._tokenizer, self._zone = tokenizer, zone
 
-    def __call__(self, previous: Sequence[Line], messages: Sequence[Message], room: int) -> list[Line]:
+    def __call__(
+        self, previous: Sequence[SummaryLine], messages: Sequence[Message], room: int
+    ) -> list[SummaryLine]:
         fade = FADE_PER_MESSAGE ** len(messages)
-        lines = [Line(line.text, line.first, line.last, round(line.weight * fade, 3)) for line in previous]
+        lines = [
+            SummaryLine(line.text, line.first, line.last, round(line.weight * fade, 3)) for line in previous
+        ]
         found = [(*telling, message) for message in messages for telling in _most_telling(message)]
         best = nlargest(room // 4, range(len(found)), key=lambda index: found[index][0])
         lines += [self._line(*found[index]) for index in sorted(best)]
         return within(lines, room, self._tokenizer, partial(_adds_something, []))
 
-    def _line(self, weight: float, sentence: str, message: Message) -> Line:
+    def _line(self, weight: float, sentence: str, message: Message) -> SummaryLine:
         text = dated(sentence, message.at.astimezone(self._zone)) if message.at else sentence
-        return Line(f"{message.name or message.role}: {text}", message.position, message.position, weight)
+        return SummaryLine(
+            f"{message.name or message.role}: {text}", message.position, message.position, weight
+        )
 
 
 def _most_telling(message: Message) -> list[tuple[float, str]]:
@@ -84,7 +90,7 @@ def _weight(sentence: str) -> float:
     return worth * brevity * (0.5 if sentence[-1] == "?" else 1)
 
 
-def _adds_something(kept: list[frozenset[str]], line: Line) -> bool:
+def _adds_something(kept: list[frozenset[str]], line: SummaryLine) -> bool:
     """To the heavier lines before it, whose terms are gathered in `kept`."""
     said = line.text.partition(": ")[2]
     terms = word_keys(said).union(_NUMBER.findall(said))

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 
-from galpi.digest.records import Line
 from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
+from galpi.summaries.records import SummaryLine
 
 # Takes the summary so far, the messages that follow it, and the tokens that the new one may have.
-Summariser = Callable[[Sequence[Line], Sequence[Message], int], list[Line]]
+Summariser = Callable[[Sequence[SummaryLine], Sequence[Message], int], list[SummaryLine]]
 
 
 def within(
-    lines: Sequence[Line], room: int, tokenizer: Tokenizer, wanted: Callable[[Line], bool] = bool
-) -> list[Line]:
+    lines: Sequence[SummaryLine],
+    room: int,
+    tokenizer: Tokenizer,
+    wanted: Callable[[SummaryLine], bool] = bool,
+) -> list[SummaryLine]:
     """The heaviest lines that fit and are `wanted`, in their own order."""
     kept = []
     for index in sorted(range(len(lines)), key=lambda index: -lines[index].weight):
@@ -26,5 +29,5 @@ def within(
     return [lines[index] for index in sorted(kept)]
 
 
-def text_of(lines: Sequence[Line]) -> str:
+def text_of(lines: Sequence[SummaryLine]) -> str:
     return "\n".join(line.text for line in lines)

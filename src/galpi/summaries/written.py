@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from galpi.digest.records import Line
 from galpi.errors import ModelError
 from galpi.messages.message import Message
 from galpi.messages.quoting import quoted
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 from galpi.models.model import Model
+from galpi.summaries.records import SummaryLine
 from galpi.summaries.summariser import text_of, within
 
 # With the old summary and the new one, a request stays within the 4,096 tokens of a local model.
@@ -31,11 +31,13 @@ class Written:
         self._model, self._prompt, self._tokenizer, self._masked = model, prompt, tokenizer, masked
         self.calls = 0
 
-    def __call__(self, previous: Sequence[Line], messages: Sequence[Message], room: int) -> list[Line]:
+    def __call__(
+        self, previous: Sequence[SummaryLine], messages: Sequence[Message], room: int
+    ) -> list[SummaryLine]:
         lines, first = list(previous), previous[0].first if previous else messages[0].position
         for piece in self._pieces("\n".join(_transcript(messages))):
             texts = self._folded(text_of(lines), piece, room)
-            lines = [Line(text, first, messages[-1].position) for text in texts]
+            lines = [SummaryLine(text, first, messages[-1].position) for text in texts]
         return lines
 
     def _pieces(self, text: str) -> Iterator[str]:
@@ -64,7 +66,7 @@ class Written:
         known = _figures(given).union(_FIGURE.findall(given))
         if not (true := [text for text in said if _figures(text) <= known]):
             raise ModelError("The summary is empty, or holds only figures that nobody gave.")
-        fitting = within([Line(text, 0, 0) for text in true], room, self._tokenizer)
+        fitting = within([SummaryLine(text, 0, 0) for text in true], room, self._tokenizer)
         return [line.text for line in fitting] or [self._tokenizer.clip(true[0], max(room - 2, 1))]
 
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from galpi.context.stored_trace import packed
-from galpi.context.trace import StoredTrace
+from galpi.context.trace import StoredTrace, encode_trace
 from galpi.engine import Engine
 from galpi.errors import ErasedError
 from galpi.messages.message import Message
@@ -43,7 +42,7 @@ class Ending(Struct):
     typed: list[Message]
     masked: list[Message]
     done: bool
-    sheet: StoredTrace
+    stored_trace: StoredTrace
     claim: Claim
 
     def plan(self, transaction: Transaction) -> tuple[list[Message], bool]:
@@ -75,7 +74,9 @@ class Ending(Struct):
         if request.id and not (self.done and len(own) == 2 and own[0].id == request.id):
             record = records.Committed(own[0].position, own[-1].position, self.done)
             note_request(transaction, conversation, request.id, record)
-        transaction.entries[records.traces_log(conversation), stored[-1].position] = packed(self.sheet)
-        transaction.conversation(conversation).budget = self.sheet.budget
+        transaction.entries[records.traces_log(conversation), stored[-1].position] = encode_trace(
+            self.stored_trace
+        )
+        transaction.conversation(conversation).budget = self.stored_trace.budget
         transaction.release = self.claim
         return stored

@@ -132,7 +132,7 @@ def compose(
 
     inputs.recall = recall
     if policy.profile_share:
-        inputs.profile = engine.digest.profile(session, conversation, question.text, crosses)
-    if policy.summary_share and (summary := engine.digest.summary(session, conversation)):
+        inputs.profile = engine.facts.profile(session, conversation, question.text, crosses)
+    if policy.summary_share and (summary := engine.summaries.for_context(session, conversation)):
         inputs.summary = None if any(summary.first <= n <= summary.last for n in skipped) else summary
     return assemble(inputs, policy, context_options.budget, context_options.tokenizer), calls

@@ -89,7 +89,7 @@ class TurnRun:
             running,
             self._storable(running),
             done,
-            built.sheet,
+            built.stored_trace,
             self.lease.claim,
         )
         with self.step.part("commit"), self.engine.session(request.user) as session:
@@ -127,7 +127,7 @@ class TurnRun:
         else:
             values["outcome"] = "interrupted" if self.answer.interrupted else "answered"
         if context:
-            sent, unabridged = totals(context.sheet)
+            sent, unabridged = totals(context.stored_trace)
             values |= {"tokens_sent": sent, "tokens_saved": unabridged - sent}
         self.step.end(error)
 

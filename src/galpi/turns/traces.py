@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from galpi.context.stored_trace import unpacked
-from galpi.context.trace import Source, Trace, TraceRow, Usage, explain, totals
+from galpi.context.trace import Reason, RowContent, Trace, TraceRow, Usage, decode_trace, explain, totals
 from galpi.engine import Engine
 from galpi.errors import NotFoundError
 from galpi.facts.hiding import unforgotten
@@ -18,11 +17,11 @@ def stored_trace(engine: Engine, session: UserSession, conversation: str, messag
     turn = turn_around(session, conversation, message.position) or [message]
     part = Slice(traces_log(conversation), message.position, turn[-1].position, limit=1)
     for position, value in session.read([part]).entries[0]:
-        sheet = unpacked(value)
+        sheet = decode_trace(value)
         # With its question deleted, a turn runs into the one before it.
-        start = next((piece.first for piece in sheet.pieces if piece.why == "q"), 0)
+        start = next((piece.first for piece in sheet.rows if piece.reason == Reason.QUESTION), 0)
         turn = [m for m in turn if start <= m.position <= position] or [message]
-        sources = (_source(engine, session, conversation, piece, turn) for piece in sheet.pieces)
+        sources = (_source(engine, session, conversation, piece, turn) for piece in sheet.rows)
         return explain(sheet, [_with_edits(source, turn[0]) for source in sources])
     raise NotFoundError(
         f"The message {message.id!r} has no trace: it was added, not part of a turn that ran here."
@@ -31,12 +30,12 @@ def stored_trace(engine: Engine, session: UserSession, conversation: str, messag
 
 def stored_usage(session: UserSession, conversation: str, last: int, limit: int | None) -> list[Usage]:
     part = Slice(traces_log(conversation), last=last, limit=limit, newest=True)
-    sheets = {(conversation, n): unpacked(value) for n, value in session.read([part]).entries[0]}
+    sheets = {(conversation, n): decode_trace(value) for n, value in session.read([part]).entries[0]}
     ends = session.log.pick(sheets)
     return [Usage(ends[at].id, sheet.budget, *totals(sheet)) for at, sheet in sheets.items() if at in ends]
 
 
-def _with_edits(source: Source, question: Message) -> Source:
+def _with_edits(source: RowContent, question: Message) -> RowContent:
     assert question.at
     edited = any(message.edited_at and message.edited_at > question.at for message in source.messages)
     return replace(source, changed=True) if edited else source
@@ -44,31 +43,31 @@ def _with_edits(source: Source, question: Message) -> Source:
 
 def _source(
     engine: Engine, session: UserSession, conversation: str, piece: TraceRow, turn: list[Message]
-) -> Source:
+) -> RowContent:
     asked = int(turn[0].opens_turn)
-    match piece.why:
-        case "q":
-            return Source(turn[:asked], changed=not asked)
-        case "c" | "cc":
-            return Source(calls := turn[asked : asked + piece.count], changed=len(calls) < piece.count)
-        case "w" | "wc" | "o":
+    match piece.reason:
+        case Reason.QUESTION:
+            return RowContent(turn[:asked], changed=not asked)
+        case Reason.CALLS | Reason.CALLS_SHORTENED:
+            return RowContent(calls := turn[asked : asked + piece.count], changed=len(calls) < piece.count)
+        case Reason.RECENT | Reason.RECENT_SHORTENED | Reason.OPENING:
             span = [
                 m for m in session.log.stream(conversation, piece.first, piece.last) if m.role != "system"
             ]
             if len(span) > piece.count:  # forgotten turns were left out
                 span = list(unforgotten(span[::-1], session.conversation(conversation).muted))[::-1]
-            return Source(span, changed=len(span) != piece.count)
-        case "r" | "p":
+            return RowContent(span, changed=len(span) != piece.count)
+        case Reason.RECALLED | Reason.PINS:
             positions = [position_in(id) for id in piece.ids] or [piece.first]
             found = session.log.pick((piece.conversation or conversation, n) for n in positions)
-            return Source(list(found.values()), changed=len(found) < len(positions))
-        case "f":
-            texts = engine.digest.fact_texts(session, piece.ids)
-            current = {fact.id for fact in engine.digest.facts(session, history=False)}
-            return Source(text="; ".join(texts), changed=not current.issuperset(piece.ids))
-        case "m":
-            summary = engine.digest.summary(session, conversation)
+            return RowContent(list(found.values()), changed=len(found) < len(positions))
+        case Reason.PROFILE:
+            texts = engine.facts.texts(session, piece.ids)
+            current = {fact.id for fact in engine.facts.find(session, history=False)}
+            return RowContent(text="; ".join(texts), changed=not current.issuperset(piece.ids))
+        case Reason.SUMMARY:
+            summary = engine.summaries.for_context(session, conversation)
             if summary and (summary.first, summary.last) == (piece.first, piece.last):
-                return Source(text=summary.within(piece.tokens))
-            return Source(changed=True)
-    return Source()
+                return RowContent(text=summary.within(piece.tokens))
+            return RowContent(changed=True)
+    return RowContent()

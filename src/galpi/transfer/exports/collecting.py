@@ -2,15 +2,16 @@
 
 from datetime import UTC, datetime
 
-from galpi.context.stored_trace import unpacked
-from galpi.digest.records import FactRecord, Progress, Summaries
+from galpi.context.trace import decode_trace
 from galpi.engine import Engine
+from galpi.facts.records import FactCursor, FactRecord
 from galpi.messages.transcript import as_record
 from galpi.session import attempts, audit, buckets
 from galpi.session.lookup import tombstones
 from galpi.session.records import ConversationRecord, traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
+from galpi.summaries.records import Summaries
 from galpi.transfer.exports.document import Export, ExportedConversation
 
 
@@ -22,7 +23,7 @@ def collect(engine: Engine, user: str) -> Export:
             user=user,
             exported_at=datetime.now(UTC),
             consent=session.account.consent,
-            facts=engine.digest.facts(session, history=True),
+            facts=engine.facts.find(session, history=True),
             statements=dict(session.table(FactRecord)),
             conversations=[
                 _conversation(engine, session, id, conversation_record)
@@ -60,9 +61,9 @@ def _conversation(
         isolated=record.isolated,
         forked_from=list(record.ancestors),
         budget=record.budget,
-        summary=engine.digest.summary_text(session, id),
+        summary=engine.summaries.text(session, id),
         summaries=session.table(Summaries).get(id),
-        read_for_facts=session.table(Progress).get(id),
+        read_for_facts=session.table(FactCursor).get(id),
         messages=[as_record(message) for message in session.log.stream(id)],
         pinned=list(record.pins),
         muted=list(record.muted),
@@ -72,5 +73,5 @@ def _conversation(
             if request != attempts.REASONING
         },
         deleted=tombstones(session, id),
-        traces={position: unpacked(trace) for position, trace in traces},
+        traces={position: decode_trace(trace) for position, trace in traces},
     )

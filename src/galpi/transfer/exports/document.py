@@ -6,14 +6,15 @@ import msgspec
 from msgspec import Struct, field
 
 from galpi.context.trace import StoredTrace
-from galpi.digest.records import FactRecord, Progress, Summaries
 from galpi.errors import InputError
 from galpi.facts.profile import Fact
+from galpi.facts.records import FactCursor, FactRecord
 from galpi.messages import limits
 from galpi.messages.message import Json, Message
 from galpi.privacy.retention import Retention
 from galpi.session.audit import Event
 from galpi.session.lookup import position_in
+from galpi.summaries.records import Summaries
 
 VERSION = 1
 
@@ -37,7 +38,7 @@ class ExportedConversation(Struct, kw_only=True):
     deleted: dict[str, int] = field(default_factory=dict)
     traces: dict[int, StoredTrace] = field(default_factory=dict)
     summaries: Summaries | None = None
-    read_for_facts: Progress | None = None
+    read_for_facts: FactCursor | None = None
     # The tool calls of failed replacements, by request id. They are not imported again.
     set_aside: dict[str, list[Message]] = field(default_factory=dict)
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from galpi.context.stored_trace import packed
-from galpi.digest.records import FactRecord, Part, Summaries
+from galpi.context.trace import encode_trace
 from galpi.engine import Engine
+from galpi.facts.records import FactRecord
 from galpi.facts.rules.statement import plain
 from galpi.messages.message import Message
 from galpi.session import records
@@ -16,6 +16,7 @@ from galpi.session.records import Account, ConversationRecord
 from galpi.session.rewriting import add_tombstone
 from galpi.session.rows import row_of
 from galpi.session.session import Transaction
+from galpi.summaries.records import Summaries, SummaryPart
 from galpi.transfer.exports.document import Export, ExportedConversation
 from galpi.transfer.imports.preparing import Prepared
 
@@ -32,7 +33,7 @@ def conversation(
         enter(record, message)
         transaction.entries[records.messages_log(id), message.position] = row_of(message)
         if trace := exported.traces.get(message.position):
-            transaction.entries[records.traces_log(id), message.position] = packed(trace)
+            transaction.entries[records.traces_log(id), message.position] = encode_trace(trace)
     for deleted, position in exported.deleted.items():
         add_tombstone(transaction, id, deleted, position)
     marks(transaction, id, exported, kept, kept)
@@ -75,7 +76,7 @@ def account(engine: Engine, transaction: Transaction, export: Export, prefix: st
 
 
 def _derived(engine: Engine, transaction: Transaction, id: str, exported: ExportedConversation) -> None:
-    def masked(part: Part) -> Part:
+    def masked(part: SummaryPart) -> SummaryPart:
         lines = tuple(replace(line, text=engine.masked_text(line.text)) for line in part.lines)
         return part if lines == part.lines else replace(part, lines=lines)
 

@@ -5,8 +5,8 @@ from datetime import datetime, tzinfo
 
 from msgspec import Struct, field
 
-from galpi.digest.records import FactRecord
 from galpi.errors import InputError
+from galpi.facts.records import FactRecord
 from galpi.messages.limits import checked_id, checked_text
 from galpi.messages.message import Json, Message
 from galpi.transfer.exports.document import ExportedConversation

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from galpi.digest.records import FactRecord
 from galpi.errors import InputError
+from galpi.facts.records import FactRecord
 from galpi.messages.limits import checked_time
 from galpi.transfer.exports.document import VERSION, Export, ExportedConversation, message_of
 from galpi.transfer.imports.transcript import Transcript

@@ -31,7 +31,7 @@ def quote(memory, conversation, question="Hello", room=1000):
     engine = memory._engine
     with engine.session("u") as session:
         session.refresh()
-        quoting = engine.digest.profile(session, conversation, question, engine.crosses(session))
+        quoting = engine.facts.profile(session, conversation, question, engine.crosses(session))
         return quoting(room).text if quoting else ""
 
 

@@ -10,7 +10,7 @@ from galpi.facts.rules.forgetting import forget_request
 from galpi.facts.rules.reader import statements
 from galpi.facts.rules.sentences import scene_change
 from tests.dialogue import say
-from tests.digest.cases import FOLDER, outcome, read_cases
+from tests.facts.cases import FOLDER, outcome, read_cases
 from tests.shared_data import shared_path
 
 

@@ -1,9 +1,7 @@
-"""What is stored of facts and summaries. A change here is a change of the stored format."""
+"""What is stored of facts. A change here is a change of the stored format."""
 
 from datetime import datetime
 from typing import Literal
-
-from msgspec import Struct
 
 from galpi.facts.rules.statement import Effect
 from galpi.session.records import NEVER, Perishable, Record
@@ -38,7 +36,7 @@ class FactRecord(Perishable):
         return self.conversation, self.at
 
 
-class Progress(Record):
+class FactCursor(Record):
     """How far a conversation has been read for facts."""
 
     KIND = "read"
@@ -51,35 +49,3 @@ class Progress(Record):
 
     def in_scene(self, position: int) -> bool:
         return any(first < position < last for first, last in self.scenes)
-
-
-class Line(Struct, frozen=True, array_like=True):
-    text: str
-    first: int  # the positions that it may draw on
-    last: int
-    weight: float = 0.0  # where not all lines fit, the heaviest stay
-
-
-class Part(Struct, frozen=True, omit_defaults=True):
-    lines: tuple[Line, ...] = ()
-    first: int = 0
-    last: int = 0
-
-
-class Summaries(Record):
-    """A model's summary, and an extractive one of the turns that the model has not reached."""
-
-    KIND = "summary"
-
-    written: Part = Part()
-    extracted: Part = Part()
-
-
-class ModelCallQuota(Record):
-    """A user's turns, and the model calls spent on them."""
-
-    KIND = "ration"
-
-    turns: int = 0
-    summary_calls: int = 0
-    fact_calls: int = 0

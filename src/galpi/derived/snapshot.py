@@ -5,19 +5,22 @@ from typing import NamedTuple, Self
 from galpi.session.session import Transaction, UserSession
 
 
-class Sources(NamedTuple):
+class SourceSnapshot(NamedTuple):
+    """A conversation as it stood when a job began to read it."""
+
     conversation: str
     epoch: str
     rewrites: int
 
     @classmethod
-    def of(cls, session: UserSession, conversation: str) -> Self:
+    def take(cls, session: UserSession, conversation: str) -> Self:
         """Take it before reading."""
         return cls(conversation, session.epoch, session.conversation(conversation).rewrites)
 
-    def stand(self, transaction: Transaction, first: int, last: int) -> bool:
-        """If so, the change applies only while that stays true."""
-        session, record = transaction.session, transaction.session.conversation(self.conversation)
+    def unchanged(self, transaction: Transaction, first: int, last: int) -> bool:
+        """Whether the messages `first` to `last` are as they were. If so, the commit depends on it."""
+        session = transaction.session
+        record = session.conversation(self.conversation)
         if session.epoch != self.epoch or not record.exists:
             return False
         gone = (

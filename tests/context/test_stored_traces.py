@@ -1,8 +1,7 @@
 import pytest
 
 from galpi import Policy, StoreError
-from galpi.context.stored_trace import packed, unpacked
-from galpi.context.trace import StoredTrace, TraceRow
+from galpi.context.trace import StoredTrace, TraceRow, decode_trace, encode_trace
 from tests.dialogue import say
 
 SHEET = StoredTrace(
@@ -24,12 +23,12 @@ SHEET = StoredTrace(
 
 
 def test_a_trace_comes_back_whole():
-    assert unpacked(packed(SHEET)) == SHEET
+    assert decode_trace(encode_trace(SHEET)) == SHEET
 
 
 def test_a_damaged_trace_is_named():
     with pytest.raises(StoreError, match="trace is damaged"):
-        unpacked(packed(SHEET)[:-9])
+        decode_trace(encode_trace(SHEET)[:-9])
 
 
 def test_an_endless_budget_can_be_stored(open_memory):

@@ -1,1 +1,0 @@
-"""What is made from a conversation after its turns are stored: summaries and facts."""
