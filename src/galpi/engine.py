@@ -48,14 +48,14 @@ class Engine:
         )
         self.recent_values = recent.RecentValues(sessions)
         self.closed = False
-        sessions.common.removal_hooks += [
+        sessions.hooks.on_removal += [
             retriever.on_removal,
             self.facts.on_removal,
             self.summaries.on_removal,
             buckets.on_removal,
             recent.on_removal,
         ]
-        sessions.common.perishable.append(FactRecord)
+        sessions.hooks.perishable_kinds.append(FactRecord)
 
     def check_open(self) -> None:
         if self.closed:

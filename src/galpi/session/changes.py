@@ -26,7 +26,7 @@ class ChangeFeed:
 
     def pending(self, session: UserSession) -> list[str]:
         """The ids of the changed records, latest first. They stay pending."""
-        return session.state.changed_since(self._tick, self._kind)
+        return session.changed_since(self._tick, self._kind)
 
     def take(self, session: UserSession) -> list[str]:
         """The ids of the changed records, latest first. They are not reported again."""

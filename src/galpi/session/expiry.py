@@ -1,17 +1,21 @@
 """Retention. Each call deletes what has expired before it reads, so expired data is never seen."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from msgspec import Struct
 
 from galpi.messages.message import Message
+from galpi.messages.turns import split_turns, without_system
 from galpi.privacy.retention import Retention
 from galpi.session import attempts, buckets, rewriting
+from galpi.session.changes import ChangeFeed
 from galpi.session.records import NEVER, ConversationRecord, Perishable
 from galpi.session.session import Transaction, UserSession
 
-_FAR = datetime.max.replace(tzinfo=UTC)
+_NOT_DUE = datetime.max.replace(tzinfo=UTC)
+_OVERDUE = NEVER  # earlier than any other time
+_BYTES_PER_RULE = 200
 
 
 class Expired(Struct):
@@ -29,159 +33,179 @@ class _Schedule:
     """When something of this user's is next due, so that a call with nothing to delete costs nothing."""
 
     def __init__(self) -> None:
-        self.nbytes = 200
-        self.retention: Retention | None = None
-        self.own_rules: dict[str, Retention | None] = {}  # by conversation
-        self.tick, self.due = 0, _FAR
+        self.due = _NOT_DUE
+        self.default: Retention | None = None  # the store's rule that `due` rests on; None to start over
+        self._own_rules: dict[str, Retention | None] = {}  # of the conversations that have had one
+        self._conversations = ChangeFeed(ConversationRecord)
+        self._buckets = ChangeFeed(buckets.Bucket)
+        self._facts: dict[type[Perishable], ChangeFeed] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_RULE * (1 + len(self._own_rules))
+
+    def catch_up(self, session: UserSession, default: Retention) -> None:
+        """Bring `due` up to date, looking only at the records that have changed."""
+        if self.default is not default and self.default != default:
+            self.default = default
+            self.due = _NOT_DUE
+            self._conversations.rewind()
+            self._rewind_facts_and_buckets(session)
+        if changed := self._conversations.pending(session):
+            # `max_turns` falls due at every turn, which must not cost a look at all other conversations.
+            too_long = [
+                id for id in changed if _conversation_due(session.conversation(id), default) is _OVERDUE
+            ]
+            if too_long:
+                _commit(session, lambda transaction: _expire_conversations(transaction, too_long))
+            self._follow_conversations(session, default)
+        for kind, changes in self._facts.items():
+            for id in changes.pending(session):
+                if record := session.table(kind).get(id):
+                    self.due = min(self.due, _fact_due(session, record))
+            changes.advance(session.tick)
+        for id in self._buckets.pending(session):
+            self.due = min(self.due, _bucket_due(session, id))
+        self._buckets.advance(session.tick)
+
+    def _follow_conversations(self, session: UserSession, default: Retention) -> None:
+        for id in self._conversations.pending(session):
+            record = session.conversation(id)
+            self.due = min(self.due, _conversation_due(record, default), record.attempts or _NOT_DUE)
+            if record.retention != self._own_rules.get(id):
+                self._rewind_facts_and_buckets(session)  # a new rule bears on old ones too
+                self._own_rules[id] = record.retention
+        self._conversations.advance(session.tick)
+
+    def _rewind_facts_and_buckets(self, session: UserSession) -> None:
+        self._facts = {kind: ChangeFeed(kind) for kind in session.hooks.perishable_kinds}
+        self._buckets.rewind()
 
 
 def retention_of(session: UserSession, conversation: str) -> Retention:
+    """The conversation's own rule, or else the store's."""
     own = session.conversation(conversation).retention
     return session.settings.current.retention if own is None else own
 
 
 def sweep(session: UserSession) -> None:
-    schedule, retention = session.slot(_Schedule), session.settings.current.retention
-    if schedule.retention is not retention and schedule.retention != retention:
-        schedule.retention, schedule.tick, schedule.due = retention, 0, _FAR
-    if schedule.tick != session.state.tick:
-        _follow(session, schedule, retention)
-    if schedule.due is not _FAR and schedule.due <= datetime.now(UTC):
-        schedule.retention = None
+    """Delete what has expired, if the schedule says that something has."""
+    schedule = session.slot(_Schedule)
+    schedule.catch_up(session, session.settings.current.retention)
+    if schedule.due is not _NOT_DUE and schedule.due <= datetime.now(UTC):
+        schedule.default = None
         _commit(session, _expire)
 
 
 def prune(session: UserSession, *, dry_run: bool) -> list[Expired]:
-    with session.unswept():
+    """Look at all of the user's records, delete what has expired, and report it."""
+    with session.expiry_paused():
         session.refresh()
-        return _expire(Transaction(session)) if dry_run else session.update(_expire, current=True)
+        if dry_run:
+            return _expire(Transaction(session))
+        return session.update(_expire, current=True)
 
 
 def _commit(session: UserSession, plan: Callable[[Transaction], object]) -> None:
     session.settings.reload()  # never delete by a rule that has just been lifted
-    with session.unswept():
+    with session.expiry_paused():
         session.update(plan, current=True)
 
 
-def _follow(session: UserSession, schedule: _Schedule, default: Retention) -> None:
-    """Bring the schedule up to date, looking only at what has changed."""
-    changed, since = session.state.changed_since(schedule.tick), schedule.tick
-    # `max_turns` falls due at every turn, which must not cost a look at all other conversations.
-    if too_long := [id for id in changed if _due(session.conversation(id), default) is NEVER]:
-        _commit(session, lambda transaction: _expire_conversations(transaction, too_long))
-        changed = session.state.changed_since(since)
-    for id in changed:
-        record = session.conversation(id)
-        schedule.due = min(schedule.due, _due(record, default), record.attempts or _FAR)
-        if record.retention != schedule.own_rules.get(id):  # a new rule bears on old facts too
-            schedule.own_rules[id], since = record.retention, 0
-            schedule.nbytes = 200 * (1 + len(schedule.own_rules))
-    if session.state.tick - since > len(changed):  # more than these heads
-        schedule.due = min([schedule.due, *_other_dues(session, since)])
-    schedule.tick = session.state.tick
-
-
-def _other_dues(session: UserSession, tick: int) -> Iterator[datetime]:
-    for kind in session.common.perishable:
-        for id in session.state.changed_since(tick, kind):
-            if record := session.table(kind).get(id):
-                yield _fact_due(session, record)
-    for id in session.state.changed_since(tick, buckets.Bucket):
-        yield _bucket_due(session, id)
-
-
-def _bucket_due(session: UserSession, id: str) -> datetime:
-    if (bucket := session.table(buckets.Bucket).get(id)) is None:
-        return _FAR
-    span = buckets.lifetime(id, bucket, retention_of(session, buckets.conversation_of(id)))
-    return _FAR if span is None else bucket.written + span
-
-
-def _fact_due(session: UserSession, record: Perishable) -> datetime:
-    conversation, said = record.origin()
-    span = retention_of(session, conversation).facts
-    return said + span if span and said < _FAR - span else _FAR
-
-
-def _expire(transaction: Transaction) -> list[Expired]:
-    session, now = transaction.session, datetime.now(UTC)
-    found = _expire_conversations(transaction, list(session.table(ConversationRecord)))
-    for id in [
-        id
-        for id, conversation_record in session.table(ConversationRecord).items()
-        if conversation_record.attempts and conversation_record.attempts <= now
-    ]:
-        attempts.drop(transaction, id)
-    for kind in session.common.perishable:
-        for id, record in list(session.table(kind).items()):
-            if _fact_due(session, record) <= now:
-                transaction.remove(kind, id)
-                transaction.exclusive()
-                transaction.purge = True
-            if transaction.records.get(f"{kind.KIND}/{id}", record) is None:
-                conversation = record.origin()[0]
-                found.setdefault(conversation, Expired(session.user, conversation)).facts += 1
-    for id in [id for id in session.table(buckets.Bucket) if _bucket_due(session, id) <= now]:
-        buckets.drop(transaction, id)
-        conversation = buckets.conversation_of(id)
-        found.setdefault(conversation, Expired(session.user, conversation)).lockers += 1
-    return list(found.values())
-
-
-def _expire_conversations(transaction: Transaction, conversations: list[str]) -> dict[str, Expired]:
-    session, now = transaction.session, datetime.now(UTC)
-    found: dict[str, Expired] = {}
-    for conversation in conversations:
-        record, retention = session.conversation(conversation), retention_of(session, conversation)
-        if _due(record, retention) > now:
-            continue
-        if retention.ttl and record.written + retention.ttl <= now:
-            rewriting.erase(transaction, conversation, "expired")
-            found[conversation] = Expired(session.user, conversation, record.messages, whole=True)
-        elif count := _expire_turns(transaction, conversation, retention, now):
-            found[conversation] = Expired(session.user, conversation, count)
-    return found
-
-
-def _due(record: ConversationRecord, default: Retention) -> datetime:
-    retention, due = default if record.retention is None else record.retention, _FAR
+def _conversation_due(record: ConversationRecord, default: Retention) -> datetime:
+    """When the conversation, or its oldest turn, expires."""
     if not record.exists:
-        return due
+        return _NOT_DUE
+    retention = default if record.retention is None else record.retention
     if retention.max_turns is not None and record.turns > retention.max_turns:
-        return NEVER
-    if retention.ttl:
-        due = record.written + retention.ttl
-    if retention.max_age and record.oldest and record.oldest < _FAR - retention.max_age:
+        return _OVERDUE
+    due = record.written + retention.ttl if retention.ttl else _NOT_DUE
+    if retention.max_age and record.oldest and record.oldest < _NOT_DUE - retention.max_age:
         due = min(due, record.oldest + retention.max_age)
     return due
 
 
-def _expire_turns(transaction: Transaction, conversation: str, retention: Retention, now: datetime) -> int:
-    record = transaction.conversation(conversation)
-    surplus = 0 if retention.max_turns is None else record.turns - retention.max_turns
-    gone: list[Message] = []
-    record.oldest = None
-    for turn in _turns(transaction.session.log.stream(conversation)):
-        said = min(message.at or now for message in turn)
-        if surplus > 0 or (retention.max_age and now - said >= retention.max_age):
-            surplus -= turn[0].opens_turn
-            gone += turn
+def _bucket_due(session: UserSession, id: str) -> datetime:
+    bucket = session.table(buckets.Bucket).get(id)
+    if bucket is None:
+        return _NOT_DUE
+    lifetime = buckets.lifetime(id, bucket, retention_of(session, buckets.conversation_of(id)))
+    return _NOT_DUE if lifetime is None else bucket.written + lifetime
+
+
+def _fact_due(session: UserSession, record: Perishable) -> datetime:
+    conversation, said_at = record.origin()
+    lifetime = retention_of(session, conversation).facts
+    if lifetime and said_at < _NOT_DUE - lifetime:  # else the sum would overflow
+        return said_at + lifetime
+    return _NOT_DUE
+
+
+def _expire(transaction: Transaction) -> list[Expired]:
+    """Remove all that has expired: conversations and turns, attempts, facts and buckets."""
+    session = transaction.session
+    now = datetime.now(UTC)
+    reports = _expire_conversations(transaction, list(session.table(ConversationRecord)))
+
+    def report_of(conversation: str) -> Expired:
+        return reports.setdefault(conversation, Expired(session.user, conversation))
+
+    for id, record in list(session.table(ConversationRecord).items()):
+        if record.attempts and record.attempts <= now:
+            attempts.drop(transaction, id)
+    for kind in session.hooks.perishable_kinds:
+        for id, fact in list(session.table(kind).items()):
+            if _fact_due(session, fact) <= now:
+                transaction.remove(kind, id)
+                transaction.exclusive()
+                transaction.purge = True
+            if transaction.removes(kind, id):  # just now, or above with the turn that it came from
+                conversation, _ = fact.origin()
+                report_of(conversation).facts += 1
+    for id in list(session.table(buckets.Bucket)):
+        if _bucket_due(session, id) <= now:
+            buckets.drop(transaction, id)
+            report_of(buckets.conversation_of(id)).lockers += 1
+    return list(reports.values())
+
+
+def _expire_conversations(transaction: Transaction, conversations: list[str]) -> dict[str, Expired]:
+    """Of these conversations, erase those that have expired whole, and remove the others' expired turns."""
+    session = transaction.session
+    now = datetime.now(UTC)
+    reports: dict[str, Expired] = {}
+    for conversation in conversations:
+        record = session.conversation(conversation)
+        retention = retention_of(session, conversation)
+        if _conversation_due(record, retention) > now:
             continue
-        record.oldest = min(record.oldest or said, said)
+        if retention.ttl and record.written + retention.ttl <= now:
+            rewriting.erase(transaction, conversation, "expired")
+            reports[conversation] = Expired(session.user, conversation, record.messages, whole=True)
+        elif count := _expire_turns(transaction, conversation, retention, now):
+            reports[conversation] = Expired(session.user, conversation, count)
+    return reports
+
+
+def _expire_turns(transaction: Transaction, conversation: str, retention: Retention, now: datetime) -> int:
+    """Remove the turns that are too many or too old. Returns how many messages that was.
+
+    System messages belong to no turn, and last as long as their conversation.
+    """
+    record = transaction.conversation(conversation)
+    surplus_turns = 0 if retention.max_turns is None else record.turns - retention.max_turns
+    expired: list[Message] = []
+    record.oldest = None
+    for turn in split_turns(without_system(transaction.session.log.stream(conversation))):
+        said_at = min(message.at or now for message in turn)
+        too_old = retention.max_age and now - said_at >= retention.max_age
+        if surplus_turns > 0 or too_old:
+            expired += turn
+            if turn[0].opens_turn:
+                surplus_turns -= 1
+            continue
+        record.oldest = min(record.oldest or said_at, said_at)
         if not record.unordered:
             break
-    rewriting.remove(transaction, conversation, gone, "expired")
-    return len(gone)
-
-
-def _turns(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    """System messages belong to no turn, and last as long as their conversation."""
-    turn: list[Message] = []
-    for message in messages:
-        if message.opens_turn and turn:
-            yield turn
-            turn = []
-        if message.role != "system":
-            turn.append(message)
-    if turn:
-        yield turn
+    rewriting.remove(transaction, conversation, expired, "expired")
+    return len(expired)

@@ -1,6 +1,7 @@
 """A process's copy of one user's `Record`s."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ R = TypeVar("R", bound=Record)
 
 REMOVED = b"null"  # a removed record stays as this, so that other processes notice
 _BYTES_PER_RECORD = 700  # in memory, beyond twice its JSON
+_NO_CONVERSATION = ConversationRecord()
 
 
 @cache
@@ -22,6 +24,7 @@ def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
 
 
 def decoded(value: bytes, kind: type[T]) -> T:
+    """Decode stored JSON. Raises `StoreError` if it is damaged."""
     try:
         return _decoder(kind).decode(value)  # type: ignore[arg-type, no-any-return]
     except msgspec.DecodeError as error:
@@ -29,8 +32,10 @@ def decoded(value: bytes, kind: type[T]) -> T:
 
 
 class RecordCache:
+    """The records by kind and id, decoded at first use, and the order in which they changed."""
+
     def __init__(self) -> None:
-        self.revisions: dict[str, int] = {}
+        self.revisions: dict[str, int] = {}  # by key: the commit that last wrote it
         self.nbytes = 0
         self.tick = 0  # grows whenever a record changes
         self._ticks: dict[str, dict[str, int]] = {}  # by kind and id, latest last
@@ -39,11 +44,16 @@ class RecordCache:
         self._undecoded: dict[str, dict[str, bytes]] = defaultdict(dict)
 
     def table(self, kind: type[R]) -> dict[str, R]:
+        """All records of a kind, by id."""
         table = self._tables[kind.KIND]
-        if waiting := self._undecoded[kind.KIND]:
-            table.update({id: decoded(value, kind) for id, value in waiting.items()})
-            waiting.clear()
+        if undecoded := self._undecoded[kind.KIND]:
+            table.update({id: decoded(value, kind) for id, value in undecoded.items()})
+            undecoded.clear()
         return table
+
+    def conversation(self, conversation: str) -> ConversationRecord:
+        """The conversation's record, or an empty one."""
+        return self.table(ConversationRecord).get(conversation, _NO_CONVERSATION)
 
     def changed_since(self, tick: int, kind: type[Record] = ConversationRecord) -> list[str]:
         """The ids of the records that were written or removed after `self.tick` was `tick`."""
@@ -54,26 +64,34 @@ class RecordCache:
             changed.append(id)
         return changed
 
-    def learn(self, key: str, value: bytes, revision: int, record: Record | None = None) -> None:
+    def any_changed_since(self, tick: int, keys: Iterable[str]) -> bool:
+        return tick != self.tick and any(self.tick_of(key) > tick for key in keys)
+
+    def apply(self, key: str, value: bytes, revision: int, record: Record | None = None) -> None:
+        """Take in a stored value, unless a newer one is cached. Passing its `record` saves decoding it."""
+        if revision <= self.revisions.get(key, 0):
+            return
         kind, _, id = key.partition("/")
-        table, waiting = self._tables[kind], self._undecoded[kind]
+        table = self._tables[kind]
+        undecoded = self._undecoded[kind]
         if record is not None:
-            waiting.pop(id, None)
+            undecoded.pop(id, None)
             table[id] = record
         elif value == REMOVED:
-            waiting.pop(id, None)
+            undecoded.pop(id, None)
             table.pop(id, None)
         else:
-            waiting[id] = value
+            undecoded[id] = value
         self.revisions[key] = revision
         self.tick += 1
         ticks = self._ticks.setdefault(kind, {})
-        ticks.pop(id, None)
+        ticks.pop(id, None)  # so that it moves to the end
         ticks[id] = self.tick
         size = 2 * len(value) + _BYTES_PER_RECORD
         self.nbytes += size - self._sizes.get(key, 0)
         self._sizes[key] = size
 
     def tick_of(self, key: str) -> int:
+        """The tick at which the record last changed. 0 if it was never stored."""
         kind, _, id = key.partition("/")
         return self._ticks.get(kind, {}).get(id, 0)

@@ -15,6 +15,7 @@ NEVER = datetime(1, 1, 2, tzinfo=UTC)
 
 
 def messages_log(conversation: str) -> str:
+    """The conversation's messages, by position."""
     return "messages/" + conversation
 
 
@@ -29,10 +30,12 @@ def rewrites_log(conversation: str) -> str:
 
 
 def requests_space(conversation: str) -> str:
+    """A `Committed` for each `request_id`, so that a retry finds what was stored."""
     return "requests/" + conversation
 
 
 def attempts_space(conversation: str) -> str:
+    """The messages of unfinished attempts, by `request_id`."""
     return "attempts/" + conversation
 
 
@@ -47,8 +50,13 @@ class Record(Struct, omit_defaults=True):
     KIND: ClassVar[str]
 
 
+def record_key(kind: type[Record], id: str) -> str:
+    """A record's key in the `STATE` space."""
+    return f"{kind.KIND}/{id}"
+
+
 class Perishable(Record):
-    """A record that `Retention.facts` applies to. Its kind is listed in `Common.perishable`."""
+    """A record that `Retention.facts` applies to. Its kind is listed in `SessionHooks.perishable_kinds`."""
 
     def origin(self) -> tuple[str, datetime]:
         """The conversation that it came from ("" if none), and when it was said."""
@@ -56,6 +64,8 @@ class Perishable(Record):
 
 
 class Account(Record):
+    """What is stored about the user as a whole. Its id is the empty string."""
+
     KIND = "account"
 
     consent: bool | None = None
@@ -77,7 +87,7 @@ class ConversationRecord(Record):
     retention: Retention | None = None
 
     next: int = 1  # the next message's position
-    offset: int = 0  # and its offset
+    offset: int = 0  # the tokens of all messages before it, deleted ones too
     messages: int = 0
     turns: int = 0
     tokens: int = 0
@@ -95,7 +105,7 @@ class ConversationRecord(Record):
     start: int = 1  # its first position since it was last erased
     supplied: int = 0  # below this position lie the messages that a client brought to its first turn
     floor: int = 0  # every position below it is gone
-    tombstones: bool = False
+    tombstones: bool = False  # whether it has any
     attempts: datetime | None = None  # until when something waits for a retry or a continuation
     erased: datetime | None = None
 
@@ -105,4 +115,4 @@ class Committed(Struct, array_like=True):
 
     first: int
     last: int
-    done: bool
+    done: bool  # whether the request was finished

@@ -1,4 +1,4 @@
-"""One user's records: read through a cache that follows the store, and changed by checked commits."""
+"""A user's session and its transactions: how every other layer reads and changes what is stored."""
 
 import random
 import threading
@@ -6,43 +6,37 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from operator import attrgetter
 from typing import Literal, Protocol, Self, TypeVar, cast
 
-import msgspec
 from msgspec import Struct, field
 
-from galpi.errors import BusyError, StoreError
-from galpi.messages.message import Message
+from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
-from galpi.privacy.encryption import Cipher
-from galpi.session.encryption import seal, unseal
 from galpi.session.log import MessageLog
-from galpi.session.message_cache import MessageCache
-from galpi.session.record_cache import REMOVED, RecordCache
-from galpi.session.records import DATA_KEY, STATE, Account, ConversationRecord, Perishable, Record
+from galpi.session.record_cache import RecordCache
+from galpi.session.records import Account, ConversationRecord, Perishable, Record, record_key
+from galpi.session.replica import Replica
 from galpi.session.settings import StoreSettings
-from galpi.session.slots import CacheSlots
-from galpi.stores.contract import Claim, Commit, Document, Scan, Slice, Snapshot, Store
-
-T = TypeVar("T")
-R = TypeVar("R", bound=Record)
+from galpi.session.writes import Writes
+from galpi.stores.contract import Claim, Scan, Slice, Snapshot, Store
 
 RETRY_SECONDS = 60
+_FIRST_PAUSE_SECONDS = 0.0005
+_LONGEST_PAUSE_SECONDS = 0.05
 _BYTES_PER_SESSION = 6_000
-_NO_CONVERSATION, _NO_ACCOUNT = ConversationRecord(), Account()
-_nbytes = attrgetter("nbytes")
-_encode = msgspec.json.Encoder().encode
+_NO_ACCOUNT = Account()
 
 
 class CacheSlot(Protocol):
+    """A cache that `UserSession.slot` can hold. It is made without arguments, and knows its size."""
+
     @property
     def nbytes(self) -> int: ...
 
 
-A = TypeVar("A", bound=CacheSlot)
-
-
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+S = TypeVar("S", bound=CacheSlot)
 Cause = Literal["deleted", "edited", "muted", "expired", "erased"]
 
 
@@ -57,84 +51,35 @@ class Removal(Struct, frozen=True):
         return self.positions is None or position in self.positions
 
 
-class Transaction:
-    """It applies only if no record that it watches or writes has changed since the plan began."""
+class SessionHooks(Struct):
+    """What the layers above have registered with all sessions of one store."""
 
-    def __init__(self, session: "UserSession") -> None:
-        self.session = session
-        self.records: dict[str, Record | None] = {}
-        self.watched: set[str] = set()
-        self.entries: dict[tuple[str, int], bytes | None] = {}
-        self.documents: dict[tuple[str, str], bytes | None] = {}
-        self.drop_logs: list[str] = []
-        self.drop_spaces: list[str] = []
-        self.appended: dict[str, list[tuple[Message, int]]] = {}  # with their sizes, for the cache
-        self.release: Claim | None = None
-        self.purge = False
-
-    def get(self, kind: type[R], id: str) -> R | None:
-        """The record as this change would leave it. Watches it."""
-        self.watched.add(key := f"{kind.KIND}/{id}")
-        return (
-            cast("R | None", self.records[key]) if key in self.records else self.session.table(kind).get(id)
-        )
-
-    def put(self, id: str, record: R) -> R:
-        self.records[f"{record.KIND}/{id}"] = record
-        return record
-
-    def remove(self, kind: type[Record], id: str) -> None:
-        self.records[f"{kind.KIND}/{id}"] = None
-
-    def edit(self, kind: type[R], id: str) -> R:
-        """A copy of the record, or a new one, which is written as it stands when the plan returns."""
-        if (record := self.records.get(f"{kind.KIND}/{id}")) is not None:
-            return cast(R, record)
-        return self.put(id, copy(self.get(kind, id) or kind()))
-
-    def conversation(self, conversation: str) -> ConversationRecord:
-        return self.edit(ConversationRecord, conversation)
-
-    def exclusive(self) -> None:
-        """Conflict with every other exclusive change of this user, and with no turn.
-
-        Whatever removes content is exclusive, and so must be whatever stores something derived from
-        content. Then neither can miss the other.
-        """
-        self.edit(Account, "")
-
-    def announce(self, removal: Removal) -> None:
-        self.exclusive()
-        self.purge = True
-        for hook in self.session.common.removal_hooks:
-            hook(self, removal)
-
-
-class Common(Struct):
-    """What all sessions of one store share."""
-
-    store: Store
-    settings: StoreSettings
-    tokenizer: Tokenizer
-    on_use: Callable[["UserSession"], None]
-    sweep: Callable[["UserSession"], None]  # deletes what has expired
-    removal_hooks: list[Callable[[Transaction, Removal], None]] = field(default_factory=list)
-    perishable: list[type[Perishable]] = field(default_factory=list)
+    on_unlock: Callable[["UserSession"], None]  # counts the session's size towards the cache's bound
+    on_refresh: Callable[["UserSession"], None]  # deletes what has expired
+    # Each removes what it derived from the content that is going.
+    on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
+    perishable_kinds: list[type[Perishable]] = field(default_factory=list)  # for `Retention.facts`
 
 
 class UserSession:
-    """Use it inside `with session:`, which is its lock, and never hold that across a model call."""
+    """One user's data: read through caches that follow the store, and changed by checked commits.
 
-    def __init__(self, user: str, common: Common) -> None:
+    Use it inside `with session:`, which is its lock, and never hold that across a model call.
+    """
+
+    def __init__(
+        self, user: str, store: Store, settings: StoreSettings, tokenizer: Tokenizer, hooks: SessionHooks
+    ) -> None:
         self.user = user
-        self.common = common
-        self.store = common.store
-        self.settings = common.settings
-        self.tokenizer = common.tokenizer
-        self.counted_bytes = 0  # as the shelf last saw it
+        self.store = store
+        self.settings = settings
+        self.tokenizer = tokenizer
+        self.hooks = hooks
+        self._replica = Replica(user, store, settings)
         self._lock = threading.RLock()
-        self._sweeps = True
-        self.forget()
+        self._expiry_paused = False
+
+    # The lock
 
     def __enter__(self) -> Self:
         self._lock.acquire()
@@ -142,189 +87,193 @@ class UserSession:
 
     def __exit__(self, *_: object) -> None:
         try:
-            self.common.on_use(self)
+            self.hooks.on_unlock(self)
         finally:
             self._lock.release()
 
     @contextmanager
     def unlocked(self) -> Iterator[None]:
-        """For a slow call. Other threads change the cache meanwhile, so look at it afresh afterwards."""
+        """Let go of the lock for a slow call. Other threads change the caches meanwhile, so look again."""
         self._lock.release()
         try:
             yield
         finally:
             self._lock.acquire()
 
-    def forget(self) -> None:
-        """Drop all that is cached."""
-        self.epoch, self.revision, self.loaded = "", 0, False
-        self.state = RecordCache()
-        self._tails: dict[str, MessageCache] = {}
-        self.cipher: Cipher | None = None
-        self._slots = CacheSlots()
+    # What is cached, as of the latest read or commit
 
-    def erase(self) -> None:
-        self.common.store.erase(self.user)
-        self.forget()
+    def table(self, kind: type[R]) -> dict[str, R]:
+        """All records of a kind, by id."""
+        return self._replica.records.table(kind)
+
+    def conversation(self, conversation: str) -> ConversationRecord:
+        """The conversation's record, or an empty one."""
+        return self._replica.records.conversation(conversation)
 
     @property
-    def nbytes(self) -> int:
-        caches = (self.state, *self._tails.values(), *self._slots.values())
-        return _BYTES_PER_SESSION + int(sum(map(_nbytes, caches)))
+    def account(self) -> Account:
+        return self.table(Account).get("", _NO_ACCOUNT)
+
+    def ever_stored(self, kind: type[Record], id: str) -> bool:
+        """Whether the record exists, or did and was removed."""
+        return self._replica.records.tick_of(record_key(kind, id)) > 0
 
     @property
     def log(self) -> MessageLog:
-        # Not kept: with a cycle between the two, an evicted session would wait for the garbage collector.
-        return MessageLog(self, self._tails)
+        """The user's messages."""
+        return MessageLog(self._replica, self.tokenizer)
+
+    def slot(self, kind: type[S]) -> S:
+        """A cache of the caller's own. It counts towards the cache's bound and goes when the user does."""
+        return self._replica.slots.of(kind)
+
+    @property
+    def epoch(self) -> str:
+        """Changes when the user is erased."""
+        return self._replica.epoch
+
+    @property
+    def revision(self) -> int:
+        """The number of the commit that the records are current with. 0 if nothing is stored."""
+        return self._replica.revision
 
     @property
     def tick(self) -> int:
         """A counter that grows whenever a cached record changes."""
-        return self.state.tick
+        return self._replica.records.tick
 
-    def ever_stored(self, kind: type[Record], id: str) -> bool:
-        """Whether the record exists, or did and was removed."""
-        return self.state.tick_of(f"{kind.KIND}/{id}") > 0
+    def changed_since(self, tick: int, kind: type[Record]) -> list[str]:
+        """The ids of the records written or removed since that tick. Caches ask through a `ChangeFeed`."""
+        return self._replica.records.changed_since(tick, kind)
 
     @property
-    def account(self) -> Account:
-        return self.state.table(Account).get("", _NO_ACCOUNT)
+    def state(self) -> RecordCache:
+        return self._replica.records
 
-    def table(self, kind: type[R]) -> dict[str, R]:
-        """All records of a kind, by id, as of the latest read."""
-        return self.state.table(kind)
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_SESSION + self._replica.nbytes
 
-    def conversation(self, conversation: str) -> ConversationRecord:
-        return self.state.table(ConversationRecord).get(conversation, _NO_CONVERSATION)
-
-    def slot(self, kind: type[A]) -> A:
-        """A cache of the caller's own. It counts towards the cache's bound and goes when the user does."""
-        return self._slots.of(kind)
-
-    def refresh(self, conversation: str | None = None, claim: Claim | None = None, *scans: Scan) -> Snapshot:
-        """Catch up with other processes, on one conversation's messages too, and delete what has expired."""
-        slices = [self.log.catch_up_slice(conversation)] if conversation else []
-        seen = self.read(slices, scans, claim)
-        if conversation:
-            self.log.catch_up(conversation, slices[0], seen.entries[0])
-        if self._sweeps:
-            self.common.sweep(self)
-        return seen
-
-    def ensure_loaded(self) -> None:
-        """Refresh, unless the session has read the store before."""
-        if not self.loaded:
-            self.refresh()
-
-    @contextmanager
-    def unswept(self) -> Iterator[None]:
-        """For the sweep's own reads."""
-        self._sweeps = False
-        try:
-            yield
-        finally:
-            self._sweeps = True
+    # Reading the store
 
     def read(
         self, slices: Sequence[Slice] = (), scans: Sequence[Scan] = (), claim: Claim | None = None
     ) -> Snapshot:
         """Decrypted values, in one round trip. The records are brought up to the same moment."""
-        asked = [*scans, Scan(STATE, since=self.revision)]
-        seen = self.common.store.read(self.user, slices, asked, claim)
-        if self.revision and (seen.epoch != self.epoch or seen.revision < self.revision):
-            self.forget()  # erased, or restored from a backup
-            return self.read(slices, scans, claim)
-        if seen.documents[-1]:
-            self._find_key(seen.documents[-1])
-        if self.cipher:
-            unseal(seen, slices, asked, self.user, self.cipher)
-        for key, value, revision in seen.documents.pop():
-            if revision > self.state.revisions.get(key, 0):
-                self.state.learn(key, value, revision)
-        self.epoch, self.revision, self.loaded = seen.epoch, seen.revision, True
-        return seen
+        return self._replica.read(slices, scans, claim)
 
-    def update(self, plan: Callable[[Transaction], T], *, current: bool = False) -> T:
+    def refresh(self, conversation: str | None = None, claim: Claim | None = None, *scans: Scan) -> Snapshot:
+        """Catch up with other processes, on one conversation's messages too, and delete what has expired."""
+        slices = [self.log.catch_up_slice(conversation)] if conversation else []
+        snapshot = self._replica.read(slices, scans, claim)
+        if conversation:
+            self.log.catch_up(conversation, slices[0], snapshot.entries[0])
+        if not self._expiry_paused:
+            self.hooks.on_refresh(self)
+        return snapshot
+
+    def ensure_loaded(self) -> None:
+        """Refresh, unless the session has read the store before."""
+        if not self._replica.loaded:
+            self.refresh()
+
+    @contextmanager
+    def expiry_paused(self) -> Iterator[None]:
+        """Keep `refresh` from deleting what has expired, so that expiry can itself read and commit."""
+        self._expiry_paused = True
+        try:
+            yield
+        finally:
+            self._expiry_paused = False
+
+    # Writing
+
+    def update(self, plan: Callable[["Transaction"], T], *, current: bool = False) -> T:
         """Commit what the plan changes, planning again if another writer came first.
 
         With `current`, the first plan is made from the cache as it is, which saves a round trip.
         """
-        deadline, pause = time.monotonic() + RETRY_SECONDS, 0.0005
+        replica = self._replica
+        deadline = time.monotonic() + RETRY_SECONDS
+        pause = _FIRST_PAUSE_SECONDS
         while True:
-            if not (current and self.loaded):
+            if not (current and replica.loaded):
                 self.refresh()
-            state, tick, epoch = self.state, self.state.tick, self.epoch
-            result = plan(transaction := Transaction(self))
-            keys = transaction.watched.union(transaction.records)
-            steady = state is self.state and (
-                tick == state.tick or all(state.tick_of(k) <= tick for k in keys)
-            )
-            if steady and epoch == self.epoch and self._commit(transaction, keys):
+            records = replica.records
+            tick = records.tick
+            epoch = replica.epoch
+
+            transaction = Transaction(self)
+            result = plan(transaction)
+
+            # The plan's own reads may have brought in other writers' changes, or news of an erasure.
+            erased = replica.records is not records or replica.epoch != epoch
+            outdated = erased or records.any_changed_since(tick, transaction.checked_keys())
+            if not outdated and replica.commit(transaction):
                 return result
             if time.monotonic() > deadline:
                 raise BusyError(
                     f"Other writers kept changing this user's records for {RETRY_SECONDS} seconds."
                 )
             time.sleep(random.uniform(0, pause))
-            current, pause = False, min(pause * 2, 0.05)
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            current = False
 
-    def _commit(self, transaction: Transaction, keys: set[str]) -> bool:
-        if not (
-            transaction.records
-            or transaction.entries
-            or transaction.documents
-            or transaction.drop_logs
-            or transaction.drop_spaces
-        ):
-            return True
-        written = {
-            key: REMOVED if record is None else _encode(record) for key, record in transaction.records.items()
-        }
-        commit = Commit(
-            self.epoch,
-            [(STATE, key, self.state.revisions.get(key, 0)) for key in (*keys, DATA_KEY)],
-            transaction.drop_logs,
-            transaction.drop_spaces,
-            [(*where, value) for where, value in transaction.entries.items()],
-            [(*where, value) for where, value in transaction.documents.items()],
-            transaction.release,
-            transaction.purge,
-        )
-        commit.documents += [(STATE, key, value) for key, value in written.items()]
-        new_key = None if self.state.tick or self.cipher else self.common.settings.new_data_key(self.user)
-        if cipher := new_key[0] if new_key else self.cipher:
-            seal(commit, self.user, cipher)
-        if new_key:
-            commit.documents.append((STATE, DATA_KEY, new_key[1]))
-        receipt = self.common.store.commit(self.user, commit)
-        if receipt is None:
-            return False
-        if new_key:
-            self.cipher, self.state.revisions[DATA_KEY] = cipher, receipt.revision
-        self.epoch = receipt.epoch
-        if not self.revision and receipt.revision > 1:
-            self.forget()  # with nothing read yet, a later erasure could not be told from this state
-            self.read()
-        for key, value in written.items():
-            if receipt.revision > self.state.revisions.get(key, 0):
-                self.state.learn(key, value, receipt.revision, transaction.records[key])
-        for conversation, sized in transaction.appended.items():
-            self.log.appended(conversation, sized)
-        if transaction.purge:
-            self.log.drop_rewritten()
-        if receipt.revision == self.revision + 1:  # last, so that an interrupt above leads to a new read
-            self.revision = receipt.revision
-        return True
+    def erase(self) -> None:
+        """Delete all that is stored and cached of the user."""
+        self.store.erase(self.user)
+        self._replica.clear()
 
-    def _find_key(self, documents: list[Document]) -> None:
-        settings = self.common.settings
-        if found := next((document for document in documents if document.key == DATA_KEY), None):
-            if not found.value:
-                raise StoreError(
-                    "This user's records are being encrypted. Wait for `galpi encrypt`, or run it again."
-                )
-            self.cipher = self.cipher or settings.unwrap(self.user, found.value)
-            self.state.revisions[DATA_KEY] = found.revision
-        elif not self.cipher and settings.current.key_proof and not settings.reload().encrypting:
-            settings.check_key()
-            raise StoreError("The store is encrypted, but this user's records have no data key.")
+
+class Transaction(Writes):
+    """One commit in the making. It applies only if no record that it read or wrote has changed meanwhile."""
+
+    def __init__(self, session: UserSession) -> None:
+        super().__init__()
+        self.session = session
+
+    def get(self, kind: type[R], id: str) -> R | None:
+        """The record as this transaction would leave it. The commit is checked against it."""
+        key = record_key(kind, id)
+        self.watched.add(key)
+        if key in self.records:
+            return cast("R | None", self.records[key])
+        return self.session.table(kind).get(id)
+
+    def put(self, id: str, record: R) -> R:
+        self.records[record_key(type(record), id)] = record
+        return record
+
+    def remove(self, kind: type[Record], id: str) -> None:
+        self.records[record_key(kind, id)] = None
+
+    def removes(self, kind: type[Record], id: str) -> bool:
+        """Whether this transaction removes the record."""
+        key = record_key(kind, id)
+        return key in self.records and self.records[key] is None
+
+    def edit(self, kind: type[R], id: str) -> R:
+        """A copy of the record, or a new one, which is written as it stands when the plan returns."""
+        record = self.records.get(record_key(kind, id))
+        if record is not None:
+            return cast(R, record)
+        return self.put(id, copy(self.get(kind, id) or kind()))
+
+    def conversation(self, conversation: str) -> ConversationRecord:
+        """The conversation's record, to edit."""
+        return self.edit(ConversationRecord, conversation)
+
+    def exclusive(self) -> None:
+        """Conflict with every other exclusive transaction of this user, and with no turn.
+
+        Whatever removes content is exclusive, and so must be whatever stores something derived from
+        content. Then neither can miss the other.
+        """
+        self.edit(Account, "")
+
+    def announce(self, removal: Removal) -> None:
+        """Have each layer remove, in this transaction, what it derived from the content."""
+        self.exclusive()
+        self.purge = True
+        for hook in self.session.hooks.on_removal:
+            hook(self, removal)

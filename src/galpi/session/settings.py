@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -12,11 +13,24 @@ from galpi.privacy.retention import Retention
 from galpi.stores.contract import SHARED, Commit, Scan, Store
 
 FRESH_SECONDS = 1.0
-_SPACE = _KEY = "settings"
-_PROOF, _PREVIOUS, _USER = "proof", "previous", "user\0"  # the places that keys are bound to
+_SPACE = "settings"
+_KEY = "settings"
+# Associated data, which binds each value that the master key seals to its purpose.
+_PROOF = "proof"
+_PREVIOUS = "previous"
+_USER = "user\0"
+
+
+class DataKey(NamedTuple):
+    """The key that encrypts one user's values."""
+
+    cipher: Cipher
+    wrapped: bytes  # sealed with the master key, as it is stored
 
 
 class SettingsDocument(Struct, omit_defaults=True):
+    """The settings as they are stored."""
+
     retention: Retention = Retention()
     key_proof: bytes = b""  # opens only with the master key
     previous_key: bytes = b""  # sealed with the master key, until a rotation has finished
@@ -24,17 +38,19 @@ class SettingsDocument(Struct, omit_defaults=True):
 
 
 class StoreSettings:
+    """Reads and changes the stored settings, and holds the master key, which wraps each user's data key."""
+
     def __init__(self, store: Store, key: bytes | None) -> None:
         self._store = store
         self._master = Cipher(key) if key else None
         self.reload()
         if self._master and not self._stored.key_proof and not store.users(limit=1):
-            self.update(self._claim_for_key)
+            self.update(self._mark_encrypted)
         self.check_key()
 
     @property
     def current(self) -> SettingsDocument:
-        """At most a second old."""
+        """The settings, at most a second old."""
         return self._stored if time.monotonic() < self._fresh_until else self.reload()
 
     def reload(self) -> SettingsDocument:
@@ -42,15 +58,19 @@ class StoreSettings:
         return self._stored
 
     def update(self, alter: Callable[[SettingsDocument], None]) -> None:
+        """Store what `alter` changes in a copy of the settings, trying again if another writer came first."""
         while True:
             commit, before = self._read()
-            alter(stored := msgspec.structs.replace(before))
-            commit.documents, commit.purge = [(_SPACE, _KEY, msgspec.json.encode(stored))], True
-            if stored == before or self._store.commit(SHARED, commit):
-                self._stored = stored
+            after = msgspec.structs.replace(before)
+            alter(after)
+            commit.documents = [(_SPACE, _KEY, msgspec.json.encode(after))]
+            commit.purge = True
+            if after == before or self._store.commit(SHARED, commit):
+                self._stored = after
                 return
 
     def check_key(self) -> None:
+        """Raise unless this process has the store's master key, or neither has one."""
         proof = self._stored.key_proof
         if proof and not self._master:
             raise StoreError("This store is encrypted. Open it with its key: Memory(..., key=...).")
@@ -62,31 +82,38 @@ class StoreSettings:
         if self._master and self._master.try_open(proof, _PROOF) is None:
             raise StoreError("The key does not open this store. It is the wrong key, or it has been rotated.")
 
-    def new_data_key(self, user: str) -> tuple[Cipher, bytes] | None:
-        """A key for a new user, and its wrapped form. None if the store is not encrypted."""
+    def new_data_key(self, user: str) -> DataKey | None:
+        """A key for a new user. None if the store is not encrypted."""
         self.reload()  # another process may just have encrypted the store or rotated its key
         self.check_key()
-        return (cipher := Cipher(new_key()), self.wrap(user, cipher)) if self._master else None
+        if not self._master:
+            return None
+        cipher = Cipher(new_key())
+        return DataKey(cipher, self.wrap(user, cipher))
 
     def wrap(self, user: str, cipher: Cipher) -> bytes:
+        """The user's data key, sealed with the master key."""
         assert self._master
         return self._master.seal(cipher.key, _USER + user)
 
     def is_current(self, user: str, wrapped: bytes) -> bool:
+        """Whether the data key is wrapped with the present master key."""
         return bool(self._master and self._master.try_open(wrapped, _USER + user))
 
     def unwrap(self, user: str, wrapped: bytes) -> Cipher:
-        place = _USER + user
-        if key := self._master and self._master.try_open(wrapped, place):
+        """Open a data key with the master key, or during a rotation with the previous one."""
+        associated_data = _USER + user
+        if self._master and (key := self._master.try_open(wrapped, associated_data)):
             return Cipher(key)
         previous = self.reload().previous_key
         self.check_key()
         if not (self._master and previous):
             raise StoreError("This user's records are encrypted with a key other than the store's.")
-        return Cipher(Cipher(self._master.open(previous, _PREVIOUS)).open(wrapped, place))
+        previous_master = Cipher(self._master.open(previous, _PREVIOUS))
+        return Cipher(previous_master.open(wrapped, associated_data))
 
     def change_key(self, key: bytes) -> None:
-        """From here on only the new key opens the store, and it opens all of it."""
+        """Set the master key. From here on only the new key opens the store, and it opens all of it."""
         new = Cipher(key)
 
         def alter(stored: SettingsDocument) -> None:
@@ -96,18 +123,21 @@ class StoreSettings:
             if stored.previous_key or stored.encrypting:
                 raise StoreError("An earlier change of key is unfinished. Run it again with the current key.")
             stored.previous_key = new.seal(self._master.key, _PREVIOUS) if self._master else b""
-            stored.key_proof, stored.encrypting = new.seal(b"", _PROOF), not self._master
+            stored.key_proof = new.seal(b"", _PROOF)
+            stored.encrypting = not self._master
 
         self.update(alter)
         self._master = new
 
-    def _claim_for_key(self, stored: SettingsDocument) -> None:
+    def _mark_encrypted(self, stored: SettingsDocument) -> None:
         if self._master and not stored.key_proof:
             stored.key_proof = self._master.seal(b"", _PROOF)
 
     def _read(self) -> tuple[Commit, SettingsDocument]:
-        seen = self._store.read(SHARED, scans=[Scan(_SPACE, _KEY, _KEY)])
-        _, value, revision = seen.documents[0][0] if seen.documents[0] else (_KEY, b"{}", 0)
-        self._stored = stored = msgspec.json.decode(value, type=SettingsDocument)
+        """Read the settings. The commit is empty, and applies only while they stay as they are."""
+        snapshot = self._store.read(SHARED, scans=[Scan(_SPACE, _KEY, _KEY)])
+        _, value, revision = snapshot.documents[0][0] if snapshot.documents[0] else (_KEY, b"{}", 0)
+        stored = msgspec.json.decode(value, type=SettingsDocument)
+        self._stored = stored
         self._fresh_until = time.monotonic() + FRESH_SECONDS
-        return Commit(seen.epoch, [(_SPACE, _KEY, revision)]), stored
+        return Commit(snapshot.epoch, [(_SPACE, _KEY, revision)]), stored

@@ -1,4 +1,4 @@
-"""Caches that higher layers hang on a ledger or on a conversation's tail."""
+"""Caches that higher layers keep in a user's session, or beside a conversation's cached messages."""
 
 from typing import Any, TypeVar
 
@@ -6,9 +6,11 @@ T = TypeVar("T")
 
 
 class CacheSlots(dict[type, Any]):
+    """One cache of each class."""
+
     def of(self, kind: type[T]) -> T:
         """The one of its kind, made at first use."""
         if kind not in self:
             self[kind] = kind()
-        attachment: T = self[kind]
-        return attachment
+        slot: T = self[kind]
+        return slot
