@@ -20,7 +20,8 @@ class Admin:
     """Upkeep of a whole store, as `Memory.admin`."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._sessions = engine, engine.sessions
+        self._engine = engine
+        self._sessions = engine.sessions
 
     def retention(self) -> Retention:
         """The store's own. `Memory(..., retention=...)` sets it."""

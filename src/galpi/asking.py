@@ -9,11 +9,16 @@ from galpi.models.model import Model
 from galpi.turn import Turn
 
 
-class Asking:
-    """Yields the answer's text: piece by piece when streaming, or else whole, once it is stored."""
+class ModelTurn:
+    """Runs a turn through the Memory's model, for `ask` and `stream`.
+
+    It yields the answer's text: piece by piece when streaming, or else whole, once it is stored.
+    """
 
     def __init__(self, turn: Turn, model: Model, stream: bool) -> None:
-        self._turn, self._model, self._stream = turn, model, stream
+        self._turn = turn
+        self._model = model
+        self._stream = stream
         self._answer: Message | None = None
         self._streamed = False
 
@@ -42,6 +47,7 @@ class Asking:
             yield rest
 
     def _take(self, item: str | Message) -> str:
+        """Note a piece or the whole answer, and return what the caller is to see of it now."""
         if isinstance(item, str):
             self._turn.write(item)
             self._streamed = self._streamed or (self._stream and bool(item))
@@ -52,6 +58,7 @@ class Asking:
         return ""
 
     def _rest(self) -> str:
+        """The answer's text, unless it was streamed."""
         # The stored answer may be masked, so the caller gets the model's own unless it is a replay.
         answer = self._turn.answer if self._turn.replayed else self._answer
         return answer.text if answer and not self._streamed else ""

@@ -1,13 +1,13 @@
 """One conversation of one user."""
 
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from msgspec.structs import replace as replaced
 
-from galpi.asking import Asking
+from galpi.asking import ModelTurn
 from galpi.async_twin import async_twin
 from galpi.context.context import Context
 from galpi.context.policy import Policy
@@ -25,17 +25,17 @@ from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.turn import Turn
 from galpi.turns import browsing, edits
-from galpi.turns.composing import compose, read_context_options
-from galpi.turns.request import TurnRequest
-from galpi.turns.resending import read_resent
-from galpi.turns.retries import add_once, undo_once
-from galpi.turns.state import fresh_footing, read_question
+from galpi.turns.composing import compose
+from galpi.turns.request import TurnRequest, read_client_messages, read_context_options, read_question
+from galpi.turns.state import state_for_question
 from galpi.turns.traces import stored_trace, stored_usage
 
 MessageId = str | Message
 
 
 class TurnOptions(TypedDict, total=False):
+    """The keyword arguments of `Conversation.turn`."""
+
     system: str | None
     tools: Iterable[object] | None
     documents: Iterable[object] | None
@@ -54,7 +54,8 @@ class Conversation:
 
     def __init__(self, engine: Engine, user: object, id: object) -> None:
         self._engine = engine
-        self.user, self.id = limits.checked_id(user, "user id"), limits.checked_id(id, "conversation id")
+        self.user = limits.checked_id(user, "user id")
+        self.id = limits.checked_id(id, "conversation id")
 
     def __repr__(self) -> str:
         return f"<Conversation {self.id!r} of {self.user!r}>"
@@ -78,17 +79,24 @@ class Conversation:
         is stored with a new question. `replace` swaps the last turn in one commit: with a question it edits,
         and without one it regenerates. `timeout` is how many seconds to wait for the conversation.
         """
-        asked = None if question is None and replace is not None else read_question(question)
+        regenerates = question is None and replace is not None
+        asked = None if regenerates else read_question(question)
         if asked and metadata is not None:
             asked[-1] = replaced(asked[-1], metadata=asked[-1].metadata | limits.checked_metadata(metadata))
         elif metadata:
             raise InputError("metadata goes with a question. Give the question again, or pass it to reply().")
-        context_options = read_context_options(self._engine, system, tools, documents, budget)
-        request = None if request_id is None else limits.checked_id(request_id, "request_id")
-        old = None if replace is None else _id_of(replace)
-        return Turn(
-            self._engine, TurnRequest(self.user, self.id, asked, request, old), context_options, timeout
+        options = read_context_options(
+            self._engine, system=system, tools=tools, documents=documents, budget=budget
         )
+        request = TurnRequest(
+            user=self.user,
+            conversation=self.id,
+            question=asked,
+            options=options,
+            id=_checked_request_id(request_id),
+            replace=_optional_id(replace),
+        )
+        return Turn(self._engine, request, timeout)
 
     def turn_for(
         self,
@@ -105,29 +113,33 @@ class Conversation:
         A history that stops before the last turn regenerates or edits it. Where no history shows that,
         as on the first turn, `replace_last` does. One that differs earlier raises `ConflictError`.
         """
-        engine, sent = self._engine, read_resent(messages, replace_last)
-        context_options = read_context_options(engine, sent.system, tools, None, budget)
-        request = None if request_id is None else limits.checked_id(request_id, "request_id")
-        return Turn(
-            engine,
-            TurnRequest(self.user, self.id, sent.question, request, resent=sent),
-            context_options,
-            timeout,
+        client = read_client_messages(messages, replace_last)
+        options = read_context_options(
+            self._engine, system=client.system, tools=tools, documents=None, budget=budget
         )
+        request = TurnRequest(
+            user=self.user,
+            conversation=self.id,
+            question=client.question,
+            options=options,
+            id=_checked_request_id(request_id),
+            client=client,
+        )
+        return Turn(self._engine, request, timeout)
 
     def ask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
         """A whole turn through the Memory's model. `options` are those of `turn`."""
-        return "".join(self._asking(question, options, stream=False).pieces())
+        return "".join(self._model_turn(question, options, stream=False).pieces())
 
     async def aask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
-        return "".join([text async for text in self._asking(question, options, stream=False).apieces()])
+        return "".join([text async for text in self._model_turn(question, options, stream=False).apieces()])
 
     def stream(self, question: object = None, **options: Unpack[TurnOptions]) -> Generator[str, None, None]:
         """Like `ask`, in pieces. If it is closed early, what came is stored, marked as interrupted."""
-        return self._asking(question, options, stream=True).pieces()
+        return self._model_turn(question, options, stream=True).pieces()
 
     def astream(self, question: object = None, **options: Unpack[TurnOptions]) -> AsyncGenerator[str, None]:
-        return self._asking(question, options, stream=True).apieces()
+        return self._model_turn(question, options, stream=True).apieces()
 
     def context(
         self,
@@ -141,25 +153,30 @@ class Conversation:
         policy: Policy | None = None,
     ) -> Context:
         """The context that a turn would get, storing nothing. `at` stands for now."""
-        engine, asked = self._engine, read_question(question)
-        now = None if at is None else limits.checked_time(at, "at")
-        context_options = read_context_options(engine, system, tools, documents, budget, policy, now)
+        engine = self._engine
+        asked = read_question(question)
+        now = datetime.now(UTC) if at is None else limits.checked_time(at, "at")
+        options = read_context_options(
+            engine, system=system, tools=tools, documents=documents, budget=budget, policy=policy
+        )
         with self._session() as session:
             session.refresh(self.id)
             if engine.mask and engine.mask.before_model:
                 asked = engine.masked(asked, next(session.log.newest_first(self.id), None))
-            footing = fresh_footing(session, self.id, asked)
-            frame, calls = compose(engine, session, self.id, context_options, footing.running, footing.stored)
-        return frame.completed(calls, context_options.tokenizer)
+            state = state_for_question(session, self.id, asked)
+            prefix, calls = compose(
+                engine, session, self.id, options, state.messages, superseded=state.stored, now=now
+            )
+        return prefix.completed(calls, options.tokenizer)
 
     def query(self, question: str) -> str:
         """A follow-up as a stand-alone search query, for your own retriever. Nothing is stored."""
-        return self._querying(question)()
+        return self._prepare_query(question)()
 
     async def aquery(self, question: str) -> str:
         from galpi.threads import in_model_thread, in_thread
 
-        return await in_model_thread(await in_thread(lambda: self._querying(question)))
+        return await in_model_thread(await in_thread(lambda: self._prepare_query(question)))
 
     def add(
         self, messages: object, *, at: datetime | None = None, request_id: str | None = None
@@ -168,11 +185,12 @@ class Conversation:
 
         `at` is when they were said. Their order is that of the commits, whatever `at` says.
         """
-        given, said = read_messages(messages), None if at is None else limits.checked_time(at, "at")
+        given = read_messages(messages)
+        said_at = None if at is None else limits.checked_time(at, "at")
         with self._session() as session:
             expiry.sweep(session)  # or this write would revive an expired conversation
             stored = session.update(
-                lambda change: add_once(self._engine, change, self.id, given, said, request_id), current=True
+                lambda change: edits.add_once(self._engine, change, self.id, given, said_at, request_id), current=True
             )
             self._engine.written(session, self.id, stored)
         return list(map(detached, stored))
@@ -222,12 +240,13 @@ class Conversation:
 
     def exists(self) -> bool:
         """Whether it has been written to, and not erased since."""
-        return self._head().exists
+        return self._record().exists
 
     @property
     def title(self) -> str:
         """The title given, or else the start of the first question."""
-        return (record := self._head()).title or record.opening
+        record = self._record()
+        return record.title or record.opening
 
     @property
     def summary(self) -> str:
@@ -239,7 +258,7 @@ class Conversation:
     @property
     def metadata(self) -> Json:
         """What `update` set. It is never sent to a model."""
-        return limits.checked_metadata(self._head().metadata)
+        return limits.checked_metadata(self._record().metadata)
 
     def update(
         self,
@@ -248,7 +267,7 @@ class Conversation:
         retention: Retention | None = None,
     ) -> None:
         """Set what is given and leave the rest. `metadata` replaces the old as a whole."""
-        plan = edits.updating(self._engine, self.id, title, metadata, retention)
+        plan = edits.plan_update(self._engine, self.id, title, metadata, retention)
         with self._session() as session:
             session.update(plan)
 
@@ -270,22 +289,25 @@ class Conversation:
 
     def delete(self, ids: MessageId | Iterable[MessageId]) -> None:
         """Delete messages and all that was derived from them. A call and its results go together."""
-        wanted = list(map(_id_of, ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]))
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            ids = [ids]
+        wanted = [_id_of(id) for id in ids]
         with self._session() as session:
             for batch in edits.deletion_batches(session, self.id, wanted):
                 count = session.update(partial(edits.delete, conversation=self.id, ids=batch))
-                self._removed(session, "delete", count)
+                self._after_removal(session, "delete", count)
 
     def undo(self, *, request_id: str | None = None) -> list[Message]:
         """Remove the last turn and return its messages."""
         with self._session() as session:
-            turn = session.update(lambda change: undo_once(change, self.id, request_id))
-            self._removed(session, "undo", len(turn))
+            turn = session.update(lambda change: edits.undo(change, self.id, request_id))
+            self._after_removal(session, "undo", len(turn))
         return list(map(detached, turn))
 
     def fork(self, new_id: str, at_message: MessageId | None = None) -> "Conversation":
         """A copy up to and including `at_message`, or of all, under an id that was never used."""
-        new, last = Conversation(self._engine, self.user, new_id), _optional_id(at_message)
+        new = Conversation(self._engine, self.user, new_id)
+        last = _optional_id(at_message)
         with self._session() as session:
             session.update(lambda change: forking.fork(change, self.id, new.id, last))
             self._engine.written(session, new.id)
@@ -315,12 +337,12 @@ class Conversation:
     def _session(self) -> UserSession:
         return self._engine.session(self.user)
 
-    def _head(self) -> ConversationRecord:
+    def _record(self) -> ConversationRecord:
         with self._session() as session:
             session.refresh()
             return session.conversation(self.id)
 
-    def _asking(self, question: object, options: TurnOptions, *, stream: bool) -> Asking:
+    def _model_turn(self, question: object, options: TurnOptions, *, stream: bool) -> ModelTurn:
         if self._engine.model is None:
             raise InputError(
                 'There is no model to ask. Use Memory(..., model="provider:name"), or chat.turn().'
@@ -329,11 +351,12 @@ class Conversation:
             raise InputError(
                 f"A turn has no option {min(unknown)!r}. The model's own go in Memory(model_options=...)."
             )
-        return Asking(self.turn(question, **options), self._engine.model, stream)
+        return ModelTurn(self.turn(question, **options), self._engine.model, stream)
 
-    def _querying(self, question: str) -> Callable[[], str]:
+    def _prepare_query(self, question: str) -> Callable[[], str]:
         """Reads the store, and returns the part that waits for the model."""
-        engine, question = self._engine, limits.checked_text(question, "The question")
+        engine = self._engine
+        question = limits.checked_text(question, "The question")
         with self._session() as session:
             session.refresh(self.id)
             recent = recent_talk(session, self.id, question)
@@ -341,7 +364,7 @@ class Conversation:
             question = engine.masked_text(question)
         return lambda: stand_alone(question, recent, engine.digest_model)
 
-    def _removed(self, session: UserSession, action: str, count: int) -> None:
+    def _after_removal(self, session: UserSession, action: str, count: int) -> None:
         if count:
             self._engine.written(session, self.id)
             audit.record(self._engine.sessions.store, self.user, action, self.id, count)
@@ -353,3 +376,7 @@ def _id_of(message: MessageId) -> str:
 
 def _optional_id(message: MessageId | None) -> str | None:
     return None if message is None else _id_of(message)
+
+
+def _checked_request_id(request_id: str | None) -> str | None:
+    return None if request_id is None else limits.checked_id(request_id, "request_id")

@@ -1,4 +1,4 @@
-"""The way in."""
+"""`Memory`, the entry point: it opens a store and puts the parts together."""
 
 import atexit
 import time
@@ -42,7 +42,7 @@ class Memory:
     - `digest_model`: another model than the chat's for summaries, facts and queries.
     - `embedder`: a Hugging Face ONNX model's name, `"provider:name"` or a function.
     - `policy`: the default budget, and how a budget is spent. `Policy.auto()` if None.
-    - `long_term`: whether memory crosses conversations for users who have not chosen.
+    - `long_term`: whether memory crosses conversations for users who have not chat_model.
     - `mask`: what is hidden before it is stored.
     - `key`: encrypts the store. 32 random bytes, or their base64.
     - `retention`: saved in the store. None leaves it as it is.
@@ -76,27 +76,28 @@ class Memory:
             if not isinstance(value, kind | None):
                 raise InputError(f"{name} must be {wanted}, not {value!r:.60}.")
         policy = policy or Policy.auto()
-        chosen = None if model is None else model_for(model, model_options)
-        tokenizer = tokenizer_for(policy.tokenizer or (chosen.tokenizer if chosen else None))
+        chat_model = None if model is None else model_for(model, model_options)
+        tokenizer = tokenizer_for(policy.tokenizer or (chat_model.tokenizer if chat_model else None))
         masking = mask if isinstance(mask, Mask | None) else Mask(mask)
-        master, zone = None if key is None else read_key(key), _zone(timezone)
+        master_key = None if key is None else read_key(key)
+        zone = _zone(timezone)
         retriever = Retriever(embedder, masking)
         checked_count(cache_bytes, "cache_bytes")
 
-        def keep(stored: SettingsDocument) -> None:
+        def set_retention(stored: SettingsDocument) -> None:
             stored.retention = retention or stored.retention
 
         with ExitStack() as on_failure:
             store = open_store(location)
             on_failure.callback(store.close)
-            sessions = SessionCache(store, master, tokenizer, cache_bytes)
+            sessions = SessionCache(store, master_key, tokenizer, cache_bytes)
             if retention:
-                sessions.settings.update(keep)
+                sessions.settings.update(set_retention)
             self._engine = Engine(
                 sessions,
                 policy=policy,
-                model=chosen,
-                digest_model=_digest_model(digest_model, model, model_options) or chosen,
+                model=chat_model,
+                digest_model=_digest_model(digest_model, model, model_options) or chat_model,
                 retriever=retriever,
                 mask=masking,
                 long_term=bool(long_term),

@@ -18,7 +18,6 @@ from galpi.messages.limits import MAX_MESSAGE_BYTES, check_size, checked_metadat
 from galpi.messages.message import Message, Text
 from galpi.messages.reading import read_messages
 from galpi.turns.collector import outside_collector
-from galpi.turns.composing import ContextOptions
 from galpi.turns.request import TurnRequest
 from galpi.turns.run import TurnRun
 from galpi.turns.state import answers_waiting_calls
@@ -27,20 +26,15 @@ from galpi.turns.state import answers_waiting_calls
 class Turn:
     """Use it with `with` or `async with`. Entering waits for the conversation and builds the context."""
 
-    def __init__(
-        self, engine: Engine, request: TurnRequest, context_options: ContextOptions, timeout: float
-    ) -> None:
+    def __init__(self, engine: Engine, request: TurnRequest, timeout: float) -> None:
         if not isinstance(timeout, int | float) or not timeout >= 0:
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}.")
-        self._engine, self._request, self._context_options, self._timeout = (
-            engine,
-            request,
-            context_options,
-            timeout,
-        )
-        self._exchange: TurnRun | None = None
-        self._written: list[str] = []
-        self._written_length = 0
+        self._engine = engine
+        self._request = request
+        self._timeout = timeout
+        self._run: TurnRun | None = None
+        self._written: list[str] = []  # the pieces given to `write`
+        self._written_bytes = 0
         self._before_calls: list[str] = []  # written before the calls that were added last
 
     @property
@@ -61,7 +55,7 @@ class Turn:
     @property
     def request_id(self) -> str:
         """The one given, or else a generated one."""
-        return self._entered.request.id or ""
+        return self._entered.request_id
 
     @property
     def replayed(self) -> bool:
@@ -75,83 +69,91 @@ class Turn:
 
     def add(self, message: object) -> None:
         """Note tool calls or their results. They are stored with the reply."""
-        if exchange := self._unanswered():
-            exchange.extend(added := self._checked(read_messages(message, "assistant")))
-            is_unanswered_call = added and all(message.tool_calls for message in added)
-            self._before_calls = [*self._before_calls, *self._written] if is_unanswered_call else []
-            self._written, self._written_length = [], 0
+        if not self._is_open():
+            return
+        added = self._checked(read_messages(message, "assistant"))
+        self._entered.extend(added)
+        only_calls = added and all(message.tool_calls for message in added)
+        self._before_calls = [*self._before_calls, *self._written] if only_calls else []
+        self._written = []
+        self._written_bytes = 0
 
     def write(self, text: str | None) -> None:
         """Note a piece of a streamed answer. `reply()` with no argument stores the pieces."""
         if not isinstance(text, str | None):
             raise InputError(f"turn.write takes a string, not {type(text).__name__}.")
-        if self._unanswered() and text:
-            check_size(self._written_length + (size := len(text.encode(errors="replace"))), MAX_MESSAGE_BYTES)
-            self._written_length += size
+        if self._is_open() and text:
+            size = len(text.encode(errors="replace"))
+            check_size(self._written_bytes + size, MAX_MESSAGE_BYTES)
+            self._written_bytes += size
             self._written.append(text)
 
     def reply(self, answer: object = None, *, metadata: Mapping[str, Any] | None = None) -> Message:
         """Commit the turn, and return the stored answer that counts: on a replay, the first."""
-        if not (exchange := self._unanswered()):
+        if not self._is_open():
             assert self.answer
             return self.answer
         if hasattr(answer, "__next__"):
             raise InputError("turn.reply takes a whole answer. Pass each piece of a stream to turn.write.")
-        footing = exchange.footing
+        run = self._entered
         ending = self._partial_text() if answer is None else self._checked(read_messages(answer, "assistant"))
-        last = footing.running[-1] if len(footing.running) > footing.kept else None
-        if last and last.role == "assistant" and [m.content for m in ending] in ([], [last.content]):
-            ending = [footing.running.pop()]  # the answer was given to `add`
+        added = run.state.unstored
+        if (
+            added
+            and added[-1].role == "assistant"
+            and [m.content for m in ending] in ([], [added[-1].content])
+        ):
+            ending = [run.state.messages.pop()]  # the answer was given to `add`
         if not ending or ending[-1].role != "assistant":
             raise InputError(
                 "turn.reply needs the assistant's answer, or text given to turn.write before it."
             )
         if metadata is not None:
             ending[-1] = replace(ending[-1], metadata=ending[-1].metadata | checked_metadata(metadata))
-        return exchange.commit(ending, done=True)
+        return run.commit(ending, done=True)
 
     areply = async_twin(reply)
 
     def __enter__(self) -> Self:
-        exchange = self._begin()
+        run = self._new_run()
         try:
-            while ahead := exchange.attempt():
-                signal, seconds = self._pause(exchange, ahead)
+            while ahead := run.attempt():
+                signal, seconds = self._pause(run, ahead)
                 wait([signal], seconds)
         except BaseException as error:
-            exchange.report(error)
-            exchange.lease.release()
+            run.report(error)
+            run.lease.release()
             raise
-        self._exchange = exchange
+        self._run = run
         return self
 
     async def __aenter__(self) -> Self:
         from galpi.threads import in_order, in_thread, signalled
 
-        exchange = self._begin()
+        run = self._new_run()
         try:
             async with in_order((id(self._engine), self._request.user, self._request.conversation)):
-                ahead = await in_thread(exchange.attempt)
+                ahead = await in_thread(run.attempt)
             while ahead:
-                await signalled(*self._pause(exchange, ahead))
-                ahead = await in_thread(exchange.attempt)
+                await signalled(*self._pause(run, ahead))
+                ahead = await in_thread(run.attempt)
         except BaseException as error:
-            exchange.report(error)
-            await in_thread(exchange.lease.release)
+            run.report(error)
+            await in_thread(run.lease.release)
             raise
-        self._exchange = exchange
+        self._run = run
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        exchange = self._entered
-        if exchange.answer:
-            exchange.report(error)
+        run = self._entered
+        if run.answer:
+            run.report(error)
             return
         cause = error or InputError("The turn ended without turn.reply(), so it has no answer.")
-        if exchange.lease.ended:  # its Memory was closed
-            exchange.report(cause)
+        if run.lease.ended:  # its Memory was closed
+            run.report(cause)
         else:
-            outside_collector(lambda: self._give_up(exchange, cause))
+            outside_collector(lambda: self._give_up(run, cause))
         if error is None:
             raise cause
 
@@ -165,38 +167,42 @@ class Turn:
 
     @property
     def _entered(self) -> TurnRun:
-        if self._exchange is None:
+        if self._run is None:
             raise InputError("Enter the turn first: `with chat.turn(...) as turn:`.")
-        return self._exchange
+        return self._run
 
-    def _begin(self) -> TurnRun:
-        if self._exchange:
+    def _new_run(self) -> TurnRun:
+        if self._run:
             raise InputError("A turn runs once. Call chat.turn() again.")
-        return TurnRun(self._engine, replace(self._request), self._context_options)
+        return TurnRun(self._engine, self._request)
 
-    def _pause(self, exchange: TurnRun, ahead: str) -> tuple[Future[None], float]:
-        left = exchange.lease.began + self._timeout - time.monotonic()
+    def _pause(self, run: TurnRun, ahead: str) -> tuple[Future[None], float]:
+        """What to wait for before the next attempt, and for how long. Raises once the timeout has passed."""
+        left = run.lease.began + self._timeout - time.monotonic()
         if left <= 0:
             raise BusyError(
-                f"Another turn held the conversation {exchange.request.conversation!r} for over "
+                f"Another turn held the conversation {run.request.conversation!r} for over "
                 f"{self._timeout:g} seconds. Try again, or raise the timeout."
             )
-        signal, seconds = exchange.lease.pause_behind(ahead)
+        signal, seconds = run.lease.pause_behind(ahead)
         return signal, min(seconds, left)
 
-    def _unanswered(self) -> TurnRun | None:
-        """None on a replay, where all that the caller does is ignored."""
-        exchange = self._entered
-        if exchange.lease.ended and not exchange.replayed:
-            exchange.engine.check_open()
+    def _is_open(self) -> bool:
+        """False on a replay, where all that the caller does is ignored. Raises if the turn has ended."""
+        run = self._entered
+        if run.replayed:
+            return False
+        if run.lease.ended:
+            run.engine.check_open()
             raise InputError("This turn has ended. Start another with chat.turn().")
-        return None if exchange.replayed else exchange
+        return True
 
     def _partial_text(self) -> list[Message]:
         return [Message("assistant", clean_text("".join(self._written)))] if self._written else []
 
     def _checked(self, messages: list[Message]) -> list[Message]:
-        unit = last_unit(self._entered.footing.running)
+        """Refuse what cannot come next. Text written before a call becomes part of its message."""
+        unit = last_unit(self._entered.state.messages)
         for message in messages:
             if message.role not in ("assistant", "tool"):
                 raise InputError(
@@ -212,12 +218,13 @@ class Turn:
             messages[0] = with_content(messages[0], (Text(self._partial_text()[0].text), *messages[0].parts))
         return messages
 
-    def _give_up(self, exchange: TurnRun, cause: BaseException) -> None:
+    def _give_up(self, run: TurnRun, cause: BaseException) -> None:
+        """End a turn that has no answer, keeping what a retry can use."""
         self._written[:0] = self._before_calls  # calls with no result are dropped, but not the text shown
         try:
-            exchange.interrupt(self._partial_text())
+            run.interrupt(self._partial_text())
         except GalpiError as failure:
             cause.add_note(f"The interrupted turn could not be stored: {failure}")
         finally:
-            exchange.lease.release()
-            exchange.report(cause)
+            run.lease.release()
+            run.report(cause)

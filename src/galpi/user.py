@@ -48,16 +48,19 @@ class User:
         limit = None if limit is None else limits.checked_count(limit, "limit")
         with self._session() as session:
             session.refresh()
-            heads = {id: record for id, record in session.table(ConversationRecord).items() if record.exists}
-        order = sorted(((record.updated, id) for id, record in heads.items()), reverse=True)
+            records = {
+                id: record for id, record in session.table(ConversationRecord).items() if record.exists
+            }
+        order = sorted(((record.updated, id) for id, record in records.items()), reverse=True)
         if before is not None:
-            end = _place_of(before, heads)
+            end = _place_of(before, records)
             order = [place for place in order if place < end]
-        return [_info(id, heads[id]) for _, id in order[:limit]]
+        return [_info(id, records[id]) for _, id in order[:limit]]
 
     def search(self, query: str, limit: int = 10) -> list[Found]:
         """The messages that match, best first, from all conversations whatever the consent."""
-        words, limit = limits.checked_text(query, "The query"), limits.checked_count(limit, "limit")
+        words = limits.checked_text(query, "The query")
+        limit = limits.checked_count(limit, "limit")
         with self._session() as session:
             session.refresh()
             return self._engine.retriever.search(session, words, datetime.now(self._engine.timezone), limit)
@@ -82,7 +85,8 @@ class User:
 
     def correct(self, fact_id: str | Fact, text: str) -> Fact:
         """Reword a fact, under a new id. It reaches the same conversations; its turns are forgotten."""
-        id, text = _id_of(fact_id), limits.checked_text(text, "The fact")
+        id = _id_of(fact_id)
+        text = limits.checked_text(text, "The fact")
         with self._session() as session:
             session.refresh()
             return self._engine.facts.correct(session, id, text)
@@ -191,12 +195,12 @@ def _info(id: str, record: ConversationRecord) -> ConversationInfo:
 
 
 def _place_of(
-    before: ConversationInfo | datetime | str, heads: dict[str, ConversationRecord]
+    before: ConversationInfo | datetime | str, records: dict[str, ConversationRecord]
 ) -> tuple[datetime, str]:
     if isinstance(before, ConversationInfo):
         return before.updated_at, before.id
     if not isinstance(before, str):
         return limits.checked_time(before, "before"), ""
-    if before not in heads:
+    if before not in records:
         raise NotFoundError(f"There is no conversation {before!r} to page from.")
-    return heads[before].updated, before
+    return records[before].updated, before

@@ -1,1 +1,1 @@
-"""What the public classes do behind their methods: a running turn, a context from a ledger, stored traces."""
+"""What a conversation's methods do: running a turn, building its context, editing and reading history."""

@@ -13,25 +13,29 @@ from msgspec import Struct
 from galpi.messages.message import Message
 from galpi.messages.transcript import visible_texts
 from galpi.session.erasures import Erasure, lines_of
-from galpi.turns.state import matches_stored
+from galpi.turns.matching import matches_stored
 
-MOST_READINGS = 256  # followed at once, so that a history which repeats itself takes linear time
+MOST_PAIRINGS = 256  # followed at once, so that a history which repeats itself takes linear time
 
 
 class Fit(IntEnum):
+    """How much of the stored conversation a client's history repeats."""
+
     NONE = 0
     LATEST = 1  # the client holds only the latest turns
     WHOLE = 2
 
 
-class _Line(Struct, gc=False):
+class _SentLine(Struct, gc=False):
+    """One spoken text of the client's history."""
+
     role: str
     text: str
     message: int  # which of the sent messages says it
     run: int  # the line at which its speaker began
 
 
-class _Reading(NamedTuple):
+class _Pairing(NamedTuple):
     """One way to pair the lines, from the newest back."""
 
     known: int  # the lines after these are new to the store
@@ -39,21 +43,27 @@ class _Reading(NamedTuple):
 
 
 class _Gap(NamedTuple):
+    """A run of positions whose messages are gone or were edited."""
+
     size: int
     deleted: bool  # if not, it is left by regenerating, and a client seldom holds anything there
 
 
 class SentHistory:
+    """A client's history, to be paired line by line with the stored messages, from the newest back."""
+
     def __init__(self, messages: Sequence[Message], *, deletions: bool, start: int) -> None:
         """`deletions` is whether the conversation ever had any, and `start` is its first position."""
-        self._messages, self._deletions, self._start = messages, deletions, start
+        self._messages = messages
+        self._deletions = deletions
+        self._start = start
         self.erased = 0  # how many leading messages may be those of an erased conversation
-        self._lines: list[_Line] = []
+        self._lines: list[_SentLine] = []
         for number, message in enumerate(messages):
             for text in visible_texts(message):
                 goes_on = self._lines and self._lines[-1].role == message.role
                 run = self._lines[-1].run if goes_on else len(self._lines)
-                self._lines.append(_Line(message.role, text, number, run))
+                self._lines.append(_SentLine(message.role, text, number, run))
 
     def __bool__(self) -> bool:
         return bool(self._lines)
@@ -65,12 +75,13 @@ class SentHistory:
     def beyond(self, newest_first: Iterable[Message], end: int) -> Sequence[Message] | None:
         """The messages that follow the stored ones, if it begins with all of those."""
         lines = self._lines
-        fit, known = self._read_back(self._slots(newest_first, end), range(len(lines))[-MOST_READINGS:])
+        fit, known = self._read_back(self._slots(newest_first, end), range(len(lines))[-MOST_PAIRINGS:])
         return self._messages[lines[known].message :] if fit is Fit.WHOLE else None
 
     def allow_for(self, erasures: Sequence[Erasure], masked: Sequence[Message]) -> None:
         """Find which leading messages may be erased ones. `masked` is the history as it would be stored."""
-        lines, reach = lines_of(masked), 0
+        lines = lines_of(masked)
+        reach = 0
         for erasure in erasures:
             reach += erasure.reach(lines[reach:])
         if reach and (erased := self._lines[:reach]):
@@ -84,7 +95,8 @@ class SentHistory:
 
     def _slots(self, newest_first: Iterable[Message], end: int) -> Iterator[Message | _Gap]:
         """Each stored line as a message of its own, and the size of each gap between them."""
-        gap, deleted = 0, self._deletions
+        gap = 0
+        deleted = self._deletions
         for message in newest_first:
             gap += end - message.position - 1 + bool(message.edited_at)
             end, deleted = message.position, deleted or bool(message.edited_at)
@@ -96,49 +108,50 @@ class SentHistory:
         yield _Gap(gap + end - self._start + self.erased, deleted)
 
     def _read_back(self, slots: Iterable[Message | _Gap], starts: Iterable[int]) -> tuple[Fit, int]:
-        readings = {left: _Reading(left) for left in starts}  # by the number of lines still to pair
+        """Try each of `starts` as the number of lines that the store knows. Returns the fit and the best."""
+        pairings = {left: _Pairing(left) for left in starts}  # by the number of lines still to pair
         fit = Fit.NONE
         for slot in slots:
             if isinstance(slot, _Gap):
-                readings = _best(self._over_gap(readings, slot))
+                pairings = _best(self._over_gap(pairings, slot))
                 continue
-            if len(readings) == 1 and not slot.interrupted:  # the usual case, several times as fast
-                [(left, reading)] = readings.items()
-                if left and reading.confirmed and _is_copy(self._lines[left - 1], slot):
-                    readings = {left - 1: reading}
+            if len(pairings) == 1 and not slot.interrupted:  # the usual case, several times as fast
+                [(left, pairing)] = pairings.items()
+                if left and pairing.confirmed and _is_copy(self._lines[left - 1], slot):
+                    pairings = {left - 1: pairing}
                     continue
-            if 0 in readings and readings[0].confirmed:
+            if 0 in pairings and pairings[0].confirmed:
                 fit = Fit.LATEST
             # A client may never have seen an answer that broke off.
-            unseen = readings.items() if slot.interrupted and slot.role == "assistant" else ()
-            readings = _best([*self._over_line(readings, slot), *unseen])
-            if not readings:
+            unseen = pairings.items() if slot.interrupted and slot.role == "assistant" else ()
+            pairings = _best([*self._over_line(pairings, slot), *unseen])
+            if not pairings:
                 return fit, 0
-            if len(readings) > MOST_READINGS:
-                readings = dict(sorted(readings.items())[:MOST_READINGS])
-        return (Fit.WHOLE, readings[0].known) if 0 in readings else (fit, 0)
+            if len(pairings) > MOST_PAIRINGS:
+                pairings = dict(sorted(pairings.items())[:MOST_PAIRINGS])
+        return (Fit.WHOLE, pairings[0].known) if 0 in pairings else (fit, 0)
 
-    def _over_gap(self, readings: dict[int, _Reading], gap: _Gap) -> Iterator[tuple[int, _Reading]]:
-        for left, reading in readings.items():
-            yield left, reading
-            reading = reading if gap.deleted else _Reading(reading.known)
+    def _over_gap(self, pairings: dict[int, _Pairing], gap: _Gap) -> Iterator[tuple[int, _Pairing]]:
+        for left, pairing in pairings.items():
+            yield left, pairing
+            pairing = pairing if gap.deleted else _Pairing(pairing.known)
             for _ in range(gap.size):
                 if not left:
                     break
                 left = self._lines[left - 1].run
-                yield left, reading
+                yield left, pairing
 
-    def _over_line(self, readings: dict[int, _Reading], stored: Message) -> Iterator[tuple[int, _Reading]]:
-        for left, reading in readings.items():
+    def _over_line(self, pairings: dict[int, _Pairing], stored: Message) -> Iterator[tuple[int, _Pairing]]:
+        for left, pairing in pairings.items():
             if left and _is_copy(self._lines[left - 1], stored):
-                yield left - 1, reading if reading.confirmed else _Reading(reading.known, True)
+                yield left - 1, pairing if pairing.confirmed else _Pairing(pairing.known, True)
 
 
-def _best(found: Iterable[tuple[int, _Reading]]) -> dict[int, _Reading]:
+def _best(found: Iterable[tuple[int, _Pairing]]) -> dict[int, _Pairing]:
     return dict(sorted(found))  # of those that meet, the one that leaves least to store comes last
 
 
-def _is_copy(line: _Line, stored: Message) -> bool:
+def _is_copy(line: _SentLine, stored: Message) -> bool:
     if line.role != stored.role:
         return False
     if line.role == "assistant" and (stored.interrupted or stored.text.startswith(line.text)):

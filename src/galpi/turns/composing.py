@@ -1,119 +1,79 @@
-"""From a session and a question to the frame of a context."""
+"""Gathering what a context is built from, out of a user's session."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import chain, islice
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from galpi.context.assembly import assemble
 from galpi.context.context import ContextPrefix
-from galpi.context.documents import Document, read_documents
 from galpi.context.inputs import ContextInputs
-from galpi.context.policy import Policy
 from galpi.context.turns import KnownTurns
 from galpi.engine import Engine
-from galpi.errors import InputError
 from galpi.facts.hiding import unforgotten
-from galpi.messages.formats.tools import read_tools
-from galpi.messages.limits import checked_count, checked_text
-from galpi.messages.message import Json, Message
-from galpi.messages.tokenizer import Tokenizer, tokenizer_for
+from galpi.messages.message import Message
+from galpi.messages.turns import last_turn_start
 from galpi.recall.results import Recalled
 from galpi.session.session import UserSession
+from galpi.turns.request import ContextOptions
 
 RECENT_MESSAGES = 6  # what recall may use to understand a follow-up
-
-
-class ContextOptions(Struct, frozen=True):
-    """What the caller asks of a context, apart from the question."""
-
-    system: str | None
-    tools: list[Json]
-    documents: list[Document]
-    budget: int
-    policy: Policy
-    tokenizer: Tokenizer
-    now: datetime
-
-
-def read_context_options(
-    engine: Engine,
-    system: str | None,
-    tools: Iterable[object] | None,
-    documents: Iterable[object] | None,
-    budget: int | None,
-    policy: Policy | None = None,
-    now: datetime | None = None,
-) -> ContextOptions:
-    if not isinstance(policy, Policy | None):
-        raise InputError(f"policy must be a Policy, such as Policy.window(), not {policy!r:.60}.")
-    tokenizer = tokenizer_for(policy.tokenizer) if policy and policy.tokenizer else engine.tokenizer
-    policy = policy or engine.policy
-    return ContextOptions(
-        None if system is None else checked_text(system, "system"),
-        read_tools(tools),
-        [] if documents is None else read_documents(documents, tokenizer),
-        policy.budget if budget is None else checked_count(budget, "The budget", 1),
-        policy,
-        tokenizer,
-        now or datetime.now(UTC),
-    )
 
 
 def compose(
     engine: Engine,
     session: UserSession,
     conversation: str,
-    context_options: ContextOptions,
+    options: ContextOptions,
     running: Sequence[Message],
-    superseded: Sequence[Message] = (),
+    *,
+    superseded: Sequence[Message],
+    now: datetime,
 ) -> tuple[ContextPrefix, list[Message]]:
-    """The frame up to the running turn's question, and the calls and results after it.
+    """Build the context up to the running turn's question. Returns it, and the calls and results after it.
 
     `superseded` are the stored messages that `running` repeats or replaces, so they are not history.
     """
-    record, policy = session.conversation(conversation), context_options.policy
-    start = len(running) - 1
-    while start and not running[start].opens_turn:
-        start -= 1
-    question, calls = running[start], list(running[start + 1 :])
-    if not question.position:
-        question = replace(question, position=record.next)
+    record = session.conversation(conversation)
+    policy = options.policy
+    crosses = engine.crosses(session)
     skipped = {message.position for message in superseded}
 
+    start = last_turn_start(running)
+    before_question = running[:start]  # a turn of tool calls, which this question closes
+    question = running[start]
+    calls = list(running[start + 1 :])
+    if not question.position:
+        question = replace(question, position=record.next)
+    is_stored_history = not (skipped or before_question)
+
     def history() -> Iterator[Message]:
+        """The messages before the question, newest first."""
         stored = session.log.newest_first(conversation)
         if record.muted.runs:
             stored = unforgotten(stored, record.muted)
-        if not (skipped or start):
+        if is_stored_history:
             return stored
-        return chain(reversed(running[:start]), (m for m in stored if m.position not in skipped))
+        return chain(reversed(before_question), (m for m in stored if m.position not in skipped))
 
-    as_stored = not (skipped or start) and context_options.tokenizer is engine.tokenizer
-    known = session.log.slot(conversation, KnownTurns) if as_stored else KnownTurns()
+    can_cache = is_stored_history and options.tokenizer is engine.tokenizer
+    known = session.log.slot(conversation, KnownTurns) if can_cache else KnownTurns()
     # Before any read: one may bring news of a deletion, and `known` must go with the messages it came from.
-    turns = known.backward(history(), context_options.tokenizer, context_options.budget)
-    pinned = [n for n in record.pins if n not in skipped]
-    wanted = [*pinned, *(record.system if context_options.system is None else ())]
-    picked = session.log.pick([(conversation, n) for n in wanted], keep=True).values() if wanted else ()
-    kept = sorted(picked, key=lambda message: message.position)
-    system = context_options.system
-    if system is None:
-        system = "\n\n".join(message.text for message in kept if message.position in record.system)
+    turns = known.backward(history(), options.tokenizer, options.budget)
+    system, pins = _system_and_pins(session, conversation, options.system, skipped)
     inputs = ContextInputs(
         conversation=conversation,
-        system=system if system.strip() else "",
-        tools=context_options.tools,
-        documents=context_options.documents,
+        system=system,
+        tools=options.tools,
+        documents=options.documents,
         running=[question, *calls],
         turns=turns,
-        history_messages=record.messages - len(superseded) + start,
+        history_messages=record.messages - len(superseded) + len(before_question),
         history_tokens=record.tokens - sum([message.tokens for message in superseded]),
         rewritten=record.rewrites > 0,
-        pins=[m for m in kept if m.position in pinned and not (m.role == "system" and m.text in system)],
-        recall_crosses=(crosses := engine.crosses(session)),
+        pins=pins,
+        recall_crosses=crosses,
         notes=engine.worker.notes(session.user),
     )
 
@@ -123,11 +83,11 @@ def compose(
             conversation,
             question.text,
             recent=list(islice(history(), RECENT_MESSAGES))[::-1],
-            now=context_options.now.astimezone(engine.timezone),
+            now=now.astimezone(engine.timezone),
             crosses=crosses,
             window_start=min([window_start, *skipped]),
             room=room,
-            tokenizer=context_options.tokenizer,
+            tokenizer=options.tokenizer,
         )
 
     inputs.recall = recall
@@ -135,4 +95,19 @@ def compose(
         inputs.profile = engine.facts.profile(session, conversation, question.text, crosses)
     if policy.summary_share and (summary := engine.summaries.for_context(session, conversation)):
         inputs.summary = None if any(summary.first <= n <= summary.last for n in skipped) else summary
-    return assemble(inputs, policy, context_options.budget, context_options.tokenizer), calls
+    return assemble(inputs, policy, options.budget, options.tokenizer), calls
+
+
+def _system_and_pins(
+    session: UserSession, conversation: str, system: str | None, skipped: set[int]
+) -> tuple[str, list[Message]]:
+    """The system text, which is the stored one unless the caller gave any, and the pinned messages."""
+    record = session.conversation(conversation)
+    pinned = [position for position in record.pins if position not in skipped]
+    wanted = [*pinned, *record.system] if system is None else pinned
+    found = session.log.pick([(conversation, n) for n in wanted], keep=True).values() if wanted else ()
+    messages = sorted(found, key=lambda message: message.position)
+    if system is None:
+        system = "\n\n".join(message.text for message in messages if message.position in record.system)
+    pins = [m for m in messages if m.position in pinned and not (m.role == "system" and m.text in system)]
+    return system if system.strip() else "", pins

@@ -1,4 +1,4 @@
-"""The plans behind a conversation's `add`, `update`, `edit`, `pin`, `delete` and `undo`."""
+"""The transactions behind a conversation's `add`, `update`, `edit`, `pin`, `delete` and `undo`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -7,16 +7,25 @@ from typing import Any
 from msgspec.structs import replace
 
 from galpi.engine import Engine
-from galpi.errors import InputError
+from galpi.errors import ConflictError, InputError
 from galpi.messages import limits
 from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message, Text, content_of
 from galpi.privacy.retention import Retention
 from galpi.session import rewriting
-from galpi.session.appending import append, written_record
-from galpi.session.lookup import left_in_forks, messages_by_id, with_tombstones, with_units
-from galpi.session.records import ConversationRecord
+from galpi.session.appending import append, note_request, written_record
+from galpi.session.lookup import (
+    left_in_forks,
+    messages_by_id,
+    past_request,
+    request_scan,
+    with_tombstones,
+    with_units,
+)
+from galpi.session.records import Committed, ConversationRecord
 from galpi.session.session import Transaction, UserSession
+from galpi.stores.contract import Document
+from galpi.turns.matching import matches_stored
 
 DELETED_PER_COMMIT = 5_000  # MongoDB stalls on a transaction of some tens of thousands of documents
 
@@ -24,42 +33,67 @@ DELETED_PER_COMMIT = 5_000  # MongoDB stalls on a transaction of some tens of th
 def add(
     engine: Engine, transaction: Transaction, conversation: str, messages: list[Message], at: datetime | None
 ) -> list[Message]:
+    """Mask and append messages. One that was deleted under the same id is not stored again."""
     session = transaction.session
     transaction.get(ConversationRecord, conversation)
-    if deleted := with_tombstones(
-        session, conversation, {id for m in messages for id in (m.id, m.source_id) if id}
-    ):
+    ids = {id for message in messages for id in (message.id, message.source_id) if id}
+    if deleted := with_tombstones(session, conversation, ids):
         messages = [m for m in messages if m.id not in deleted and m.source_id not in deleted]
     previous = next(session.log.newest_first(conversation), None) if engine.mask else None
     return append(transaction, conversation, engine.masked_for(session.user, messages, previous), at)
 
 
-def updating(
+def add_once(
+    engine: Engine,
+    transaction: Transaction,
+    conversation: str,
+    messages: list[Message],
+    at: datetime | None,
+    request_id: str | None,
+) -> list[Message]:
+    """Like `add`, but a retry under the same request id returns what the first call stored."""
+    if request_id is None:
+        return add(engine, transaction, conversation, messages, at)
+    key = "add/" + limits.checked_id(request_id, "request_id")
+    recorded = _request_record(transaction, conversation, key)
+    if not recorded:
+        stored = add(engine, transaction, conversation, messages, at)
+        _record_request(transaction, conversation, key, stored)
+        return stored
+    earlier = past_request(transaction.session, conversation, request_id, recorded)
+    if not (earlier and matches_stored(earlier.messages, messages)):
+        raise ConflictError(f"The request_id {request_id!r} was used for other messages. Use a new one.")
+    return earlier.messages
+
+
+def plan_update(
     engine: Engine,
     conversation: str,
     title: str | None,
     metadata: Mapping[str, Any] | None,
     retention: Retention | None,
 ) -> Callable[[Transaction], None]:
-    if (
-        title is not None
-        and len(title := limits.checked_text(title, "The title")) > limits.MAX_TITLE_CHARACTERS
-    ):
-        raise InputError(
-            f"The title has {len(title):,} characters; the limit is {limits.MAX_TITLE_CHARACTERS:,}."
-        )
+    """Check a conversation's new settings, and return the plan that stores those that are given."""
+    if title is not None:
+        title = limits.checked_text(title, "The title")
+        if len(title) > limits.MAX_TITLE_CHARACTERS:
+            raise InputError(
+                f"The title has {len(title):,} characters; the limit is {limits.MAX_TITLE_CHARACTERS:,}."
+            )
     if not isinstance(retention, Retention | None):
         raise InputError("retention must be a Retention, such as Retention(ttl=timedelta(days=30)).")
-    checked = None if metadata is None else engine.masked_metadata(limits.checked_metadata(metadata))
+    masked_metadata = None if metadata is None else engine.masked_metadata(limits.checked_metadata(metadata))
 
     def plan(transaction: Transaction) -> None:
         record = written_record(transaction, conversation)
-        transaction.purge = bool(
-            (record.title and title is not None) or (record.metadata and checked is not None)
-        )
-        record.title = record.title if title is None else engine.masked_text(title)
-        record.metadata = record.metadata if checked is None else checked
-        record.retention = record.retention if retention is None else retention
+        if title is not None:
+            transaction.purge |= bool(record.title)
+            record.title = engine.masked_text(title)
+        if masked_metadata is not None:
+            transaction.purge |= bool(record.metadata)
+            record.metadata = masked_metadata
+        if retention is not None:
+            record.retention = retention
 
     return plan
 
@@ -72,13 +106,11 @@ def edit(
     text: str | None,
     metadata: Mapping[str, Any] | None,
 ) -> Message:
+    """Replace a message's text or metadata, and return it as stored."""
     [old] = messages_by_id(transaction.session, conversation, [id])
     new = old if metadata is None else replace(old, metadata=limits.checked_metadata(metadata))
     if text is not None:
-        limits.check_size(len((text := limits.checked_text(text, "The text")).encode()))
-        # Reasoning and citations are about the old text, and may repeat it.
-        others = [part for part in old.parts if not isinstance(part, Text | Block)]
-        new = replace(with_content(new, content_of([Text(text), *others] if text else [*others])), extra={})
+        new = _with_text(new, limits.checked_text(text, "The text"))
     before = transaction.session.log.stream(conversation, last=old.position - 1, backward=True)
     [new] = engine.masked([new], next(before, None))
     written_record(transaction, conversation)
@@ -91,45 +123,77 @@ def edit(
 
 def pin(transaction: Transaction, conversation: str, id: str, pinned: bool) -> None:
     [message] = messages_by_id(transaction.session, conversation, [id])
-    record, position = written_record(transaction, conversation), {message.position}
-    record.pins = tuple(sorted(position.union(record.pins) if pinned else set(record.pins) - position))
+    record = written_record(transaction, conversation)
+    pins = set(record.pins)
+    if pinned:
+        pins.add(message.position)
+    else:
+        pins.discard(message.position)
+    record.pins = tuple(sorted(pins))
 
 
 def deletion_batches(session: UserSession, conversation: str, ids: list[str]) -> list[list[str]]:
     """The ids for each commit. If one is unknown, it raises before any is deleted."""
     if len(ids) > DELETED_PER_COMMIT:
         session.refresh()
-        _to_delete(session, conversation, ids)
-    return [ids[at : at + DELETED_PER_COMMIT] for at in range(0, len(ids), DELETED_PER_COMMIT)]
+        _find_for_deletion(session, conversation, ids)
+    return [ids[start : start + DELETED_PER_COMMIT] for start in range(0, len(ids), DELETED_PER_COMMIT)]
 
 
 def delete(transaction: Transaction, conversation: str, ids: Sequence[str]) -> int:
+    """Delete messages here and in forks, each with the rest of its tool calls. Returns how many."""
     session = transaction.session
     transaction.get(ConversationRecord, conversation)
-    found, left = _to_delete(session, conversation, ids)
+    found, by_fork = _find_for_deletion(session, conversation, ids)
     messages = with_units(session, conversation, found)
-    copies = [copy for fork, held in left.items() for copy in with_units(session, fork, held)]
-    rewriting.delete(transaction, conversation, messages, {copy.id: copy for copy in copies}.values())
-    return len(messages) + len({copy.id for held in left.values() for copy in held})
+    copies = {copy.id: copy for fork, held in by_fork.items() for copy in with_units(session, fork, held)}
+    rewriting.delete(transaction, conversation, messages, copies.values())
+    only_in_forks = {copy.id for held in by_fork.values() for copy in held}
+    return len(messages) + len(only_in_forks)
 
 
-def _to_delete(
-    session: UserSession, conversation: str, ids: Sequence[str]
-) -> tuple[list[Message], dict[str, list[Message]]]:
-    """The messages, and by fork those that only forks still hold."""
-    deleted = with_tombstones(session, conversation, set(ids))  # deleting twice is no error
-    left = left_in_forks(session, conversation, set(ids))  # after an undo, a replacement or an erasure
-    gone = {id for held in left.values() for copy in held for id in (copy.id, copy.source_id)}
-    return messages_by_id(
-        session, conversation, [id for id in ids if id not in deleted and id not in gone]
-    ), left
-
-
-def undo(transaction: Transaction, conversation: str) -> list[Message]:
+def undo(transaction: Transaction, conversation: str, request_id: str | None) -> list[Message]:
+    """Remove the last turn and return it. A retry under the same request id returns nothing."""
+    key = None if request_id is None else "undo/" + limits.checked_id(request_id, "request_id")
+    if key and _request_record(transaction, conversation, key):
+        return []
     transaction.get(ConversationRecord, conversation)
     turn = transaction.session.log.last_turn(conversation)
     rewriting.remove(transaction, conversation, turn)
     for message in turn:
         if message.source_id:
             rewriting.add_tombstone(transaction, conversation, message.source_id, message.position)
+    if key:
+        _record_request(transaction, conversation, key, turn)
     return turn
+
+
+def _with_text(message: Message, text: str) -> Message:
+    """Reasoning and citations go with the old text, since they may repeat it."""
+    limits.check_size(len(text.encode()))
+    others = [part for part in message.parts if not isinstance(part, Text | Block)]
+    content = content_of([Text(text), *others] if text else others)
+    return replace(with_content(message, content), extra={})
+
+
+def _find_for_deletion(
+    session: UserSession, conversation: str, ids: Sequence[str]
+) -> tuple[list[Message], dict[str, list[Message]]]:
+    """The messages, and by fork those that only forks still hold, as after an undo or an erasure."""
+    deleted = with_tombstones(session, conversation, set(ids))  # deleting twice is no error
+    by_fork = left_in_forks(session, conversation, set(ids))
+    only_in_forks = {id for held in by_fork.values() for copy in held for id in (copy.id, copy.source_id)}
+    here = [id for id in ids if id not in deleted and id not in only_in_forks]
+    return messages_by_id(session, conversation, here), by_fork
+
+
+def _request_record(transaction: Transaction, conversation: str, key: str) -> list[Document]:
+    """What is recorded of a request: one document, or none if it is new."""
+    transaction.get(ConversationRecord, conversation)  # so that of two at once, the later is planned again
+    return transaction.session.read(scans=[request_scan(conversation, key)]).documents[0]
+
+
+def _record_request(transaction: Transaction, conversation: str, key: str, messages: list[Message]) -> None:
+    if messages:
+        committed = Committed(messages[0].position, messages[-1].position, done=True)
+        note_request(transaction, conversation, key, committed)

@@ -1,68 +1,119 @@
-"""What a caller asked of a turn, and which footing that gives it."""
+"""What a caller asks of a turn, read and checked before anything touches the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from galpi.context.documents import Document, read_documents
+from galpi.context.policy import Policy
 from galpi.engine import Engine
-from galpi.messages.message import Message
-from galpi.session.appending import new_nonce
-from galpi.session.lookup import Earlier, past_request, request_scan
-from galpi.session.session import UserSession
-from galpi.stores.contract import Document, Scan
-from galpi.turns import state as footing
-from galpi.turns import unfinished
-from galpi.turns.resending import Resent, resent_footing, use_clients_copy
-from galpi.turns.state import TurnState
+from galpi.errors import InputError
+from galpi.messages.cost import with_content
+from galpi.messages.formats.tools import read_tools
+from galpi.messages.limits import checked_count, checked_text
+from galpi.messages.message import Json, Message
+from galpi.messages.reading import read_messages
+from galpi.messages.tokenizer import Tokenizer, tokenizer_for
 
 
-class TurnRequest(Struct):
+class ContextOptions(Struct, frozen=True, kw_only=True):
+    """What the caller asks of a context, apart from the question."""
+
+    system: str | None  # None: the conversation's stored system messages
+    tools: list[Json]
+    documents: list[Document]
+    budget: int
+    policy: Policy
+    tokenizer: Tokenizer
+
+
+class ClientMessages(Struct, frozen=True, kw_only=True):
+    """A chat client's message list, which may repeat the whole conversation."""
+
+    system: str | None
+    history: list[Message]  # all before the question, a running turn's calls included
+    question: list[Message]
+    replace_last: bool
+
+
+class TurnRequest(Struct, frozen=True, kw_only=True):
+    """One call of `Conversation.turn` or `Conversation.turn_for`."""
+
     user: str
     conversation: str
-    question: list[Message] | None  # None regenerates the answer
-    id: str | None = None
-    replace: str | None = None
-    resent: Resent | None = None
-    nonce: str = ""  # the question's, if the id was made from it
+    question: list[Message] | None  # None regenerates the last answer
+    options: ContextOptions
+    id: str | None = None  # the caller's `request_id`
+    replace: str | None = None  # the id of a message in the turn to replace
+    client: ClientMessages | None = None
 
-    def scans(self) -> list[Scan]:
-        """What to read for `earlier`."""
-        return [request_scan(self.conversation, self.id)] if self.id else []
 
-    def name_after(self, position: int) -> None:
-        """With the id of its question, a plain turn needs no record of its request."""
-        self.nonce = new_nonce()
-        self.id = f"{position}-{self.nonce}"
+def read_context_options(
+    engine: Engine,
+    *,
+    system: str | None,
+    tools: Iterable[object] | None,
+    documents: Iterable[object] | None,
+    budget: int | None,
+    policy: Policy | None = None,
+) -> ContextOptions:
+    """Check the caller's arguments, and fill in the Memory's defaults."""
+    if not isinstance(policy, Policy | None):
+        raise InputError(f"policy must be a Policy, such as Policy.window(), not {policy!r:.60}.")
+    tokenizer = tokenizer_for(policy.tokenizer) if policy and policy.tokenizer else engine.tokenizer
+    policy = policy or engine.policy
+    return ContextOptions(
+        system=None if system is None else checked_text(system, "system"),
+        tools=read_tools(tools),
+        documents=[] if documents is None else read_documents(documents, tokenizer),
+        budget=policy.budget if budget is None else checked_count(budget, "The budget", 1),
+        policy=policy,
+        tokenizer=tokenizer,
+    )
 
-    def earlier(
-        self, engine: Engine, session: UserSession, found: Sequence[list[Document]]
-    ) -> Earlier | None:
-        if not (self.id and (earlier := past_request(session, self.conversation, self.id, found[0]))):
-            return None
-        if self.question:
-            before = session.log.stream(
-                self.conversation, last=earlier.messages[0].position - 1, backward=True
-            )
-            masked = engine.masked(self.question, next(before, None))
-            footing.check_same(self.id, earlier.messages, self.question, masked)
-        return earlier
 
-    def find_footing(self, engine: Engine, session: UserSession, earlier: Earlier | None) -> TurnState:
-        conversation, question = self.conversation, self.question
-        if earlier:
-            found = footing.resuming_footing(session, conversation, earlier.messages, question)
-            if earlier.done:
-                del found.running[found.asked + len(question or [None]) :]
-        elif self.resent:
-            found = resent_footing(engine, session, conversation, self.resent)
-        elif self.replace is not None:
-            found = footing.replacing_footing(session, conversation, question, self.replace)
-        else:
-            found = footing.fresh_footing(session, conversation, question or [])
-        if found.replaces and self.id:
-            footing.resume_replacing(session, conversation, found, self.id)
-        if found.kept:
-            unfinished.restore_reasoning(session, conversation, found)
-        if self.resent:
-            use_clients_copy(found, self.resent.history)
-        return found
+def read_question(value: object) -> list[Message]:
+    """Read a question: one user message, or tool results that a user message may follow."""
+    messages = read_messages(value)
+    results = [message for message in messages if message.role == "tool"]
+    from_user = messages[len(results) :]
+    if any(message.role != "user" for message in from_user):
+        raise InputError(
+            "A question is the user's message, or the results of an open turn's tool calls. "
+            "Pass system text as system=, and earlier messages to chat.add()."
+        )
+    if len(from_user) > 1:
+        parts = tuple(part for message in from_user for part in message.parts)
+        from_user = [with_content(from_user[0], parts)]
+    has_content = from_user[0].opens_turn if from_user else bool(results)
+    if not has_content:
+        raise InputError("The question is empty.")
+    return [_as_unstored(message) for message in (*results, *from_user)]
+
+
+def read_client_messages(value: object, replace_last: bool) -> ClientMessages:
+    """Split a client's message list into its system text, its history and its question."""
+    messages = read_messages(value)
+    system = [message.text for message in messages if message.role == "system"]
+    dialogue = [message for message in messages if message.role != "system"]
+    if not dialogue or dialogue[-1].role == "assistant":
+        raise InputError("The last message must be the user's, or a tool result.")
+    question = trailing(dialogue, dialogue[-1].role)
+    return ClientMessages(
+        system="\n\n".join(system) if system else None,
+        history=dialogue[: -len(question)],
+        question=read_question(question),
+        replace_last=replace_last,
+    )
+
+
+def trailing(messages: Sequence[Message], role: str) -> list[Message]:
+    """The unbroken run of one role's messages at the end."""
+    return list(takewhile(lambda message: message.role == role, reversed(messages)))[::-1]
+
+
+def _as_unstored(message: Message) -> Message:
+    """A stored message that is asked again is a new message."""
+    return replace(message, position=0, nonce="", interrupted=False) if message.position else message

@@ -1,23 +1,21 @@
-"""The footing of a turn whose client sends a message list: only what is new, or its whole history again."""
+"""The state of a turn whose client sends a message list: only what is new, or its whole history again."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from msgspec import Struct
-
 from galpi.engine import Engine
-from galpi.errors import ConflictError, InputError
+from galpi.errors import ConflictError
 from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message
-from galpi.messages.reading import read_messages
 from galpi.messages.transcript import as_text
 from galpi.session import erasures
 from galpi.session.lookup import tombstones
 from galpi.session.session import Transaction, UserSession
 from galpi.turns import edits
-from galpi.turns import state as footing
 from galpi.turns.alignment import Fit, SentHistory
-from galpi.turns.state import TurnState
+from galpi.turns.matching import matches_stored
+from galpi.turns.request import ClientMessages, trailing
+from galpi.turns.state import TurnKind, TurnState, answers_waiting_calls, continued_state, replaced_state
 
 _DIFFERS = (
     "The history that was sent differs from the stored one before its last turn. Send only the new "
@@ -26,174 +24,189 @@ _DIFFERS = (
 )
 
 
-class Resent(Struct, frozen=True):
-    system: str | None
-    history: list[Message]  # all before the question, a running turn's calls included
-    question: list[Message]
-    replace_last: bool
+def state_for_client(
+    engine: Engine, session: UserSession, conversation: str, client: ClientMessages
+) -> TurnState:
+    """Work out the turn's kind from how the client's history compares with the stored one.
+
+    Earlier messages that the store has never held are stored first, in a commit of their own.
+    """
+    comparison = _HistoryComparison(engine, session, conversation, client)
+    if client.question[0].role == "tool":
+        return comparison.state_for_results()
+    return comparison.state_for_question()
 
 
-def read_resent(value: object, replace_last: bool) -> Resent:
-    messages = read_messages(value)
-    system = [message.text for message in messages if message.role == "system"]
-    said = [message for message in messages if message.role != "system"]
-    if not said or said[-1].role == "assistant":
-        raise InputError("The last message must be the user's, or a tool result.")
-    start = len(said) - len(_last_run(said, said[-1].role))
-    question = footing.read_question(said[start:])
-    return Resent("\n\n".join(system) if system else None, said[:start], question, replace_last)
-
-
-def resent_footing(engine: Engine, session: UserSession, conversation: str, resent: Resent) -> TurnState:
-    """Earlier messages that the store has never held are stored first, in a commit of their own."""
-    standing = _Standing(engine, session, conversation, resent)
-    return standing.for_results() if resent.question[0].role == "tool" else standing.for_question()
-
-
-def use_clients_copy(found: TurnState, history: Sequence[Message]) -> None:
+def use_clients_copy(state: TurnState, history: Sequence[Message]) -> None:
     """Let the model see the running turn as the client holds it, since what is stored may be masked."""
-    stored = found.running[: found.asked]
-    for n, copy in zip(reversed(range(len(stored))), reversed(history), strict=False):
-        if _shape(stored[n]) != _shape(copy):
+    stored = state.messages[: state.request_start]
+    for index, copy in zip(reversed(range(len(stored))), reversed(history), strict=False):
+        if _shape(stored[index]) != _shape(copy):
             break
-        found.running[n] = _as_held(stored[n], copy)
-        if n and stored[n - 1].position + 1 != stored[n].position:
+        state.messages[index] = _with_clients_content(stored[index], copy)
+        if index and stored[index - 1].position + 1 != stored[index].position:
             break  # what the client holds in the gap may have been deleted
-    asked = next((message for message in reversed(history) if message.opens_turn), None)
-    if stored and asked and _says_the_same(stored[0], asked):
-        found.running[0] = _as_held(stored[0], asked)
+    question = next((message for message in reversed(history) if message.opens_turn), None)
+    if stored and question and _says_the_same(stored[0], question):
+        state.messages[0] = _with_clients_content(stored[0], question)
 
 
-class _Standing:
-    def __init__(self, engine: Engine, session: UserSession, conversation: str, resent: Resent) -> None:
-        self._engine, self._session, self._conversation = engine, session, conversation
-        self._head, self._resent = session.conversation(conversation), resent
-        self._sent = self._reading(resent.history)
-        self._last = session.log.last_turn(conversation)
-        self._start, self._end = self._head.start, self._head.next
-        self._preamble_is_off = False
+class _HistoryComparison:
+    """A client's history beside the stored conversation."""
 
-    def for_question(self) -> TurnState:
-        question, last = self._resent.question, self._last
-        follows = self._fit(self._end)
-        if last and (self._resent.replace_last or follows is not Fit.WHOLE):
-            replaces = self._fit_without_last_turn()
-            if replaces and (self._resent.replace_last or (replaces > follows and self._shows_an_edit())):
-                return footing.replacing_footing(self._session, self._conversation, question, last[0].id)
-        if not follows:
-            if self._reads_otherwise():
-                return self.for_question()
-        elif (results := _last_run(self._resent.history, "tool")) and footing.answers_waiting_calls(
-            last, results
-        ):
-            self._store(results)
-        return TurnState(question)
+    def __init__(
+        self, engine: Engine, session: UserSession, conversation: str, client: ClientMessages
+    ) -> None:
+        self._engine = engine
+        self._session = session
+        self._conversation = conversation
+        self._client = client
+        self._record = session.conversation(conversation)
+        self._last_turn = session.log.last_turn(conversation)
+        self._start = self._record.start
+        self._end = self._record.next
+        self._sent = self._sent_history(client.history)
+        self._preamble_dropped = False
 
-    def for_results(self) -> TurnState:
-        question, last = self._resent.question, self._last
-        kept = self._after_the_calls()
-        if not self._fit(last[kept].position if 0 < kept < len(last) else self._end):
-            if self._reads_otherwise():
-                return self.for_results()
-        elif 0 < kept < len(last) and footing.answers_waiting_calls(last[:kept], question):
-            return TurnState(
-                [*last[:kept], *question], last, kept, asked=kept, replaces=self._goes_back(kept)
-            )
-        return footing.fresh_footing(self._session, self._conversation, question)
+    def state_for_question(self) -> TurnState:
+        question = self._client.question
+        fit = self._fit(self._end)
+        if self._replaces_last_turn(fit):
+            return replaced_state(self._session, self._conversation, question, self._last_turn[0].id)
+        if fit:
+            results = trailing(self._client.history, "tool")
+            if results and answers_waiting_calls(self._last_turn, results):
+                self._store(results)
+        elif self._reconcile():
+            return self.state_for_question()
+        return TurnState(TurnKind.NEW, question)
 
-    def _after_the_calls(self) -> int:
+    def state_for_results(self) -> TurnState:
+        results = self._client.question
+        last_turn = self._last_turn
+        kept = self._index_after_calls()
+        goes_back = 0 < kept < len(last_turn)  # to calls that the stored turn has moved past
+        if not self._fit(last_turn[kept].position if goes_back else self._end):
+            if self._reconcile():
+                return self.state_for_results()
+        elif goes_back and answers_waiting_calls(last_turn[:kept], results):
+            # A stored answer to these results stands if the new one fails.
+            answered = any(m.role == "assistant" and not m.interrupted for m in last_turn[kept:])
+            kind = TurnKind.REPLACED if answered else TurnKind.CONTINUED
+            return TurnState(kind, [*last_turn[:kept], *results], last_turn, kept, request_start=kept)
+        return continued_state(self._session, self._conversation, results)
+
+    def _replaces_last_turn(self, fit: Fit) -> bool:
+        """Whether the client edits or regenerates the last turn. `fit` is the fit with that turn."""
+        if not self._last_turn:
+            return False
+        if self._client.replace_last:
+            return self._fit_without_last_turn() is not Fit.NONE
+        return fit is not Fit.WHOLE and self._fit_without_last_turn() > fit and self._shows_an_edit()
+
+    def _index_after_calls(self) -> int:
         """Where in the stored turn the results belong, if the client sent their calls too. Otherwise 0."""
-        calls = self._resent.history[-1:]
-        places = (
-            n for n, m in enumerate(self._last, 1) if m.tool_calls and calls and _says_the_same(m, *calls)
+        if not self._client.history:
+            return 0
+        calls = self._client.history[-1]
+        matching = (
+            index
+            for index, message in enumerate(self._last_turn, 1)
+            if message.tool_calls and _says_the_same(message, calls)
         )
-        return max(places, default=0)
+        return max(matching, default=0)
 
-    def _goes_back(self, kept: int) -> bool:
-        """Whether an answer to these results is stored, which then stands if the new one fails."""
-        return any(m.role == "assistant" and not m.interrupted for m in self._last[kept:])
-
-    def _reading(self, messages: Sequence[Message]) -> SentHistory:
-        return SentHistory(messages, deletions=self._head.tombstones, start=self._head.start)
+    def _sent_history(self, messages: Sequence[Message]) -> SentHistory:
+        return SentHistory(messages, deletions=self._record.tombstones, start=self._start)
 
     def _fit(self, end: int) -> Fit:
-        return self._sent.fit(self._before(end), end) if self._sent else Fit.WHOLE
+        """How the client's history fits the stored messages before the position `end`."""
+        return self._sent.fit(self._stored_before(end), end) if self._sent else Fit.WHOLE
 
-    def _before(self, end: int) -> Iterator[Message]:
+    def _stored_before(self, end: int) -> Iterator[Message]:
         return (m for m in self._session.log.newest_first(self._conversation) if m.position < end)
 
     def _fit_without_last_turn(self) -> Fit:
-        question = self._last[0]
-        end, before = question.position, next((m.position for m in self._before(question.position)), 0)
-        if before and before + 1 < end:
+        question = self._last_turn[0]
+        end = question.position
+        previous = next((message.position for message in self._stored_before(end)), 0)
+        if previous and previous + 1 < end:
             # A replaced turn leaves a gap too, but a client that still holds it is on another branch.
             deleted = tombstones(self._session, self._conversation).values()
-            end = max([before, *(position for position in deleted if position < end)]) + 1
-        gap = end - (before + 1 if before else self._start - self._sent.erased)
-        in_gap = self._resent.history[-gap:] if gap and not self._resent.replace_last else ()
+            end = max([previous, *(position for position in deleted if position < end)]) + 1
+        gap_start = previous + 1 if previous else self._start - self._sent.erased
+        gap = end - gap_start
+        in_gap = self._client.history[-gap:] if gap and not self._client.replace_last else ()
         if any(_says_the_same(question, sent) for sent in in_gap):
             return Fit.NONE  # it holds the last turn, which must not pass for one that was deleted
         return self._fit(end)
 
     def _shows_an_edit(self) -> bool:
-        """A preamble does not: the client may send it before every new message."""
-        history = self._resent.history
-        if any(message.opens_turn for message in history[self._preamble() :]):
+        """Whether the history holds real turns. A preamble may come before every new message."""
+        history = self._client.history
+        if any(message.opens_turn for message in history[self._preamble_length() :]):
             return True
-        is_asked_again = _says_the_same(self._last[0], self._resent.question[0])
+        is_asked_again = _says_the_same(self._last_turn[0], self._client.question[0])
         return is_asked_again and any(message.opens_turn for message in history)
 
-    def _preamble(self) -> int:
+    def _preamble_length(self) -> int:
         """How many leading messages galpi had no part in: a greeting, examples, or an erased conversation."""
-        history, supplied = self._resent.history, self._head.supplied
+        history = self._client.history
+        supplied_end = self._record.supplied
         count = self._sent.count_erased()
-        if supplied > self._start:
-            brought = history[count : count + supplied - self._start]
-            if self._reading(brought).fit(self._before(supplied), supplied) is Fit.WHOLE:
-                count += len(brought)
-        return count or len(list(takewhile(lambda m: m.role == "assistant" and not m.tool_calls, history)))
+        if supplied_end > self._start:
+            supplied = history[count : count + supplied_end - self._start]
+            if self._sent_history(supplied).fit(self._stored_before(supplied_end), supplied_end) is Fit.WHOLE:
+                count += len(supplied)
+        if count:
+            return count
+        greeting = takewhile(lambda message: message.role == "assistant" and not message.tool_calls, history)
+        return len(list(greeting))
 
-    def _reads_otherwise(self) -> bool:
-        """Settle a history that does not fit: find another way to read it, or store what is new in it."""
-        if not self._preamble_is_off:
-            if self._finds_erased():
+    def _reconcile(self) -> bool:
+        """Deal with a history that does not fit. Returns whether to compare it again.
+
+        It may begin with an erased conversation, go on past the stored messages, or open with a preamble.
+        """
+        if not self._preamble_dropped:
+            if self._skip_erased():
                 return True
-            if self._adopts_the_rest():
+            if self._store_unseen():
                 return False
-            if count := self._preamble():
-                self._sent, self._preamble_is_off = self._reading(self._resent.history[count:]), True
+            if count := self._preamble_length():
+                self._sent = self._sent_history(self._client.history[count:])
+                self._preamble_dropped = True
                 return True
         raise ConflictError(_DIFFERS)
 
-    def _finds_erased(self) -> bool:
-        if self._sent.erased or not (found := erasures.of_conversation(self._session, self._conversation)):
+    def _skip_erased(self) -> bool:
+        """Whether the history turns out to begin with erased messages, which are passed over from now on."""
+        if self._sent.erased:
             return False
-        self._sent.allow_for(found, self._engine.masked(self._resent.history))
+        if found := erasures.of_conversation(self._session, self._conversation):
+            self._sent.allow_for(found, self._engine.masked(self._client.history))
         return bool(self._sent.erased)
 
-    def _adopts_the_rest(self) -> bool:
+    def _store_unseen(self) -> bool:
+        """Whether the history goes on past the stored messages. If so, the rest is stored."""
         if self._end == self._start:
-            self._store(self._resent.history[self._sent.count_erased() :], supplied=True)
-        elif (rest := self._sent.beyond(self._before(self._end), self._end)) is not None:
+            self._store(self._client.history[self._sent.count_erased() :], supplied=True)
+            return True
+        rest = self._sent.beyond(self._stored_before(self._end), self._end)
+        if rest is not None:
             self._store(rest)
-        else:
-            return False
-        return True
+        return rest is not None
 
     def _store(self, messages: Sequence[Message], *, supplied: bool = False) -> None:
-        engine, conversation = self._engine, self._conversation
+        """Commit messages of the client's history. `supplied` says that they precede the first turn."""
 
         def plan(transaction: Transaction) -> list[Message]:
-            stored = edits.add(engine, transaction, conversation, [*messages], None)
+            stored = edits.add(self._engine, transaction, self._conversation, [*messages], None)
             if supplied and stored:
-                transaction.conversation(conversation).supplied = stored[-1].position + 1
+                transaction.conversation(self._conversation).supplied = stored[-1].position + 1
             return stored
 
-        engine.written(self._session, conversation, self._session.update(plan))
-
-
-def _last_run(messages: Sequence[Message], role: str) -> list[Message]:
-    return list(takewhile(lambda message: message.role == role, reversed(messages)))[::-1]
+        self._engine.written(self._session, self._conversation, self._session.update(plan))
 
 
 def _shape(message: Message) -> tuple[object, ...]:
@@ -201,11 +214,13 @@ def _shape(message: Message) -> tuple[object, ...]:
 
 
 def _says_the_same(stored: Message, sent: Message) -> bool:
-    stored_text, sent_text = (with_content(message, as_text(message)) for message in (stored, sent))
-    return _shape(stored) == _shape(sent) and footing.matches_stored([stored_text], [sent_text])
+    """Like `matches_stored`, but by text alone, since a client may hold the parts in another form."""
+    if _shape(stored) != _shape(sent):
+        return False
+    return matches_stored([with_content(stored, as_text(stored))], [with_content(sent, as_text(sent))])
 
 
-def _as_held(stored: Message, copy: Message) -> Message:
+def _with_clients_content(stored: Message, copy: Message) -> Message:
     """A copy that adds nothing is not used: clients drop the signatures that a provider wants back."""
     adds = as_text(stored) != as_text(copy) or any(isinstance(part, Block) for part in copy.parts)
     return with_content(stored, copy.content) if adds and not stored.edited_at else stored

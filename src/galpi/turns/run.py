@@ -1,4 +1,8 @@
-"""A turn's dealings with the store, from taking the lease to its one commit."""
+"""One turn, from taking the conversation's lease to its one commit.
+
+`Turn` calls these in order: `attempt` until the conversation is free, `context` and `extend` around each
+model call, then `commit`, or `interrupt` if the caller failed.
+"""
 
 import time
 from collections.abc import Sequence
@@ -6,183 +10,362 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from operator import is_
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from galpi.context.context import Context, ContextPrefix
 from galpi.context.reasoning import UNREPEATABLE, has_reasoning
-from galpi.context.trace import totals
+from galpi.context.trace import encode_trace, totals
 from galpi.engine import Engine
-from galpi.errors import BudgetError
-from galpi.messages.calls import last_unit
-from galpi.messages.cost import counted
+from galpi.errors import BudgetError, ConflictError, ErasedError
+from galpi.messages.calls import last_unit, waiting_calls
+from galpi.messages.cost import counted, with_content
 from galpi.messages.message import Message, detached
 from galpi.privacy.masking.signed import with_signed
-from galpi.session import attempts
-from galpi.session.lookup import Earlier
-from galpi.session.records import ConversationRecord
+from galpi.session import attempts, records, rewriting
+from galpi.session.appending import append, new_nonce, note_request
+from galpi.session.lookup import Earlier, past_request, request_scan
 from galpi.session.session import Transaction, UserSession
+from galpi.stores.contract import Document, Scan
 from galpi.telemetry import Step
-from galpi.turns.committing import Ending, moment_of
-from galpi.turns.composing import ContextOptions, compose
+from galpi.turns.composing import compose
+from galpi.turns.matching import check_same_question
 from galpi.turns.request import TurnRequest
-from galpi.turns.state import TurnState
+from galpi.turns.resending import state_for_client, use_clients_copy
+from galpi.turns.state import TurnKind, TurnState, replaced_state, retried_state, state_for_question
+
+
+class _Version(NamedTuple):
+    """A conversation's version, which any write to its messages changes."""
+
+    life: tuple[str, datetime | None]  # changes when it or its user is erased
+    next_position: int
+    rewrites: int
 
 
 class TurnRun:
-    def __init__(self, engine: Engine, request: TurnRequest, context_options: ContextOptions) -> None:
+    """Runs one `TurnRequest`. Between its methods it holds no lock, only the conversation's lease."""
+
+    def __init__(self, engine: Engine, request: TurnRequest) -> None:
         self.step = Step("turn")
-        self.engine, self.request, self.context_options = engine, request, context_options
+        self.engine = engine
+        self.request = request
+        self.request_id = request.id or ""  # generated when the turn begins, if the caller gave none
         self.lease = engine.sessions.leases.new(request.user, "turn/" + request.conversation)
-        self.footing = TurnState([])
-        self.answer: Message | None = None  # once it is stored, by this turn or by an earlier one
-        self.replayed = False
-        self._previous: Message | None = None  # the stored message before this turn's new ones
-        self._frame: ContextPrefix | None = None
-        self._framed = 0  # how many running messages the frame covers
+        self.state = TurnState(TurnKind.NEW, [])
+        self.answer: Message | None = None  # once it is stored, by this turn or by an earlier attempt
+        self.replayed = False  # whether the answer is an earlier attempt's
+        self._conversation = request.conversation
+        self._tokenizer = request.options.tokenizer
+        self._question_nonce = ""
+        self._previous: Message | None = None  # the stored message just before this turn
+        self._prefix: ContextPrefix | None = None
+        self._messages_in_prefix = 0
         self._context: Context | None = None
 
+    # 1. Begin: one read takes the lease and catches up with the store.
+
     def attempt(self) -> str | None:
-        """Begin if the conversation is free. If not, name the holder to wait for."""
-        request = self.request
-        with self.engine.session(request.user) as session:
-            seen = session.refresh(request.conversation, self.lease.claim, *request.scans())
-            if seen.ahead is None:
+        """Begin the turn if the conversation is free. If not, return the lease holder to wait for."""
+        with self.engine.session(self.request.user) as session:
+            snapshot = session.refresh(self._conversation, self.lease.claim, *self._request_scans())
+            if snapshot.ahead is None:
                 self.step.values["lease_wait_seconds"] = time.monotonic() - self.lease.began
-                self._begin(session, request.earlier(self.engine, session, seen.documents))
-        return seen.ahead
+                self._begin(session, self._earlier_attempt(session, snapshot.documents))
+        return snapshot.ahead
+
+    def _begin(self, session: UserSession, earlier: Earlier | None) -> None:
+        self._asked_at = datetime.now(UTC)
+        self.state = self._find_state(session, earlier)
+        self._version_at_start = self._version(session)
+        if not self.request_id:
+            # The id that the question will get, so that a plain turn needs no record of its request.
+            self._question_nonce = new_nonce()
+            self.request_id = f"{self._version_at_start.next_position}-{self._question_nonce}"
+        self._previous = self._message_before_turn(session)
+        if earlier and earlier.done:
+            self.answer = earlier.messages[-1]
+            self.replayed = True
+            self.lease.release()
+        else:
+            with self.step.part("context"):
+                self._build_context(session)
+
+    def _find_state(self, session: UserSession, earlier: Earlier | None) -> TurnState:
+        """Decide the turn's kind, and gather its messages so far."""
+        request = self.request
+        if earlier:
+            state = retried_state(session, self._conversation, request.question, earlier)
+        elif request.client:
+            state = state_for_client(self.engine, session, self._conversation, request.client)
+        elif request.replace is not None:
+            state = replaced_state(session, self._conversation, request.question, request.replace)
+        else:
+            state = state_for_question(session, self._conversation, request.question or [])
+        if state.kind is TurnKind.REPLACED and request.id:
+            self._restore_failed_replacement(session, state)
+        if state.kept:
+            self._restore_signed_reasoning(session, state)
+        if request.client:
+            use_clients_copy(state, request.client.history)
+        return state
+
+    def _request_scans(self) -> list[Scan]:
+        """What to read to learn whether this request id was used before."""
+        return [request_scan(self._conversation, self.request_id)] if self.request_id else []
+
+    def _earlier_attempt(self, session: UserSession, scanned: Sequence[list[Document]]) -> Earlier | None:
+        """What is stored under this request id already. `scanned` answers `_request_scans`."""
+        if not self.request_id:
+            return None
+        earlier = past_request(session, self._conversation, self.request_id, scanned[0])
+        question = self.request.question
+        if earlier and question:
+            first = earlier.messages[0].position
+            before = session.log.stream(self._conversation, last=first - 1, backward=True)
+            masked = self.engine.masked(question, next(before, None))
+            check_same_question(self.request_id, earlier.messages, question, masked)
+        return earlier
+
+    def _message_before_turn(self, session: UserSession) -> Message | None:
+        """Masking needs it: after "What is the password?", a bare word is one."""
+        stored = self.state.stored
+        first = stored[0].position if stored else self._version_at_start.next_position
+        latest = islice(session.log.newest_first(self._conversation), len(stored) + 1)
+        return next((message for message in latest if message.position < first), None)
+
+    def _version(self, session: UserSession) -> _Version:
+        record = session.conversation(self._conversation)
+        return _Version((session.epoch, record.erased), record.next, record.rewrites)
+
+    # 2. Run: the caller sends the context to its model, and adds tool calls and results.
 
     def context(self) -> Context:
-        if self._context is None:
-            calls = self._visible()[self._framed :]
+        """What to send now. The prefix is built once, unless the calls outgrow the room kept for them."""
+        if self._context is None and self._prefix:
+            calls = self._messages_for_model()[self._messages_in_prefix :]
             with suppress(BudgetError):
-                self._context = (
-                    self._frame.completed(calls, self.context_options.tokenizer) if self._frame else None
-                )
-        if self._context is None:  # the calls alone have outgrown the room that was held for them
+                self._context = self._prefix.completed(calls, self._tokenizer)
+        if self._context is None:
             with self.engine.session(self.request.user) as session:
-                session.refresh(self.request.conversation)
-                return self._compose(session)
+                session.refresh(self._conversation)
+                return self._build_context(session)
         return self._context
 
-    def masked_kinds(self) -> frozenset[str]:
-        mask, question = self.engine.mask, self.request.question
-        return mask.messages(question, self._previous)[1] if mask and question else frozenset()
-
     def extend(self, messages: Sequence[Message]) -> None:
-        self.footing.running += [counted(self._stamped(m), self.context_options.tokenizer) for m in messages]
+        """Add tool calls or results to the turn. Nothing is stored yet."""
+        self.state.messages += [counted(self._stamped(message), self._tokenizer) for message in messages]
         self._context = None
 
-    def commit(self, ending: Sequence[Message], *, done: bool) -> Message:
-        """Store the turn with these last messages, and release the lease."""
-        running = [*self.footing.running, *map(self._stamped, ending)]
-        if not done:
-            running[-1] = replace(running[-1], interrupted=True)
-        request, built = self.request, self._context or self._frame
-        assert built
-        turn = Ending(
+    def masked_kinds(self) -> frozenset[str]:
+        """The kinds of personal data that masking finds in the question."""
+        mask = self.engine.mask
+        question = self.request.question
+        return mask.messages(question, self._previous)[1] if mask and question else frozenset()
+
+    def _build_context(self, session: UserSession) -> Context:
+        messages = self._messages_for_model()
+        self._prefix, calls = compose(
             self.engine,
-            request,
-            self.footing,
-            self._began,
-            self.context_options.now,
-            running,
-            self._storable(running),
-            done,
-            built.stored_trace,
-            self.lease.claim,
+            session,
+            self._conversation,
+            self.request.options,
+            messages,
+            superseded=self.state.stored,
+            now=self._asked_at,
         )
-        with self.step.part("commit"), self.engine.session(request.user) as session:
+        self._messages_in_prefix = len(messages) - len(calls)
+        self._context = self._prefix.completed(calls, self._tokenizer)
+        return self._context
+
+    def _messages_for_model(self) -> list[Message]:
+        mask = self.engine.mask
+        messages = self.state.messages
+        if not (mask and mask.before_model):
+            return messages
+        return [*map(with_signed, messages, self.engine.masked(messages, self._previous))]
+
+    def _stamped(self, message: Message) -> Message:
+        """Date a new message. If it has reasoning, note which context that was produced after."""
+        prefix = self._prefix.fingerprint if self._prefix and has_reasoning(message) else None
+        return replace(message, at=message.at or datetime.now(UTC), prefix=prefix)
+
+    # 3. End: one commit stores the messages and the trace, and releases the lease.
+
+    def commit(self, last_messages: Sequence[Message], *, done: bool) -> Message:
+        """Store the turn, and return its stored answer. Unless `done`, it is marked as interrupted."""
+        messages = [*self.state.messages, *map(self._stamped, last_messages)]
+        if not done:
+            messages[-1] = replace(messages[-1], interrupted=True)
+        masked = self._masked_for_store(messages)
+
+        def plan(transaction: Transaction) -> tuple[list[Message], bool]:
+            return self._plan_commit(transaction, messages, masked, done)
+
+        with self.step.part("commit"), self.engine.session(self.request.user) as session:
             with self.lease.lock:
-                stored, self.replayed = session.update(turn.plan, current=True)
+                stored, self.replayed = session.update(plan, current=True)
                 self.answer = detached(stored[-1])
                 if self.replayed:
                     self.lease.release()
                 else:
-                    self.lease.end()
+                    self.lease.end()  # the commit released it
             if not self.replayed:
-                self.engine.written(session, request.conversation, stored[self.footing.kept :])
+                self.engine.written(session, self._conversation, stored[self.state.kept :])
         return self.answer
 
-    def interrupt(self, partial_text: Sequence[Message]) -> None:
-        """Keep the finished calls and the text so far, if there are any."""
-        running, kept = self.footing.running, self.footing.kept
-        if len(running) > kept and running[-1].tool_calls:  # no result, so nothing is known to have run
-            del running[max(kept, len(running) - len(last_unit(running))) :]
-        if self.footing.replaces:  # the old answer stands
-            if any(message.role == "tool" for message in running[kept:]):
-                own = [*map(with_signed, running, self._storable(running))][self.footing.asked :]
-                with self.engine.session(self.request.user) as session:
-                    session.update(lambda transaction: self._set_aside(transaction, own))
-        elif partial_text or any(message.role != "user" for message in running[kept:]):
-            self.commit(partial_text, done=False)
+    def interrupt(self, partial_answer: Sequence[Message]) -> None:
+        """The caller failed. Keep the finished calls and the text so far, for a retry to resume from."""
+        state = self.state
+        if state.unstored and state.messages[-1].tool_calls:
+            # These calls have no result, so nothing is known to have run.
+            calls_start = len(state.messages) - len(last_unit(state.messages))
+            del state.messages[max(state.kept, calls_start) :]
+        if state.kind is TurnKind.REPLACED:
+            self._set_failed_replacement_aside()
+        elif partial_answer or any(message.role != "user" for message in state.unstored):
+            self.commit(partial_answer, done=False)
 
     def report(self, error: BaseException | None) -> None:
-        """Tell observers how the turn ended."""
+        """Tell metrics and spans how the turn ended."""
         if not self.step.observed:
             return
-        values, context = self.step.values, None if self.replayed else self._context
-        if self.answer is None or self.replayed:
-            values["outcome"] = "replayed" if self.replayed else "failed"
+        values = self.step.values
+        if self.replayed:
+            values["outcome"] = "replayed"
+        elif self.answer is None:
+            values["outcome"] = "failed"
         else:
             values["outcome"] = "interrupted" if self.answer.interrupted else "answered"
-        if context:
-            sent, unabridged = totals(context.stored_trace)
+        if self._context and not self.replayed:
+            sent, unabridged = totals(self._context.stored_trace)
             values |= {"tokens_sent": sent, "tokens_saved": unabridged - sent}
         self.step.end(error)
 
-    def _begin(self, session: UserSession, earlier: Earlier | None) -> None:
-        request = self.request
-        self.context_options = replace(
-            self.context_options, now=datetime.now(UTC)
-        )  # it may have waited for earlier turns
-        self.footing = request.find_footing(self.engine, session, earlier)
-        self._began = moment_of(session, request.conversation)
-        if not request.id:
-            request.name_after(self._began.next)
-        stored = self.footing.stored
-        first = stored[0].position if stored else self._began.next
-        latest = islice(session.log.newest_first(request.conversation), len(stored) + 1)
-        self._previous = next((message for message in latest if message.position < first), None)
-        if earlier and earlier.done:
-            self.answer, self.replayed = earlier.messages[-1], True
-            self.lease.release()
-        else:
-            with self.step.part("context"):
-                self._compose(session)
-
-    def _storable(self, running: list[Message]) -> list[Message]:
-        masked = self.engine.masked_for(self.request.user, running, self._previous)
-        if all(map(is_, masked, running)):
+    def _masked_for_store(self, messages: list[Message]) -> list[Message]:
+        masked = self.engine.masked_for(self.request.user, messages, self._previous)
+        if all(map(is_, masked, messages)):
             return masked
-        return [replace(m, prefix=UNREPEATABLE) if m.prefix else m for m in masked]
+        # The model saw other text than is stored, so its reasoning cannot be sent again.
+        return [replace(message, prefix=UNREPEATABLE) if message.prefix else message for message in masked]
 
-    def _visible(self) -> list[Message]:
-        mask, running = self.engine.mask, self.footing.running
-        if not (mask and mask.before_model):
-            return running
-        return [*map(with_signed, running, self.engine.masked(running, self._previous))]
+    def _plan_commit(
+        self, transaction: Transaction, messages: list[Message], masked: list[Message], done: bool
+    ) -> tuple[list[Message], bool]:
+        """Plan the commit. Returns the stored turn, and whether another attempt had stored it first."""
+        session = transaction.session
+        state = self.state
+        transaction.get(records.ConversationRecord, self._conversation)  # plan again if it changes
+        version = self._version(session)
+        if version.life != self._version_at_start.life:
+            raise ErasedError(
+                "The conversation or its user was erased during this turn, which was not stored."
+            )
+        if version != self._version_at_start:  # the lease was lost, or something wrote without it
+            earlier = self._earlier_attempt(session, session.read(scans=self._request_scans()).documents)
+            if earlier and (earlier.done or not (done or state.stored)):
+                transaction.watched.clear()
+                return earlier.messages, True
+            if earlier and not state.stored:  # it broke off meanwhile, and this attempt takes its place
+                state = TurnState(TurnKind.RETRIED, masked, earlier.messages)
 
-    def _compose(self, session: UserSession) -> Context:
-        running = self._visible()
-        self._frame, calls = compose(
-            self.engine,
-            session,
-            self.request.conversation,
-            self.context_options,
-            running,
-            self.footing.stored,
-        )
-        self._framed = len(running) - len(calls)
-        self._context = self._frame.completed(calls, self.context_options.tokenizer)
-        return self._context
+        kept, moved = _resolve_last_turn(transaction, self._conversation, state)
+        new = [*moved, *masked[state.kept :]]
+        added = append(transaction, self._conversation, new, self._asked_at, first_nonce=self._question_nonce)
+        stored = [*kept, *added]
+        if stored[-1].tool_calls or (not done and any(message.tool_calls for message in stored)):
+            self._set_signed_reasoning_aside(transaction, messages, stored)
+        self._record_request(transaction, stored[state.request_start :], done)
+        self._record_trace(transaction, stored[-1].position)
+        transaction.release = self.lease.claim
+        return stored, False
 
-    def _stamped(self, message: Message) -> Message:
-        prefix = self._frame.fingerprint if self._frame and has_reasoning(message) else None
-        return replace(message, at=message.at or datetime.now(UTC), prefix=prefix)
+    def _record_request(self, transaction: Transaction, own: list[Message], done: bool) -> None:
+        """Note what this request stored, so that a retry finds it."""
+        is_plain_turn = done and len(own) == 2 and own[0].id == self.request_id
+        if not is_plain_turn:
+            committed = records.Committed(own[0].position, own[-1].position, done)
+            note_request(transaction, self._conversation, self.request_id, committed)
 
-    def _set_aside(self, transaction: Transaction, own: list[Message]) -> None:
-        conversation = self.request.conversation
-        transaction.get(ConversationRecord, conversation)
-        if self.request.id and moment_of(transaction.session, conversation) == self._began:
-            attempts.put(transaction, conversation, self.request.id, own)
+    def _record_trace(self, transaction: Transaction, position: int) -> None:
+        built = self._context or self._prefix
+        assert built
+        transaction.entries[records.traces_log(self._conversation), position] = encode_trace(built.stored_trace)
+        transaction.conversation(self._conversation).budget = built.stored_trace.budget
+
+    # What a later attempt needs but the conversation may not hold waits in `session.attempts`.
+
+    def _set_failed_replacement_aside(self) -> None:
+        """The old turn stands, so this one's finished calls wait outside the conversation."""
+        state = self.state
+        if not any(message.role == "tool" for message in state.unstored):
+            return
+        messages = [*map(with_signed, state.messages, self._masked_for_store(state.messages))]
+
+        def plan(transaction: Transaction) -> None:
+            transaction.get(records.ConversationRecord, self._conversation)
+            if self._version(transaction.session) == self._version_at_start:
+                attempts.put(transaction, self._conversation, self.request_id, messages[state.request_start :])
+
+        with self.engine.session(self.request.user) as session:
+            session.update(plan)
+
+    def _restore_failed_replacement(self, session: UserSession, state: TurnState) -> None:
+        if earlier := attempts.by_request(session, self._conversation).get(self.request_id):
+            question = state.messages[state.request_start :]
+            check_same_question(self.request_id, earlier, question, question)
+            state.messages += earlier[len(question) :]
+
+    def _set_signed_reasoning_aside(
+        self, transaction: Transaction, messages: Sequence[Message], stored: Sequence[Message]
+    ) -> None:
+        """Masking drops signed reasoning that holds a secret, but an open turn must send it again."""
+        signed = []
+        for unmasked, masked in zip(messages, stored, strict=False):
+            whole = with_signed(unmasked, masked)
+            if whole is not masked:
+                signed.append(whole)
+        if signed:
+            attempts.put(transaction, self._conversation, attempts.REASONING, signed)
+
+    def _restore_signed_reasoning(self, session: UserSession, state: TurnState) -> None:
+        waiting = attempts.by_request(session, self._conversation).get(attempts.REASONING, ())
+        signed = {message.id: message for message in waiting}
+        for index, message in enumerate(state.messages[: state.kept]):
+            if message.id in signed:
+                state.messages[index] = with_content(message, signed[message.id].content)
+
+
+def _resolve_last_turn(
+    transaction: Transaction, conversation: str, state: TurnState
+) -> tuple[list[Message], list[Message]]:
+    """Make way for a turn's new messages, by settling the stored turn that it follows or builds on.
+
+    Returns the messages that stay in place, and those to store again because other turns came after them.
+    """
+    log = transaction.session.log
+    newest = next(log.newest_first(conversation), None)
+    if not state.stored and newest and newest.role == "assistant" and not newest.tool_calls:
+        return [], []  # the usual case: a new turn after a finished one
+
+    last_turn = log.last_turn(conversation)
+    if [message.id for message in last_turn] == [message.id for message in state.stored]:
+        kept = last_turn[: state.kept]
+        rewriting.remove(transaction, conversation, last_turn[state.kept :])
+        if kept and kept[-1].interrupted:
+            kept[-1] = replace(kept[-1], interrupted=False)
+            rewriting.restate(transaction, conversation, kept[-1])
+        return kept, []
+
+    if state.kind is TurnKind.REPLACED:
+        raise ConflictError("The turn to replace is no longer the last one. Nothing was stored.")
+    places = [(conversation, message.position) for message in state.stored]
+    found = log.pick(places)
+    if len(found) < len(places):
+        raise ErasedError("The turn that this one continues was deleted meanwhile. Nothing was stored.")
+    overtaken = [found[place] for place in places]
+    rewriting.remove(transaction, conversation, overtaken)
+    if last_turn and not last_turn[-1].interrupted and waiting_calls(last_turn):
+        rewriting.restate(transaction, conversation, replace(last_turn[-1], interrupted=True))
+    return [], [replace(message, interrupted=False) for message in overtaken[: state.kept]]

@@ -13,7 +13,7 @@ from galpi.session.session import UserSession
 from galpi.transfer.imports.held import Held, all_aliases, all_marks, is_free
 from galpi.transfer.imports.openings import Opening, digests_of
 from galpi.transfer.imports.preparing import Prepared
-from galpi.turns.state import matches_stored
+from galpi.turns.matching import matches_stored
 
 # The ids that other entries have, each with how many of its numbered forms are known to be taken too.
 Taken = MutableMapping[str, int]
