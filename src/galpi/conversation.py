@@ -190,7 +190,8 @@ class Conversation:
         with self._session() as session:
             expiry.sweep(session)  # or this write would revive an expired conversation
             stored = session.update(
-                lambda change: edits.add_once(self._engine, change, self.id, given, said_at, request_id), current=True
+                lambda change: edits.add_once(self._engine, change, self.id, given, said_at, request_id),
+                current=True,
             )
             self._engine.written(session, self.id, stored)
         return list(map(detached, stored))

@@ -15,6 +15,7 @@ Matcher = Callable[[Message], bool]
 
 
 def matcher(role: str | None, name: str | None, since: datetime | None, until: datetime | None) -> Matcher:
+    """Check the filters of `Conversation.messages`, and return them as one test."""
     role = None if role is None else role_named(role)
     since = None if since is None else checked_time(since, "since")
     until = None if until is None else checked_time(until, "until")

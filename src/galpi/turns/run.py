@@ -291,7 +291,9 @@ class TurnRun:
     def _record_trace(self, transaction: Transaction, position: int) -> None:
         built = self._context or self._prefix
         assert built
-        transaction.entries[records.traces_log(self._conversation), position] = encode_trace(built.stored_trace)
+        transaction.entries[records.traces_log(self._conversation), position] = encode_trace(
+            built.stored_trace
+        )
         transaction.conversation(self._conversation).budget = built.stored_trace.budget
 
     # What a later attempt needs but the conversation may not hold waits in `session.attempts`.
@@ -306,7 +308,9 @@ class TurnRun:
         def plan(transaction: Transaction) -> None:
             transaction.get(records.ConversationRecord, self._conversation)
             if self._version(transaction.session) == self._version_at_start:
-                attempts.put(transaction, self._conversation, self.request_id, messages[state.request_start :])
+                attempts.put(
+                    transaction, self._conversation, self.request_id, messages[state.request_start :]
+                )
 
         with self.engine.session(self.request.user) as session:
             session.update(plan)

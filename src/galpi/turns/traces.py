@@ -7,6 +7,7 @@ from galpi.engine import Engine
 from galpi.errors import NotFoundError
 from galpi.facts.hiding import unforgotten
 from galpi.messages.message import Message
+from galpi.messages.turns import without_system
 from galpi.session.lookup import position_in, turn_around
 from galpi.session.records import traces_log
 from galpi.session.session import UserSession
@@ -14,60 +15,63 @@ from galpi.stores.contract import Slice
 
 
 def stored_trace(engine: Engine, session: UserSession, conversation: str, message: Message) -> Trace:
+    """The trace of the turn that holds this message."""
     turn = turn_around(session, conversation, message.position) or [message]
     part = Slice(traces_log(conversation), message.position, turn[-1].position, limit=1)
     for position, value in session.read([part]).entries[0]:
-        sheet = decode_trace(value)
+        trace = decode_trace(value)
         # With its question deleted, a turn runs into the one before it.
-        start = next((piece.first for piece in sheet.rows if piece.reason == Reason.QUESTION), 0)
+        start = next((row.first for row in trace.rows if row.reason == Reason.QUESTION), 0)
         turn = [m for m in turn if start <= m.position <= position] or [message]
-        sources = (_source(engine, session, conversation, piece, turn) for piece in sheet.rows)
-        return explain(sheet, [_with_edits(source, turn[0]) for source in sources])
+        contents = (_content_now(engine, session, conversation, row, turn) for row in trace.rows)
+        return explain(trace, [_with_edits(content, turn[0]) for content in contents])
     raise NotFoundError(
         f"The message {message.id!r} has no trace: it was added, not part of a turn that ran here."
     )
 
 
 def stored_usage(session: UserSession, conversation: str, last: int, limit: int | None) -> list[Usage]:
+    """The token totals of the latest turns up to the position `last`, oldest first."""
     part = Slice(traces_log(conversation), last=last, limit=limit, newest=True)
-    sheets = {(conversation, n): decode_trace(value) for n, value in session.read([part]).entries[0]}
-    ends = session.log.pick(sheets)
-    return [Usage(ends[at].id, sheet.budget, *totals(sheet)) for at, sheet in sheets.items() if at in ends]
+    traces = {(conversation, n): decode_trace(value) for n, value in session.read([part]).entries[0]}
+    ends = session.log.pick(traces)
+    return [Usage(ends[at].id, trace.budget, *totals(trace)) for at, trace in traces.items() if at in ends]
 
 
-def _with_edits(source: RowContent, question: Message) -> RowContent:
+def _with_edits(content: RowContent, question: Message) -> RowContent:
+    """Mark the content as changed if any of it was edited after the question."""
     assert question.at
-    edited = any(message.edited_at and message.edited_at > question.at for message in source.messages)
-    return replace(source, changed=True) if edited else source
+    edited = any(message.edited_at and message.edited_at > question.at for message in content.messages)
+    return replace(content, changed=True) if edited else content
 
 
-def _source(
-    engine: Engine, session: UserSession, conversation: str, piece: TraceRow, turn: list[Message]
+def _content_now(
+    engine: Engine, session: UserSession, conversation: str, row: TraceRow, turn: list[Message]
 ) -> RowContent:
-    asked = int(turn[0].opens_turn)
-    match piece.reason:
+    """What is still stored of the things that a row refers to."""
+    questions = 1 if turn[0].opens_turn else 0  # the question may have been deleted
+    match row.reason:
         case Reason.QUESTION:
-            return RowContent(turn[:asked], changed=not asked)
+            return RowContent(turn[:questions], changed=not questions)
         case Reason.CALLS | Reason.CALLS_SHORTENED:
-            return RowContent(calls := turn[asked : asked + piece.count], changed=len(calls) < piece.count)
+            calls = turn[questions : questions + row.count]
+            return RowContent(calls, changed=len(calls) < row.count)
         case Reason.RECENT | Reason.RECENT_SHORTENED | Reason.OPENING:
-            span = [
-                m for m in session.log.stream(conversation, piece.first, piece.last) if m.role != "system"
-            ]
-            if len(span) > piece.count:  # forgotten turns were left out
+            span = list(without_system(session.log.stream(conversation, row.first, row.last)))
+            if len(span) > row.count:  # forgotten turns were left out
                 span = list(unforgotten(span[::-1], session.conversation(conversation).muted))[::-1]
-            return RowContent(span, changed=len(span) != piece.count)
+            return RowContent(span, changed=len(span) != row.count)
         case Reason.RECALLED | Reason.PINS:
-            positions = [position_in(id) for id in piece.ids] or [piece.first]
-            found = session.log.pick((piece.conversation or conversation, n) for n in positions)
+            positions = [position_in(id) for id in row.ids] or [row.first]
+            found = session.log.pick((row.conversation or conversation, n) for n in positions)
             return RowContent(list(found.values()), changed=len(found) < len(positions))
         case Reason.PROFILE:
-            texts = engine.facts.texts(session, piece.ids)
+            texts = engine.facts.texts(session, row.ids)
             current = {fact.id for fact in engine.facts.find(session, history=False)}
-            return RowContent(text="; ".join(texts), changed=not current.issuperset(piece.ids))
+            return RowContent(text="; ".join(texts), changed=not current.issuperset(row.ids))
         case Reason.SUMMARY:
             summary = engine.summaries.for_context(session, conversation)
-            if summary and (summary.first, summary.last) == (piece.first, piece.last):
-                return RowContent(text=summary.within(piece.tokens))
+            if summary and (summary.first, summary.last) == (row.first, row.last):
+                return RowContent(text=summary.within(row.tokens))
             return RowContent(changed=True)
     return RowContent()
