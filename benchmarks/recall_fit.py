@@ -15,8 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from galpi import Memory
-from galpi.recall import finder
-from galpi.recall.rank.shortlist import Shortlist
+from galpi.recall.rank import shortlist
 from galpi.recall.rank.signals import trait_signals
 from tests.shared_data import ROOT
 
@@ -39,7 +38,7 @@ def examples(path, embedder):
             places |= {m["id"]: (c["id"], s.position) for m, s in zip(c["messages"], stored, strict=True)}
         memory.flush()
         for question in user["questions"]:
-            with patch.object(finder, "worth_packing", return_value=Shortlist({}, [])) as spy:
+            with patch.object(shortlist, "shortlist_for", return_value=shortlist.Shortlist({}, [])) as spy:
                 chat = memory.conversation("new", user="u")
                 chat.context(question["question"], at=utc(question["asked_at"]))
             index, query, (rows, _, _, signals), *_ = spy.call_args.args

@@ -56,7 +56,7 @@ def signals():
         label: patch.dict(weights.WITHOUT_VECTORS, dict.fromkeys(names, 0)) for label, names in GROUPS.items()
     }
     changes["related words"] = patch.object(query, "related_terms", lambda *_: [])
-    changes["value per token"] = patch.object(shortlist, "_THRIFT", 0)
+    changes["value per token"] = patch.object(shortlist, "_LENGTH_PENALTY", 0)
     changes["corrections first"] = patch.object(shortlist, "corrections_of", lambda *_: [])
     for label, change in changes.items():
         ranking._trait_scores.cache_clear()

@@ -23,7 +23,7 @@ CHARACTERS = 150
 PER_CONVERSATION = 100
 FRESH_PROCESS = """
 import sys, time
-import galpi.recall.finder
+import galpi.recall.embedding.vectors, galpi.recall.packing  # imports are not timed
 from galpi import Memory, fit
 with Memory(sys.argv[1], long_term=True) as memory:
     fit([{"role": "user", "content": "Loads the tokenizer: 토크나이저"}], 100)

@@ -33,7 +33,7 @@ def history(memory):
 
 
 def stored_positions(memory, conversation):
-    blocks = [vectors._block(value) for _, value, _ in documents(memory, "vectors")]
+    blocks = [vectors._decode_block(value) for _, value, _ in documents(memory, "vectors")]
     return [n for block in blocks if block.conversation == conversation for n in block.vectors]
 
 
@@ -179,8 +179,8 @@ def test_a_removal_does_not_reload_the_other_vectors(open_memory, monkeypatch, r
         "erase": chat.erase,
         "edit": lambda: chat.edit(kayak.id, "Red."),
     }[removal]()
-    read, decode = [], vectors._block
-    monkeypatch.setattr(vectors, "_block", lambda value: read.append(value) or decode(value))
+    read, decode = [], vectors._decode_block
+    monkeypatch.setattr(vectors, "_decode_block", lambda value: read.append(value) or decode(value))
     assert reader.user("u").search("vessel") == []
     assert [found.text for found in reader.user("u").search("woodwind")] == ["The oboe is old."]
     assert [found.text for found in reader.user("u").search("greenery")] == ["The fern died."]

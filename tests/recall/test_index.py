@@ -8,7 +8,7 @@ import pytest
 
 from galpi import StoreError
 from galpi.recall import excerpts
-from galpi.recall.index import archive, encoding, segment
+from galpi.recall.index import segment, storage
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
@@ -17,7 +17,9 @@ from tests.recall.histories import START, WORDS, documents, filler, recalled, te
 
 
 def sealed_keys(memory):
-    found = [encoding.decoded(value) for key, value, _ in documents(memory, "index") if key != "catalog"]
+    found = [
+        storage.decode_segment(value) for key, value, _ in documents(memory, "index") if key != "catalog"
+    ]
     return {key for part in found for key in part.keys.tolist()}
 
 
@@ -118,7 +120,7 @@ def test_a_late_seal_does_not_bring_deleted_terms_back(open_memory, monkeypatch,
             removals.pop()()
         return made
 
-    monkeypatch.setattr(archive.segments, "segments_from", slowly)
+    monkeypatch.setattr(storage, "segments_from", slowly)
     memory.conversation("b", user="u").add(filler(600))
     memory.flush()
     assert not removals
@@ -189,7 +191,7 @@ def test_quoted_lines_are_counted_at_their_size_in_memory(memory):
 
 
 def test_quoted_lines_are_counted_and_bounded(open_memory, monkeypatch):
-    monkeypatch.setattr(excerpts, "_MOST_BYTES", 100_000)
+    monkeypatch.setattr(excerpts, "_MAX_BYTES", 100_000)
     sealed_history(memory := open_memory())
     sizes = []
     for word in WORDS:
@@ -215,8 +217,8 @@ def test_a_window_that_is_not_indexed_yet_changes_nothing(open_memory):
 
 @pytest.mark.parametrize("name", ["a", "ab"])  # one of them leaves the stored postings at an odd address
 def test_the_window_has_no_say_in_which_terms_are_read(open_memory, monkeypatch, name):
-    monkeypatch.setattr(matches, "_MOST_POSTINGS", 4)
-    monkeypatch.setattr(encoding, "_MOST_ROWS_DEFLATED", 0)
+    monkeypatch.setattr(matches, "_MAX_POSTINGS", 4)
+    monkeypatch.setattr(storage, "_MAX_ROWS_COMPRESSED", 0)
     memory = open_memory(long_term=False)
     for text in ("The kayak is red.", "The paddle is long.", "The paddle is new."):
         memory.conversation(name, user="u").add([user(text), *filler(100)], at=START)

@@ -1,95 +1,69 @@
-"""Recall's background work: keeping the index level, sealing it, and embedding."""
+"""Recall's background jobs: indexing in memory, sealing the index into the store, and embedding.
+
+They import what needs numpy only when they have work to do.
+"""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from galpi.recall.index.catalog import Catalog, read_catalog
-from galpi.session.jobs import Effort
+from galpi.session.changes import ChangeFeed
+from galpi.session.jobs import Effort, LocalJob
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 
 if TYPE_CHECKING:
     from galpi.recall.embedding.embedder import Embedder
 
-_WORTH_SEALING = 256  # ordinary messages, which a fresh process indexes in about 10 ms
-_ORDINARY_TOKENS = 64
+_MIN_TOKENS_INDEXED = 400  # fewer would invalidate the cached scope filter for little gain
+_MAX_TOKENS_INDEXED = 20_000  # more would hold the user's lock too long
+_MIN_MESSAGES_SEALED = 256  # ordinary ones, which a fresh process indexes in about 10 ms
+_ORDINARY_MESSAGE_TOKENS = 64
 _BYTES_PER_CONVERSATION = 300
-# Tokens. Less would void a turn's filter for little gain, and more would hold the user's lock too long.
-_LEAST_FOLLOWED, _MOST_FOLLOWED = 400, 20_000
 
 
-class InUse:
-    """Whether this process has recalled for the user, and so holds an index. An attachment of the session."""
+class RecallUsage:
+    """A session cache that notes whether this process has recalled for the user, and so holds an index."""
 
     nbytes = 0
-    recalled = False
+    has_recalled = False
 
 
-class FollowingJob:
-    """Indexes new messages between turns. It stores nothing and needs no lease, so its check does it all."""
+class IndexingJob(LocalJob):
+    """Adds new messages to the index in memory between turns, so that the next turn need not."""
 
     name = "following"
 
-    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        if effort != "closing" and session.slot(InUse).recalled:
-            from galpi.recall.index.live import LiveIndex
+    def run(self, session: UserSession) -> None:
+        if not session.slot(RecallUsage).has_recalled:
+            return
+        from galpi.recall.index.live import LiveIndex
 
-            live = session.slot(LiveIndex)
-            if _LEAST_FOLLOWED <= live.tokens_behind(session) <= _MOST_FOLLOWED:
-                live.follow(session)
-        return False
-
-    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
-        pass
-
-
-class _Unsealed:
-    """How much lies outside the sealed segments, as far as this process knows."""
-
-    def __init__(self) -> None:
-        self.catalog: Catalog | None = None
-        self._amounts: dict[str, float] = {}
-        self._tick = 0
-
-    @property
-    def nbytes(self) -> int:
-        return _BYTES_PER_CONVERSATION * (
-            len(self._amounts) + len(self.catalog.covered if self.catalog else ())
-        )
-
-    def amount(self, session: UserSession) -> float:
-        if self.catalog is None:
-            self.catalog, self._amounts, self._tick = read_catalog(session), {}, 0
-        for conversation in session.state.changed_since(self._tick):
-            record = session.conversation(conversation)
-            if lacking := min(self.catalog.coverage(conversation).lacks(record), record.messages):
-                self._amounts[conversation] = lacking * max(
-                    1, record.tokens / record.messages / _ORDINARY_TOKENS
-                )
-            else:
-                self._amounts.pop(conversation, None)
-        self._tick = session.state.tick
-        return sum(self._amounts.values())
+        live = session.slot(LiveIndex)
+        if _MIN_TOKENS_INDEXED <= live.tokens_behind(session) <= _MAX_TOKENS_INDEXED:
+            live.update(session)
 
 
 class SealingJob:
+    """Stores index segments for new messages, once there are enough to slow a fresh process down."""
+
     name = "index"
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        unsealed = session.slot(_Unsealed)
-        if unsealed.amount(session) < _WORTH_SEALING:
+        unsealed = session.slot(_UnsealedMessages)
+        if unsealed.count(session) < _MIN_MESSAGES_SEALED:
             return False
-        unsealed.catalog = None  # some process may have sealed it since
-        return unsealed.amount(session) >= _WORTH_SEALING
+        unsealed.forget_catalog()  # some process may have sealed them since it was read
+        return unsealed.count(session) >= _MIN_MESSAGES_SEALED
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
-        from galpi.recall.index.archive import seal
+        from galpi.recall.index.storage import seal_new_messages
 
-        seal(session)
+        seal_new_messages(session)
 
 
 class EmbeddingJob:
-    """Covers all of the user's conversations, so that a new model fills in its own vectors."""
+    """Stores vectors for all of the user's conversations, so that a new model fills in its own."""
 
     name = "embeddings"
 
@@ -97,13 +71,47 @@ class EmbeddingJob:
         self._embedder = embedder
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
+        if effort == "closing":
+            return False
         # Which vectors are missing depends on the model's name, and learning that may call the model.
-        return effort != "closing" and any(
-            record.messages for record in session.table(ConversationRecord).values()
-        )
+        return any(record.messages for record in session.table(ConversationRecord).values())
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
-        from galpi.recall.embedding.vectors import embed_next
+        from galpi.recall.embedding.vectors import embed_next_batch
 
-        while embed_next(session, self._embedder):
+        while embed_next_batch(session, self._embedder):
             pass
+
+
+class _UnsealedMessages:
+    """A session cache that counts the messages in no stored segment, going by the catalog as last read."""
+
+    def __init__(self) -> None:
+        self._catalog: Catalog | None = None
+        self._counts: dict[str, float] = {}  # by conversation
+        self._changes = ChangeFeed(ConversationRecord)
+
+    @property
+    def nbytes(self) -> int:
+        in_catalog = len(self._catalog.covered) if self._catalog else 0
+        return _BYTES_PER_CONVERSATION * (len(self._counts) + in_catalog)
+
+    def count(self, session: UserSession) -> float:
+        """How many there are. A long message counts as several ordinary ones."""
+        if self._catalog is None:
+            self._catalog = read_catalog(session)
+            self._counts = {}
+            self._changes.rewind()
+        for conversation in self._changes.take(session):
+            record = session.conversation(conversation)
+            unsealed = min(self._catalog.coverage(conversation).count_missing(record), record.messages)
+            if unsealed:
+                relative_length = record.tokens / record.messages / _ORDINARY_MESSAGE_TOKENS
+                self._counts[conversation] = unsealed * max(1, relative_length)
+            else:
+                self._counts.pop(conversation, None)
+        return sum(self._counts.values())
+
+    def forget_catalog(self) -> None:
+        """Make the next count read the catalog again."""
+        self._catalog = None

@@ -9,14 +9,18 @@ from galpi.messages.message import Message, Role
 
 
 class Scope(Struct, frozen=True):
+    """Which of the user's messages may be recalled for one context."""
+
     conversation: str
-    crosses: bool  # into the user's other conversations
+    crosses: bool  # whether it reaches into the user's other conversations
     window_start: int  # this conversation's messages from here on are in the context already
     pins: tuple[int, ...] = ()  # and so are these
-    closed: frozenset[str] = frozenset()  # conversations that keep their messages to themselves
+    isolated: frozenset[str] = frozenset()  # conversations that others may not recall from
 
 
 class Hit(Struct, frozen=True):
+    """A message that was recalled."""
+
     conversation: str
     message: Message
     text: str  # the passages of it that are shown
@@ -25,7 +29,9 @@ class Hit(Struct, frozen=True):
 
 
 class Recalled(Struct, frozen=True):
-    text: str = ""  # goes between the marks; defused already
+    """All that was recalled for one context."""
+
+    text: str = ""  # goes between the <recalled> tags, and is escaped already
     tokens: int = 0
     hits: Sequence[Hit] = ()
     notes: Sequence[str] = ()  # for the trace, so they hold no content

@@ -1,29 +1,54 @@
-"""Recall as the rest of galpi sees it. numpy is imported only once there is something to look up."""
+"""Recall's entry point: from a question, through the index, to the stored messages.
+
+The index and the ranking need numpy, which is slow to import. So the methods import them,
+and only once there is something to look up.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from galpi.messages.message import Message
+from msgspec.structs import replace
+
+from galpi.messages.message import Message, detached
 from galpi.messages.tokenizer import Tokenizer
 from galpi.privacy.masking import Mask
-from galpi.recall.jobs import EmbeddingJob, FollowingJob, InUse, SealingJob
+from galpi.recall.jobs import EmbeddingJob, IndexingJob, RecallUsage, SealingJob
 from galpi.recall.results import Found, Recalled, Scope
-from galpi.session.jobs import Job
+from galpi.session.jobs import Job, LocalJob
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Removal, Transaction, UserSession
 
 if TYPE_CHECKING:
-    from galpi.recall.finder import Finder
+    from galpi.recall.embedding.embedder import Embedder
+    from galpi.recall.excerpts import Excerpt
+    from galpi.recall.index.index import Index
+    from galpi.recall.index.rows import Array
+    from galpi.recall.question.query import Query
+    from galpi.recall.rank.meaning import Meaning
+    from galpi.recall.rank.scope import ScopeFilter
+
+_SHORTLIST_DEPTHS = (1, 4)  # how many times a shortlist could fill the room, on the first and second try
+_WHOLE_HISTORY = Scope(conversation="", crosses=True, window_start=0)
+
+
+class _Prepared(NamedTuple):
+    """An up-to-date index, and the query's vector if there is one."""
+
+    passages: Index
+    vector: Array | None = None
+    embedder_fault: str = ""  # why there is no vector, although there is an embedder
 
 
 class Retriever:
-    """Its methods take a session that is locked and current."""
+    """Finds older messages for a context or a search. Its methods take a locked, up-to-date session."""
 
     def __init__(self, embedder: object, mask: Mask | None = None) -> None:
-        self.jobs: list[Job] = [FollowingJob(), SealingJob()]
-        self._embedder, self._mask = None, mask
+        self.jobs: list[Job | LocalJob] = [IndexingJob(), SealingJob()]
+        self._mask = mask
+        self._embedder: Embedder | None = None
         if embedder is not None:
             from galpi.recall.embedding.embedder import Embedder
 
@@ -43,30 +68,162 @@ class Retriever:
         room: int,
         tokenizer: Tokenizer,
     ) -> Recalled:
-        record = session.conversation(conversation)
-        others = crosses and len(session.table(ConversationRecord)) > (
-            conversation in session.table(ConversationRecord)
-        )
-        if not (others or min(record.next, window_start) > 1):
+        """The passages outside the window that best answer `question`, in at most `room` tokens."""
+        scope = Scope(conversation, crosses, window_start, pins=session.conversation(conversation).pins)
+        if not _has_history(session, scope):
             return Recalled()
-        session.slot(InUse).recalled = True
-        scope = Scope(conversation, crosses, window_start, record.pins)
-        return self._finder.recall(session, scope, question, recent, now, room, tokenizer)
+        session.slot(RecallUsage).has_recalled = True
+
+        from galpi.recall.index.live import LiveIndex
+        from galpi.recall.packing import pack
+        from galpi.recall.question.query import query_for
+        from galpi.recall.question.small_talk import is_small_talk
+        from galpi.recall.rank.ranking import score_candidates
+        from galpi.recall.rank.scope import FilterCache
+        from galpi.recall.rank.shortlist import shortlist_for
+
+        if is_small_talk(question):
+            return Recalled()
+        query = query_for(question, recent, now)
+        index, vector, embedder_fault = self._prepare(session, query, scope)
+        live = session.slot(LiveIndex)
+        allowed = session.slot(FilterCache).get(index, replace(scope, isolated=live.isolated))
+        scored = score_candidates(index, query, allowed, _meaning(session, index, vector, allowed))
+
+        for depth in _SHORTLIST_DEPTHS:
+            shortlist = shortlist_for(index, query, scored, room, depth)
+            rows = shortlist.rows()
+            excerpts = live.excerpts.get(session, index, rows, tokenizer, now.tzinfo)
+            recalled = pack(shortlist, _without_fork_copies(session, scope, rows, excerpts), room)
+            # Repeats and forks' copies are shown once, which can leave room for more.
+            if recalled.tokens > room // 2 or len(recalled.hits) >= len(rows) / 2:
+                break
+
+        if embedder_fault:
+            return replace(recalled, notes=[f"The embedder {embedder_fault}; recall went by words alone."])
+        return recalled
 
     def search(self, session: UserSession, words: str, now: datetime, limit: int) -> list[Found]:
-        return self._finder.search(session, words, now, limit)
+        """The messages that match `words` in any of the user's conversations, best first."""
+        from galpi.recall.question.query import query_for
+        from galpi.recall.rank.ranking import direct_hits
+        from galpi.recall.rank.scope import FilterCache
+
+        query = query_for(words, [], now, related=False)
+        index, vector, _ = self._prepare(session, query, _WHOLE_HISTORY)
+        allowed = session.slot(FilterCache).get(index, _WHOLE_HISTORY)
+        scores = direct_hits(index, query, allowed, _meaning(session, index, vector, allowed), limit)
+        places = {row: index.locate(row).place for row in scores}
+        messages = session.log.pick(places.values())
+        return [
+            _search_result(index, row, scores[row], detached(messages[place]))
+            for row, place in places.items()
+            if place in messages
+        ]
 
     def on_removal(self, transaction: Transaction, removal: Removal) -> None:
-        from galpi.recall.embedding import vectors
-        from galpi.recall.index import archive
+        """Delete the terms, vectors and cached text of the messages that the transaction removes."""
+        from galpi.recall.embedding.vectors import remove_vectors
         from galpi.recall.index.live import LiveIndex
+        from galpi.recall.index.storage import remove_from_segments
 
         transaction.session.slot(LiveIndex).excerpts.clear()
-        archive.remove(transaction, removal)
-        vectors.remove(transaction, removal)
+        remove_from_segments(transaction, removal)
+        remove_vectors(transaction, removal)
 
-    @cached_property
-    def _finder(self) -> "Finder":
-        from galpi.recall.finder import Finder
+    def _prepare(self, session: UserSession, query: Query, scope: Scope) -> _Prepared:
+        """Update the index and embed the query. Start again if the user is erased meanwhile."""
+        while True:
+            cache = session.slot(RecallUsage)
+            prepared = self._try_to_prepare(session, query, scope)
+            if session.slot(RecallUsage) is cache:  # erasing replaces all of the session's caches
+                return prepared
 
-        return Finder(self._embedder, self._mask)
+    def _try_to_prepare(self, session: UserSession, query: Query, scope: Scope) -> _Prepared:
+        from galpi.recall.index.live import LiveIndex
+
+        live = session.slot(LiveIndex)
+        if self._embedder is None and live.covers(session, scope.conversation, scope.window_start):
+            return _Prepared(live.index)  # new messages are indexed together, when they leave the window
+        index = live.update(session)
+        if self._embedder is None or index.is_empty:
+            return _Prepared(index)
+
+        from galpi.recall.embedding.vectors import LiveVectors
+        from galpi.recall.question.query import in_first_person
+
+        text = in_first_person(query.text, index.speakers)
+        try:
+            with session.unlocked():
+                vector = self._embedder.embed_question(self._mask.text(text) if self._mask else text)
+                model = self._embedder.name
+            fault = "cannot read the question's language" if vector is None else ""
+        except Exception as error:  # the caller's function may raise anything
+            fault = f"failed with {type(error).__name__}"  # not the error's text, which could quote a user
+
+        live = session.slot(LiveIndex)  # anything may have changed while the session was unlocked
+        if fault or vector is None:
+            return _Prepared(live.update(session), embedder_fault=fault)
+        vectors = session.slot(LiveVectors)
+        index = vectors.update(session, live, model)
+        if vectors.by_row.dimensions not in (0, len(vector)):
+            fault = "has the name of another model, whose vectors differ in length"
+            return _Prepared(index, embedder_fault=fault)
+        return _Prepared(index, vector)
+
+
+def _has_history(session: UserSession, scope: Scope) -> bool:
+    """Whether the scope may hold any message: one before the window, or another conversation."""
+    if min(session.conversation(scope.conversation).next, scope.window_start) > 1:
+        return True
+    return scope.crosses and any(name != scope.conversation for name in session.table(ConversationRecord))
+
+
+def _meaning(
+    session: UserSession, index: Index, vector: Array | None, allowed: ScopeFilter
+) -> Meaning | None:
+    """How close each allowed passage is to the query's vector. None without one."""
+    if vector is None:
+        return None
+    from galpi.recall.embedding.vectors import LiveVectors
+    from galpi.recall.rank.meaning import meaning_for
+
+    by_row = session.slot(LiveVectors).by_row
+    return meaning_for(index, by_row.vectors, by_row.scales, vector, allowed)
+
+
+def _without_fork_copies(
+    session: UserSession, scope: Scope, rows: list[int], excerpts: dict[int, Excerpt]
+) -> dict[int, Excerpt]:
+    """Leave out other forks' copies of messages that the context holds already.
+
+    A fork's copy has the same position and id as its original.
+    """
+    if not scope.crosses:
+        return excerpts
+    record = session.conversation(scope.conversation)
+    excerpts = {row: excerpts[row] for row in rows if row in excerpts}
+    possible_originals = set()
+    for excerpt in excerpts.values():
+        position = excerpt.message.position
+        in_context = scope.window_start <= position < record.next or position in scope.pins
+        if in_context and (record.ancestors or session.conversation(excerpt.location.conversation).ancestors):
+            possible_originals.add((scope.conversation, position))
+    if not possible_originals:
+        return excerpts
+    ids_in_context = {message.id for message in session.log.pick(possible_originals).values()}
+    return {row: excerpt for row, excerpt in excerpts.items() if excerpt.message.id not in ids_in_context}
+
+
+def _search_result(index: Index, row: int, score: float, message: Message) -> Found:
+    location = index.locate(row)
+    end = location.start + index.rows.length.item(row)
+    return Found(
+        conversation=location.conversation,
+        id=message.id,
+        role=message.role,
+        at=message.at,
+        text=message.text[location.start : end].strip(),
+        score=score,
+        message=message,
+    )

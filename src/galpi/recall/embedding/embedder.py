@@ -11,67 +11,76 @@ from galpi.errors import InputError, ModelError
 from galpi.models.openai import PROVIDERS, openai_client
 from galpi.recall.index.rows import Array
 
-_MOST_AT_ONCE = 64
-_QUESTION_SECONDS = 3.0
+_BATCH_SIZE = 64
+_QUESTION_SECONDS = 3.0  # a turn waits for the question's vector
 _SLOW_FAILURE_SECONDS = 1.0
-_REST_SECONDS = 30.0
+_COOLDOWN_SECONDS = 30.0  # after a slow failure
 _PROBE = "The quick brown fox, 다람쥐 헌 쳇바퀴."
 
 
-class Source(Protocol):
+class EmbeddingBackend(Protocol):
+    """What each kind of embedder supplies: a function, an HTTP endpoint or a local model."""
+
     @property
     def name(self) -> str:
         """Vectors are comparable only under one name."""
 
-    def embed(self, texts: list[str], *, question: bool) -> object: ...
+    def embed(self, texts: list[str], *, question: bool) -> object:
+        """A vector for each text, as the model gave them. `Embedder` checks them."""
 
-    def reads(self, text: str) -> bool:
+    def can_read(self, text: str) -> bool:
         """False if its vector for this text is known to be noise."""
 
 
 class Embedder:
+    """Turns texts into unit vectors, with whichever backend `Memory(embedder=...)` names."""
+
     def __init__(self, choice: object) -> None:
-        self._source = _source_for(choice)
-        self._rests_until = 0.0
+        self._backend = _backend_for(choice)
+        self._cooldown_ends = 0.0
 
     @property
     def name(self) -> str:
-        return self._source.name
+        return self._backend.name
 
-    def passages(self, texts: list[str]) -> Array:
-        batches = [texts[start : start + _MOST_AT_ONCE] for start in range(0, len(texts), _MOST_AT_ONCE)]
-        found = [_unit_vectors(self._source.embed(batch, question=False), len(batch)) for batch in batches]
-        return np.concatenate(found) if found else np.zeros((0, 0), np.float32)
+    def embed_passages(self, texts: list[str]) -> Array:
+        """A matrix with one unit vector for each text."""
+        batches = [texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE)]
+        vectors = [_unit_vectors(self._backend.embed(batch, question=False), len(batch)) for batch in batches]
+        return np.concatenate(vectors) if vectors else np.zeros((0, 0), np.float32)
 
-    def question(self, text: str) -> Array | None:
+    def embed_question(self, text: str) -> Array | None:
         """None for a text that the model cannot read. After a slow failure, it fails fast for a while."""
         began = time.monotonic()
-        if began < self._rests_until:
+        if began < self._cooldown_ends:
             raise TimeoutError("The embedder has just failed.")
         try:
-            if not self._source.reads(text):
+            if not self._backend.can_read(text):
                 return None
-            vector: Array = _unit_vectors(self._source.embed([text], question=True), 1)[0]
+            vector: Array = _unit_vectors(self._backend.embed([text], question=True), 1)[0]
         except Exception:
             if time.monotonic() - began > _SLOW_FAILURE_SECONDS:
-                self._rests_until = time.monotonic() + _REST_SECONDS
+                self._cooldown_ends = time.monotonic() + _COOLDOWN_SECONDS
             raise
         return vector
 
 
-class _Function:
+class _FunctionBackend:
+    """The application's own function, sync or async, from a list of texts to their vectors."""
+
     def __init__(self, function: Callable[[list[str]], Any]) -> None:
         self._function = function
 
     @cached_property
     def name(self) -> str:
         """Its `name`, or else a fingerprint: every model's function is called `encode` or `<lambda>`."""
-        if isinstance(given := getattr(self._function, "name", None), str):
+        given = getattr(self._function, "name", None)
+        if isinstance(given, str):
             return given
         vector = _unit_vectors(self.embed([_PROBE], question=False), 1)[0]
-        peaks = (-np.abs(vector)).argsort(kind="stable")[:3]
+        largest_dimensions = (-np.abs(vector)).argsort(kind="stable")[:3]
         label = getattr(self._function, "__qualname__", type(self._function).__qualname__)
-        return f"{label} {len(vector)} {sorted(peaks.tolist())}"
+        return f"{label} {len(vector)} {sorted(largest_dimensions.tolist())}"
 
     def embed(self, texts: list[str], *, question: bool) -> object:
         result = self._function(texts)
@@ -81,32 +90,36 @@ class _Function:
             return awaited(result)
         return result
 
-    def reads(self, text: str) -> bool:
+    def can_read(self, text: str) -> bool:
         return True
 
 
-class _Endpoint:
+class _EndpointBackend:
+    """An OpenAI-compatible embeddings endpoint."""
+
     def __init__(self, provider: str, model: str) -> None:
-        self.name, self._model = f"{provider}:{model}", model
+        self.name = f"{provider}:{model}"
+        self._model = model
         self._client = openai_client(provider, {})
-        self._hurried = self._client.with_options(timeout=_QUESTION_SECONDS, max_retries=0)
+        self._question_client = self._client.with_options(timeout=_QUESTION_SECONDS, max_retries=0)
 
     def embed(self, texts: list[str], *, question: bool) -> object:
-        client = self._hurried if question else self._client
+        client = self._question_client if question else self._client
         answer = client.embeddings.create(model=self._model, input=texts)
         return [item.embedding for item in sorted(answer.data, key=lambda item: item.index)]
 
-    def reads(self, text: str) -> bool:
+    def can_read(self, text: str) -> bool:
         return True
 
 
-def _source_for(choice: object) -> Source:
+def _backend_for(choice: object) -> EmbeddingBackend:
+    """The backend for a function, for "provider:model", or for an ONNX model's name or folder."""
     if callable(choice):
-        return _Function(choice)
+        return _FunctionBackend(choice)
     if isinstance(choice, str) and choice.strip():
         provider, colon, model = choice.partition(":")
         if model and provider in PROVIDERS:
-            return _Endpoint(provider, model)
+            return _EndpointBackend(provider, model)
         if not colon or len(provider) == 1:  # one letter is a Windows drive
             from galpi.recall.embedding.onnx import OnnxModel
 
@@ -118,6 +131,7 @@ def _source_for(choice: object) -> Source:
 
 
 def _unit_vectors(answer: object, count: int) -> Array:
+    """Check that a backend's answer is `count` vectors, and scale each to length 1."""
     try:
         vectors = np.asarray(answer, np.float32)
     except (TypeError, ValueError) as error:

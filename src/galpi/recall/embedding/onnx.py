@@ -14,7 +14,7 @@ with needs_extra("embeddings"):
     import onnxruntime
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-_MOST_TOKENS = 256
+_MAX_TOKENS = 256
 _HIEROGLYPH = "\U00013000"  # in no vocabulary, so it shows the id of the unknown token
 _NOT_LATIN = re.compile(r"[^\W\x00-\u024f]+")
 
@@ -26,27 +26,33 @@ class OnnxModel:
         self.name = name
         # An ONNX export does not record how its model was trained to be used; these two families differ.
         family = re.split(r"[-_.]", Path(name).name.lower())
-        self._prefixed, self._first_token = "e5" in family, "bge" in family
+        self._needs_prefix = "e5" in family
+        self._pools_first_token = "bge" in family  # the others take the mean of all tokens
 
     def embed(self, texts: list[str], *, question: bool) -> list[Array]:
-        prefix = ("query: " if question else "passage: ") if self._prefixed else ""
+        prefix = ""
+        if self._needs_prefix:
+            prefix = "query: " if question else "passage: "
         # One at a time, so that no work goes on padding and no vector depends on its batch.
         return [self._vector(prefix + text) for text in texts]
 
-    def reads(self, text: str) -> bool:
+    def can_read(self, text: str) -> bool:
         """False where much of the text is in a script that the vocabulary can only spell out or skip."""
         foreign = " ".join(_NOT_LATIN.findall(text))
-        pieces, unknown = self._tokenizer.encode_raw(foreign), self._tokenizer.encode_raw(_HIEROGLYPH)[-1]
-        unread = len(pieces) > len(foreign) or unknown in pieces
-        return not unread or 3 * len(pieces) < len(self._tokenizer.encode_raw(text))
+        foreign_ids = self._tokenizer.encode_raw(foreign)
+        unknown_id = self._tokenizer.encode_raw(_HIEROGLYPH)[-1]
+        spelled_out = len(foreign_ids) > len(foreign)
+        if not spelled_out and unknown_id not in foreign_ids:
+            return True
+        return 3 * len(foreign_ids) < len(self._tokenizer.encode_raw(text))
 
     def _vector(self, text: str) -> Array:
         ids = self._tokenizer.encode(text)
-        del ids[_MOST_TOKENS - 1 : -1]
-        given = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": [0] * len(ids)}
-        feed = {node.name: np.array([given[node.name]], np.int64) for node in self._session.get_inputs()}
+        del ids[_MAX_TOKENS - 1 : -1]  # truncate, but keep the closing token
+        inputs = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": [0] * len(ids)}
+        feed = {node.name: np.array([inputs[node.name]], np.int64) for node in self._session.get_inputs()}
         tokens = np.atleast_2d(self._session.run(None, feed)[0][0])
-        return np.asarray(tokens[0] if self._first_token else tokens.mean(axis=0))
+        return np.asarray(tokens[0] if self._pools_first_token else tokens.mean(axis=0))
 
     @cached_property
     def _tokenizer(self) -> splintr.AnyTokenizer:
@@ -60,6 +66,7 @@ class OnnxModel:
         return onnxruntime.InferenceSession(self._file("onnx/model.onnx"), options, ["CPUExecutionProvider"])
 
     def _file(self, path: str) -> str:
+        """The local path of one of the model's files, which is downloaded if need be."""
         if Path(self.name).is_dir():
             return str(Path(self.name, path))
         # The cached copy comes first: stored vectors would not match a newer revision's.

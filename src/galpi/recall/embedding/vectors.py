@@ -1,7 +1,8 @@
-"""Passages' vectors in the store, in small blocks, and in memory beside the index's rows."""
+"""Passages' vectors: in the store in small blocks, and in memory beside the index's rows."""
 
 from functools import partial
 from hashlib import blake2b
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -9,22 +10,24 @@ import numpy as np
 from msgspec import Struct, field
 
 from galpi.errors import StoreError
+from galpi.messages.message import Message
 from galpi.recall.embedding.embedder import Embedder
-from galpi.recall.index.backlog import Batch, Coverage, Gone, next_batch, settled
+from galpi.recall.index.backlog import Coverage, MessageBatch, RemovedPositions, next_batch, reconcile_batch
 from galpi.recall.index.index import Index
 from galpi.recall.index.live import LiveIndex
-from galpi.recall.index.rows import Array, addresses, among
+from galpi.recall.index.rows import Array, message_addresses
 from galpi.recall.text.passages import passage_spans, recallable_text
+from galpi.session.changes import ChangeFeed
 from galpi.session.records import ConversationRecord, Record
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan
 
 SPACE = "vectors"  # keyed CONVERSATION/BLOCK/MODEL
-_BLOCK = 32  # positions
+_POSITIONS_PER_BLOCK = 32
 _BATCH_CHARACTERS = 32_000
 
 
-class Embedded(Record):
+class VectorCoverage(Record):
     """How much of a conversation has vectors, for each model."""
 
     KIND = "embedded"
@@ -32,180 +35,210 @@ class Embedded(Record):
     models: dict[str, Coverage] = field(default_factory=dict)
 
 
-class Block(Struct, array_like=True):
+class VectorBlock(Struct, array_like=True):
+    """One stored document: one model's vectors for some consecutive messages."""
+
     conversation: str
     vectors: dict[int, list[bytes]]  # by position, one for each passage, 8 bits a dimension
 
 
-class Placed(NamedTuple):
-    """Vectors by the rows of one index."""
+class RowVectors(NamedTuple):
+    """A vector for each row of one index."""
 
-    vectors: Array
+    vectors: Array  # 8 bits a dimension
     scales: Array  # what makes each a unit vector; 0 for a row with none yet
 
+    @classmethod
+    def zeros(cls, rows: int, dimensions: int) -> "RowVectors":
+        return cls(np.zeros((rows, dimensions), np.int8), np.zeros(rows, np.float32))
 
-_NONE = Placed(np.zeros((0, 0), np.int8), np.zeros(0, np.float32))
+    @property
+    def dimensions(self) -> int:
+        return int(self.vectors.shape[1])
+
+    def put(self, rows: Array, vectors: Array, scales: Array) -> None:
+        """Set these rows' vectors. Those for row 0, which stands for no passage, are ignored."""
+        self.vectors[rows] = vectors
+        self.scales[rows] = scales
+        self.scales[0] = 0
 
 
 class LiveVectors:
-    """An attachment of the user's session, used under its lock."""
+    """A user's vectors in memory, kept up to date with the store. A session cache, used under its lock."""
 
     def __init__(self) -> None:
-        self.placed = _NONE
-        self._index: Index | None = None
-        self._revision = self._tick = 0
+        self.by_row = RowVectors.zeros(0, 0)
+        self._index: Index | None = None  # whose rows those are
+        self._revision = 0  # of the store, when blocks were last read
+        self._changes = ChangeFeed(VectorCoverage)
 
     @property
     def nbytes(self) -> int:
-        return self.placed.vectors.nbytes + self.placed.scales.nbytes
+        return self.by_row.vectors.nbytes + self.by_row.scales.nbytes
 
-    def follow(self, session: UserSession, live: LiveIndex, model: str) -> Index:
-        """Bring the index and the vectors to one moment."""
+    def update(self, session: UserSession, live: LiveIndex, model: str) -> Index:
+        """Bring the index and the vectors up to date, as of the same moment. Returns the index."""
         while True:
-            if (index := live.follow(session)) is not self._index:
-                self._move_to(index, live.gone_since(self._index) if self._index else None)
-            if not session.state.changed_since(self._tick, Embedded):
+            index = live.update(session)
+            if index is not self._index:
+                self._move_to(index, live.removed_since(self._index) if self._index else None)
+            if not self._changes.pending(session):
                 break
-            seen, tick = session.read(scans=[Scan(SPACE, since=self._revision)]), session.state.tick
-            if live.follow(session) is index:
-                suffix = _digest(model)
-                self._place(
-                    index, [_block(value) for key, value, _ in seen.documents[0] if key.endswith(suffix)]
-                )
-                self._revision, self._tick = seen.revision, tick
+            snapshot = session.read(scans=[Scan(SPACE, since=self._revision)])
+            tick = session.tick
+            if live.update(session) is index:  # else that read brought a removal, so start again
+                suffix = _key_hash(model)
+                values = [value for key, value, _ in snapshot.documents[0] if key.endswith(suffix)]
+                self._add_blocks(index, [_decode_block(value) for value in values])
+                self._revision = snapshot.revision
+                self._changes.advance(tick)
                 break
-        self._grow(index, self.placed.vectors.shape[1])
+        self._resize(index, self.by_row.dimensions)
         return index
 
-    def _move_to(self, index: Index, gone: Gone | None) -> None:
-        """Keep the vectors of the messages that stayed, or else start again from the store."""
-        old, held = self._index, self.placed
-        self.placed, self._index = _NONE, index
-        if old is None or gone is None:
-            self._revision = self._tick = 0
+    def _move_to(self, index: Index, removed: RemovedPositions | None) -> None:
+        """Carry the vectors over to a rebuilt index. If what it lost is unknown, read them all again."""
+        old_index = self._index
+        old = self.by_row
+        self._index = index
+        self.by_row = RowVectors.zeros(0, 0)
+        if old_index is None or removed is None:
+            self._revision = 0
+            self._changes.rewind()
             return
-        rows = held.scales.nonzero()[0]
-        for name, positions in gone.items():
-            lost = old.rows.conversation[rows] == old.numbers.get(name, -1)
-            rows = rows[~(lost if positions is None else lost & among(old.rows.position[rows], positions))]
-        numbers = np.array([index.numbers.get(name, -1) for name in old.conversations], np.int64)
-        wanted = addresses(numbers[old.rows.conversation[rows]], old.rows.position[rows])
-        moved = index.find(wanted, rows - old.links.message[rows])
-        self._grow(index, held.vectors.shape[1])
-        self.placed.vectors[moved], self.placed.scales[moved] = held.vectors[rows], held.scales[rows]
-        self.placed.scales[0] = 0
 
-    def _place(self, index: Index, blocks: list[Block]) -> None:
-        found = [
-            (index.numbers[block.conversation] << 32 | position, nth, vector)
+        keep = np.zeros(old_index.capacity, bool)
+        keep[: len(old.scales)] = old.scales > 0
+        for conversation, positions in removed.items():
+            keep &= ~old_index.rows.matching(old_index.conversation_numbers.get(conversation, -1), positions)
+        old_rows = keep.nonzero()[0]
+
+        new_numbers = [index.conversation_numbers.get(name, -1) for name in old_index.conversations]
+        conversations = np.array(new_numbers, np.int64)[old_index.rows.conversation[old_rows]]
+        addresses = message_addresses(conversations, old_index.rows.position[old_rows])
+        new_rows = index.find_rows(addresses, passage_numbers=old_rows - old_index.links.message[old_rows])
+        self._resize(index, old.dimensions)
+        self.by_row.put(new_rows, old.vectors[old_rows], old.scales[old_rows])
+
+    def _add_blocks(self, index: Index, blocks: list[VectorBlock]) -> None:
+        passages = [
+            (index.conversation_numbers[block.conversation], position, passage_number, vector)
             for block in blocks
-            if block.conversation in index.numbers
+            if block.conversation in index.conversation_numbers
             for position, vectors in block.vectors.items()
-            for nth, vector in enumerate(vectors)
+            for passage_number, vector in enumerate(vectors)
         ]
-        if not found:
+        if not passages:
             return
-        wanted, passages, vectors = zip(*found, strict=True)
-        rows = index.find(np.array(wanted), np.array(passages))
-        new = np.frombuffer(b"".join(vectors), np.int8).reshape(len(rows), -1)
-        self._grow(index, new.shape[1])
-        self.placed.vectors[rows] = new
-        self.placed.scales[rows] = np.einsum("ij,ij->i", new, new, dtype=np.float32).clip(1) ** -0.5
-        self.placed.scales[0] = 0
+        conversations, positions, passage_numbers, vectors = zip(*passages, strict=True)
+        addresses = message_addresses(np.array(conversations), np.array(positions))
+        rows = index.find_rows(addresses, np.array(passage_numbers))
+        matrix = np.frombuffer(b"".join(vectors), np.int8).reshape(len(rows), -1)
+        squared_lengths = np.einsum("ij,ij->i", matrix, matrix, dtype=np.float32)
+        self._resize(index, matrix.shape[1])
+        self.by_row.put(rows, matrix, scales=squared_lengths.clip(1) ** -0.5)
 
-    def _grow(self, index: Index, width: int) -> None:
-        old, capacity = self.placed, len(index.rows.position)
-        if old.vectors.shape != (capacity, width):
-            self.placed = Placed(np.zeros((capacity, width), np.int8), np.zeros(capacity, np.float32))
-            self.placed.vectors[: len(old.scales), : old.vectors.shape[1]] = old.vectors
-            self.placed.scales[: len(old.scales)] = old.scales
-
-
-def coverage(session: UserSession, model: str, conversation: str) -> Coverage:
-    record = session.table(Embedded).get(conversation)
-    return (record and record.models.get(model)) or Coverage()
+    def _resize(self, index: Index, dimensions: int) -> None:
+        """Make room for every row of the index."""
+        old = self.by_row
+        if old.vectors.shape != (index.capacity, dimensions):
+            self.by_row = RowVectors.zeros(index.capacity, dimensions)
+            self.by_row.vectors[: len(old.scales), : old.dimensions] = old.vectors
+            self.by_row.scales[: len(old.scales)] = old.scales
 
 
-def embed_next(session: UserSession, embedder: Embedder) -> bool:
-    """Embed one batch of messages. False if there was none."""
+def embed_next_batch(session: UserSession, embedder: Embedder) -> bool:
+    """Embed and store some messages that have no vectors yet. False if there were none."""
     model = embedder.name
     with session:
         session.read()
-        batch = next_batch(
-            session,
-            list(session.table(ConversationRecord)),
-            partial(coverage, session, model),
-            _BATCH_CHARACTERS,
-        )
-    if not batch.readings:
+        conversations = list(session.table(ConversationRecord))
+        batch = next_batch(session, conversations, partial(_coverage, session, model), _BATCH_CHARACTERS)
+    if not batch.parts:
         return False
-    texts = [recallable_text(message) for _, message in batch.messages]
-    passages = [[text[start:end].strip() or "-" for start, end in passage_spans(text)] for text in texts]
-    vectors = iter(_quantized(embedder.passages([passage for some in passages for passage in some])))
-    made = [[next(vectors) for _ in some] for some in passages]
+    passages_by_message = [_passage_texts(message) for _, message in batch.messages]
+    vectors = iter(_quantize(embedder.embed_passages(list(chain.from_iterable(passages_by_message)))))
+    vectors_by_message = [[next(vectors) for _ in passages] for passages in passages_by_message]
     with session:
-        session.update(partial(_add, model, batch, made))
+        session.update(partial(_store_vectors, model, batch, vectors_by_message))
     return True
 
 
-def remove(transaction: Transaction, removal: Removal) -> None:
-    """Drop what is going from the blocks of every model."""
-    conversation, positions = removal.conversation, removal.positions
-    if (record := transaction.get(Embedded, conversation)) is None:
+def remove_vectors(transaction: Transaction, removal: Removal) -> None:
+    """Drop the removed messages from the blocks of every model."""
+    conversation = removal.conversation
+    record = transaction.get(VectorCoverage, conversation)
+    if record is None:
         return
-    if positions is None:
-        transaction.remove(Embedded, conversation)
-        prefixes = [f"{_digest(conversation)}/"]
+    if removal.positions is None:
+        transaction.remove(VectorCoverage, conversation)
+        prefixes = [f"{_key_hash(conversation)}/"]
     else:
-        transaction.put(
-            conversation, Embedded({name: had.after(removal) for name, had in record.models.items()})
-        )
-        prefixes = sorted({_prefix(conversation, position) for position in positions})
-    found = transaction.session.read(
-        scans=[Scan(SPACE, prefix, prefix + "~") for prefix in prefixes]
-    ).documents
-    for key, stored, _ in (document for documents in found for document in documents):
+        models = {model: coverage.after(removal) for model, coverage in record.models.items()}
+        transaction.put(conversation, VectorCoverage(models))
+        prefixes = sorted({_block_prefix(conversation, position) for position in removal.positions})
+
+    snapshot = transaction.session.read(scans=[Scan(SPACE, prefix, prefix + "~") for prefix in prefixes])
+    for key, stored, _ in chain.from_iterable(snapshot.documents):
         value = transaction.documents.get((SPACE, key), stored)
-        kept = (
-            {n: some for n, some in _block(value).vectors.items() if not removal.covers(n)} if value else {}
-        )
-        transaction.documents[SPACE, key] = (
-            msgspec.msgpack.encode(Block(conversation, kept)) if kept else None
-        )
+        by_position = _decode_block(value).vectors if value else {}
+        kept = {position: by_position[position] for position in by_position if not removal.covers(position)}
+        block = VectorBlock(conversation, kept)
+        transaction.documents[SPACE, key] = msgspec.msgpack.encode(block) if kept else None
 
 
-def _add(model: str, batch: Batch, made: list[list[bytes]], transaction: Transaction) -> None:
+def _store_vectors(
+    model: str, batch: MessageBatch, vectors_by_message: list[list[bytes]], transaction: Transaction
+) -> None:
+    """Add a batch's vectors to their blocks, except those of messages that have changed meanwhile."""
     session = transaction.session
-    covered, gone = settled(transaction, batch, partial(coverage, session, model))
-    blocks: dict[str, Block] = {}
-    for (conversation, message), vectors in zip(batch.messages, made, strict=True):
-        if vectors and conversation in covered and message.position not in (gone[conversation] or ()):
-            key = _prefix(conversation, message.position) + _digest(model)
-            blocks.setdefault(key, Block(conversation, {})).vectors[message.position] = vectors
-    stored = session.read(scans=[Scan(SPACE, key, key) for key in blocks]).documents
-    for (key, block), found in zip(blocks.items(), stored, strict=True):
-        block.vectors |= {n: some for old in found for n, some in _block(old.value).vectors.items()}
+    covered, removed = reconcile_batch(transaction, batch, partial(_coverage, session, model))
+    blocks: dict[str, VectorBlock] = {}
+    for (conversation, message), vectors in zip(batch.messages, vectors_by_message, strict=True):
+        stale = removed[conversation]
+        if vectors and stale is not None and message.position not in stale:
+            key = _block_prefix(conversation, message.position) + _key_hash(model)
+            block = blocks.setdefault(key, VectorBlock(conversation, {}))
+            block.vectors[message.position] = vectors
+
+    snapshot = session.read(scans=[Scan(SPACE, key, key) for key in blocks])
+    for (key, block), stored in zip(blocks.items(), snapshot.documents, strict=True):
+        if stored:
+            block.vectors |= _decode_block(stored[0].value).vectors
         transaction.documents[SPACE, key] = msgspec.msgpack.encode(block)
-    for conversation, after in covered.items():
-        record = transaction.edit(Embedded, conversation)
-        record.models = {**record.models, model: after}
+    for conversation, coverage in covered.items():
+        record = transaction.edit(VectorCoverage, conversation)
+        record.models = {**record.models, model: coverage}
 
 
-def _quantized(vectors: Array) -> list[bytes]:
+def _coverage(session: UserSession, model: str, conversation: str) -> Coverage:
+    record = session.table(VectorCoverage).get(conversation)
+    return record.models.get(model, Coverage()) if record else Coverage()
+
+
+def _passage_texts(message: Message) -> list[str]:
+    """The text to embed for each of the message's rows. None is empty, which an endpoint may refuse."""
+    text = recallable_text(message)
+    return [text[start:end].strip() or "-" for start, end in passage_spans(text)]
+
+
+def _quantize(vectors: Array) -> list[bytes]:
+    """Each vector at 8 bits a dimension, scaled so that its largest value is 127."""
     largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-30)
     return [row.tobytes() for row in (vectors / largest * 127).round().astype(np.int8)]
 
 
-def _block(value: bytes) -> Block:
+def _decode_block(value: bytes) -> VectorBlock:
     try:
-        return msgspec.msgpack.decode(value, type=Block)
+        return msgspec.msgpack.decode(value, type=VectorBlock)
     except msgspec.DecodeError as error:
         raise StoreError(f"A stored block of vectors is damaged: {error}.") from error
 
 
-def _prefix(conversation: str, position: int) -> str:
-    return f"{_digest(conversation)}/{position // _BLOCK:08x}/"
+def _block_prefix(conversation: str, position: int) -> str:
+    """The key of the block that holds this message, up to the model's part."""
+    return f"{_key_hash(conversation)}/{position // _POSITIONS_PER_BLOCK:08x}/"
 
 
-def _digest(name: str) -> str:
+def _key_hash(name: str) -> str:
     return blake2b(name.encode(), digest_size=10).hexdigest()

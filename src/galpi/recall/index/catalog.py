@@ -1,6 +1,6 @@
-"""The stored list of a user's sealed segments."""
+"""The stored list of a user's sealed segments. Reading it needs no numpy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 
@@ -9,32 +9,44 @@ from galpi.session.record_cache import decoded
 from galpi.session.session import UserSession
 from galpi.stores.contract import Scan
 
-SPACE = "index"  # the catalog, and each segment under its number
-CATALOG = "catalog"
+SPACE = "index"  # holds the catalog, and each segment under its number
+CATALOG_KEY = "catalog"
 
-Unsaved = Mapping[tuple[str, str], bytes | None]  # the documents of a change in the making
+UncommittedDocuments = Mapping[tuple[str, str], bytes | None]  # a transaction's, by space and key
 
 
-class Entry(Struct, array_like=True):
+class SegmentInfo(Struct, array_like=True):
+    """What can be known of a stored segment without reading it."""
+
     size: int  # rows
     spans: dict[str, tuple[int, int]]  # each conversation's first and last position in the segment
 
+    def may_hold(self, conversation: str, positions: Sequence[int] | None) -> bool:
+        """Whether any of these messages may be in the segment. None means any of the conversation's."""
+        if conversation not in self.spans:
+            return False
+        first, last = self.spans[conversation]
+        return positions is None or any(first <= position <= last for position in positions)
+
 
 class Catalog(Struct):
-    segments: dict[int, Entry] = field(default_factory=dict)  # by number, oldest first
+    """The stored segments, and how much of each conversation they cover."""
+
+    segments: dict[int, SegmentInfo] = field(default_factory=dict)  # by number, oldest first
     covered: dict[str, Coverage] = field(default_factory=dict)
 
     def coverage(self, conversation: str) -> Coverage:
         return self.covered.get(conversation) or Coverage()
 
 
-def read_catalog(session: UserSession, unsaved: Unsaved | None = None) -> Catalog:
-    value = read_value(session, CATALOG, unsaved or {})
+def read_catalog(session: UserSession, uncommitted: UncommittedDocuments | None = None) -> Catalog:
+    value = read_document(session, CATALOG_KEY, uncommitted or {})
     return decoded(value, Catalog) if value else Catalog()
 
 
-def read_value(session: UserSession, key: str, unsaved: Unsaved) -> bytes | None:
-    if (SPACE, key) in unsaved:
-        return unsaved[SPACE, key]
-    found = session.read(scans=[Scan(SPACE, key, key)]).documents[0]
-    return found[0].value if found else None
+def read_document(session: UserSession, key: str, uncommitted: UncommittedDocuments) -> bytes | None:
+    """A document of the index's space: the transaction's version if it has one, else the store's."""
+    if (SPACE, key) in uncommitted:
+        return uncommitted[SPACE, key]
+    documents = session.read(scans=[Scan(SPACE, key, key)]).documents[0]
+    return documents[0].value if documents else None

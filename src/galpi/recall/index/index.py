@@ -1,4 +1,4 @@
-"""One user's index in memory: sealed segments, and a tail that takes new messages cheaply."""
+"""One user's inverted index in memory: sealed segments, and a tail that takes new messages cheaply."""
 
 from array import array
 from bisect import bisect_right
@@ -9,127 +9,167 @@ from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from galpi.messages.message import Message
-from galpi.recall.index.links import Links, linked
-from galpi.recall.index.rows import Array, Rows, addresses, joined, passages_of, rows_of
-from galpi.recall.index.segment import Segment, due_for_merging, merged, renumbered, segment_of
+from galpi.recall.index.links import Links, build_links
+from galpi.recall.index.rows import Array, Rows, concatenate_rows, message_addresses, passages_of, rows_of
+from galpi.recall.index.segment import Segment, build_segment, count_to_merge, merge_segments
 from galpi.recall.text.traits import OPENS
 
-_LONGEST_TAIL = 512  # rows
+_MAX_TAIL_ROWS = 512
 _BYTES_PER_ENTRY = 180  # a term of the tail, or a conversation
-_NOWHERE = array("H")
+_NO_POSTINGS = array("H")
+_NULL_ROW = (-1, 0, 0, 0, 0.0, 0, 0, 0)  # in no conversation
 
 Postings = tuple[Any, ...]  # of one term: a buffer of 16-bit rows for each segment, and one for the tail
-Moment = tuple[float, str, int, int]  # time, conversation, position and start: sorts in the order said
+
+
+class Location(Struct, frozen=True, order=True, gc=False):
+    """When and where a passage was said. Locations sort in the order said."""
+
+    time: float
+    conversation: str
+    position: int  # of the message
+    start: int  # in the message's text
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The message's key in the log."""
+        return (self.conversation, self.position)
 
 
 class Index:
-    """Row numbers depend on the order of loading, so nothing that is ranked may depend on them."""
+    """A row for each passage, and for each term the rows that hold it. It keeps no text.
+
+    Row 0 stands for "no passage". The segments' rows follow, and then the tail's.
+    Row numbers depend on the order of loading, so nothing that is ranked may depend on them.
+    """
 
     def __init__(self, segments: Sequence[Segment] = ()) -> None:
-        self.numbers: dict[str, int] = {}
         self._segments = [segment for segment in segments if segment.size]
-        nothing = rows_of([(-1, 0, 0, 0, 0.0, 0, 0, 0)])
-        self.rows = joined([nothing, *(renumbered(segment, self.numbers) for segment in self._segments)])
-        self.conversations = list(self.numbers)
-        self.size = self._sealed = len(self.rows.position)
-        self.links, self._newest = linked(self.rows)
-        self.speakers = set(self.rows.speaker[self.rows.speaker > 0].tolist())
-        self._tail: dict[int, array[int]] = defaultdict(partial(array, "H"))
-        self._measure()
+        self.conversation_numbers: dict[str, int] = {}
+        segment_rows = [segment.renumbered_rows(self.conversation_numbers) for segment in self._segments]
+        self.conversations = list(self.conversation_numbers)
+        self.rows = concatenate_rows([rows_of([_NULL_ROW]), *segment_rows])
+        self.size = self.capacity  # the rows in use
+        self.links, self._newest_messages = build_links(self.rows)
+        self.speakers: set[int] = set(self.rows.speaker[self.rows.speaker > 0].tolist())
+        self._tail_start = self.size
+        self._tail: dict[int, array[int]] = defaultdict(partial(array, "H"))  # postings by term key
+        self._update_sizes()
+
+    @property
+    def capacity(self) -> int:
+        """How many rows the arrays have room for."""
+        return len(self.rows.position)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.size == 1
 
     @property
     def nbytes(self) -> int:
-        return self._array_bytes + _BYTES_PER_ENTRY * (len(self._tail) + len(self.numbers))
+        return self._array_bytes + _BYTES_PER_ENTRY * (len(self._tail) + len(self.conversations))
 
     def add(self, conversation: str, message: Message) -> None:
-        """Index a message that follows all that the conversation has here."""
-        number = self.numbers.setdefault(conversation, len(self.numbers))
-        if number == len(self.conversations):
+        """Index a message that is newer than all that the index has of its conversation."""
+        if conversation not in self.conversation_numbers:
+            self.conversation_numbers[conversation] = len(self.conversations)
             self.conversations.append(conversation)
-        first, tail = self.size, self._tail
-        for row, keys in passages_of(number, message):
-            if self.size == len(self.rows.position):
+        number = self.conversation_numbers[conversation]
+
+        first_row = self.size
+        tail = self._tail
+        for row, term_keys in passages_of(number, message):
+            if self.size == self.capacity:
                 self._grow()
             for column, value in zip(self.rows, row, strict=True):
                 column[self.size] = value
-            posting = self.size - self._sealed
-            for key in keys:
+            posting = self.size - self._tail_start
+            for key in term_keys:
                 tail[key].append(posting)
             self.size += 1
-        if self.size > first:
-            self.links.attach(self.rows, first, self.size, self._newest.get(number, 0))
-            self._newest[number] = first
-            if speaker := self.rows.speaker.item(first):
+
+        if self.size > first_row:
+            self.links.append(self.rows, first_row, self.size, previous=self._newest_messages.get(number, 0))
+            self._newest_messages[number] = first_row
+            if speaker := self.rows.speaker.item(first_row):
                 self.speakers.add(speaker)
-        if self.size - self._sealed >= _LONGEST_TAIL:
-            self._seal()
+        if self.size - self._tail_start >= _MAX_TAIL_ROWS:
+            self._seal_tail()
 
     def segments(self) -> list[Segment]:
-        self._seal()
+        """The whole index as segments."""
+        self._seal_tail()
         return list(self._segments)
 
-    def moment(self, row: int) -> Moment:
-        of = self.rows
-        name = self.conversations[of.conversation.item(row)]
-        return of.time.item(row), name, of.position.item(row), of.start.item(row)
+    def locate(self, row: int) -> Location:
+        rows = self.rows
+        conversation = self.conversations[rows.conversation.item(row)]
+        return Location(rows.time.item(row), conversation, rows.position.item(row), rows.start.item(row))
 
-    def find(self, wanted: Array, passages: Array) -> Array:
-        """The row of each message's nth passage, given its address and n; 0 if there is none."""
-        firsts = np.append(0, np.flatnonzero(self.rows.traits & OPENS))
-        held = addresses(self.rows.conversation[firsts], self.rows.position[firsts])
-        order = held.argsort(kind="stable")
-        found = order[held[order].searchsorted(wanted, "right") - 1]
-        rows = firsts[found] + passages
-        same = (held[found] == wanted) & (self.links.message.take(rows, mode="clip") == firsts[found])
-        return np.where(same & (rows < self.size), rows, 0)
+    def find_rows(self, addresses: Array, passage_numbers: Array) -> Array:
+        """The row of each passage, given its message's address and its number there; 0 if there is none."""
+        first_rows = np.append(0, np.flatnonzero(self.rows.traits & OPENS))
+        indexed = message_addresses(self.rows.conversation[first_rows], self.rows.position[first_rows])
+        order = indexed.argsort(kind="stable")
+        nearest = order[indexed[order].searchsorted(addresses, "right") - 1]
+        rows = first_rows[nearest] + passage_numbers
+        has_message = indexed[nearest] == addresses
+        has_passage = (rows < self.size) & (self.links.message.take(rows, mode="clip") == first_rows[nearest])
+        return np.where(has_message & has_passage, rows, 0)
 
     def postings(self, keys: list[int]) -> list[Postings]:
         """Where each term occurs. It copies nothing, so that the commonest terms can be left unread."""
-        wanted, tail = np.array(keys, "<u4"), self._tail
-        found: list[Sequence[Sized]] = [segment.postings_of(wanted) for segment in self._segments]
-        found.append([tail.get(key, _NOWHERE) for key in keys])
-        return list(zip(*found, strict=True))
+        key_array = np.array(keys, "<u4")
+        by_segment: list[Sequence[Sized]] = [segment.postings_of(key_array) for segment in self._segments]
+        by_segment.append([self._tail.get(key, _NO_POSTINGS) for key in keys])
+        return list(zip(*by_segment, strict=True))
 
     def rows_in(self, postings: Sequence[Postings]) -> Array:
-        """The rows of one term after another's."""
-        pieces = list(chain.from_iterable(postings))
-        rows = np.array(self._first_rows * len(postings), np.intp).repeat(list(map(len, pieces)))
-        rows += np.frombuffer(b"".join(pieces), np.uint16).astype(np.intp)
+        """The postings as rows of the index, one term's after another's."""
+        buffers = list(chain.from_iterable(postings))
+        rows = np.array(self._buffer_starts * len(postings), np.intp).repeat(list(map(len, buffers)))
+        rows += np.frombuffer(b"".join(buffers), np.uint16).astype(np.intp)
         return rows
 
     def as_postings(self, rows: list[int]) -> dict[int, list[int]]:
-        """The rows as `Postings` have them, by the number of their buffer."""
-        found = defaultdict(list)
+        """The reverse of `rows_in`: the rows as postings, by the number of their buffer."""
+        by_buffer = defaultdict(list)
         for row in rows:
-            buffer = bisect_right(self._first_rows, row) - 1
-            found[buffer].append(row - self._first_rows[buffer])
-        return found
+            buffer = bisect_right(self._buffer_starts, row) - 1
+            by_buffer[buffer].append(row - self._buffer_starts[buffer])
+        return by_buffer
 
     def _grow(self) -> None:
-        def longer(column: Array) -> Array:
-            return np.concatenate((column, np.zeros((64 + self.size // 8, *column.shape[1:]), column.dtype)))
+        extra_rows = 64 + self.size // 8
 
-        self.rows, self.links = Rows(*map(longer, self.rows)), Links(*map(longer, self.links))
-        self._measure()
+        def extended(column: Array) -> Array:
+            return np.concatenate((column, np.zeros((extra_rows, *column.shape[1:]), column.dtype)))
 
-    def _seal(self) -> None:
-        segments, tail = self._segments, self._tail
-        if self.size > self._sealed:
-            rows = Rows(*(column[self._sealed : self.size].copy() for column in self.rows))
-            keys = np.array(list(tail), "<u4").repeat(list(map(len, tail.values())))
-            postings = np.frombuffer(b"".join(tail.values()), np.uint16)
-            segments.append(segment_of(self.conversations, rows, keys, postings))
-            tail.clear()
-            self._sealed = self.size
-        if (count := due_for_merging([segment.size for segment in segments])) > 1:
-            segments[-count:] = [merged(segments[-count:])]
-        self._measure()
+        self.rows = Rows(*map(extended, self.rows))
+        self.links = Links(*map(extended, self.links))
+        self._update_sizes()
 
-    def _measure(self) -> None:
-        self._first_rows = list(accumulate([segment.size for segment in self._segments], initial=1))
+    def _seal_tail(self) -> None:
+        """Turn the tail into a segment, and merge the newest segments if they are small."""
+        if self.size > self._tail_start:
+            rows = Rows(*(column[self._tail_start : self.size].copy() for column in self.rows))
+            keys = np.array(list(self._tail), "<u4").repeat(list(map(len, self._tail.values())))
+            postings = np.frombuffer(b"".join(self._tail.values()), np.uint16)
+            self._segments.append(build_segment(self.conversations, rows, keys, postings))
+            self._tail.clear()
+            self._tail_start = self.size
+        count = count_to_merge([segment.size for segment in self._segments])
+        if count > 1:
+            self._segments[-count:] = [merge_segments(self._segments[-count:])]
+        self._update_sizes()
+
+    def _update_sizes(self) -> None:
+        """Work out the first row of each segment and of the tail, and the memory that the arrays take."""
+        self._buffer_starts = list(accumulate([segment.size for segment in self._segments], initial=1))
         arrays = [*self.rows, *self.links]
         for segment in self._segments:
             arrays += (*segment.rows, segment.keys, segment.bounds, segment.postings)
-        self._array_bytes: int = sum([held.nbytes for held in arrays])
+        self._array_bytes: int = sum([column.nbytes for column in arrays])

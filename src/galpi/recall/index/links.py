@@ -4,64 +4,82 @@ from typing import NamedTuple
 
 import numpy as np
 
-from galpi.recall.index.rows import Array, Rows, addresses
+from galpi.recall.index.rows import Array, Rows, message_addresses
 from galpi.recall.text.traits import ASKS, OPENS
 
-_PAUSE = 3 * 3600  # seconds of silence that end a sitting
+_SITTING_GAP = 3 * 3600  # seconds of silence that end a sitting
 
-# The columns of `Links.near`, so ordered that each group which ranking reads is one slice.
-QUESTION, BEFORE_2, AFTER_1, SELF, BEFORE_1, AFTER_2, BEFORE_3, AFTER_3 = range(8)
+# The columns of `Links.neighbours`, so ordered that each group which ranking reads is one slice.
+# BEFORE_2 is the second message before. QUESTION is the message before, if that asks something.
+_COLUMN_COUNT = 8
+QUESTION, BEFORE_2, AFTER_1, SELF, BEFORE_1, AFTER_2, BEFORE_3, AFTER_3 = range(_COLUMN_COUNT)
 ADJACENT = slice(QUESTION, SELF)
 WITHIN_TWO = slice(BEFORE_2, BEFORE_3)
 WITHIN_THREE = slice(BEFORE_2, None)
-_STEPS = ((BEFORE_1, AFTER_1), (BEFORE_2, AFTER_2), (BEFORE_3, AFTER_3))
+_COLUMNS_BY_DISTANCE = ((BEFORE_1, AFTER_1), (BEFORE_2, AFTER_2), (BEFORE_3, AFTER_3))
 
 
 class Links(NamedTuple):
-    """By row."""
+    """For each row: its message, its sitting and the messages around it."""
 
     message: Array
-    sitting: Array  # the first message since the last long pause
-    near: Array  # on first rows: the messages around it. QUESTION is the one before, if that asks something
+    sitting: Array  # the first message since the last long silence
+    neighbours: Array  # set only on a message's first row
 
     def around(self, rows: Array) -> Array:
-        """A line for each column of `near`, and a column for each of the rows."""
-        return self.near.take(self.message[rows], 0).T.astype(np.intp, order="C")
+        """The rows' neighbours, transposed: `around(rows)[AFTER_1]` holds the message after each."""
+        return self.neighbours.take(self.message[rows], 0).T.astype(np.intp, order="C")
 
-    def attach(self, rows: Rows, first: int, end: int, previous: int) -> None:
-        """Link a new message to the newest of its conversation."""
-        near = self.near
-        continues = previous and rows.time[first] - rows.time[previous] <= _PAUSE
-        self.message[first:end] = near[first, SELF] = first
-        self.sitting[first:end] = self.sitting[previous] if continues else first
+    def append(self, rows: Rows, first: int, end: int, previous: int) -> None:
+        """Link the message in rows `first:end` to `previous`, until now the newest of its conversation."""
+        neighbours = self.neighbours
+        same_sitting = previous and rows.time[first] - rows.time[previous] <= _SITTING_GAP
+        self.message[first:end] = first
+        self.sitting[first:end] = self.sitting[previous] if same_sitting else first
+        neighbours[first, SELF] = first
         if rows.traits.item(previous) & ASKS:
-            near[first, QUESTION] = previous
-        for before, after in _STEPS:
-            if previous:
-                near[first, before], near[previous, after] = previous, first
-                previous = near.item(previous, BEFORE_1)
+            neighbours[first, QUESTION] = previous
+        for before, after in _COLUMNS_BY_DISTANCE:
+            if not previous:
+                break
+            neighbours[first, before] = previous
+            neighbours[previous, after] = first
+            previous = neighbours.item(previous, BEFORE_1)
 
 
-def linked(rows: Rows) -> tuple[Links, dict[int, int]]:
-    """The links, and each conversation's newest message."""
+def build_links(rows: Rows) -> tuple[Links, dict[int, int]]:
+    """Link all rows at once. Also returns the newest message of each conversation, by its number."""
     size = len(rows.position)
-    links = Links(np.zeros(size, np.intp), np.zeros(size, np.intp), np.zeros((size, 8), np.int32))
-    firsts = np.flatnonzero(rows.traits & OPENS)
-    if not len(firsts):
+    links = Links(
+        message=np.zeros(size, np.intp),
+        sitting=np.zeros(size, np.intp),
+        neighbours=np.zeros((size, _COLUMN_COUNT), np.int32),
+    )
+    first_rows = np.flatnonzero(rows.traits & OPENS)
+    if not len(first_rows):
         return links, {}
-    links.message[firsts] = links.near[firsts, SELF] = firsts
-    np.maximum.accumulate(links.message, out=links.message)
-    ordered = firsts[addresses(rows.conversation[firsts], rows.position[firsts]).argsort(kind="stable")]
-    conversation = rows.conversation[ordered]
-    for step, (before, after) in enumerate(_STEPS, 1):
-        together = conversation[step:] == conversation[:-step]
-        earlier, later = ordered[:-step][together], ordered[step:][together]
-        links.near[later, before], links.near[earlier, after] = earlier, later
-    previous = links.near[:, BEFORE_1]
-    links.near[:, QUESTION] = previous * (rows.traits[previous] & ASKS > 0)
-    apart = np.diff(conversation) != 0
-    begins = np.append(True, apart | (np.diff(rows.time[ordered]) > _PAUSE))
-    links.sitting[ordered] = ordered[begins][begins.cumsum() - 1]
+    links.message[first_rows] = first_rows
+    np.maximum.accumulate(links.message, out=links.message)  # carries each first row on to the later ones
+
+    addresses = message_addresses(rows.conversation[first_rows], rows.position[first_rows])
+    messages = first_rows[addresses.argsort(kind="stable")]  # by conversation, then position
+    conversations = rows.conversation[messages]
+
+    links.neighbours[messages, SELF] = messages
+    for distance, (before, after) in enumerate(_COLUMNS_BY_DISTANCE, 1):
+        same_conversation = conversations[distance:] == conversations[:-distance]
+        earlier = messages[:-distance][same_conversation]
+        later = messages[distance:][same_conversation]
+        links.neighbours[later, before] = earlier
+        links.neighbours[earlier, after] = later
+    previous = links.neighbours[:, BEFORE_1]
+    links.neighbours[:, QUESTION] = np.where(rows.traits[previous] & ASKS, previous, 0)
+
+    conversation_changes = np.diff(conversations) != 0
+    long_silence = np.diff(rows.time[messages]) > _SITTING_GAP
+    opens_sitting = np.append(True, conversation_changes | long_silence)
+    links.sitting[messages] = messages[opens_sitting][opens_sitting.cumsum() - 1]
     links.sitting[:] = links.sitting[links.message]
-    newest = ordered[np.append(apart, True)]
+
+    newest = messages[np.append(conversation_changes, True)]
     return links, dict(zip(rows.conversation[newest].tolist(), newest.tolist(), strict=True))

@@ -1,131 +1,174 @@
-"""A user's index, kept level with the store whoever writes to it."""
+"""A user's index in memory, kept up to date with the store whichever process writes to it."""
 
 import weakref
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from galpi.messages.message import Message
-from galpi.recall.excerpts import Excerpts
-from galpi.recall.index import archive
-from galpi.recall.index.backlog import Coverage, Gone, uncovered
+from galpi.recall.excerpts import ExcerptCache
+from galpi.recall.index.backlog import Coverage, RemovedPositions, uncovered_messages
 from galpi.recall.index.index import Index
-from galpi.recall.index.segment import Segment, segments_from, without
+from galpi.recall.index.segment import Segment, segments_from
+from galpi.recall.index.storage import load_segments
+from galpi.session.changes import ChangeFeed
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 
-_MOST_ADDED_SINGLY = 128
-_FAR_BEHIND = 4_096  # messages; someone has probably sealed them
+_MAX_ADDED_SINGLY = 128  # messages; with more it is quicker to rebuild the index
+_FAR_BEHIND = 4_096  # messages; another process has probably sealed them
 _BYTES_PER_CONVERSATION = 200
 
-Lacking = dict[str, tuple[Coverage, int]]  # by conversation: what the index has, and where the log ends
+
+class _Indexed(NamedTuple):
+    """A conversation's `next` and `rewrites`, as they were when it was last indexed."""
+
+    next: int
+    rewrites: int
+
+
+class _Gap(NamedTuple):
+    """Messages to index: those of a conversation that `coverage` lacks, up to position `end`."""
+
+    conversation: str
+    coverage: Coverage
+    end: int
 
 
 class LiveIndex:
-    """An attachment of the user's session, used under its lock."""
+    """The user's `Index`, and the excerpts of its rows. A session cache, used under the session's lock."""
 
     def __init__(self) -> None:
         self.index = Index()
-        self.excerpts = Excerpts()
-        self.isolated: frozenset[str] = frozenset()
-        self._seen: dict[str, tuple[int, int]] = {}  # each conversation's `next` and `rewrites`
-        self._tick: int | None = None
-        self._origin: tuple[weakref.ref[Index], Gone] | None = None
+        self.excerpts = ExcerptCache()
+        self.isolated: frozenset[str] = frozenset()  # conversations that others may not recall from
+        self._loaded = False
+        self._changes = ChangeFeed(ConversationRecord)
+        self._indexed: dict[str, _Indexed] = {}
+        # The index that this one was rebuilt from, and what was removed on the way.
+        self._previous: weakref.ref[Index] | None = None
+        self._removed: RemovedPositions = {}
 
     @property
     def nbytes(self) -> int:
-        return self.index.nbytes + self.excerpts.nbytes + _BYTES_PER_CONVERSATION * len(self._seen)
+        return self.index.nbytes + self.excerpts.nbytes + _BYTES_PER_CONVERSATION * len(self._indexed)
+
+    def update(self, session: UserSession) -> Index:
+        """The index as of the session's latest read. After a removal it is a new object."""
+        changed = self._changed_records(session)
+        if self._loaded and not changed:
+            return self.index
+        behind = sum(self._count_unindexed(name, record) for name, record in changed.items())
+        can_catch_up = self._loaded and behind <= _FAR_BEHIND
+        self._loaded = False  # so that a read that fails half way leads to a fresh load
+        if can_catch_up:
+            self._catch_up(session, changed)
+        else:
+            self._load(session)
+        self._loaded = True
+        return self.index
 
     def covers(self, session: UserSession, conversation: str, end: int) -> bool:
         """Whether the index lacks nothing but messages of this conversation from position `end` on."""
-        if self._tick is None or session.state.changed_since(self._tick) not in ([], [conversation]):
+        if not self._loaded or self._changes.pending(session) not in ([], [conversation]):
             return False
         record = session.conversation(conversation)
-        seen, rewrites = self._seen.get(conversation, (1, record.rewrites))
-        return seen >= min(end, record.next) and rewrites == record.rewrites
+        indexed = self._last_indexed(conversation, record)
+        return indexed.next >= min(end, record.next) and indexed.rewrites == record.rewrites
 
     def tokens_behind(self, session: UserSession) -> float:
-        """Roughly how much was written since the index was last brought level."""
-        heads = self._changed(session).items()
+        """Roughly how much has been written since the last update."""
         return sum(
-            self._unseen(name, record) * record.tokens / (record.messages or 1) for name, record in heads
+            self._count_unindexed(name, record) * record.tokens / (record.messages or 1)
+            for name, record in self._changed_records(session).items()
         )
 
-    def follow(self, session: UserSession) -> Index:
-        """The index as of the session's latest read. After a removal it is a new object."""
-        since, tick = self._tick, session.state.tick
-        if since == tick:
-            return self.index
-        heads = self._changed(session)
-        self._tick = None  # so that a read that fails half way leads to a fresh load
-        if since is None or sum(map(self._unseen, heads, heads.values())) > _FAR_BEHIND:
-            tick = self._load(session)
+    def removed_since(self, earlier: Index) -> RemovedPositions | None:
+        """What the index has lost, if it was rebuilt straight from `earlier`. Else None."""
+        if self._previous is not None and self._previous() is earlier:
+            return self._removed
+        return None
+
+    def _load(self, session: UserSession) -> None:
+        """Build the index from the stored segments, and from the messages that they lack."""
+        self._previous = None
+        catalog, segments = load_segments(session)
+        tick = session.tick
+        records = dict(session.table(ConversationRecord))
+        gaps = [
+            _Gap(name, catalog.coverage(name), record.next)
+            for name, record in records.items()
+            if catalog.coverage(name).count_missing(record)
+        ]
+        self._rebuild(session, segments, gaps)
+        self._mark_indexed(records, tick)
+
+    def _catch_up(self, session: UserSession, changed: dict[str, ConversationRecord]) -> None:
+        """Add the new messages of these conversations, and drop or index again the deleted and edited."""
+        tick = session.tick
+        gaps = []
+        removed: RemovedPositions = {}
+        for name, record in changed.items():
+            coverage = self._valid_coverage(session, name, record)
+            if coverage is None:
+                coverage = Coverage()
+                removed[name] = None
+            elif coverage.edited:
+                removed[name] = list(coverage.edited)
+            if coverage.count_missing(record):
+                gaps.append(_Gap(name, coverage, record.next))
+
+        new_messages = sum(gap.end - gap.coverage.next for gap in gaps)
+        if removed or new_messages > _MAX_ADDED_SINGLY:
+            previous = weakref.ref(self.index)
+            self._rebuild(session, [segment.without(removed) for segment in self.index.segments()], gaps)
+            self._previous = previous
+            self._removed = removed
         else:
-            self._catch_up(session, heads)
-        self._tick = tick
-        return self.index
-
-    def gone_since(self, earlier: Index) -> Gone | None:
-        """What the index lost, if it was rebuilt straight from `earlier`."""
-        return self._origin[1] if self._origin and self._origin[0]() is earlier else None
-
-    def _changed(self, session: UserSession) -> dict[str, ConversationRecord]:
-        names = [] if self._tick is None else session.state.changed_since(self._tick)
-        return {name: session.conversation(name) for name in names}
-
-    def _unseen(self, conversation: str, record: ConversationRecord) -> int:
-        return record.next - self._seen.get(conversation, (1, 0))[0]
-
-    def _load(self, session: UserSession) -> int:
-        self._origin = None
-        catalog, sealed = archive.load(session)
-        tick, heads = session.state.tick, dict(session.table(ConversationRecord))
-        lacking = {
-            name: (coverage, record.next)
-            for name, record in heads.items()
-            if (coverage := catalog.coverage(name)).lacks(record)
-        }
-        self._rebuild(session, sealed, lacking)
-        self._note(heads)
-        return tick
-
-    def _catch_up(self, session: UserSession, heads: dict[str, ConversationRecord]) -> None:
-        lacking: Lacking = {}
-        gone: Gone = {}
-        for name, record in heads.items():
-            seen, rewrites = self._seen.get(name, (1, record.rewrites))
-            rewritten: set[int] | None = set()
-            if rewrites != record.rewrites:
-                self.excerpts.clear()
-                rewritten = session.log.rewritten_since(name, rewrites)
-            if rewritten is None:
-                gone[name], coverage = None, Coverage()
-            else:
-                coverage = Coverage(seen, tuple(position for position in rewritten if position < seen))
-                if coverage.edited:
-                    gone[name] = list(coverage.edited)
-            if coverage.lacks(record):
-                lacking[name] = coverage, record.next
-        if gone or sum([end - coverage.next for coverage, end in lacking.values()]) > _MOST_ADDED_SINGLY:
-            origin = weakref.ref(self.index), gone
-            self._rebuild(session, [without(segment, gone) for segment in self.index.segments()], lacking)
-            self._origin = origin
-        else:
-            for name, message in _messages(session, lacking):
+            for name, message in _messages_in(session, gaps):
                 self.index.add(name, message)
-                self.excerpts.keep(name, message)
-        self._note(heads)
+                self.excerpts.add_message(name, message)
+        self._mark_indexed(changed, tick)
 
-    def _rebuild(self, session: UserSession, kept: list[Segment], lacking: Lacking) -> None:
+    def _valid_coverage(self, session: UserSession, name: str, record: ConversationRecord) -> Coverage | None:
+        """What the index has of a conversation that is still valid. None if all of it may have changed.
+
+        If anything was edited or deleted, this also clears the excerpts.
+        """
+        indexed = self._last_indexed(name, record)
+        if indexed.rewrites == record.rewrites:
+            return Coverage(indexed.next)
         self.excerpts.clear()
-        self.index = Index([*kept, *segments_from(_messages(session, lacking))])
+        rewritten = session.log.rewritten_since(name, indexed.rewrites)
+        if rewritten is None:
+            return None
+        return Coverage(indexed.next, tuple(position for position in rewritten if position < indexed.next))
 
-    def _note(self, heads: dict[str, ConversationRecord]) -> None:
-        for name, record in heads.items():
-            self._seen[name] = record.next, record.rewrites
-        if toggled := {name for name, record in heads.items() if record.isolated != (name in self.isolated)}:
+    def _rebuild(self, session: UserSession, segments: list[Segment], gaps: list[_Gap]) -> None:
+        self.excerpts.clear()
+        self.index = Index([*segments, *segments_from(_messages_in(session, gaps))])
+
+    def _mark_indexed(self, records: dict[str, ConversationRecord], tick: int) -> None:
+        """Note that the index now matches these records, which were taken at this tick of the session."""
+        for name, record in records.items():
+            self._indexed[name] = _Indexed(record.next, record.rewrites)
+        toggled = {name for name, record in records.items() if record.isolated != (name in self.isolated)}
+        if toggled:
             self.isolated ^= toggled
+        self._changes.advance(tick)
+
+    def _changed_records(self, session: UserSession) -> dict[str, ConversationRecord]:
+        if not self._loaded:
+            return {}
+        return {name: session.conversation(name) for name in self._changes.pending(session)}
+
+    def _last_indexed(self, name: str, record: ConversationRecord) -> _Indexed:
+        return self._indexed.get(name) or _Indexed(next=1, rewrites=record.rewrites)
+
+    def _count_unindexed(self, name: str, record: ConversationRecord) -> int:
+        return record.next - self._last_indexed(name, record).next
 
 
-def _messages(session: UserSession, lacking: Lacking) -> Iterator[tuple[str, Message]]:
-    for name, (coverage, end) in lacking.items():
-        for message in uncovered(session, name, coverage, end):
-            yield name, message
+def _messages_in(session: UserSession, gaps: list[_Gap]) -> Iterator[tuple[str, Message]]:
+    for conversation, coverage, end in gaps:
+        for message in uncovered_messages(session, conversation, coverage, end):
+            yield conversation, message

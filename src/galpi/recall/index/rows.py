@@ -27,27 +27,35 @@ class Rows(NamedTuple):
     traits: Array
     speaker: Array  # the key of the speaker's name, or 0
 
+    def matching(self, conversation: int, positions: Sequence[int] | None) -> Array:
+        """For each row, whether it is of one of these messages. None means any of the conversation's."""
+        matches: Array = self.conversation == conversation
+        if positions is not None:
+            matches &= is_in(self.position, positions)
+        return matches
 
-ROW_TYPES = ("<i4", "<u4", "<u4", "<u2", "<f8", "<u2", "<u2", "<u4")
+
+ROW_TYPES = ("<i4", "<u4", "<u4", "<u2", "<f8", "<u2", "<u2", "<u4")  # in the order of the fields
 Row = tuple[int, int, int, int, float, int, int, int]
 
 
 def rows_of(rows: Sequence[Row]) -> Rows:
+    """Turn a list of rows into one array for each field."""
     columns = zip(*rows, strict=True) if rows else [()] * len(ROW_TYPES)
     return Rows(*map(np.array, columns, ROW_TYPES))
 
 
-def joined(parts: Sequence[Rows]) -> Rows:
+def concatenate_rows(parts: Sequence[Rows]) -> Rows:
     return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def addresses(conversation: Array, position: Array) -> Array:
+def message_addresses(conversation: Array, position: Array) -> Array:
     """One number for each message, which sorts by conversation and then position."""
     numbers: Array = conversation.astype(np.int64) << 32 | position
     return numbers
 
 
-def among(values: Array, members: Sequence[int]) -> Array:
+def is_in(values: Array, members: Sequence[int]) -> Array:
     """As `np.isin`, which is several times slower on small arrays."""
     ordered = np.array([*sorted(members), np.iinfo(np.int64).max])
     found: Array = ordered[ordered.searchsorted(values)] == values
@@ -55,9 +63,9 @@ def among(values: Array, members: Sequence[int]) -> Array:
 
 
 def places_of(rows: Array, size: int) -> Array:
-    """For each row of an index, one place where `rows` has it, counting from 1; else 0.
+    """For each row of an index of this size, one place where `rows` has it, counting from 1; else 0.
 
-    Values kept by place stay in the processor's cache, unlike values kept by row.
+    An array of values by place is short enough to stay in the processor's cache, unlike one by row.
     """
     places = np.zeros(size, np.uint16 if len(rows) < 2**16 else np.uint32)
     places[rows] = np.arange(1, len(rows) + 1, dtype=places.dtype)
@@ -69,14 +77,20 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
     text = recallable_text(message)
     time = message.at.timestamp() if message.at else 0.0
     speaker = name_key(message.name) if message.name else 0
-    voice = PERSON if message.role == "user" or speaker else MODEL
+    author = PERSON if message.role == "user" or speaker else MODEL
     for start, end in passage_spans(text):
         passage = text[start:end]
-        traits = voice | (0 if start else OPENS) | traits_of(passage)
-        row = (conversation, message.position, start, end - start, time, _tokens(passage), traits, speaker)
+        traits = author | traits_of(passage)
+        if start == 0:
+            traits |= OPENS
+        tokens = _estimate_tokens(passage)
+        row = (conversation, message.position, start, end - start, time, tokens, traits, speaker)
         yield row, set(term_keys(terms_of(passage)))
 
 
-def _tokens(passage: str) -> int:
-    wide = 0 if passage.isascii() else (len(passage.encode(errors="replace")) - len(passage)) // 2
+def _estimate_tokens(passage: str) -> int:
+    """Roughly the tokens of a passage as it is quoted, without a tokenizer."""
+    wide = 0  # characters of three bytes in UTF-8, as Korean's are
+    if not passage.isascii():
+        wide = (len(passage.encode(errors="replace")) - len(passage)) // 2
     return round(3 + (len(passage) - wide) / 4.4 + wide * 0.75)

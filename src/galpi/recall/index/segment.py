@@ -1,20 +1,23 @@
 """A sealed part of the index: some passages, and for each term the ones that hold it."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from galpi.messages.message import Message
-from galpi.recall.index.rows import Array, Row, Rows, among, joined, passages_of, rows_of
+from galpi.recall.index.backlog import RemovedPositions
+from galpi.recall.index.rows import Array, Row, Rows, concatenate_rows, passages_of, rows_of
 
 # Postings are 16 bits wide, and a deletion rewrites a whole segment.
-MOST_ROWS = 16_384
+_MAX_ROWS = 16_384
 
 
 class Segment(NamedTuple):
+    """An immutable inverted index. It numbers its own rows and conversations from 0."""
+
     conversations: list[str]
     rows: Rows
     keys: Array  # of the terms, ascending
@@ -31,101 +34,110 @@ class Segment(NamedTuple):
         lasts = np.zeros_like(firsts)
         np.minimum.at(firsts, self.rows.conversation, self.rows.position)
         np.maximum.at(lasts, self.rows.conversation, self.rows.position)
-        return dict(zip(self.conversations, zip(firsts.tolist(), lasts.tolist(), strict=True), strict=True))
+        spans = zip(firsts.tolist(), lasts.tolist(), strict=True)
+        return dict(zip(self.conversations, spans, strict=True))
 
     def postings_of(self, keys: Array) -> list[memoryview]:
+        """The rows that hold each term, without copying them."""
         starts = self.bounds[self.keys.searchsorted(keys)].tolist()
         ends = self.bounds[self.keys.searchsorted(keys, "right")].tolist()
         postings = self.postings.view(np.uint8).data.cast("H")  # else unaligned ones cannot be indexed
         return [postings[start:end] for start, end in zip(starts, ends, strict=True)]
 
     def posting_keys(self) -> Array:
+        """The term key of each posting."""
         return np.repeat(self.keys, np.diff(self.bounds))
 
+    def renumbered_rows(self, numbers: dict[str, int]) -> Rows:
+        """The rows with conversations numbered as in `numbers`, which gains those that it lacks."""
+        mapping = np.array([numbers.setdefault(name, len(numbers)) for name in self.conversations], "<i4")
+        return self.rows._replace(conversation=mapping[self.rows.conversation])
 
-def segment_of(conversations: list[str], rows: Rows, keys: Array, postings: Array) -> Segment:
-    """Seal rows, given one (key, row) pair for each term of each."""
+    def without(self, removed: RemovedPositions) -> "Segment":
+        """The segment with no trace of these messages."""
+        keep_row = np.ones(self.size, bool)
+        for number, conversation in enumerate(self.conversations):
+            if conversation in removed:
+                keep_row &= ~self.rows.matching(number, removed[conversation])
+        if keep_row.all():
+            return self
+        rows = Rows(*(column[keep_row] for column in self.rows))
+        new_row_numbers = np.cumsum(keep_row) - 1
+        keep_posting = keep_row[self.postings]
+        postings = new_row_numbers[self.postings[keep_posting]]
+        return build_segment(self.conversations, rows, self.posting_keys()[keep_posting], postings)
+
+
+def build_segment(conversations: list[str], rows: Rows, keys: Array, postings: Array) -> Segment:
+    """Seal rows. `keys` and `postings` hold one (term key, row) pair for each term of each row."""
+    # Each pair is packed into one number, so that one sort orders them by key and then by row.
     pairs = keys.astype(np.int64)
     pairs <<= 16
     pairs |= postings
     pairs.sort()
-    postings = pairs.astype(np.uint16)
-    pairs >>= 16
-    starts = np.append(True, pairs[1:] != pairs[:-1])[: len(pairs)].nonzero()[0]
-    used = np.bincount(rows.conversation).nonzero()[0]
+    sorted_postings = pairs.astype(np.uint16)
+    sorted_keys = np.right_shift(pairs, 16, out=pairs)
+
+    starts_term = np.ones(len(sorted_keys), bool)
+    starts_term[1:] = sorted_keys[1:] != sorted_keys[:-1]
+    term_starts = starts_term.nonzero()[0]
+    used_conversations = np.bincount(rows.conversation).nonzero()[0]
     return Segment(
-        [conversations[number] for number in used.tolist()],
-        rows._replace(conversation=used.searchsorted(rows.conversation).astype("<i4")),
-        pairs[starts].astype("<u4"),
-        np.append(starts, len(pairs)).astype("<u4"),
-        postings,
+        conversations=[conversations[number] for number in used_conversations.tolist()],
+        rows=rows._replace(conversation=used_conversations.searchsorted(rows.conversation).astype("<i4")),
+        keys=sorted_keys[term_starts].astype("<u4"),
+        bounds=np.append(term_starts, len(sorted_keys)).astype("<u4"),
+        postings=sorted_postings,
     )
 
 
-def empty() -> Segment:
-    return segment_of([], rows_of([]), np.zeros(0, "<u4"), np.zeros(0, "<u2"))
+def empty_segment() -> Segment:
+    return build_segment([], rows_of([]), np.zeros(0, "<u4"), np.zeros(0, "<u2"))
 
 
 def segments_from(messages: Iterable[tuple[str, Message]]) -> list[Segment]:
     """Index (conversation, message) pairs, in as few segments as hold them."""
     segments = []
-    numbers: dict[str, int] = {}
+    conversation_numbers: dict[str, int] = {}
     rows: list[Row] = []
     keys = array("I")
-    counts: list[int] = []
+    terms_per_row: list[int] = []
 
     def seal() -> None:
-        postings = np.repeat(np.arange(len(rows), dtype=np.uint16), counts)
-        segments.append(segment_of(list(numbers), rows_of(rows), np.array(keys, "<u4"), postings))
-        del rows[:], keys[:], counts[:]
+        postings = np.repeat(np.arange(len(rows), dtype=np.uint16), terms_per_row)
+        conversations = list(conversation_numbers)
+        segments.append(build_segment(conversations, rows_of(rows), np.array(keys, "<u4"), postings))
+        del rows[:], keys[:], terms_per_row[:]
 
     for conversation, message in messages:
-        for row, terms in passages_of(numbers.setdefault(conversation, len(numbers)), message):
+        number = conversation_numbers.setdefault(conversation, len(conversation_numbers))
+        for row, term_keys in passages_of(number, message):
             rows.append(row)
-            keys.extend(terms)
-            counts.append(len(terms))
-        if len(rows) >= MOST_ROWS:
+            keys.extend(term_keys)
+            terms_per_row.append(len(term_keys))
+        if len(rows) >= _MAX_ROWS:
             seal()
     if rows:
         seal()
     return segments
 
 
-def merged(segments: Sequence[Segment]) -> Segment:
-    numbers: dict[str, int] = {}
-    rows = joined([renumbered(segment, numbers) for segment in segments])
-    bases = accumulate([segment.size for segment in segments], initial=0)
-    keys = np.concatenate([segment.posting_keys() for segment in segments])
-    postings = np.concatenate([s.postings + base for s, base in zip(segments, bases, strict=False)])
-    return segment_of(list(numbers), rows, keys, postings)
+def merge_segments(segments: Sequence[Segment]) -> Segment:
+    conversation_numbers: dict[str, int] = {}
+    rows = concatenate_rows([segment.renumbered_rows(conversation_numbers) for segment in segments])
+    first_rows = accumulate([segment.size for segment in segments[:-1]], initial=0)
+    keys = [segment.posting_keys() for segment in segments]
+    postings = [segment.postings + first for segment, first in zip(segments, first_rows, strict=True)]
+    return build_segment(list(conversation_numbers), rows, np.concatenate(keys), np.concatenate(postings))
 
 
-def due_for_merging(sizes: Sequence[int]) -> int:
+def count_to_merge(sizes: Sequence[int]) -> int:
     """How many of the newest segments to merge, so that sizes at least double towards the oldest."""
-    count, total = 1, sum(sizes[-1:])
-    while count < len(sizes) and sizes[-count - 1] < 2 * total and total + sizes[-count - 1] <= MOST_ROWS:
-        total += sizes[-count - 1]
+    count = 1
+    merged_size = sizes[-1] if sizes else 0
+    for size in reversed(sizes[:-1]):
+        if size >= 2 * merged_size or merged_size + size > _MAX_ROWS:
+            break
+        merged_size += size
         count += 1
     return count
-
-
-def renumbered(segment: Segment, numbers: dict[str, int]) -> Rows:
-    """Its rows with conversations numbered as in `numbers`, which gains those that it lacks."""
-    mapping = np.array([numbers.setdefault(name, len(numbers)) for name in segment.conversations], "<i4")
-    return segment.rows._replace(conversation=mapping[segment.rows.conversation])
-
-
-def without(segment: Segment, gone: Mapping[str, Sequence[int] | None]) -> Segment:
-    """The segment with no trace of these positions of these conversations. None means all of them."""
-    keep = np.ones(segment.size, bool)
-    for number, name in enumerate(segment.conversations):
-        if name in gone:
-            positions = gone[name]
-            named = True if positions is None else among(segment.rows.position, positions)
-            keep &= ~((segment.rows.conversation == number) & named)
-    if keep.all():
-        return segment
-    kept = keep[segment.postings]
-    postings = (np.cumsum(keep) - 1)[segment.postings[kept]]
-    rows = Rows(*(column[keep] for column in segment.rows))
-    return segment_of(segment.conversations, rows, segment.posting_keys()[kept], postings)

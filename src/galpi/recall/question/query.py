@@ -1,7 +1,7 @@
 """A question as the ranker reads it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from galpi.messages.message import Message
 from galpi.recall.question.related import related_terms
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.terms import (
-    ascii_words,
     first_syllables,
+    name_key,
     pairs,
     plain,
     term_keys,
@@ -20,13 +20,13 @@ from galpi.recall.text.terms import (
 )
 from galpi.text.dates import Period, periods_in
 from galpi.text.follow_ups import is_follow_up
-from galpi.text.words import word_set
+from galpi.text.words import PARTICLES, ascii_words, word_set
 
 _LONGEST = 1200  # characters read of a question
 _LONGEST_RECENT = 400
 _MOST_PERIODS = 4
 
-_RECENT = {"user": 0.8, "assistant": 0.5}  # how much a borrowed term counts
+_BORROWED_WEIGHT = {"user": 0.8, "assistant": 0.5}  # how much a borrowed term counts
 
 # What a question asks for: by whole English words, and by any part of a word in other languages.
 _CUES = {
@@ -42,7 +42,7 @@ _CUES = {
     ),
     "past": ("did|was|were|have i|has|had", "[았었였했셨샀갔왔봤됐났졌렸겼웠줬던]"),
     "reply": (
-        r"you(?: ve| had| have)? (?:said|told|gave|wrote|made|\w{3,}ed)|did you|remind me"
+        r"you(?: ve| had| have)? (?:earlier|told|gave|wrote|made|\w{3,}ed)|did you|remind me"
         r"|your (?:answer|advice|suggestion|recommendation)s?"
         r"|(?:previous|last|earlier) (?:chat|conversation)s?",
         "셨|라고 ?했|다고 ?했|해 ?[준줬]|려 ?[준줬]|추천[한했]",
@@ -57,10 +57,13 @@ _ASKING_STARTS = word_set("""
     주세 주실 그건 그거 그게 그걸 그것 그때 그럼 거기 하셨 있었 있나 있어
 """)
 _ASKING_INITIALS = {word[0] for word in _ASKING | _ASKING_STARTS}
-_PARTICLES = {"", *"은는이가을를에도의로랑과와", "에서", "으로", "이랑"}
+_NOUN_ENDINGS = {"", *PARTICLES}
+_CAPITALISED = re.compile(r"\b([A-Z][a-z]+)(['’]s)?\b")
 
 
 class Term(NamedTuple):
+    """How one of a query's terms counts."""
+
     weight: float  # beside one of the question's own words
     telling: bool  # a match on this term alone makes a passage relevant
 
@@ -72,6 +75,8 @@ _RELATED_SYLLABLE = Term(0.5, False)
 
 
 class Query(NamedTuple):
+    """What to look for."""
+
     text: str  # what to embed
     terms: dict[int, Term]  # by key
     periods: list[tuple[float, float]]  # from and until, as timestamps
@@ -85,15 +90,32 @@ def query_for(question: str, recent: Iterable[Message], now: datetime, *, relate
     terms, own_words = _terms(undated, related=related)
     cues = _cues(text)
     if not (periods and not own_words) and is_follow_up(text, own_words):
-        for message in [message for message in recent if recallable_text(message)][:-3:-1]:
-            said = plain(_ends(message.text, _LONGEST_RECENT))
-            for key, term in _terms(said, related=False)[0].items():
-                terms.setdefault(key, Term(term.weight * _RECENT[message.role], term.telling))
-            text = f"{said} {text}"
+        last_two = [message for message in recent if recallable_text(message)][-2:]
+        for message in reversed(last_two):
+            earlier = plain(_ends(message.text, _LONGEST_RECENT))
+            for key, term in _terms(earlier, related=False)[0].items():
+                terms.setdefault(key, Term(term.weight * _BORROWED_WEIGHT[message.role], term.telling))
+            text = f"{earlier} {text}"
     return Query(text, terms, [_timestamps(period, now) for period in periods[:_MOST_PERIODS]], cues)
 
 
+def in_first_person(question: str, speakers: Container[int]) -> str:
+    """The question with "I" and "my" in place of these speakers' names, for embedding.
+
+    Speakers say "I" of themselves, and their names would draw the vector towards greetings.
+    """
+
+    def pronoun(word: re.Match[str]) -> str:
+        name, possessive = word.groups()
+        if name_key(name) not in speakers:
+            return word[0]
+        return "my" if possessive else "I"
+
+    return _CAPITALISED.sub(pronoun, question) if speakers else question
+
+
 def _cues(text: str) -> frozenset[str]:
+    """The names of the `_CUES` that the text has."""
     english, others = _cue_patterns()
     words = f" {' '.join(ascii_words(text))} "
     cues = [name for name, cue in english if cue.search(words)]
@@ -108,9 +130,10 @@ def _terms(text: str, *, related: bool) -> tuple[dict[int, Term], int]:
     others += unspaced_terms(unspaced)
     terms = dict.fromkeys(term_keys(others), _WORD)
     korean = [word for word in korean if not _only_asks(word)]
-    count, nouns = len(terms) + len(korean), []
+    count = len(terms) + len(korean)
+    nouns = []
     if korean:
-        nouns = [word[0] for word in korean if word[1:] in _PARTICLES]
+        nouns = [word[0] for word in korean if word[1:] in _NOUN_ENDINGS]
         terms |= dict.fromkeys(term_keys(first_syllables(korean)), _SYLLABLE)
         terms |= dict.fromkeys(term_keys(nouns + pairs(korean)), _WORD)
     if related and (found := related_terms(others + nouns, korean)):
@@ -120,13 +143,14 @@ def _terms(text: str, *, related: bool) -> tuple[dict[int, Term], int]:
 
 
 def _only_asks(word: str) -> bool:
+    """Whether a Korean word only asks, points or requests, and so says nothing of the subject."""
     return word[0] in _ASKING_INITIALS and (
         word in _ASKING or not _ASKING_STARTS.isdisjoint((word[:1], word[:2], word[:3]))
     )
 
 
 def _ends(text: str, length: int) -> str:
-    """A long paste has its question at the start or at the end."""
+    """The text, or its start and end if it is too long: a long paste has its question at one of them."""
     return text if len(text) <= length else f"{text[: length // 2]} {text[-length // 2 :]}"
 
 

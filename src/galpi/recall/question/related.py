@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from galpi.recall.text.terms import is_hangul, terms_of
+from galpi.recall.text.terms import terms_of
+from galpi.text.words import is_hangul
 
 # Each word before a colon also looks for the others on its line. Those after it look for nothing.
 _GROUPS = """
@@ -76,7 +77,8 @@ childhood: kid young; friend buddy pal; gift present; competition tournament con
 
 def related_terms(words: list[str], korean: list[str]) -> list[str]:
     """Terms to look for beside these words, and beside those that the Korean words start with."""
-    table, by_start = _table(), _korean_heads()
+    table = _table()
+    by_start = _korean_heads()
     heads = [word for word in words if word in table]
     heads += [head for word in korean for head in by_start.get(word[:2], ()) if word.startswith(head)]
     return [term for head in heads for term in _terms_for(head)]
@@ -84,13 +86,14 @@ def related_terms(words: list[str], korean: list[str]) -> list[str]:
 
 @cache
 def _terms_for(head: str) -> list[str]:
+    """The terms of a head word's related words. Single characters count only where there is no other."""
     each = [terms_of(word) for word in _table()[head]]
     return [term for terms in each for term in [term for term in terms if len(term) > 1] or terms]
 
 
 @cache
 def _korean_heads() -> dict[str, list[str]]:
-    """By their first two syllables."""
+    """The Korean head words, by their first two syllables."""
     heads: dict[str, list[str]] = {}
     for head in filter(is_hangul, _table()):
         heads.setdefault(head[:2], []).append(head)
@@ -99,6 +102,7 @@ def _korean_heads() -> dict[str, list[str]]:
 
 @cache
 def _table() -> dict[str, list[str]]:
+    """The related words of each head word, which is one before the colon of its group."""
     table: dict[str, list[str]] = {}
     for group in _GROUPS.strip().replace("\n", ";").split(";"):
         heads = group.partition(":")[0].split()

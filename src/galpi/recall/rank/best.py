@@ -23,7 +23,8 @@ def best_of(index: Index, rows: Array, scores: Array, count: int) -> Array:
             break
         above = scores[good] > bar[-count]
         chosen.append(rows[above])
-        rows, count = rows[~above], count - len(chosen[-1])
+        rows = rows[~above]
+        count -= len(chosen[-1])
         scores = tie_break[rows]
     return np.concatenate([*chosen, rows]) if chosen else rows
 
@@ -32,7 +33,7 @@ def best_first(index: Index, scores: Mapping[int, float]) -> Iterator[int]:
     """The rows by falling score. Of equals, the newest first."""
     for _, equals in groupby(sorted(scores, key=scores.__getitem__, reverse=True), scores.__getitem__):
         rows = list(equals)
-        yield from rows if len(rows) == 1 else sorted(rows, key=index.moment, reverse=True)
+        yield from rows if len(rows) == 1 else sorted(rows, key=index.locate, reverse=True)
 
 
 def highest(values: Array) -> float:

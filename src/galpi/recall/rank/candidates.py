@@ -8,7 +8,7 @@ from galpi.recall.index.rows import ALL_TRAITS, Array
 from galpi.recall.question.query import Query
 from galpi.recall.rank.best import best_of
 from galpi.recall.rank.matches import Matches
-from galpi.recall.rank.scope import Filter
+from galpi.recall.rank.scope import ScopeFilter
 from galpi.recall.text.traits import CHANGE, OPENS, PERSON
 
 _SEEDS = 80
@@ -20,7 +20,7 @@ _PRIOR = _PRIOR_FOR_REPLY + (ALL_TRAITS & PERSON > 0) * 0.35
 _STATES_CHANGE = ALL_TRAITS & (CHANGE | PERSON) == CHANGE | PERSON
 
 
-def seeds_for(index: Index, query: Query, matches: Matches, allowed: Filter) -> list[Array]:
+def seeds_for(index: Index, query: Query, matches: Matches, allowed: ScopeFilter) -> list[Array]:
     """Groups of rows: the best matches by a rough score, and the best of the speaker and periods named."""
     rows = matches.rows
     if len(rows) <= _SEEDS and not query.periods and not matches.speaker:
@@ -45,18 +45,19 @@ def seeds_for(index: Index, query: Query, matches: Matches, allowed: Filter) -> 
     return seeds
 
 
-def candidates_from(index: Index, groups: list[Array], query: Query, allowed: Filter) -> Array:
+def candidates_from(index: Index, groups: list[Array], query: Query, allowed: ScopeFilter) -> Array:
     """The seeds, the messages around them, and the user's standing wishes, which questions seldom name."""
     marked = np.zeros(index.size, bool)
     if seeded := any(map(len, groups)):
         seeds = np.concatenate(groups)
         marked[seeds] = marked[index.links.around(seeds)[WITHIN_TWO]] = True
     if "past" not in query.cues and (seeded or "advice" in query.cues):
-        marked[allowed.standing] = True
+        marked[allowed.rules_and_habits] = True
     marked &= allowed.allows
     return marked.nonzero()[0]
 
 
 def _prior(index: Index, rows: Array, traits: Array, query: Query, matches: Matches) -> Array:
+    """A rough score from who said each passage and whether it opens its message."""
     prior: Array = (_PRIOR_FOR_REPLY if "reply" in query.cues else _PRIOR).take(traits)
     return prior + (index.rows.speaker[rows] == matches.speaker) * 0.3 if matches.speaker else prior

@@ -12,9 +12,9 @@ from galpi.recall.rank.matches import Matches
 from galpi.recall.text.traits import ASKS, CHANGE, PERSON
 
 _SAME_SUBJECT = 0.25  # matching terms, as a share of the best hit's
-_MOST_CORRECTIONS = 2
+_MAX_CORRECTIONS = 2
 # The same question, asked before, matches best but states nothing.
-_ASKING = (ALL_TRAITS & ASKS > 0) * 2.0
+_QUESTION_PENALTY = (ALL_TRAITS & ASKS > 0) * 2.0
 
 
 def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -> list[int]:
@@ -22,33 +22,41 @@ def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -
 
     A correction is often terser than what it corrects ("make that Thursday"), so it would lose on score.
     """
-    of, masks, traits = index.rows, matches.masks_of(rows), index.rows.traits[rows].astype(np.intp)
-    stating = scores - _ASKING[traits]
-    best = max(rows[stating == highest(stating)].tolist(), key=index.moment)
+    masks = matches.masks_of(rows)
+    traits = index.rows.traits[rows].astype(np.intp)
+    stating = scores - _QUESTION_PENALTY[traits]
+    best = max(rows[stating == highest(stating)].tolist(), key=index.locate)
     mask = matches.masks_of(best).item()
     if not (subject := mask & matches.telling):
         return []
 
-    time, conversation, position, _ = index.moment(best)
-    speaker, person = of.speaker.item(best), of.traits.item(best) & PERSON
-    near = index.links.near[index.links.message.item(best)].tolist()
-    replies, enough = (near[AFTER_1], near[AFTER_2]), max(1, _SAME_SUBJECT * subject.bit_count())
+    original = index.locate(best)
+    speaker = index.rows.speaker.item(best)
+    person = index.rows.traits.item(best) & PERSON
+    near = index.links.neighbours[index.links.message.item(best)].tolist()
+    replies = (near[AFTER_1], near[AFTER_2])
+    enough = max(1, _SAME_SUBJECT * subject.bit_count())
 
     def follows(row: int) -> bool:
         """Whether the same speaker said it later."""
-        when, where, place, _ = index.moment(row)
-        later = when > time or (where == conversation and place > position)
-        return later and of.speaker.item(row) == speaker
+        location = index.locate(row)
+        further_on = location.conversation == original.conversation and location.position > original.position
+        later = location.time > original.time or further_on
+        return later and index.rows.speaker.item(row) == speaker
 
     wanted = CHANGE | person
-    places = (((traits & wanted == wanted) | (masks & mask == mask)) & (of.time[rows] >= time)).nonzero()[0]
-    changes, restated = {}, []
+    changes_or_restates = (traits & wanted == wanted) | (masks & mask == mask)
+    places = (changes_or_restates & (index.rows.time[rows] >= original.time)).nonzero()[0]
+    changes = {}
+    restated = []
     columns = [column[places].tolist() for column in (rows, scores, masks, traits)]
-    for row, score, held, kind in zip(*columns, strict=True):
-        if kind & wanted == wanted and ((held & matches.telling).bit_count() >= enough or row in replies):
+    for row, score, terms, row_traits in zip(*columns, strict=True):
+        if row_traits & wanted == wanted and (
+            (terms & matches.telling).bit_count() >= enough or row in replies
+        ):
             changes[row] = score
-        if held & mask == mask and kind & (ASKS | person) == person and row != best:
+        if terms & mask == mask and row_traits & (ASKS | person) == person and row != best:
             restated.append(row)
-    found = set(islice(filter(follows, best_first(index, changes)), _MOST_CORRECTIONS))
-    found.update(islice(filter(follows, sorted(restated, key=index.moment, reverse=True)), 1))
-    return [*sorted(found, key=index.moment, reverse=True), best] if found else []
+    found = set(islice(filter(follows, best_first(index, changes)), _MAX_CORRECTIONS))
+    found.update(islice(filter(follows, sorted(restated, key=index.locate, reverse=True)), 1))
+    return [*sorted(found, key=index.locate, reverse=True), best] if found else []

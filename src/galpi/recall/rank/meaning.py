@@ -7,7 +7,7 @@ import numpy as np
 from galpi.recall.index.index import Index
 from galpi.recall.index.rows import Array
 from galpi.recall.rank.best import best_of
-from galpi.recall.rank.scope import Filter
+from galpi.recall.rank.scope import ScopeFilter
 from galpi.recall.rank.signals import Signals
 from galpi.recall.text.traits import PERSON
 
@@ -28,8 +28,9 @@ class Meaning(NamedTuple):
 
 
 def meaning_for(
-    index: Index, vectors: Array, scales: Array, question: Array, allowed: Filter
+    index: Index, vectors: Array, scales: Array, question: Array, allowed: ScopeFilter
 ) -> Meaning | None:
+    """Compare the question's vector with each allowed passage's. None if none has a vector yet."""
     rows = ((scales[: index.size] > 0) & allowed.allows).nonzero()[0]
     if not len(rows):
         return None
@@ -47,8 +48,9 @@ def meaning_for(
 
 
 def meaning_signals(index: Index, rows: Array, meaning: Meaning, by_words: Array) -> Signals:
-    """`by_words` holds the candidates' scores without vectors."""
-    links, closeness = index.links, meaning.closeness
+    """The signals that come from vectors. `by_words` holds the candidates' scores without them."""
+    links = index.links
+    closeness = meaning.closeness
     sitting = np.zeros(index.size)
     np.maximum.at(sitting, links.sitting[: index.size], closeness)
     return {
@@ -73,6 +75,7 @@ def _likeness(meaning: Meaning, rows: Array, scores: Array) -> Array:
 
 
 def _standard(values: Array) -> Array:
+    """Each value's distance from the mean, in units of four standard deviations."""
     spread = values.std() + (0.05 if len(values) < _FEW else 1e-6)
     standard: Array = (values - values.mean()) / (4 * spread)
     return standard

@@ -11,36 +11,40 @@ from galpi.recall.index.rows import Array
 from galpi.recall.question.query import Query
 from galpi.recall.rank.best import best_of, highest
 from galpi.recall.rank.corrections import corrections_of
-from galpi.recall.rank.ranking import Scored
+from galpi.recall.rank.ranking import ScoredRows
 
 # A passage with less of the candidates' odds is not worth its tokens. One tied to a match counts double.
-_LEAST_SHARE = 1 / 250
-_LEAST_SHARE_WITH_VECTORS = 1 / 1_600  # their signals spread the scores wider
+_MIN_SHARE = 1 / 250
+_MIN_SHARE_WITH_VECTORS = 1 / 1_600  # their signals spread the scores wider
 _TIES = ("words", "answers a match", "goes on from a match", "draws a matching reply")
-_MOST_PASSAGES = 24  # or one for every so many tokens of room
+_MAX_PASSAGES = 24  # or one for every so many tokens of room
 _TOKENS_PER_PASSAGE = 36
 _SPARE_TOKENS = 30  # read beyond the room, since token counts are estimates until then
-_THRIFT = 0.8  # 1 would rank by value per token alone
+_LENGTH_PENALTY = 0.8  # 1 would rank by value per token alone
 
 
 class Shortlist(NamedTuple):
     """Somewhat more passages than fit, by row."""
 
-    story: dict[int, float]  # scores; each may correct the next, which must not be shown without it
+    corrections: dict[int, float]  # scores, newest first; none may be shown without those before it
     others: list[tuple[float, int, float]]  # value per token, row and score
 
+    def rows(self) -> list[int]:
+        return [*self.corrections, *[row for _, row, _ in self.others]]
 
-def worth_packing(index: Index, query: Query, found: Scored, room: int, depth: int = 1) -> Shortlist:
+
+def shortlist_for(index: Index, query: Query, scored: ScoredRows, room: int, depth: int = 1) -> Shortlist:
     """Enough of the plausible passages to fill the room `depth` times."""
-    rows, scores, matches, _ = found
+    rows, scores, matches, _ = scored
     if not len(rows):
         return Shortlist({}, [])
-    told = [] if query.periods else corrections_of(index, rows, scores, matches)
-    story = {row: scores.item(rows.searchsorted(row)) for row in told}
+    correction_rows = [] if query.periods else corrections_of(index, rows, scores, matches)
+    corrections = {row: scores.item(rows.searchsorted(row)) for row in correction_rows}
     tokens = index.rows.tokens[rows].astype(float)
-    values = scores - _THRIFT * np.log(tokens + 8.0)
-    places = (_plausible(found) & (tokens < 1.5 * room)).nonzero()[0]
-    if len(places) > (most := depth * max(_MOST_PASSAGES, room // _TOKENS_PER_PASSAGE)):
+    values = scores - _LENGTH_PENALTY * np.log(tokens + 8.0)
+    places = (_plausible(scored) & (tokens < 1.5 * room)).nonzero()[0]
+    most = depth * max(_MAX_PASSAGES, room // _TOKENS_PER_PASSAGE)
+    if len(places) > most:
         places = rows.searchsorted(best_of(index, rows[places], values[places], most))
     columns = [column[places].tolist() for column in (values, rows, scores, tokens)]
     others: list[tuple[float, int, float]] = []
@@ -48,18 +52,19 @@ def worth_packing(index: Index, query: Query, found: Scored, room: int, depth: i
     for value, row, score, size in sorted(zip(*columns, strict=True), reverse=True):
         if left <= 0 and value < others[-1][0]:
             break
-        if row not in story:
+        if row not in corrections:
             others.append((value, row, score))
             left -= size
-    return Shortlist(story, others)
+    return Shortlist(corrections, others)
 
 
-def _plausible(found: Scored) -> Array:
-    """The best, whose odds are 1, always is: among many equals each has only a small share."""
-    odds: Array = np.exp(found.scores - highest(found.scores))
+def _plausible(scored: ScoredRows) -> Array:
+    """Whether each has a large enough share of the odds. The best always has, even among many equals."""
+    odds: Array = np.exp(scored.scores - highest(scored.scores))
     total = float(np.add.reduce(odds))
-    if "meaning" in found.signals:
-        return odds >= min(_LEAST_SHARE_WITH_VECTORS * total, 1.0)
-    tied, bar = reduce(add, map(found.signals.__getitem__, _TIES)) > 0, min(_LEAST_SHARE * total, 1.0)
+    if "meaning" in scored.signals:
+        return odds >= min(_MIN_SHARE_WITH_VECTORS * total, 1.0)
+    tied = reduce(add, [scored.signals[name] for name in _TIES]) > 0
+    bar = min(_MIN_SHARE * total, 1.0)
     plausible: Array = (odds >= bar) | (tied & (odds >= bar / 2))
     return plausible

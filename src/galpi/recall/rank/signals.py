@@ -17,17 +17,22 @@ _DISTINCT = np.arange(65).clip(max=6) / 3  # by the number of terms held
 
 def word_signals(index: Index, rows: Array, matches: Matches) -> Signals:
     """How well the passage and the dialogue around it match the query's terms."""
-    links, matched = index.links, matches.rows
-    messages, sittings = links.message[matched], links.sitting[matched]
-    by_message, by_sitting = places_of(messages, index.size), places_of(sittings, index.size)
+    links = index.links
+    matched = matches.rows
+    messages = links.message[matched]
+    sittings = links.sitting[matched]
+    by_message = places_of(messages, index.size)
+    by_sitting = places_of(sittings, index.size)
     own, best, best_in_sitting = np.zeros((3, len(matched) + 1))
     masks = np.zeros(len(matched) + 1, "<i8")
     own[1:] = matches.scores
-    np.maximum.at(best, places := by_message[messages].astype(np.intp), matches.scores)
+    places = by_message[messages].astype(np.intp)
+    np.maximum.at(best, places, matches.scores)
     np.maximum.at(best_in_sitting, by_sitting[sittings].astype(np.intp), matches.scores)
     np.bitwise_or.at(masks, places, matches.masks[1:])
 
-    around, sitting = links.around(rows), links.sitting[rows]
+    around = links.around(rows)
+    sitting = links.sitting[rows]
     near = by_message[around].astype(np.intp)
     adjacent = best[near[ADJACENT]]
     return {

@@ -3,15 +3,15 @@
 import re
 
 from galpi.messages.message import Message
+from galpi.text.sentences import next_sentence_start
 
 Span = tuple[int, int]
 
-_ENOUGH = 200  # letters and digits: two or three sentences
-_SCRAP = 110  # characters: a shorter ending stays with the passage before it
+_PASSAGE_LETTERS = 200  # letters and digits: two or three sentences
+_SHORTEST_ENDING = 110  # characters: a shorter ending stays with the passage before it
 _LONGEST_SENTENCE = 700
 _LONGEST_MESSAGE = 2_000_000
 
-_SENTENCE_END = re.compile(r"[.!?]\s+|[。！？\n]\s*")
 # In UTF-8: all but the first byte of each character, ASCII signs, and the first of punctuation and emoji.
 _NOT_LETTERS = bytes(b for b in range(0xC0) if b > 0x7F or not re.match(r"\w", chr(b))) + b"\xe2\xf0"
 
@@ -26,19 +26,24 @@ def passage_spans(text: str) -> list[Span]:
     """Where each passage starts and ends. Together they cover the text."""
     spans = []
     start = end = letters = 0
-    while len(text) - end > _SCRAP and len(text) > _ENOUGH + _SCRAP:
-        previous, end = end, _sentence_end(text, end)
+    while len(text) - end > _SHORTEST_ENDING and len(text) > _PASSAGE_LETTERS + _SHORTEST_ENDING:
+        previous = end
+        end = _sentence_end(text, previous)
         letters += len(text[previous:end].encode(errors="replace").translate(None, _NOT_LETTERS))
-        if (letters >= _ENOUGH or end - start >= _LONGEST_SENTENCE) and len(text) - end > _SCRAP:
+        is_full = letters >= _PASSAGE_LETTERS or end - start >= _LONGEST_SENTENCE
+        if is_full and len(text) - end > _SHORTEST_ENDING:
             spans.append((start, end))
-            start, letters = end, 0
+            start = end
+            letters = 0
     return [*spans, (start, len(text))] if text else []
 
 
 def _sentence_end(text: str, start: int) -> int:
+    """Where the sentence at `start` ends. One that is too long is cut, at a space if there is one."""
     limit = start + _LONGEST_SENTENCE
-    if found := _SENTENCE_END.search(text, start, limit):
-        return found.end()
+    end = next_sentence_start(text, start, limit)
+    if end is not None:
+        return end
     if limit >= len(text):
         return len(text)
     middle = start + _LONGEST_SENTENCE // 2

@@ -10,7 +10,7 @@ from operator import add
 from typing import NamedTuple
 from zlib import crc32
 
-from galpi.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS
+from galpi.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS, ascii_words, is_hangul
 
 if sys.version_info >= (3, 15):  # PyStemmer has no wheel for it. These are the same rules, in Python.
     from snowballstemmer.english_stemmer import EnglishStemmer
@@ -34,8 +34,6 @@ _UNSPACED_RUN = f"[{_HAN}{_UNSPACED}]+"
 _HAN_CHARACTER = f"[{_HAN}]"
 _WORD = rf"\d+|(?:[^\W\d_{_HANGUL}{_HAN}{_UNSPACED}]|[{_SIGNS}])+"
 
-_DIGITS = re.compile(b"([0-9][0-9]*)")
-_BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 _CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GROUPED_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
@@ -54,6 +52,7 @@ class Words(NamedTuple):
 
 
 def terms_of(text: str) -> list[str]:
+    """The terms that a text is indexed under, with repeats."""
     korean, unspaced, stems = words_of(plain(text))
     return [*first_syllables(korean), *pairs(korean), *unspaced_terms(unspaced), *stems]
 
@@ -69,15 +68,9 @@ def words_of(text: str) -> Words:
     korean = _pattern(_KOREAN_WORD).findall(text)
     if not _pattern(_OTHER_SCRIPT).search(text):
         return Words(korean, [], _stems(ascii_words(text)))
-    unspaced, words = _pattern(_UNSPACED_RUN).findall(text), _pattern(_WORD).findall(text.casefold())
+    unspaced = _pattern(_UNSPACED_RUN).findall(text)
+    words = _pattern(_WORD).findall(text.casefold())
     return Words(korean, unspaced, _stems(words))
-
-
-def ascii_words(text: str) -> list[str]:
-    """The runs of ASCII letters, in lower case, and of digits. Several times faster than a pattern."""
-    blanked = text.encode("ascii", "replace").translate(_BLANK_ALL_BUT_WORDS)
-    numberless = len(blanked.translate(None, b"0123456789")) == len(blanked)
-    return (blanked if numberless else b" ".join(_DIGITS.split(blanked))).decode().split()
 
 
 def first_syllables(korean: list[str]) -> list[str]:
@@ -86,15 +79,18 @@ def first_syllables(korean: list[str]) -> list[str]:
 
 
 def pairs(runs: list[str]) -> list[str]:
+    """Each two adjacent characters within a run, except the commonest."""
     text = " ".join(runs)
     return [pair for pair in map(add, text, text[1:]) if " " not in pair and pair not in COMMON_PAIRS]
 
 
 def unspaced_terms(runs: list[str]) -> list[str]:
+    """The terms of scripts without spaces: each Han character, and pairs of characters."""
     return [*_pattern(_HAN_CHARACTER).findall("".join(runs)), *pairs(runs)] if runs else []
 
 
 def term_key(term: str) -> int:
+    """The number that stands for a term in the index."""
     return crc32(term.encode())
 
 
@@ -110,11 +106,9 @@ def name_key(name: str) -> int:
     terms = terms_of(name)
     if not terms or _PROGRAM.search(name):
         return 0
-    return term_key(terms[-1] if is_hangul(terms[0]) and len(name) <= 3 else max(terms[:2], key=_is_long))
-
-
-def is_hangul(word: str) -> bool:
-    return "가" <= word[0] <= "힣"
+    if is_hangul(terms[0]) and len(name) <= 3:
+        return term_key(terms[-1])  # the given name follows the family name
+    return term_key(max(terms[:2], key=_is_long))  # skips an initial
 
 
 def _is_long(term: str) -> bool:
@@ -134,11 +128,13 @@ def _decomposed(run: re.Match[str]) -> str:
 
 
 def _camel_parts(text: str) -> list[str]:
+    """The parts of words in camel case: "user" and "Id" of "userId"."""
     words = [word for word in text.split() if _CAMEL_CASE.search(word)]
     return _CAMEL_PART.findall(" ".join(words))
 
 
 def _stems(words: list[str]) -> list[str]:
+    """The English stem of each word, except the commonest words."""
     if not hasattr(_local, "stem"):
         # A stemmer serves one thread. Its cache is off, so that it keeps no deleted word.
         _local.stem = EnglishStemmer().stemWords

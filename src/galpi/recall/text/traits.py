@@ -3,8 +3,8 @@
 import re
 from functools import cache
 
-from galpi.recall.text.terms import ascii_words, plain
-from galpi.text.words import word_set
+from galpi.recall.text.terms import plain
+from galpi.text.words import ascii_words, word_set
 
 PERSON = 1 << 0  # said by the user or by a named speaker
 MODEL = 1 << 1  # said by an assistant with no person's name

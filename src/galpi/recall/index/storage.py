@@ -1,0 +1,173 @@
+"""Sealed segments in the store, so that a fresh process need not read a long history again."""
+
+import zlib
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from galpi.errors import StoreError
+from galpi.recall.index.backlog import MessageBatch, next_batch, reconcile_batch
+from galpi.recall.index.catalog import CATALOG_KEY, SPACE, Catalog, SegmentInfo, read_catalog, read_document
+from galpi.recall.index.rows import ROW_TYPES, Array, Rows
+from galpi.recall.index.segment import Segment, count_to_merge, empty_segment, merge_segments, segments_from
+from galpi.session.record_cache import decoded
+from galpi.session.records import ConversationRecord
+from galpi.session.session import Removal, Transaction, UserSession
+from galpi.stores.contract import Scan
+
+_BATCH_CHARACTERS = 1_400_000
+_MAX_ROWS_COMPRESSED = 4_000  # the terms of more would take too long to decompress in a fresh process
+
+
+def load_segments(session: UserSession) -> tuple[Catalog, list[Segment]]:
+    """All that is sealed. The same read brings the session's records to that moment."""
+    documents = session.read(scans=[Scan(SPACE)]).documents[0]
+    values = {key: value for key, value, _ in documents}
+    catalog = decoded(values[CATALOG_KEY], Catalog) if values else Catalog()
+    return catalog, [decode_segment(values.pop(str(number), b"")) for number in catalog.segments]
+
+
+def seal_new_messages(session: UserSession) -> None:
+    """Store segments for the messages that have none yet. The session is unlocked while they are built."""
+    with session:
+        conversations = list(session.table(ConversationRecord))
+    while conversations:
+        with session:
+            batch = next_batch(session, conversations, read_catalog(session).coverage, _BATCH_CHARACTERS)
+        segments = segments_from(batch.messages)
+        with session:
+            session.update(partial(_add_segments, batch, segments))
+        conversations = batch.unfinished
+
+
+def remove_from_segments(transaction: Transaction, removal: Removal) -> None:
+    """Rewrite the stored segments that hold any of the removed messages."""
+    conversation = removal.conversation
+    catalog = read_catalog(transaction.session, transaction.documents)
+    coverage = catalog.covered.get(conversation)
+    if coverage is None or (removal.positions and min(removal.positions) >= coverage.next):
+        return
+    positions = None if removal.positions is None else sorted(removal.positions)
+    for number, info in list(catalog.segments.items()):
+        if info.may_hold(conversation, positions):
+            segment = _read_segment(transaction, number).without({conversation: positions})
+            _write_segment(transaction, catalog, number, segment)
+    catalog.covered[conversation] = coverage.after(removal)
+    transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
+
+
+def _add_segments(batch: MessageBatch, segments: list[Segment], transaction: Transaction) -> None:
+    """Store the segments built from a batch, merging each with the newest stored ones if those are small."""
+    catalog = read_catalog(transaction.session)
+    covered, removed = reconcile_batch(transaction, batch, catalog.coverage)
+    if not covered:
+        return
+    for built in segments:
+        segment = built.without(removed)
+        stored_sizes = [info.size for info in catalog.segments.values()]
+        stored_to_merge = count_to_merge([*stored_sizes, segment.size]) - 1
+        if stored_to_merge:
+            numbers = list(catalog.segments)[-stored_to_merge:]
+            segment = merge_segments([*(_read_segment(transaction, number) for number in numbers), segment])
+            for number in numbers:
+                _write_segment(transaction, catalog, number, empty_segment())
+        _write_segment(transaction, catalog, max(catalog.segments, default=0) + 1, segment)
+    catalog.covered.update(covered)
+    transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
+
+
+def _read_segment(transaction: Transaction, number: int) -> Segment:
+    value = read_document(transaction.session, str(number), transaction.documents)
+    # It is missing only if another process has just merged it away, and then the transaction cannot commit.
+    return decode_segment(value) if value else empty_segment()
+
+
+def _write_segment(transaction: Transaction, catalog: Catalog, number: int, segment: Segment) -> None:
+    """Store the segment and list it in the catalog. An empty one is deleted from both."""
+    if segment.size:
+        transaction.documents[SPACE, str(number)] = encode_segment(segment)
+        catalog.segments[number] = SegmentInfo(segment.size, segment.spans())
+    else:
+        transaction.documents[SPACE, str(number)] = None
+        catalog.segments.pop(number, None)
+
+
+# The stored format: MessagePack of the conversations' names, and of one array for each of `_COLUMNS`.
+
+
+class _Column(NamedTuple):
+    """One array of a stored segment."""
+
+    name: str
+    dtype: str
+
+    @property
+    def unsigned_dtype(self) -> "np.dtype[np.unsignedinteger]":
+        """An integer type of the same width, in which differences are exact."""
+        return np.dtype(f"<u{self.dtype[2]}")
+
+
+_COLUMNS = [
+    *map(_Column, Rows._fields, ROW_TYPES),
+    _Column("keys", "<u4"),
+    _Column("counts", "<u2"),  # of each term's postings
+    _Column("postings", "<u2"),
+]
+_MOSTLY_RISING = {"conversation", "position", "time", "keys", "postings"}
+
+_StoredArray = tuple[bool, memoryview]  # whether it is compressed, and its bytes
+_StoredSegment = tuple[list[str], list[_StoredArray]]
+
+
+def encode_segment(segment: Segment) -> bytes:
+    arrays = [*segment.rows, segment.keys, np.diff(segment.bounds), segment.postings]
+    stored = []
+    for column, array in zip(_COLUMNS, arrays, strict=True):
+        if column.name in Rows._fields or segment.size <= _MAX_ROWS_COMPRESSED:
+            stored.append((True, _compress(column, array)))
+        else:
+            stored.append((False, array.astype(column.dtype).tobytes()))
+    return msgspec.msgpack.encode((segment.conversations, stored))
+
+
+def decode_segment(value: bytes) -> Segment:
+    try:
+        conversations, stored = msgspec.msgpack.decode(value, type=_StoredSegment)
+        *row_columns, keys, counts, postings = [
+            _decompress(column, data) if is_compressed else np.frombuffer(data, column.dtype)
+            for column, (is_compressed, data) in zip(_COLUMNS, stored, strict=True)
+        ]
+    except (msgspec.DecodeError, zlib.error, ValueError) as error:
+        raise StoreError(f"A stored segment of the recall index is damaged: {error}.") from error
+    bounds = np.zeros(len(counts) + 1, "<u4")
+    np.cumsum(counts, dtype="<u4", out=bounds[1:])
+    return Segment(
+        conversations=conversations,
+        rows=Rows(*row_columns),
+        keys=keys.copy(),  # `searchsorted` would copy unaligned ones on each call
+        bounds=bounds,
+        postings=postings.astype(np.uint16, copy=False),
+    )
+
+
+def _compress(column: _Column, array: Array) -> bytes:
+    """Delta-encode, shuffle the bytes (all first bytes, then all second ones...) and deflate.
+
+    The first two steps make the result a third smaller.
+    """
+    numbers = array.astype(column.dtype).view(column.unsigned_dtype)
+    if column.name in _MOSTLY_RISING:
+        numbers[1:] -= numbers[:-1]
+    shuffled = numbers.view(np.uint8).reshape(-1, numbers.itemsize).T
+    return zlib.compress(shuffled.tobytes(), level=1)
+
+
+def _decompress(column: _Column, data: memoryview) -> Array:
+    unsigned = column.unsigned_dtype
+    shuffled = np.frombuffer(zlib.decompress(data), np.uint8).reshape(unsigned.itemsize, -1)
+    numbers = np.stack(list(shuffled), axis=1).view(unsigned).ravel()
+    if column.name in _MOSTLY_RISING:
+        numbers = numbers.cumsum(dtype=unsigned)
+    return numbers.view(column.dtype)
