@@ -16,7 +16,10 @@ def arguments_of(call: ToolCall) -> Json:
 
 
 def units(messages: Sequence[Message]) -> Iterator[list[Message]]:
-    """Groups that stand or fall together: calls with their results. Any other message is its own."""
+    """Group messages into units, which are kept or dropped whole.
+
+    Tool calls and their results are one unit. Any other message is its own.
+    """
     unit: list[Message] = []
     for message in messages:
         # Some logs give each of several parallel calls a message of its own.
@@ -34,10 +37,11 @@ def last_unit(messages: Sequence[Message]) -> list[Message]:
     start = len(messages)
     while start and messages[start - 1].role == "tool":
         start -= 1
-    results = start
+    first_result = start
     while start and messages[start - 1].tool_calls:
         start -= 1
-    return list(messages[start:] if start < results else messages[-1:])
+    has_calls = start < first_result
+    return list(messages[start:] if has_calls else messages[-1:])
 
 
 def pairs(unit: Sequence[Message]) -> list[tuple[ToolCall, Message | None]]:
@@ -46,11 +50,12 @@ def pairs(unit: Sequence[Message]) -> list[tuple[ToolCall, Message | None]]:
     for message in reversed(unit):
         if message.role == "tool":
             results.setdefault(message.tool_call_id or "", []).append(message)
-    return [
-        (call, found.pop() if (found := results.get(call.id) or results.get("")) else None)
-        for message in unit
-        for call in message.tool_calls
-    ]
+    paired = []
+    for message in unit:
+        for call in message.tool_calls:
+            candidates = results.get(call.id) or results.get("")
+            paired.append((call, candidates.pop() if candidates else None))
+    return paired
 
 
 def waiting_calls(messages: Sequence[Message]) -> list[ToolCall]:

@@ -11,6 +11,7 @@ from galpi.messages.media import file_tokens, image_tokens
 from galpi.messages.message import File, Image, Json, Message, Part, Text, ToolCall
 from galpi.messages.tokenizer import Tokenizer
 
+# A frame is the tokens that a provider adds around a piece of content.
 CONTEXT_FRAME = 3  # opens the answer
 MESSAGE_FRAME = 4
 NAME_FRAME = 2
@@ -23,6 +24,7 @@ _OPAQUE_FIELDS = ("signature", "encrypted_content", "data", "result")
 
 
 def cost(message: Message, tokenizer: Tokenizer) -> int:
+    """The tokens that a message takes in a prompt. A count noted by the same tokenizer is reused."""
     if message.tokenizer == tokenizer.name:
         return message.tokens
     total = MESSAGE_FRAME
@@ -48,7 +50,8 @@ def with_content(message: Message, content: str | tuple[Part, ...]) -> Message:
 
 
 def tools_cost(tools: Sequence[Json], tokenizer: Tokenizer) -> int:
-    return sum(TOOL_FRAME + tokenizer.recount(_spaced(tool)) for tool in tools)
+    """The tokens that tool schemas take in a prompt."""
+    return sum(TOOL_FRAME + tokenizer.recount(_spaced_json(tool)) for tool in tools)
 
 
 def _part_cost(part: Part, tokenizer: Tokenizer) -> int:
@@ -56,17 +59,20 @@ def _part_cost(part: Part, tokenizer: Tokenizer) -> int:
     if isinstance(part, Text):
         return PART_FRAME + count(part.text)
     if isinstance(part, ToolCall):
-        return CALL_FRAME + count(part.name) + max(count(part.arguments), count(_spaced(arguments_of(part))))
+        as_written = count(part.arguments)
+        as_object = count(_spaced_json(arguments_of(part)))
+        return CALL_FRAME + count(part.name) + max(as_written, as_object)
     if isinstance(part, Image):
         return MEDIA_FRAME + image_tokens(part)
     if isinstance(part, File):
-        described = part.filename + (_spaced(part.extra) if part.extra else "")
+        described = part.filename + (_spaced_json(part.extra) if part.extra else "")
         return MEDIA_FRAME + count(described) + file_tokens(part, tokenizer)
     # Encrypted reasoning is billed as the text that it hides: about a token for four characters.
-    hidden = {key: value for key in _OPAQUE_FIELDS if isinstance(value := part.data.get(key), str)}
+    hidden = {key: part.data[key] for key in _OPAQUE_FIELDS if isinstance(part.data.get(key), str)}
     readable = {key: value for key, value in part.data.items() if key not in hidden}
-    return MEDIA_FRAME + count(_spaced(readable)) + sum(map(len, hidden.values())) // 4
+    return MEDIA_FRAME + count(_spaced_json(readable)) + sum(map(len, hidden.values())) // 4
 
 
-def _spaced(value: Any) -> str:
+def _spaced_json(value: Any) -> str:
+    """JSON on one line with a space after each comma and colon, which costs more than the compact form."""
     return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

@@ -22,24 +22,28 @@ _ENDLESS = 2**53  # as a count it means no limit, and every store can hold it
 
 
 def checked_id(value: object, what: str) -> str:
+    """The value as an id. Whole numbers and UUIDs become strings. `what` names the value in errors."""
     if isinstance(value, int | UUID) and not isinstance(value, bool):
         value = str(value)
     if not isinstance(value, str) or not value.strip():
         raise InputError(f"The {what} must be a non-empty string, not {value!r:.40}.")
     if len(value) > MAX_ID_CHARACTERS:
         raise InputError(f"The {what} has {len(value):,} characters; the limit is {MAX_ID_CHARACTERS}.")
-    if "\0" in value or (id := clean_text(value)) != value:
+    id = clean_text(value)
+    if "\0" in value or id != value:
         raise InputError(f"The {what} holds a NUL or a lone surrogate, which an id cannot.")
     return id
 
 
 def checked_count(value: object, what: str, least: int = 0) -> int:
+    """The value as a whole number of at least `least`."""
     if not isinstance(value, int) or isinstance(value, bool) or value < least:
         raise InputError(f"{what} must be a whole number of at least {least}, not {value!r:.40}.")
     return min(value, _ENDLESS)
 
 
 def checked_time(value: object, what: str) -> datetime:
+    """The value in UTC. A datetime with no time zone is refused."""
     if not isinstance(value, datetime) or value.utcoffset() is None:
         raise InputError(f"{what} must be a datetime with a time zone, such as datetime.now(UTC).")
     try:
@@ -49,6 +53,7 @@ def checked_time(value: object, what: str) -> datetime:
 
 
 def checked_text(value: object, what: str) -> str:
+    """The value as a string that can be stored."""
     if not isinstance(value, str):
         raise InputError(f"{what} must be a string, not {type(value).__name__}.")
     return clean_text(value)
@@ -64,6 +69,7 @@ def checked_list(value: object, what: str) -> list[object]:
 
 
 def checked_metadata(value: object) -> Json:
+    """A copy of the value as a JSON object within the size limit."""
     if not isinstance(value, Mapping):
         raise InputError(f"Metadata must be a dict, not {type(value).__name__}.")
     metadata: Json = plain_data(value)
@@ -72,6 +78,7 @@ def checked_metadata(value: object) -> Json:
 
 
 def check_size(size: int, limit: int = MAX_MESSAGE_BYTES, what: str = "A message") -> None:
+    """Raise if `size`, in bytes, is over the limit."""
     if size > limit:
         raise InputError(f"{what} takes {size:,} bytes or more; the limit is {limit >> 20} MiB.")
 

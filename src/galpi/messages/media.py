@@ -16,6 +16,7 @@ OTHER_BYTES_PER_TOKEN = 4
 
 
 def data_url(media_type: str, encoded: str) -> str:
+    """A `data:` URL for content that is in base64 already."""
     return f"data:{media_type};base64,{encoded}"
 
 
@@ -25,6 +26,7 @@ def media_type_of(url: str) -> str:
 
 
 def bytes_of(url: str) -> bytes:
+    """The content of a `data:` URL."""
     header, _, payload = url.partition(",")
     try:
         return base64.b64decode(payload + "==") if header.endswith(";base64") else unquote_to_bytes(payload)
@@ -33,6 +35,7 @@ def bytes_of(url: str) -> bytes:
 
 
 def base64_of(url: str) -> str:
+    """The content of a `data:` URL, in base64."""
     header, _, payload = url.partition(",")
     return payload if header.endswith(";base64") else base64.b64encode(bytes_of(url)).decode()
 
@@ -57,13 +60,24 @@ def image_tokens(image: Image) -> int:
         width = height = 0
     if min(width, height) <= 0:
         return UNSEEN_IMAGE_TOKENS
+    return max(_openai_image_tokens(width, height), _anthropic_image_tokens(width, height))
+
+
+def _openai_image_tokens(width: float, height: float) -> int:
+    """OpenAI scales an image down, and charges for each tile of 512 by 512 pixels."""
     scale = min(1, 2048 / max(width, height), 768 / min(width, height))
-    tiles = 85 + 170 * ceil(width * scale / 512) * ceil(height * scale / 512)
+    tiles = ceil(width * scale / 512) * ceil(height * scale / 512)
+    return 85 + 170 * tiles
+
+
+def _anthropic_image_tokens(width: float, height: float) -> int:
+    """Anthropic scales an image down, and charges for its area."""
     scale = min(1, 1568 / max(width, height), sqrt(1_200_000 / (width * height)))
-    return int(max(tiles, ceil(width * scale * height * scale / 750)))
+    return ceil(width * scale * height * scale / 750)
 
 
 def file_tokens(file: File, tokenizer: Tokenizer) -> int:
+    """An estimate by the file's kind: its text, its pages or its size. A linked file counts as one page."""
     if (text := text_of(file)) is not None:
         return tokenizer.count(text)
     media_type = media_type_of(file.url)
@@ -72,10 +86,12 @@ def file_tokens(file: File, tokenizer: Tokenizer) -> int:
     data = bytes_of(file.url)
     if media_type == "application/pdf" and (pages := _pages(data)):
         return PAGE_TOKENS * pages
-    return ceil(len(data) / (AUDIO_BYTES_PER_TOKEN if "audio/" in media_type else OTHER_BYTES_PER_TOKEN))
+    bytes_per_token = AUDIO_BYTES_PER_TOKEN if "audio/" in media_type else OTHER_BYTES_PER_TOKEN
+    return ceil(len(data) / bytes_per_token)
 
 
 def _pages(pdf: bytes) -> int:
+    """The number of pages, or 0 if the PDF cannot be read."""
     import pypdf
 
     try:

@@ -14,6 +14,8 @@ Json = dict[str, Any]
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """What every part of a message has."""
+
     # Fields that only one wire format knows, under that format's name.
     extra: dict[Format, Json] = field(default_factory=dict)
 
@@ -119,6 +121,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
         return any(not isinstance(part, Text) or part.text.strip() for part in self.content)
 
     def blocks(self, format: Format) -> Iterator[Json]:
+        """The data of its `Block` parts in one provider's format."""
         return (part.data for part in self.parts if isinstance(part, Block) and part.format == format)
 
 
@@ -130,7 +133,7 @@ def content_of(parts: Sequence[Part]) -> str | tuple[Part, ...]:
 
 
 def detached(message: Message) -> Message:
-    """A message that a caller may change without changing a cache."""
+    """A copy that a caller may change without changing a cache."""
     if message.metadata or message.extra or not isinstance(message.content, str):
         return deepcopy(message)
     return replace(message, metadata={}, extra={})

@@ -12,19 +12,27 @@ from galpi.errors import InputError
 from galpi.messages import limits
 from galpi.messages.formats import chat, langchain, responses
 from galpi.messages.formats.content import is_assistants, is_result, known_part, read_content, read_result
-from galpi.messages.formats.fields import leftovers, optional, required
+from galpi.messages.formats.fields import leftovers, of_type, optional, required
 from galpi.messages.message import Block, Json, Message, Part, Role, content_of
 
 ROLES: dict[str, Role] = {
-    **{"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"},
-    **{"system": "system", "developer": "system", "tool": "tool", "function": "tool"},
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "system": "system",
+    "developer": "system",
+    "tool": "tool",
+    "function": "tool",
 }
 _MESSAGE_FIELDS = (
     *("role", "content", "name", "tool_calls", "function_call", "tool_call_id", "is_error", "refusal"),
     *("at", "metadata", "interrupted", "parsed", *responses.ITEM_FIELDS, *chat.REASONING_FIELDS),
     *("model", "usage", "stop_reason", "stop_sequence"),  # these describe the response, not the message
 )
-_SHORT = limits.MAX_MESSAGE_BYTES // 6  # JSON takes at most six bytes for a character
+# A shorter text is surely within the size limit: JSON takes at most six bytes for a character.
+_SHORT = limits.MAX_MESSAGE_BYTES // 6
 
 
 def read_messages(value: object, role: Role = "user") -> list[Message]:
@@ -32,16 +40,16 @@ def read_messages(value: object, role: Role = "user") -> list[Message]:
     if isinstance(value, str) and len(value) < _SHORT:
         return [Message(role, limits.clean_text(value))]
     messages: list[Message] = []
-    joinable = False
+    follows_piece = False
     for number, item in enumerate(message_items(value), 1):
         try:
             for message, is_piece in _read_item(item, role):
                 # The items of a response, or the blocks of a content list, make one message.
-                if is_piece and joinable and messages[-1].role == message.role:
+                if is_piece and follows_piece and messages[-1].role == message.role:
                     messages[-1] = replace(messages[-1], content=messages[-1].parts + message.parts)
                 else:
                     messages.append(message)
-                joinable = is_piece
+                follows_piece = is_piece
         except InputError as error:
             raise InputError(f"Cannot read message {number}: {str(error).rstrip('.')}.") from None
     for message in messages:
@@ -51,10 +59,9 @@ def read_messages(value: object, role: Role = "user") -> list[Message]:
 
 
 def message_items(value: object) -> list[object]:
-    single = (
-        isinstance(value, str | bytes | Mapping) or hasattr(value, "model_dump") or _is_pair(value, tuple)
-    )
-    if single or not isinstance(value, Iterable):
+    """One message or many as a list, with each item still as the caller gave it."""
+    is_one = isinstance(value, str | bytes | Mapping) or hasattr(value, "model_dump")
+    if is_one or _is_pair(value, tuple) or not isinstance(value, Iterable):
         return [value]
     items = list(islice(value, limits.MAX_MESSAGES_PER_CALL + 1))
     if len(items) > limits.MAX_MESSAGES_PER_CALL:
@@ -63,28 +70,30 @@ def message_items(value: object) -> list[object]:
 
 
 def _is_pair(value: Any, kind: Any) -> bool:
+    """Whether it looks like (role, content)."""
     return isinstance(value, kind) and len(value) == 2 and isinstance(value[0], str)
 
 
 def _read_item(item: Any, role: Role) -> Iterable[tuple[Message, bool]]:
     """Each message in the item, and whether it is only a piece of one."""
-    if type(item) is dict and len(item) == 2 and type(text := item.get("content")) is str and "role" in item:
-        return ((Message(role_named(item["role"]), limits.clean_text(text)), False),)
+    if type(item) is dict and len(item) == 2 and "role" in item and type(item.get("content")) is str:
+        return [(Message(role_named(item["role"]), limits.clean_text(item["content"])), False)]
     if isinstance(item, Message):
-        return ((_checked_copy(item), False),)
+        return [(_checked_copy(item), False)]
     if isinstance(item, str):
-        return ((Message(role, limits.clean_text(item)), False),)
+        return [(Message(role, limits.clean_text(item)), False)]
     if fields := langchain.fields_of(item):
-        return ((langchain.read(fields, role_named(langchain.speaker_of(fields))), False),)
+        return [(langchain.read(fields, role_named(langchain.speaker_of(fields))), False)]
     if _is_pair(item, tuple | list):
         item = {"role": item[0], "content": item[1]}
-    if not isinstance(data := limits.plain_data(item), dict):
+    data = limits.plain_data(item)
+    if not isinstance(data, dict):
         raise InputError(f"expected a string, a dict, a (role, text) pair or an SDK object, not {item!r:.40}")
     return _read_object(data, role)
 
 
 def _checked_copy(message: Message) -> Message:
-    """A caller may have built or changed it, so neither its types nor its count are trusted."""
+    """A validated copy. A caller may have built or changed it, so its types and count are not trusted."""
     try:
         data = limits.plain_data(msgspec.to_builtins(replace(message, tokens=0, tokenizer="")))
         copy = msgspec.convert(data, Message)
@@ -94,6 +103,7 @@ def _checked_copy(message: Message) -> Message:
 
 
 def _read_object(data: Json, role: Role) -> Iterator[tuple[Message, bool]]:
+    """As `_read_item`, for a JSON object: a response, a message, a tool's result or a content part."""
     kind = data.get("type")
     if whole := _read_response(data):
         yield from ((message, False) for message in whole)
@@ -103,10 +113,8 @@ def _read_object(data: Json, role: Role) -> Iterator[tuple[Message, bool]]:
     elif kind == "tool_result":
         yield read_result(data), False
     elif kind in responses.RESULT_TYPES:
-        content, extra = (
-            read_content(data.get("output"), "tool"),
-            leftovers("responses", data, "call_id", "output"),
-        )
+        content = read_content(data.get("output"), "tool")
+        extra = leftovers("responses", data, "call_id", "output")
         yield Message("tool", content, tool_call_id=optional(data, "call_id"), extra=extra), False
     elif part := known_part(data):
         yield Message("assistant" if is_assistants(part) else role, content_of([part])), True
@@ -118,15 +126,15 @@ def _read_object(data: Json, role: Role) -> Iterator[tuple[Message, bool]]:
 
 def _read_response(data: Json) -> list[Message]:
     """The answer in a whole response object. One cut at its length limit is marked as interrupted."""
-    if isinstance(choices := data.get("choices"), list) and choices and isinstance(choices[0], dict):
+    choices = data.get("choices")
+    if isinstance(choices, list) and choices and isinstance(choices[0], dict):
         data = choices[0]
     if isinstance(data.get("message"), dict) and "role" not in data:
-        messages, cut = read_messages(data["message"], "assistant"), data.get("finish_reason") == "length"
+        messages = read_messages(data["message"], "assistant")
+        cut = data.get("finish_reason") == "length"
     elif data.get("object") == "response":
-        messages, cut = (
-            read_messages(required(data, "output", list), "assistant"),
-            data.get("status") == "incomplete",
-        )
+        messages = read_messages(required(data, "output", list), "assistant")
+        cut = data.get("status") == "incomplete"
     else:
         return []
     *earlier, last = messages or [Message("assistant")]
@@ -134,18 +142,20 @@ def _read_response(data: Json) -> list[Message]:
 
 
 def _read_message(data: Json) -> Iterator[Message]:
-    role, content = role_named(data["role"]), data.get("content")
+    """An object with a role. Anthropic's tool results, held in a user message, become messages too."""
+    role = role_named(data["role"])
+    content = data.get("content")
     at = _read_time(data["at"]) if data.get("at") is not None else None
     if "content" not in data and (role != "assistant" or "text" in data or "parts" in data):
         raise InputError("it has no 'content'")
     if role == "user" and isinstance(content, list) and any(map(is_result, content)):
         yield from (replace(read_result(block), at=at) for block in content if is_result(block))
-        if not (content := [block for block in content if not is_result(block)]):
+        content = [block for block in content if not is_result(block)]
+        if not content:
             return
-    from_provider = data.get("type") == "message"
     yield Message(
         role,
-        _read_answer(data) if role == "assistant" else read_content(content, role),
+        _read_assistant_content(data) if role == "assistant" else read_content(content, role),
         name=optional(data, "name") or None,
         tool_call_id=optional(data, "tool_call_id") if role == "tool" else None,
         is_error=bool(data.get("is_error")),
@@ -153,27 +163,31 @@ def _read_message(data: Json) -> Iterator[Message]:
         at=at,
         metadata=limits.checked_metadata(data["metadata"]) if data.get("metadata") else {},
         interrupted=bool(data.get("interrupted")) or data.get("stop_reason") == "max_tokens",
-        source_id=None
-        if from_provider or data.get("id") in (None, "")
-        else limits.checked_id(data["id"], "id"),
+        source_id=_source_id(data),
     )
 
 
-def _read_answer(data: Json) -> str | tuple[Part, ...]:
-    parts = list(
-        Message("assistant", read_content(data.get("content") or data.get("refusal"), "assistant")).parts
-    )
-    if "phase" in data or (data.get("type") == "message" and "model" not in data):
-        item = {key: data[key] for key in responses.ITEM_FIELDS if data.get(key)}
-        parts = [
-            replace(p, extra={"responses": p.extra.get("responses", {}) | item}) if item else p for p in parts
-        ]
+def _source_id(data: Json) -> str | None:
+    """The application's id for the message. The id of a provider's response is not one."""
+    if data.get("type") == "message" or data.get("id") in (None, ""):
+        return None
+    return limits.checked_id(data["id"], "id")
+
+
+def _read_assistant_content(data: Json) -> str | tuple[Part, ...]:
+    """An assistant message's reasoning, text and tool calls, in that order."""
+    content = read_content(data.get("content") or data.get("refusal"), "assistant")
+    parts = list(Message("assistant", content).parts)
+    is_responses_item = "phase" in data or (data.get("type") == "message" and "model" not in data)
+    if is_responses_item and (item := {key: data[key] for key in responses.ITEM_FIELDS if data.get(key)}):
+        parts = [replace(part, extra={"responses": part.extra.get("responses", {}) | item}) for part in parts]
     if reasoning := {key: data[key] for key in chat.REASONING_FIELDS if data.get(key)}:
         parts.insert(0, Block("chat", reasoning))
     calls = required(data, "tool_calls", list) if data.get("tool_calls") else []
     if data.get("function_call"):
         calls.append({"function": data["function_call"]})
-    return content_of(parts + [chat.read_call(required({"call": call}, "call", dict)) for call in calls])
+    parts += [chat.read_call(of_type(call, "call", dict)) for call in calls]
+    return content_of(parts)
 
 
 def _read_time(value: object) -> datetime:
@@ -186,6 +200,8 @@ def _read_time(value: object) -> datetime:
 
 
 def role_named(name: object) -> Role:
-    if role := isinstance(name, str) and ROLES.get(name.strip().lower()):
+    """The role for any of its usual names, such as "human" or "model"."""
+    role = ROLES.get(name.strip().lower()) if isinstance(name, str) else None
+    if role:
         return role
     raise InputError(f"the role {name!r:.40} is not one of {', '.join(ROLES)}")

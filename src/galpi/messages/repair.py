@@ -19,17 +19,24 @@ Carries = Callable[[Image | File | Block, Role], bool]
 
 
 def repaired(messages: Sequence[Message], carries: Carries, *, plain_ids: bool = False) -> list[Message]:
-    """No empty message, no two neighbours of one role, each call with a unique id and one result."""
+    """The messages with none empty, no two neighbours of one role, and one result for each call.
+
+    Each call gets a unique id. With `plain_ids`, ids hold only letters, digits, `_` and `-`.
+    """
     if _is_plain_dialogue(messages):
         return list(messages)
-    kept_messages = [kept for message in messages if (kept := sendable(message, carries))]
+    kept = [sent for message in messages if (sent := sendable(message, carries))]
     used_ids: dict[str, int] = {}
-    answered = [m for unit in units(kept_messages) for m in _answered(unit, used_ids, plain_ids)]
-    return [
-        message
-        for role, run in groupby(answered, lambda message: message.role)
-        for message in (run if role == "tool" else [_merged(list(run))])
-    ]
+    answered: list[Message] = []
+    for unit in units(kept):
+        answered += _with_one_result_each(unit, used_ids, plain_ids)
+    alternating: list[Message] = []
+    for role, run in groupby(answered, lambda message: message.role):
+        if role == "tool":
+            alternating += run
+        else:
+            alternating.append(_merged(list(run)))
+    return alternating
 
 
 def with_name_in_text(message: Message) -> Message:
@@ -38,22 +45,28 @@ def with_name_in_text(message: Message) -> Message:
 
 
 def with_text_before(text: str, message: Message) -> Message:
+    """The message with `text` put before its content."""
     if isinstance(message.content, str):
         return with_content(message, text + message.content)
     return with_content(message, (Text(text), *message.content))
 
 
 def _is_plain_dialogue(messages: Sequence[Message]) -> bool:
-    before = None
+    """Whether the messages are only text and alternate in role, and so need no repair."""
+    previous_role = None
     for message in messages:
-        role, content = message.role, message.content
-        if role == before or role == "tool" or type(content) is not str or not content or content.isspace():
+        role = message.role
+        content = message.content
+        if role == previous_role or role == "tool":
             return False
-        before = role
+        if type(content) is not str or not content or content.isspace():
+            return False
+        previous_role = role
     return True
 
 
 def sendable(message: Message, carries: Carries) -> Message | None:
+    """The message with a placeholder for each part that the format cannot carry. None if it is empty."""
     parts: list[Part] = []
     for part in message.parts:
         if isinstance(part, Text):
@@ -62,35 +75,42 @@ def sendable(message: Message, carries: Carries) -> Message | None:
         elif isinstance(part, ToolCall) or carries(part, message.role):
             parts.append(part)
         elif not (isinstance(part, Block) and message.role == "assistant"):
-            parts.append(_stand_in(part))
+            parts.append(_placeholder(part))
     if not parts:
         return with_content(message, EMPTY_RESULT) if message.role == "tool" else None
     return with_content(message, content_of(parts))
 
 
-def _stand_in(part: Image | File | Block) -> Text:
+def _placeholder(part: Image | File | Block) -> Text:
     if isinstance(part, File):
         return Text(text_of(part) or f"[file not shown: {part.filename or 'unnamed'}]")
     return Text("[image not shown]" if isinstance(part, Image) else "[content not shown]")
 
 
-def _answered(unit: list[Message], used_ids: dict[str, int], plain_ids: bool) -> Iterator[Message]:
+def _with_one_result_each(
+    unit: list[Message], used_ids: dict[str, int], plain_ids: bool
+) -> Iterator[Message]:
+    """A unit's calls under unique ids, and then one result for each, in the same order."""
     calls = pairs(unit)
     if not calls:
         yield from (message for message in unit if message.role != "tool")  # a result without its call
         return
-    ids = [_unique(call.id, used_ids, plain_ids) for call, _ in calls]
-    fresh = iter(ids)
+    ids = [_unique_id(call.id, used_ids, plain_ids) for call, _ in calls]
+    next_ids = iter(ids)
     for message in unit:
         if message.role == "assistant":
-            parts = (replace(p, id=next(fresh)) if isinstance(p, ToolCall) else p for p in message.parts)
+            parts = (replace(p, id=next(next_ids)) if isinstance(p, ToolCall) else p for p in message.parts)
             yield with_content(message, tuple(parts))
     for id, (_, result) in zip(ids, calls, strict=True):
         yield replace(result or NO_RESULT, tool_call_id=id)
 
 
-def _unique(id: str, used: dict[str, int], plain: bool) -> str:
-    id = base = (re.sub(r"[^a-zA-Z0-9_-]", "_", id) if plain else id) or "call"
+def _unique_id(id: str, used: dict[str, int], plain: bool) -> str:
+    """The id, with a number after it if it is taken. `used` holds the last number given to each id."""
+    if plain:
+        id = re.sub(r"[^a-zA-Z0-9_-]", "_", id)
+    base = id or "call"
+    id = base
     while id in used:
         used[base] += 1
         id = f"{base[:32]}_{used[base]}"  # OpenAI allows 40 characters
@@ -99,6 +119,7 @@ def _unique(id: str, used: dict[str, int], plain: bool) -> str:
 
 
 def _merged(run: list[Message]) -> Message:
+    """Neighbours of one role as one message. If their speakers differ, the names move into the text."""
     if len(run) == 1:
         return run[0]
     if len({message.name for message in run}) > 1:

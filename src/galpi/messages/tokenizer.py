@@ -25,10 +25,13 @@ class Tokenizer:
 
     def recount(self, text: str) -> int:
         """`count`, for a text that comes again turn after turn."""
-        if (tokens := self._counts.get(key := hash(text))) is None:
+        key = hash(text)
+        tokens = self._counts.get(key)
+        if tokens is None:
             if len(self._counts) >= REMEMBERED_COUNTS:
                 self._counts.clear()
-            tokens = self._counts[key] = self.count(text)
+            tokens = self.count(text)
+            self._counts[key] = tokens
         return tokens
 
     def clip(self, text: str, tokens: int, *, keep_end: bool = False) -> str:
@@ -38,15 +41,20 @@ class Tokenizer:
             return text[len(text) - length :] if keep_end else text[:length]
 
         # Doubling first keeps the cost proportional to what is kept, however long the text is.
-        fits, too_long = 0, max(tokens, 1) * 4
+        fits = 0
+        too_long = max(tokens, 1) * 4
         while self.count(piece(min(too_long, len(text)))) <= tokens:
             if too_long >= len(text):
                 return text
-            fits, too_long = too_long, too_long * 2
+            fits = too_long
+            too_long *= 2
         too_long = min(too_long, len(text))
         while too_long - fits > 1:
             middle = (fits + too_long) // 2
-            fits, too_long = (middle, too_long) if self.count(piece(middle)) <= tokens else (fits, middle)
+            if self.count(piece(middle)) <= tokens:
+                fits = middle
+            else:
+                too_long = middle
         return piece(fits)
 
 
@@ -60,21 +68,23 @@ def tokenizer_for(choice: TokenizerChoice | None = None) -> Tokenizer:
 
 
 def _whole_count(count: object) -> int:
-    """Counts are stored, and an estimate such as `len(text) / 4` is a fraction."""
+    """Round up what a user's function returned. Counts are stored, and `len(text) / 4` is a fraction."""
     if not isinstance(count, Real) or not 0 <= float(count) < inf:
         raise InputError(f"A tokenizer function must return a number of tokens, not {type(count).__name__}.")
     return ceil(float(count))
 
 
 def _private_name() -> str:
-    """A function or a file can change between runs, so no later run may trust its counts."""
+    """A new name for each run: a function or a file can change, so no later run may trust its counts."""
     return "custom-" + os.urandom(4).hex()
 
 
 @cache
 def _named(name: str) -> Tokenizer:
+    """Load a vocabulary by its name or path, once."""
     if margin := re.fullmatch(r"(.+)\+(\d+)%", name):
-        base, percent = _named(margin[1]), 100 + int(margin[2])
+        base = _named(margin[1])
+        percent = 100 + int(margin[2])
         count = base.count
         return Tokenizer(f"{base.name}+{margin[2]}%", lambda text: ceil(count(text) * percent / 100))
 
@@ -82,7 +92,8 @@ def _named(name: str) -> Tokenizer:
 
     try:
         if name.endswith(".json"):
-            vocabulary, name = splintr.from_json_bytes(Path(name).read_bytes()), _private_name()
+            vocabulary = splintr.from_json_bytes(Path(name).read_bytes())
+            name = _private_name()
         else:
             vocabulary = splintr.Tokenizer.from_pretrained(name)
     except (ValueError, OSError) as error:

@@ -15,16 +15,20 @@ def as_text(message: Message) -> str:
             lines.append(part.text)
         elif isinstance(part, ToolCall):
             lines.append(f"{part.name}({part.arguments})")
-        elif isinstance(part, Image | File):
-            lines.append(f"[file {part.filename}]" if isinstance(part, File) else "[image]")
+        elif isinstance(part, File):
+            lines.append(f"[file {part.filename}]")
+        elif isinstance(part, Image):
+            lines.append("[image]")
     return "\n".join(lines)
 
 
 def as_record(message: Message) -> Json:
     """The message for JSON output: all that was said, and none of the store's bookkeeping."""
     record = {"id": message.id, "role": message.role, "text": message.text, **msgspec.to_builtins(message)}
-    for key in ("n", "nonce", "by", "offset", "prefix", *["content"] * isinstance(message.content, str)):
+    for key in ("n", "nonce", "by", "offset", "prefix"):
         record.pop(key, None)
+    if isinstance(message.content, str):
+        record.pop("content", None)  # "text" says the same
     return record
 
 

@@ -5,22 +5,19 @@ from collections.abc import Generator
 from galpi.errors import InputError, ModelError
 from galpi.extras import needs_extra
 from galpi.messages.message import Json, Message
-from galpi.models.function import read_answer
-from galpi.models.model import Model, Prompt
+from galpi.models.model import Model, Prompt, read_answer
 from galpi.models.options import client_options, request_options
 
 DEFAULT_MAX_TOKENS = 4_096  # the API requires a value
 
 
 def anthropic_model(name: str, options: Json, tokenizer: str | None) -> Model:
+    """A model that calls Anthropic through its SDK."""
     with needs_extra("anthropic"):
         import anthropic
     client = anthropic.Anthropic(**client_options(options))
-    fixed: Json = (
-        {"max_tokens": DEFAULT_MAX_TOKENS}
-        | request_options(options, client.messages.create)
-        | {"model": name}
-    )
+    chosen = request_options(options, client.messages.create)
+    fixed: Json = {"max_tokens": DEFAULT_MAX_TOKENS, **chosen, "model": name}
 
     def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:
         request: Json = fixed | prompt.to("anthropic")

@@ -35,21 +35,27 @@ _TOKENIZERS = {
 
 
 def tokenizer_of(name: str) -> str | None:
-    return next((known for pattern, known in _TOKENIZERS.items() if re.search(pattern, name.lower())), None)
+    """The tokenizer that suits a model's name, if one is known."""
+    for pattern, tokenizer in _TOKENIZERS.items():
+        if re.search(pattern, name.lower()):
+            return tokenizer
+    return None
 
 
 def model_for(choice: ModelChoice, options: Mapping[str, Any] | None = None) -> Model:
+    """The model for a function, a LangChain chat model or a name such as "openai:gpt-4o"."""
     if isinstance(choice, Model):
         return choice
+    options = dict(options or {})
     if isinstance(choice, ChatModel):
-        return langchain_model(choice, dict(options or {}), tokenizer_of(name_of(choice)))
+        return langchain_model(choice, options, tokenizer_of(name_of(choice)))
     if callable(choice):
-        return function_model(choice, dict(options or {}))
+        return function_model(choice, options)
     provider, _, name = choice.partition(":") if isinstance(choice, str) else ("", "", "")
     if name and provider in PROVIDERS:
-        return openai_model(provider, name, dict(options or {}), tokenizer_of(name))
+        return openai_model(provider, name, options, tokenizer_of(name))
     if name and provider == "anthropic":
-        return anthropic_model(name, dict(options or {}), tokenizer_of("claude"))
+        return anthropic_model(name, options, tokenizer_of("claude"))
     raise InputError(
         'A model is a function, a LangChain chat model, or "openai:name", "ollama:name" or "anthropic:name"; '
         f"not {choice!r:.60}. "

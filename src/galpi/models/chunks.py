@@ -3,10 +3,13 @@
 from galpi.errors import ModelError
 from galpi.messages.message import Json
 
+# Fields whose text arrives in pieces.
 _CONTINUED = ("content", "refusal", "reasoning", "reasoning_content", "arguments", "input")
 
 
 class StreamedAnswer:
+    """Collects the chunks of a stream into the answer that an unstreamed call would give."""
+
     def __init__(self) -> None:
         self._message: Json = {}
         self._calls: list[Json] = []
@@ -22,13 +25,15 @@ class StreamedAnswer:
             call = self._by_index.get(piece.get("index"))
             # Some servers send each of several calls whole, under one index or none.
             if call is None or piece.get("id") not in (None, "", call.get("id")):
-                self._calls.append(call := {})
+                call = {}
+                self._calls.append(call)
                 self._by_index[piece.get("index")] = call
             _merge(call, piece)
         _merge(self._message, delta)
         return str(delta.get("content") or delta.get("refusal") or "")
 
     def choice(self) -> Json:
+        """The whole answer, as an entry of a response's `choices`."""
         if self.finish_reason is None:
             raise ModelError("The model's stream ended before its answer did.")
         message = _joined(self._message) | {
@@ -39,10 +44,11 @@ class StreamedAnswer:
 
 
 class _Pieces(list[str]):
-    pass
+    """The pieces of one streamed text. They are joined once, at the end."""
 
 
 def _merge(whole: Json, delta: Json) -> None:
+    """Add a chunk's delta to what has arrived so far."""
     for key, value in delta.items():
         if isinstance(value, dict):
             _merge(whole.setdefault(key, {}), value)
@@ -55,11 +61,11 @@ def _merge(whole: Json, delta: Json) -> None:
 
 
 def _joined(data: Json) -> Json:
-    return {
-        key: "".join(value)
-        if isinstance(value, _Pieces)
-        else _joined(value)
-        if isinstance(value, dict)
-        else value
-        for key, value in data.items()
-    }
+    """A copy with all `_Pieces` joined into strings."""
+    joined = dict(data)
+    for key, value in data.items():
+        if isinstance(value, _Pieces):
+            joined[key] = "".join(value)
+        elif isinstance(value, dict):
+            joined[key] = _joined(value)
+    return joined

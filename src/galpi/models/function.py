@@ -3,14 +3,13 @@
 from collections.abc import AsyncIterable, Awaitable, Callable, Generator, Iterator
 from typing import Any
 
-from galpi.errors import InputError, ModelError
+from galpi.errors import ModelError
 from galpi.messages.message import Json, Message
-from galpi.messages.reading import read_messages
-from galpi.models.model import Model, Prompt
+from galpi.models.model import Model, Prompt, read_answer
 
 
 def function_model(function: Callable[..., Any], options: Json) -> Model:
-    """The function may be async, and may return its text in pieces, as a generator does."""
+    """A model that calls the function, which may be async and may yield its text in pieces."""
 
     def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:
         result = function(prompt.to("chat")["messages"], **options)
@@ -31,19 +30,11 @@ def function_model(function: Callable[..., Any], options: Json) -> Model:
     return Model(answer)
 
 
-def read_answer(result: object) -> Message:
-    try:
-        messages = read_messages("" if result is None else result, "assistant")
-    except InputError as error:
-        raise ModelError(f"The model's answer cannot be used. {error}") from error
-    if len(messages) != 1 or messages[0].role != "assistant":
-        raise ModelError("The model must answer with a string or with one assistant message.")
-    return messages[0]
-
-
 def _blocking(pieces: AsyncIterable[object]) -> Iterator[object]:
+    """An async iterable as a plain iterator."""
     from galpi.threads import awaited
 
-    iterator, end = aiter(pieces), object()
+    iterator = aiter(pieces)
+    end = object()
     while (piece := awaited(anext(iterator, end))) is not end:
         yield piece

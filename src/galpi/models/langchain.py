@@ -5,13 +5,12 @@ from typing import Any, Protocol, runtime_checkable
 
 from galpi.errors import ModelError
 from galpi.messages.message import Json, Message
-from galpi.models.function import read_answer
-from galpi.models.model import Model, Prompt
+from galpi.models.model import Model, Prompt, read_answer
 
 
 @runtime_checkable
 class ChatModel(Protocol):
-    """Wrapped ones count too, as from `with_retry` or `with_fallbacks`."""
+    """A LangChain chat model. Wrapped ones count too, as from `with_retry` or `with_fallbacks`."""
 
     def invoke(self, input: Any) -> Any: ...
 
@@ -19,13 +18,17 @@ class ChatModel(Protocol):
 
 
 def name_of(model: object) -> str:
+    """The name of the provider's model inside a LangChain one. Empty if it shows none."""
     return str(getattr(model, "model_name", None) or getattr(model, "model", None) or "")
 
 
 def langchain_model(model: Any, options: Json, tokenizer: str | None) -> Model:
+    """A model that calls a LangChain one."""
+
     def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:
         tools = prompt.to("chat").get("tools")
-        bound, messages = model.bind_tools(tools) if tools else model, prompt.to("langchain")
+        bound = model.bind_tools(tools) if tools else model
+        messages = prompt.to("langchain")
         if not stream:
             yield read_answer(bound.invoke(messages, **options))
             return
@@ -36,7 +39,14 @@ def langchain_model(model: Any, options: Json, tokenizer: str | None) -> Model:
                 yield text
         if not chunks:
             raise ModelError("The model's stream ended before its answer began.")
-        first, *rest = chunks
-        yield read_answer("".join(chunks) if isinstance(first, str) else first + rest if rest else first)
+        yield read_answer(_joined(chunks))
 
     return Model(answer, tokenizer)
+
+
+def _joined(chunks: list[Any]) -> object:
+    """Streamed chunks as one answer. LangChain's message chunks add up with `+`."""
+    first, *rest = chunks
+    if isinstance(first, str):
+        return "".join(chunks)
+    return first + rest if rest else first

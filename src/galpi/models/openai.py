@@ -10,8 +10,7 @@ from galpi.extras import needs_extra
 from galpi.messages.limits import plain_data
 from galpi.messages.message import Json, Message
 from galpi.models.chunks import StreamedAnswer
-from galpi.models.function import read_answer
-from galpi.models.model import Model, Prompt
+from galpi.models.model import Model, Prompt, read_answer
 from galpi.models.options import client_options, request_options
 
 if TYPE_CHECKING:
@@ -21,6 +20,7 @@ PROVIDERS = ("openai", "ollama")
 
 
 def openai_client(provider: str, options: Json) -> "OpenAI":
+    """The SDK's client for OpenAI, for Ollama, or for the server at the option `base_url`."""
     with needs_extra("openai"):
         import openai
     settings = client_options(options)
@@ -35,6 +35,7 @@ def openai_client(provider: str, options: Json) -> "OpenAI":
 
 
 def openai_model(provider: str, name: str, options: Json, tokenizer: str | None) -> Model:
+    """A model that calls Chat Completions through OpenAI's SDK."""
     client = openai_client(provider, options)
     create: Callable[..., Any] = client.chat.completions.create
     fixed = request_options(options, create) | {"model": name}
@@ -44,12 +45,12 @@ def openai_model(provider: str, name: str, options: Json, tokenizer: str | None)
         if not stream:
             yield read_answer(create(**request))
             return
-        whole = StreamedAnswer()
+        streamed = StreamedAnswer()
         with create(**request | {"stream": True}) as chunks:
             for chunk in chunks:
-                if text := whole.take(plain_data(chunk)):
+                if text := streamed.take(plain_data(chunk)):
                     yield text
-        yield read_answer(whole.choice())
+        yield read_answer(streamed.choice())
 
     return Model(answer, tokenizer, client.close)
 
@@ -57,5 +58,6 @@ def openai_model(provider: str, name: str, options: Json, tokenizer: str | None)
 def _ollama_url(host: str) -> str:
     """As Ollama reads OLLAMA_HOST: the port is 11434 unless a scheme or a port is given."""
     if "://" not in host:
-        host = "http://" + host + ("" if urlsplit("//" + host).port else ":11434")
+        has_port = urlsplit("//" + host).port
+        host = f"http://{host}" if has_port else f"http://{host}:11434"
     return host.rstrip("/").removesuffix("/v1") + "/v1"

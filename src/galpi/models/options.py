@@ -9,15 +9,16 @@ _CLIENT_OPTIONS = ("base_url", "api_key", "timeout", "max_retries", "default_hea
 
 
 def client_options(options: Json) -> Json:
+    """The options for the SDK client's constructor."""
     return {key: value for key, value in options.items() if key in _CLIENT_OPTIONS}
 
 
 def request_options(options: Json, create: Callable[..., object]) -> Json:
-    """An option that the SDK has no parameter for still reaches the server, in the request's body."""
+    """The options for each call of `create`. One that it has no parameter for goes in the request's body."""
     parameters = signature(create).parameters
-    known = {key: value for key, value in options.items() if key in parameters and key not in _CLIENT_OPTIONS}
-    if unknown := {
-        key: value for key, value in options.items() if key not in (*parameters, *_CLIENT_OPTIONS)
-    }:
+    rest = {key: value for key, value in options.items() if key not in _CLIENT_OPTIONS}
+    known = {key: value for key, value in rest.items() if key in parameters}
+    unknown = {key: value for key, value in rest.items() if key not in parameters}
+    if unknown:
         known["extra_body"] = unknown | known.get("extra_body", {})
     return known

@@ -14,6 +14,7 @@ from galpi.text.words import content_words, word_keys
 
 RECENT_MESSAGES = 8
 MOST_TERMS = 8
+LONGEST_TEXT = 500  # characters read of a message
 PROMPT = (
     "Rewrite the user's last question as one search query that can be understood without the conversation. "
     "Keep its language, names and numbers. Do not answer it. Reply with the query alone."
@@ -26,40 +27,49 @@ def recent_talk(session: UserSession, conversation: str, question: str) -> list[
     muted = session.conversation(conversation).muted
     latest = islice(session.log.newest_first(conversation), 5 * RECENT_MESSAGES)
     talk = [m for m in latest if m.role in ("user", "assistant") and m.text and m.position not in muted]
-    asked = bool(talk) and talk[0].role == "user" and talk[0].text == question
-    return talk[asked : asked + RECENT_MESSAGES][::-1]
+    if talk and talk[0].role == "user" and talk[0].text == question:
+        del talk[0]
+    return talk[:RECENT_MESSAGES][::-1]
 
 
 def stand_alone(question: str, recent: Sequence[Message], model: Model | None) -> str:
+    """The question as a query: the model's rewrite, or else the question with its subject added."""
     if not recent:
         return question
-    return (model and _rewritten(question, recent, model)) or _with_subject(question, recent)
+    rewritten = _rewritten(question, recent, model) if model else ""
+    return rewritten or _with_subject(question, recent)
 
 
-def _is_follow_up(question: str) -> bool:
-    words = len(content_words(question[:500]))
-    return words < 2 or is_follow_up(question[:500], words, most_words=MOST_FOLLOW_UP_WORDS)
+def _needs_subject(question: str) -> bool:
+    """Whether it is a follow-up, or has too few words to be a query by itself."""
+    text = question[:LONGEST_TEXT]
+    words = len(content_words(text))
+    return words < 2 or is_follow_up(text, words, most_words=MOST_FOLLOW_UP_WORDS)
 
 
 def _with_subject(question: str, recent: Sequence[Message]) -> str:
-    if not _is_follow_up(question):
+    """A follow-up with the words of the latest question that stood by itself."""
+    if not _needs_subject(question):
         return question
-    asked = [message.text[:500] for message in reversed(recent) if message.role == "user"]
-    subject = next((text for text in asked if not _is_follow_up(text)), None)
-    subject = subject or next(filter(content_words, asked), recent[-1].text[:500])
-    known = word_keys(question[:500])
+    asked = [message.text[:LONGEST_TEXT] for message in reversed(recent) if message.role == "user"]
+    subject = next((text for text in asked if not _needs_subject(text)), None)
+    subject = subject or next(filter(content_words, asked), recent[-1].text[:LONGEST_TEXT])
+    known = word_keys(question[:LONGEST_TEXT])
     terms = [word for word in content_words(subject) if not word_keys(word) <= known]
     return " ".join([question, *terms[:MOST_TERMS]])
 
 
 def _rewritten(question: str, recent: Sequence[Message], model: Model) -> str:
     """The model's query, or "" if it is cut off, rambles, or is not made of what was said."""
-    talk = "\n".join(f"{message.role}: {opening_words(message.text, 500)}" for message in recent)
+    talk = "\n".join(f"{message.role}: {opening_words(message.text, LONGEST_TEXT)}" for message in recent)
     request = f"{quoted('remembered', talk)}\n\nLast question: {question}"
     answer = model([{"role": "system", "content": PROMPT}, {"role": "user", "content": request}])
     query = re.sub(r"(?i)^(?:search )?query: *", "", answer.text.strip()).strip("\"'“”`")
     if answer.interrupted or "\n" in query or len(query) > len(question) + 150:
         return ""
-    terms, own, earlier = word_keys(query), word_keys(question), word_keys(talk)
-    grounded = 2 * len(terms & (own | earlier)) >= len(terms) > 0
-    return query if grounded and (terms & earlier or not _is_follow_up(question)) else ""
+    terms = word_keys(query)
+    earlier = word_keys(talk)
+    known = terms & (word_keys(question) | earlier)
+    if not terms or len(known) < len(terms) / 2:
+        return ""
+    return query if terms & earlier or not _needs_subject(question) else ""

@@ -16,6 +16,7 @@ _BLOCK_TYPES = (*THINKING_TYPES, "search_result", "container_upload", "tool_refe
 
 
 def read_part(block: Json) -> Part | None:
+    """A content part of this format. None if its type is not one of this format's."""
     kind = str(block.get("type"))
     if kind in ("image", "document"):
         return _read_media(block)
@@ -29,7 +30,10 @@ def read_part(block: Json) -> Part | None:
 
 
 def _read_media(block: Json) -> Part:
-    source, url, file_id = required(block, "source", dict), "", ""
+    """An image or a document. One with a source of an unknown kind is kept verbatim."""
+    source = required(block, "source", dict)
+    url = ""
+    file_id = ""
     extra: dict[Format, Json] = leftovers("anthropic", block, "source", "title")
     match source.get("type"):
         case "base64":
@@ -49,24 +53,38 @@ def _read_media(block: Json) -> Part:
 
 
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
+    """The fields of a request, ready to pass to the SDK."""
     written: list[Json] = []
-    history_end = 0
+    question_index = 0
     for message in repaired(messages, _carries, plain_ids=True):
         role = "assistant" if message.role == "assistant" else "user"
         if not written or written[-1]["role"] != role:
             written.append({"role": role, "content": []})
         if message.role == "user":
-            message, history_end = with_name_in_text(message), len(written) - 1
-        written[-1]["content"] += [_result(message)] if message.role == "tool" else map(_block, message.parts)
+            message = with_name_in_text(message)
+            question_index = len(written) - 1
+        if message.role == "tool":
+            written[-1]["content"].append(_result(message))
+        else:
+            written[-1]["content"] += map(_block, message.parts)
     # The next turn repeats what precedes the question, and the next call of a tool loop repeats it all.
-    for stable in written[:history_end][-1:] + written[history_end + 1 :][-1:]:
-        if stable["content"][-1]["type"] in ("text", "tool_use", "tool_result"):
-            stable["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    if question_index > 0:
+        _mark_for_caching(written[question_index - 1])
+    if question_index < len(written) - 1:
+        _mark_for_caching(written[-1])
     request = {"system": system, "messages": written, "tools": list(map(_tool, tools))}
     return {key: value for key, value in request.items() if value or key == "messages"}
 
 
+def _mark_for_caching(message: Json) -> None:
+    """Ask the provider to cache the prompt up to the end of this message."""
+    last_block = message["content"][-1]
+    if last_block["type"] in ("text", "tool_use", "tool_result"):
+        last_block["cache_control"] = {"type": "ephemeral"}
+
+
 def _carries(part: Image | File | Block, role: Role) -> bool:
+    """Whether this format can send the part in a message of this role."""
     if isinstance(part, Block):
         return part.format == "anthropic"
     if role == "assistant" or (part.file_id and "anthropic" not in part.extra):
@@ -90,11 +108,10 @@ def _block(part: Part) -> Json:
         return own | {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments_of(part)}
     if isinstance(part, Image):
         return own | {"type": "image", "source": _source(part)}
-    return (
-        own
-        | {"type": "document", "source": _source(part)}
-        | ({"title": part.filename} if part.filename else {})
-    )
+    document = own | {"type": "document", "source": _source(part)}
+    if part.filename:
+        document["title"] = part.filename
+    return document
 
 
 def _source(part: Image | File) -> Json:
@@ -108,8 +125,9 @@ def _source(part: Image | File) -> Json:
 
 
 def _tool(tool: Json) -> Json:
-    if "input_schema" in tool or (function := function_of(tool)) is None:
+    """A tool schema of any format in this one."""
+    function = None if "input_schema" in tool else function_of(tool)
+    if function is None:
         return without(tool)
-    return without(function, "parameters", "strict") | {
-        "input_schema": function.get("parameters") or NO_PARAMETERS
-    }
+    schema = function.get("parameters") or NO_PARAMETERS
+    return without(function, "parameters", "strict") | {"input_schema": schema}

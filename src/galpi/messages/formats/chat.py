@@ -19,17 +19,16 @@ _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
 
 
 def read_part(part: Json) -> Part | None:
+    """A content part of this format. None if its type is not one of this format's."""
     match part.get("type"):
         case "text":
             return Text(required(part, "text", str), extra=leftovers("anthropic", part, "text"))
         case "refusal":
             return Text(required(part, "refusal", str))
         case "image_url":
-            image = (
-                part["image_url"]
-                if isinstance(part.get("image_url"), dict)
-                else {"url": part.get("image_url")}
-            )
+            image = part.get("image_url")
+            if not isinstance(image, dict):
+                image = {"url": image}
             return Image(required(image, "url", str), detail=optional(image, "detail"))
         case "input_audio":
             audio = required(part, "input_audio", dict)
@@ -42,7 +41,9 @@ def read_part(part: Json) -> Part | None:
 
 
 def read_file(file: Json) -> File:
-    url, filename = optional(file, "file_data"), optional(file, "filename")
+    """A file part's fields, which Responses shares. Bare base64 gets its type from the file's name."""
+    url = optional(file, "file_data")
+    filename = optional(file, "filename")
     if url and not url.startswith("data:"):
         from mimetypes import guess_type
 
@@ -51,6 +52,7 @@ def read_file(file: Json) -> File:
 
 
 def read_call(call: Json) -> ToolCall:
+    """One entry of `tool_calls`."""
     custom = call.get("type") == "custom"
     body = required(call, "custom" if custom else "function", dict)
     arguments = body.get("input" if custom else "arguments", "")
@@ -61,28 +63,32 @@ def read_call(call: Json) -> ToolCall:
 
 
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
+    """The fields of a request, ready to pass to the SDK."""
     written = write_messages(system, messages)
     return {"messages": written, "tools": list(map(_tool, tools))} if tools else {"messages": written}
 
 
 def write_messages(system: str, messages: Sequence[Message]) -> list[Json]:
+    """A request's `messages`, repaired, with the system text first."""
     written: list[Json] = [{"role": "system", "content": system}] if system else []
-    written += [
-        {"role": m.role, "content": m.content}
-        if type(m.content) is str and m.name is None and m.tool_call_id is None
-        else _message(m)
-        for m in repaired(messages, _carries)
-    ]
+    for message in repaired(messages, _carries):
+        if type(message.content) is str and message.name is None and message.tool_call_id is None:
+            written.append({"role": message.role, "content": message.content})  # the usual, and quicker
+        else:
+            written.append(_message(message))
     return written
 
 
 def write_alone(message: Message) -> Json:
     """One message for a record, which unlike a context neither joins neighbours nor renames calls."""
     kept = None if isinstance(message.content, str) else sendable(message, _carries)
-    return _message(kept) if kept else _message(replace(message, content="")) | {"content": message.text}
+    if kept:
+        return _message(kept)
+    return _message(replace(message, content="")) | {"content": message.text}
 
 
 def _carries(part: Image | File | Block, role: Role) -> bool:
+    """Whether this format can send the part in a message of this role."""
     if isinstance(part, Block):
         return part.format == "chat" and role != "tool"
     if role != "user":
@@ -114,10 +120,10 @@ def _part(part: Text | Image | File | Block) -> Json:
     if isinstance(part, Text):
         return {"type": "text", "text": part.text}
     if isinstance(part, Image):
-        return {
-            "type": "image_url",
-            "image_url": {"url": part.url} | ({"detail": part.detail} if part.detail else {}),
-        }
+        image = {"url": part.url}
+        if part.detail:
+            image["detail"] = part.detail
+        return {"type": "image_url", "image_url": image}
     if isinstance(part, Block):
         return dict(part.data)
     if audio := _AUDIO_FORMATS.get(media_type_of(part.url)):
@@ -126,6 +132,7 @@ def _part(part: Text | Image | File | Block) -> Json:
 
 
 def file_fields(file: File) -> Json:
+    """The reverse of `read_file`."""
     if file.file_id:
         return {"file_id": file.file_id}
     return {"filename": file.filename or "file.pdf", "file_data": file.url}
@@ -139,4 +146,5 @@ def _call(call: ToolCall) -> Json:
 
 
 def _tool(tool: Json) -> Json:
+    """A tool schema of any format in this one."""
     return {"type": "function", "function": function} if (function := function_of(tool)) else tool

@@ -9,6 +9,7 @@ from galpi.messages.message import Block, Json, Message, Part, Role, Text, ToolC
 
 
 def read_content(content: object, role: Role) -> str | tuple[Part, ...]:
+    """A string or a list of parts. What else a tool returns is kept as JSON text."""
     if content is None or isinstance(content, str):
         return content or ""
     if role == "tool" and not (isinstance(content, list) and content and all(map(_is_part, content))):
@@ -19,6 +20,7 @@ def read_content(content: object, role: Role) -> str | tuple[Part, ...]:
 
 
 def read_result(block: Json) -> Message:
+    """Anthropic's `tool_result` block as a tool message."""
     return Message(
         "tool",
         read_content(block.get("content"), "tool"),
@@ -29,6 +31,7 @@ def read_result(block: Json) -> Message:
 
 
 def known_part(data: Json) -> Part | None:
+    """The part, read by whichever format knows its type. None if none does."""
     return chat.read_part(data) or responses.read_part(data) or anthropic.read_part(data)
 
 

@@ -12,17 +12,25 @@ _CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
 def required(data: Json, key: str, kind: type[T]) -> T:
-    if not isinstance(value := data.get(key), kind):
+    """The field, which must be there and of this type."""
+    return of_type(data.get(key), key, kind)
+
+
+def of_type(value: object, name: str, kind: type[T]) -> T:
+    """The value, which must be of this type. `name` is its field's, for the error."""
+    if not isinstance(value, kind):
         found = "missing" if value is None else f"a {type(value).__name__}"
-        raise InputError(f"the field {key!r} must be a {kind.__name__}, but is {found}")
+        raise InputError(f"the field {name!r} must be a {kind.__name__}, but is {found}")
     return value
 
 
 def optional(data: Json, key: str) -> str:
+    """A string field, which is empty if it is missing."""
     return "" if data.get(key) is None else required(data, key, str)
 
 
 def without(data: Json, *known: str) -> Json:
+    """A copy without these fields, and without cache marks."""
     return {key: value for key, value in data.items() if key not in known and key not in _CACHE_MARKS}
 
 

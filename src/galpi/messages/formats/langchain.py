@@ -10,10 +10,11 @@ from galpi.messages import limits
 from galpi.messages.calls import arguments_of
 from galpi.messages.formats import chat, responses
 from galpi.messages.formats.content import known_part, read_content
-from galpi.messages.formats.fields import optional, required, without
+from galpi.messages.formats.fields import of_type, optional, required, without
 from galpi.messages.media import base64_of, data_url, media_type_of
 from galpi.messages.message import Block, File, Image, Json, Message, Part, Role, Text, ToolCall, content_of
 from galpi.messages.repair import repaired
+from galpi.messages.turns import last_turn_start
 
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
@@ -57,28 +58,30 @@ def fields_of(item: object) -> Mapping[str, Any] | None:
 
 
 def speaker_of(fields: Mapping[str, Any]) -> object:
+    """The name of the message's role, as LangChain gives it."""
     if (kind := _type_of(fields)) == "remove":
         raise InputError("a RemoveMessage is no message. To delete one, use chat.delete(id)")
     return fields.get("role") if kind == "chat" else kind
 
 
 def read(fields: Mapping[str, Any], role: Role) -> Message:
-    """What is sent to a model. Usage figures and a tool's artifact are not kept."""
+    """The message, with what is sent to a model. Usage figures and a tool's artifact are not kept."""
     if _is_only_text(fields, role):
         id = fields.get("id")
-        return Message(
-            role, limits.clean_text(fields["content"]), source_id=limits.checked_id(id, "id") if id else None
-        )
+        source_id = limits.checked_id(id, "id") if id else None
+        return Message(role, limits.clean_text(fields["content"]), source_id=source_id)
     data: Json = limits.plain_data({key: fields[key] for key in _FIELDS if fields.get(key) is not None})
-    about = _mapping(fields.get("response_metadata"))
+    response_metadata = _mapping(fields.get("response_metadata"))
     content = data.get("content", "")
     if role == "assistant":
-        content = content_of(_answer(data, _mapping(fields.get("additional_kwargs")), about))
+        content = content_of(
+            _answer_parts(data, _mapping(fields.get("additional_kwargs")), response_metadata)
+        )
     elif isinstance(content, list) and (role != "tool" or all(map(_is_block, content))):
-        content = content_of([_said(block) for block in content])
+        content = content_of([_input_part(block) for block in content])
     else:
         content = read_content(content, role)
-    reasons = {about.get("finish_reason"), about.get("stop_reason"), about.get("done_reason")}
+    reasons = {response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason")}
     return Message(
         role,
         content,
@@ -95,6 +98,7 @@ def _is_only_text(fields: Mapping[str, Any], role: Role) -> bool:
 
 
 def _type_of(fields: Mapping[str, Any]) -> str:
+    """LangChain's type of the message, the same for a streamed chunk. Empty if it has none."""
     kind = str(fields.get("type")).removesuffix("MessageChunk").lower()
     return kind if kind in _TYPES else ""
 
@@ -107,7 +111,8 @@ def _is_block(value: object) -> bool:
     return isinstance(value, str) or _mapping(value).get("type") in ("text", "image_url", *_MEDIA_BLOCKS)
 
 
-def _said(block: object) -> Part:
+def _input_part(block: object) -> Part:
+    """A content block of a user, system or tool message."""
     if media := _media(_mapping(block)):
         return media
     if isinstance(block, dict) and block.get("type") == "text":
@@ -117,6 +122,7 @@ def _said(block: object) -> Part:
 
 
 def _media(block: Mapping[str, Any]) -> Part | None:
+    """One of LangChain's standard media blocks. None for any other block, such as a provider's own."""
     if block.get("type") not in _MEDIA_BLOCKS or "source" in block or "file" in block:
         return None
     data = dict(block)
@@ -130,35 +136,44 @@ def _media(block: Mapping[str, Any]) -> Part | None:
     return File(url, file_id, optional(data | dict(_mapping(data.get("extras"))), "filename"))
 
 
-def _answer(data: Json, more: Mapping[str, Any], about: Mapping[str, Any]) -> list[Part]:
-    content = data.get("content") or more.get("refusal") or []
+def _answer_parts(
+    data: Json, additional: Mapping[str, Any], response_metadata: Mapping[str, Any]
+) -> list[Part]:
+    """An AI message's reasoning, content and tool calls, in that order."""
+    content = data.get("content") or additional.get("refusal") or []
     blocks = content if isinstance(content, list) else [content]
-    parts = [part for block in blocks if (part := _answer_part(block, about.get("model_provider")))]
-    if reasoning := more.get("reasoning_content"):
+    provider = response_metadata.get("model_provider")
+    parts = [part for block in blocks if (part := _answer_part(block, provider))]
+    if reasoning := additional.get("reasoning_content"):
         parts.insert(0, Block("chat", {"reasoning_content": limits.plain_data(reasoning)}))
     calls = [*data.get("tool_calls", ()), *data.get("invalid_tool_calls", ())]
     if not calls:  # as releases before `tool_calls` wrote them
-        return parts + [chat.read_call(call) for call in limits.plain_data(more.get("tool_calls") or [])]
+        return parts + [
+            chat.read_call(call) for call in limits.plain_data(additional.get("tool_calls") or [])
+        ]
     item_ids: dict[Any, Any] = {
         b.get("call_id"): b.get("id") for b in map(_mapping, blocks) if b.get("type") == "function_call"
     }
-    return parts + [_read_call(required({"call": call}, "call", dict), item_ids) for call in calls]
+    return parts + [_read_call(of_type(call, "call", dict), item_ids) for call in calls]
 
 
 def _read_call(call: Json, item_ids: Json) -> ToolCall:
-    id, arguments = optional(call, "id"), call.get("args") or {}
+    """A tool call. `item_ids` holds the id of each call's Responses item, by the call's id."""
+    id = optional(call, "id")
+    arguments = call.get("args") or {}
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     item_id = item_ids.get(id)
     return ToolCall(id, optional(call, "name"), text, extra={"responses": {"id": item_id}} if item_id else {})
 
 
 def _answer_part(block: object, provider: object) -> Part | None:
+    """A content block of an AI message. None for a call, which `tool_calls` repeats."""
     if isinstance(block, str):
         return Text(block)
-    data = required({"block": block}, "block", dict)
-    data = without(
-        dict(_mapping(data.get("value"))) if data.get("type") == "non_standard" else data, *_STREAM_MARKS
-    )
+    data = of_type(block, "block", dict)
+    if data.get("type") == "non_standard":
+        data = dict(_mapping(data.get("value")))
+    data = without(data, *_STREAM_MARKS)
     kind = data.get("type")
     if not kind or kind in _CALL_BLOCKS:
         return None
@@ -174,59 +189,67 @@ def _answer_part(block: object, provider: object) -> Part | None:
 
 
 def _reasoning(block: Json) -> Block | None:
-    extras, text = _mapping(block.get("extras")), optional(block, "reasoning")
+    """LangChain's reasoning block, back in the format of the provider that it came from."""
+    extras = _mapping(block.get("extras"))
+    text = optional(block, "reasoning")
     if "signature" in extras:
         return Block("anthropic", {"type": "thinking", "thinking": text, "signature": extras["signature"]})
     if not block.get("id"):
         return Block("chat", {"reasoning_content": text}) if text else None
     summary = [without(piece, *_STREAM_MARKS) for piece in block.get("summary") or ()]
-    summary = summary or [{"type": "summary_text", "text": text}][: bool(text)]
+    if text and not summary:
+        summary = [{"type": "summary_text", "text": text}]
     return Block("responses", without(block, "reasoning", "extras") | dict(extras) | {"summary": summary})
 
 
 def write(system: str, messages: Sequence[Message], *, running: bool = True) -> list["BaseMessage"]:
-    """Any model may get these, so a provider's own blocks stay only in the running turn, which is its own."""
-    start = max((n for n, message in enumerate(messages) if message.opens_turn), default=0)
-    own = {id(part) for message in messages[start:] for part in message.parts if running}
+    """The messages, repaired, as LangChain's.
+
+    Any model may get them, so a provider's own blocks stay only in the running turn, which that model wrote.
+    """
+    running_turn = messages[last_turn_start(messages) :] if running else []
+    running_parts = {id(part) for message in running_turn for part in message.parts}
 
     def carries(part: Image | File | Block, role: Role) -> bool:
-        return id(part) in own if isinstance(part, Block) else role != "assistant"
+        return id(part) in running_parts if isinstance(part, Block) else role != "assistant"
 
     lead = [Message("system", system)] if system else []
     return list(converted([*lead, *repaired(messages, carries)]))
 
 
 def converted(messages: Sequence[Message]) -> Iterator["BaseMessage"]:
-    """One for one, with no repair."""
+    """The messages as LangChain's, one for one, with no repair."""
     with needs_extra("langchain"):
         from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
     for message in messages:
         fields: Json = {"content": _content(message), "name": message.name}
         if message.role == "assistant":
             calls = [{"id": c.id, "name": c.name, "args": arguments_of(c)} for c in message.tool_calls]
-            more = {key: value for block in message.blocks("chat") for key, value in block.items()}
-            yield AIMessage(**fields, tool_calls=calls, additional_kwargs=more)
+            additional = {key: value for block in message.blocks("chat") for key, value in block.items()}
+            yield AIMessage(**fields, tool_calls=calls, additional_kwargs=additional)
         elif message.role == "tool":
             status = "error" if message.is_error else "success"
             yield ToolMessage(**fields, tool_call_id=message.tool_call_id or "", status=status)
+        elif message.role == "user":
+            yield HumanMessage(**fields)
         else:
-            yield (HumanMessage if message.role == "user" else SystemMessage)(**fields)
+            yield SystemMessage(**fields)
 
 
 def _content(message: Message) -> str | list[Json]:
     if isinstance(message.content, str):
         return message.content
-    tied = any(message.blocks("responses"))  # an item's id is refused without the reasoning before it
-    blocks = [block for part in message.content if (block := _block(part, message.role, tied))]
+    keep_ids = any(message.blocks("responses"))  # an item's id is refused without the reasoning before it
+    blocks = [block for part in message.content if (block := _block(part, message.role, keep_ids))]
     return message.text if all(block.keys() == {"type", "text"} for block in blocks) else blocks
 
 
-def _block(part: Part, role: Role, tied: bool) -> Json | None:
-    item = part.extra.get("responses", {}) if tied else {}
+def _block(part: Part, role: Role, keep_ids: bool) -> Json | None:
+    """The part as a content block. None if it goes in another field of the message."""
+    item = part.extra.get("responses", {}) if keep_ids else {}
     if isinstance(part, Text):
-        return {"type": "text", "text": part.text} | {
-            key: item[key] for key in ("id", "phase") if key in item
-        }
+        item_fields = {key: item[key] for key in ("id", "phase") if key in item}
+        return {"type": "text", "text": part.text} | item_fields
     if isinstance(part, Block):
         return None if part.format == "chat" and role == "assistant" else dict(part.data)
     if isinstance(part, ToolCall):

@@ -1,6 +1,6 @@
 """OpenAI Responses. The items of one answer are held as one assistant message."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from galpi.messages.cost import with_content
 from galpi.messages.formats.chat import file_fields, read_file
@@ -16,6 +16,7 @@ _WITHOUT_IDS = ("reasoning", "compaction", "tool_search_call", "tool_search_outp
 
 
 def read_part(part: Json) -> Part | None:
+    """A content part of this format. None if its type is not one of this format's."""
     match part.get("type"):
         case "input_text" | "output_text":
             return Text(required(part, "text", str), extra=leftovers("responses", part, "text", "parsed"))
@@ -42,23 +43,25 @@ def read_item(item: Json) -> Part | None:
 
 
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
+    """The fields of a request, ready to pass to the SDK."""
     items = items_of(repaired(_without_lone_reasoning(messages), _carries))
     request = {"instructions": system, "input": items, "tools": list(map(_tool, tools))}
     return {key: value for key, value in request.items() if value or key == "input"}
 
 
 def items_of(messages: Sequence[Message]) -> list[Json]:
-    """As they are, with no repair."""
+    """The messages as input items, as they are, with no repair."""
     items: list[Json] = []
-    custom: set[str] = set()
+    custom_call_ids: set[str] = set()
     for message in messages:
         if message.role == "assistant" and message.content and isinstance(message.content, str):
             items.append({"role": "assistant", "content": message.content})
         elif message.role == "assistant":
             items += _output_items(message)
-            custom.update(call.id for call in message.tool_calls if call.custom)
+            custom_call_ids.update(call.id for call in message.tool_calls if call.custom)
         elif message.role == "tool":
-            kind = RESULT_TYPES[message.tool_call_id in custom]
+            is_custom = message.tool_call_id in custom_call_ids
+            kind = "custom_tool_call_output" if is_custom else "function_call_output"
             items.append({"type": kind, "call_id": message.tool_call_id, "output": _content(message)})
         else:
             items.append({"role": message.role, "content": _content(with_name_in_text(message))})
@@ -70,7 +73,7 @@ def _is_reasoning(part: Part) -> bool:
 
 
 def _without_lone_reasoning(messages: Sequence[Message]) -> list[Message]:
-    """Reasoning is refused unless an item of the same answer follows it."""
+    """Drop reasoning that no item of the same answer follows, which the API refuses."""
     kept: list[Message] = []
     followed = False
     for message in reversed(messages):
@@ -88,48 +91,70 @@ def _without_lone_reasoning(messages: Sequence[Message]) -> list[Message]:
 
 
 def _is_item(part: Part) -> bool:
+    """Whether the part is written as an item of its own."""
     if isinstance(part, Block):
         return part.format == "responses"
     return not isinstance(part, Text) or bool(part.text.strip())
 
 
 def _carries(part: Image | File | Block, role: Role) -> bool:
+    """Whether this format can send the part in a message of this role."""
     if isinstance(part, Block):
-        bare = _is_reasoning(part) and not (part.data.get("encrypted_content") or part.data.get("content"))
-        return part.format == "responses" and role == "assistant" and not bare
+        is_empty = _is_reasoning(part) and not (
+            part.data.get("encrypted_content") or part.data.get("content")
+        )
+        return part.format == "responses" and role == "assistant" and not is_empty
     if role == "assistant" or (part.file_id and "anthropic" in part.extra):
         return False
     return not media_type_of(part.url).startswith(("audio/", "text/"))
 
 
-def _output_items(message: Message) -> Iterator[Json]:
+def _output_items(message: Message) -> list[Json]:
+    """An assistant message as the items that the API gave for it."""
     # An item's id ties it to the reasoning before it, and is refused without that reasoning.
-    tied = any(map(_is_reasoning, message.parts))
-    item: Json = {}
+    keep_ids = any(map(_is_reasoning, message.parts))
+    items: list[Json] = []
     for part in message.parts:
-        own = part.extra.get("responses", {})
         if isinstance(part, Block):
-            yield (item := dict(part.data))
+            items.append(dict(part.data))
         elif isinstance(part, ToolCall):
-            kind, key = ("custom_tool_call", "input") if part.custom else ("function_call", "arguments")
-            call = {"type": kind, "call_id": part.id, "name": part.name, key: part.arguments or "{}"}
-            yield (item := (own if tied else without(own, "id", "status")) | call)
-        elif isinstance(part, Text) and tied and "id" in own:
-            if item.get("id") != own["id"] or item.get("type") != "message":
-                fields = {key: own[key] for key in ITEM_FIELDS if key in own}
-                yield (
-                    item := {"type": "message", "role": "assistant", "status": "completed", "content": []}
-                    | fields
-                )
-            item["content"].append(
-                {"type": "output_text", "text": part.text, "annotations": own.get("annotations", [])}
-            )
+            items.append(_call_item(part, keep_ids))
+        elif isinstance(part, Text) and keep_ids and "id" in part.extra.get("responses", {}):
+            _add_text_with_id(items, part)
         elif isinstance(part, Text):
-            if isinstance(item.get("content"), str) and item.get("phase") == own.get("phase"):
-                item["content"] += "\n" + part.text
-            else:
-                phase = {"phase": own["phase"]} if "phase" in own else {}
-                yield (item := {"role": "assistant", "content": part.text} | phase)
+            _add_text(items, part)
+    return items
+
+
+def _call_item(call: ToolCall, keep_id: bool) -> Json:
+    own = call.extra.get("responses", {})
+    if not keep_id:
+        own = without(own, "id", "status")
+    kind = "custom_tool_call" if call.custom else "function_call"
+    key = "input" if call.custom else "arguments"
+    return own | {"type": kind, "call_id": call.id, "name": call.name, key: call.arguments or "{}"}
+
+
+def _add_text_with_id(items: list[Json], part: Text) -> None:
+    """Add the text to the last item if it came from that one, or else to a new message item."""
+    own = part.extra["responses"]
+    last = items[-1] if items else {}
+    if last.get("id") != own["id"] or last.get("type") != "message":
+        fields = {key: own[key] for key in ITEM_FIELDS if key in own}
+        items.append({"type": "message", "role": "assistant", "status": "completed", "content": []} | fields)
+    text = {"type": "output_text", "text": part.text, "annotations": own.get("annotations", [])}
+    items[-1]["content"].append(text)
+
+
+def _add_text(items: list[Json], part: Text) -> None:
+    """Add the text to the last item if that is plain text of the same phase, or else as a new item."""
+    own = part.extra.get("responses", {})
+    last = items[-1] if items else {}
+    if isinstance(last.get("content"), str) and last.get("phase") == own.get("phase"):
+        last["content"] += "\n" + part.text
+    else:
+        phase = {"phase": own["phase"]} if "phase" in own else {}
+        items.append({"role": "assistant", "content": part.text} | phase)
 
 
 def _content(message: Message) -> str | list[Json]:
@@ -149,6 +174,7 @@ def _part(part: Text | Image | File) -> Json:
 
 
 def _tool(tool: Json) -> Json:
+    """A tool schema of any format in this one."""
     function = function_of(tool)
     if function is None or ("function" not in tool and tool.get("type") == "function"):
         return tool

@@ -7,9 +7,11 @@ from galpi.messages.limits import checked_list, plain_data
 from galpi.messages.message import Json
 
 NO_PARAMETERS = {"type": "object", "properties": {}}
+_FUNCTION_FIELDS = ("name", "description", "parameters", "strict")
 
 
 def read_tools(tools: Iterable[object] | None) -> list[Json]:
+    """A caller's tool schemas as plain dicts, each still in its own format."""
     schemas: list[Json] = plain_data(checked_list(tools, "tools")) if tools else []
     if not all(isinstance(schema, dict) for schema in schemas):
         raise InputError("tools must be a list of tool schemas (dicts), as the provider's SDK takes them.")
@@ -21,8 +23,6 @@ def function_of(tool: Json) -> Json | None:
     if isinstance(tool.get("function"), dict):
         return dict(tool["function"])
     if "input_schema" in tool or tool.get("type", "function") == "function":
-        found = {**tool, "parameters": tool.get("input_schema") or tool.get("parameters")}
-        return {
-            k: found[k] for k in ("name", "description", "parameters", "strict") if found.get(k) is not None
-        }
+        fields = {**tool, "parameters": tool.get("input_schema") or tool.get("parameters")}
+        return {key: fields[key] for key in _FUNCTION_FIELDS if fields.get(key) is not None}
     return None

@@ -38,12 +38,15 @@ def is_small_talk(text: str) -> bool:
     words = _WORD.findall(plain(text).lower())
     if " ".join(words).removeprefix("hi ").removeprefix("hello ").startswith("how are you"):
         words = [word for word in words if word != "how"] + ["hi"]
-    if not _QUESTION_WORDS.isdisjoint(words) and (words[0] in _QUESTION_WORDS or "?" in text):
+    has_question_word = not _QUESTION_WORDS.isdisjoint(words)
+    if has_question_word and (words[0] in _QUESTION_WORDS or "?" in text):
         return False
     rest = [word for word in words if word not in _FILLERS]
     if not rest:
-        return not words or ("?" not in text and _QUESTION_WORDS.isdisjoint(words))
-    return all(word in _PLEASANTRIES or _pattern(_OTHER_PLEASANTRIES).fullmatch(word) for word in rest)
+        return not words or ("?" not in text and not has_question_word)
+    return all(word in _PLEASANTRIES or _other_pleasantries().fullmatch(word) for word in rest)
 
 
-_pattern = cache(re.compile)
+@cache
+def _other_pleasantries() -> re.Pattern[str]:
+    return re.compile(_OTHER_PLEASANTRIES)
