@@ -1,6 +1,5 @@
 """The parts of one `Memory`, put together."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
@@ -16,12 +15,18 @@ from galpi.privacy.masking import Mask
 from galpi.recall.retriever import Retriever
 from galpi.session import buckets, expiry
 from galpi.session.cache import SessionCache
+from galpi.session.jobs import Job, LocalJob
 from galpi.session.session import UserSession
 from galpi.summaries.service import SummaryService
 from galpi.worker import Worker
 
 
 class Engine:
+    """What all calls on one `Memory` share: its options, the sessions, and the services built on them.
+
+    This is where a service's background jobs and removal hooks are registered.
+    """
+
     def __init__(
         self,
         sessions: SessionCache,
@@ -34,20 +39,30 @@ class Engine:
         long_term: bool,
         timezone: tzinfo,
     ) -> None:
-        self.sessions, self.tokenizer = sessions, sessions.tokenizer
-        self.policy, self.model, self.mask = policy, model, mask
-        self.long_term, self.timezone = long_term, timezone
+        self.sessions = sessions
+        self.tokenizer = sessions.tokenizer
+        self.policy = policy
+        self.model = model
+        self.mask = mask
+        self.long_term = long_term
+        self.timezone = timezone
         self.retriever = retriever
         self.digest_model = digest_model
         self.facts = FactService(policy, digest_model, mask, timezone)
         self.summaries = SummaryService(
             policy, self.tokenizer, digest_model, mask, timezone, self.facts.rules
         )
-        self.worker = Worker(
-            sessions, [*retriever.jobs, self.facts.rules, *self.summaries.jobs, *self.facts.model_jobs]
-        )
         self.recent_values = recent.RecentValues(sessions)
         self.closed = False
+        # Every kind of background job is listed here. A flush runs them in this order.
+        jobs: list[Job | LocalJob] = [
+            *retriever.jobs,
+            self.facts.rules,
+            *self.summaries.jobs,
+            *self.facts.model_jobs,
+        ]
+        self.worker = Worker(sessions, jobs)
+        # Whatever keeps something derived from messages must remove it when they go.
         sessions.hooks.on_removal += [
             retriever.on_removal,
             self.facts.on_removal,
@@ -71,10 +86,14 @@ class Engine:
         return self.long_term if consent is None else consent
 
     def masked(self, messages: Sequence[Message], previous: Message | None = None) -> list[Message]:
-        return self.mask.messages(messages, previous)[0] if self.mask else list(messages)
+        """Mask messages by themselves. `previous` comes before them, and may have asked for a value."""
+        if not self.mask:
+            return list(messages)
+        masked, _ = self.mask.messages(messages, previous)
+        return masked
 
     def masked_for(self, user: str, messages: Sequence[Message], previous: Message | None) -> list[Message]:
-        """For a commit: a value that the user's latest commits gave away is masked in this one too."""
+        """Mask messages that are to be stored, hiding values that the user gave away recently too."""
         if not self.mask:
             return list(messages)
         masked = self.mask._masker.messages(messages, previous, self.recent_values.of(user))
@@ -89,21 +108,22 @@ class Engine:
         return dict(self.mask.json(metadata)) if self.mask and metadata else metadata
 
     def written(self, session: UserSession, conversation: str, messages: Sequence[Message] = ()) -> None:
-        """What follows each commit to a conversation."""
+        """After each commit to a conversation: notify the worker, find facts and apply retention."""
         self.worker.notify(session.user, conversation)
-        # The commit stands. The worker catches up on the first, and the next call on the second.
+        # The commit stands even if these fail: the worker finds the facts, and the next call sweeps.
         with suppress(StoreError, BusyError):
             self.facts.on_written(session, conversation, messages)
             expiry.sweep(session)
 
     def close(self) -> None:
-        if not self.closed:
-            self.closed = True
-            self.recent_values.lapse(math.inf)
-            self.worker.close()
-            self.sessions.leases.close()
-            self.sessions.store.close()
-            if self.model:
-                self.model.close()
-            if self.digest_model and self.digest_model is not self.model:
-                self.digest_model.close()
+        if self.closed:
+            return
+        self.closed = True
+        self.recent_values.clear()
+        self.worker.close()
+        self.sessions.leases.close()
+        self.sessions.store.close()
+        if self.model:
+            self.model.close()
+        if self.digest_model and self.digest_model is not self.model:
+            self.digest_model.close()

@@ -19,17 +19,20 @@ TITLE_CHARACTERS = 60
 
 
 def new_nonce() -> str:
+    """The random part of a message's id."""
     return os.urandom(4).hex()
 
 
 def written_record(
-    transaction: Transaction, conversation: str, said: datetime | None = None
+    transaction: Transaction, conversation: str, said_at: datetime | None = None
 ) -> ConversationRecord:
-    """The head of a conversation that is being written to, and so exists from now on."""
+    """The record of a conversation that is being written to, and so exists from now on."""
     record = transaction.conversation(conversation)
     record.written = datetime.now(UTC)
     if not record.exists:
-        record.exists, record.created, record.updated = True, said or record.written, said or record.written
+        record.exists = True
+        record.created = said_at or record.written
+        record.updated = record.created
     return record
 
 
@@ -41,12 +44,16 @@ def append(
     *,
     first_nonce: str = "",
 ) -> list[Message]:
-    """The messages as they will be stored. They must be masked already. `at` dates those with no date."""
+    """Add messages, which must be masked already. Returns them as they will be stored.
+
+    `at` dates those with no date. `first_nonce` fixes the first one's id, for a caller that has given it out.
+    """
     if not messages:
         return []
     record = written_record(transaction, conversation, messages[0].at or at)
     attempts.drop(transaction, conversation)
-    tokenizer, log = transaction.session.tokenizer, messages_log(conversation)
+    tokenizer = transaction.session.tokenizer
+    log = messages_log(conversation)
     sized = transaction.appended.setdefault(conversation, [])
     stored: list[Message] = []
     for message in messages:
@@ -54,37 +61,43 @@ def append(
             message,
             at=message.at or at or record.written,
             position=record.next,
-            nonce=new_nonce() if stored or not first_nonce else first_nonce,
+            nonce=first_nonce if first_nonce and not stored else new_nonce(),
             tokens=cost(message, tokenizer),
             tokenizer=tokenizer.name,
             offset=record.offset,
         )
         enter(record, message)
-        value = transaction.entries[log, message.position] = row_of(message)
+        value = row_of(message)
+        transaction.entries[log, message.position] = value
         sized.append((message, len(value)))
         stored.append(message)
     return stored
 
 
 def note_request(transaction: Transaction, conversation: str, request_id: str, committed: Committed) -> None:
+    """Store which messages the request committed, for a retry to find."""
     transaction.documents[requests_space(conversation), request_id] = msgspec.json.encode(committed)
 
 
 def note_opening(record: ConversationRecord, message: Message) -> None:
-    record.opening, record.opening_at = opening_words(message.text, TITLE_CHARACTERS), message.position
+    """Keep the start of this message as the title of a conversation that has none."""
+    record.opening = opening_words(message.text, TITLE_CHARACTERS)
+    record.opening_at = message.position
 
 
 def enter(record: ConversationRecord, message: Message) -> None:
-    """Count the conversation's next message."""
-    said = message.at or record.written
+    """Update the record's counts and times for the conversation's next message."""
     record.next += 1
     if message.role == "system":
-        follows = record.system[-1:] == (message.position - 1,)
-        record.system = (*record.system, message.position) if follows else (message.position,)
+        continues_run = record.system and record.system[-1] == message.position - 1
+        record.system = (*record.system, message.position) if continues_run else (message.position,)
         return
-    record.unordered = record.unordered or (record.messages > 0 and said < record.updated)
-    record.updated = max(record.updated, said) if record.messages else said
-    record.oldest = min(record.oldest or said, said)
+    said_at = message.at or record.written
+    if record.messages and said_at < record.updated:
+        record.unordered = True
+    else:
+        record.updated = said_at
+    record.oldest = min(record.oldest or said_at, said_at)
     record.messages += 1
     record.tokens += message.tokens
     record.offset += message.tokens

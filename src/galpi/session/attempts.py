@@ -15,12 +15,13 @@ KEPT_FOR = timedelta(days=1)  # signed reasoning is not masked, and its turn may
 
 
 def put(transaction: Transaction, conversation: str, request_id: str, messages: list[Message]) -> None:
-    """The messages must be masked already, but for signed reasoning."""
+    """Keep the messages for a day. They must be masked already, but for signed reasoning."""
     transaction.conversation(conversation).attempts = datetime.now(UTC) + KEPT_FOR
     transaction.documents[attempts_space(conversation), request_id] = msgspec.json.encode(messages)
 
 
 def by_request(session: UserSession, conversation: str) -> dict[str, list[Message]]:
+    """The messages that wait, by request id."""
     if not session.conversation(conversation).attempts:
         return {}
     found = session.read(scans=[Scan(attempts_space(conversation))]).documents[0]
@@ -28,7 +29,9 @@ def by_request(session: UserSession, conversation: str) -> dict[str, list[Messag
 
 
 def drop(transaction: Transaction, conversation: str) -> None:
-    """Any rewrite or later message ends them, so they never outlive what they came from."""
-    if (record := transaction.conversation(conversation)).attempts:
-        record.attempts, transaction.purge = None, True
+    """Remove all that waits. Any rewrite or later message does, so that nothing outlives its source."""
+    record = transaction.conversation(conversation)
+    if record.attempts:
+        record.attempts = None
+        transaction.purge = True
         transaction.drop_spaces.append(attempts_space(conversation))

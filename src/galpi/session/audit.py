@@ -31,7 +31,7 @@ class Event(Struct, frozen=True, omit_defaults=True):
 
 
 def record(store: Store, user: str, action: str, conversation: str = "", count: int = 0) -> None:
-    """The action is done by now, so a failure is only logged: an error would invite doing it twice."""
+    """Add an event. A failure is only logged: the action is done, and an error would invite repeating it."""
     event = Event(datetime.now(UTC), user, action, conversation, count)
     try:
         _write(store, [event])
@@ -40,7 +40,7 @@ def record(store: Store, user: str, action: str, conversation: str = "", count: 
 
 
 def events(store: Store, user: str | None = None) -> list[Event]:
-    """Oldest first."""
+    """One user's events, or everyone's, oldest first."""
     scan = Scan(_SPACE) if user is None else Scan(_SPACE, _prefix(user), _prefix(user) + "~")
     found = [decoded(document.value, Event) for document in store.read(SHARED, scans=[scan]).documents[0]]
     return sorted(found, key=lambda event: event.at)
@@ -49,13 +49,18 @@ def events(store: Store, user: str | None = None) -> list[Event]:
 def restore(store: Store, user: str, exported: Sequence[Event]) -> None:
     """Add those of an export's events that the user's log lacks."""
     known = {(event.at, event.action) for event in events(store, user)}
-    _write(store, [replace(e, user=user, imported=True) for e in exported if (e.at, e.action) not in known])
+    missing = [event for event in exported if (event.at, event.action) not in known]
+    _write(store, [replace(event, user=user, imported=True) for event in missing])
 
 
 def _write(store: Store, new: Sequence[Event]) -> None:
-    keys = (f"{_prefix(event.user)}{event.at:%Y%m%d%H%M%S%f}-{os.urandom(4).hex()}" for event in new)
-    write_shared(store, [(_SPACE, key, msgspec.json.encode(e)) for key, e in zip(keys, new, strict=True)])
+    write_shared(store, [(_SPACE, _new_key(event), msgspec.json.encode(event)) for event in new])
+
+
+def _new_key(event: Event) -> str:
+    return f"{_prefix(event.user)}{event.at:%Y%m%d%H%M%S%f}-{os.urandom(4).hex()}"
 
 
 def _prefix(user: str) -> str:
+    """How the user's keys begin. The length keeps one id from being a prefix of another."""
     return f"{len(user)}:{user}/"

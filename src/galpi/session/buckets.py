@@ -1,7 +1,7 @@
 """A framework's own state, kept exactly: never masked or indexed, but encrypted, expired and erased.
 
-A locker has a log, a space of documents, and one document in `COVERS` that can be scanned across
-lockers. Its values are MessagePack.
+A bucket has a log, a space of documents, and one document in `COVERS` that can be scanned across
+buckets. Its values are MessagePack.
 """
 
 import base64
@@ -20,12 +20,16 @@ from galpi.session.records import NEVER, Record
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan, Slice
 
-THREAD, ITEM = "thread/", "item/"  # how ids begin. A thread goes with the conversation of its name.
+# How the ids of the two kinds of bucket begin.
+THREAD = "thread/"  # a graph's checkpoints, which go with the conversation of the same name
+ITEM = "item/"  # one item of a graph's store
 COVERS = "lockers"
 APPLICATION = "(application)"  # the user who holds the items that were put for no user
 
 
 class Bucket(Record):
+    """What every process knows of a bucket without reading its contents."""
+
     KIND = "locker"
 
     written: datetime = NEVER
@@ -41,11 +45,12 @@ def inside(id: str) -> str:
 
 
 def short(name: str) -> str:
-    """A name of any length as part of a key, which is not encrypted."""
+    """A digest of a name of any length, for use as part of a key, which is not encrypted."""
     return blake2b(name.encode(errors="surrogatepass"), digest_size=10).hexdigest() if name else ""
 
 
 def item_prefix(namespace: Sequence[str]) -> str:
+    """How the ids of the items in or under a namespace begin."""
     return ITEM + "".join(short(label) + "." for label in namespace)
 
 
@@ -56,16 +61,20 @@ def items_naming(session: UserSession, user: str) -> list[str]:
 
 
 def conversation_of(id: str) -> str:
+    """The conversation that a bucket goes with. "" for an item."""
     return id.removeprefix(THREAD) if id.startswith(THREAD) else ""
 
 
 def written(transaction: Transaction, id: str) -> Bucket:
+    """The record of a bucket that is being written to, and so exists from now on."""
     bucket = transaction.edit(Bucket, id)
-    bucket.written, bucket.stamp = datetime.now(UTC), bucket.stamp or new_nonce()
+    bucket.written = datetime.now(UTC)
+    bucket.stamp = bucket.stamp or new_nonce()
     return bucket
 
 
 def drop(transaction: Transaction, id: str) -> None:
+    """Remove a bucket with all its contents."""
     if transaction.get(Bucket, id):
         transaction.remove(Bucket, id)
         transaction.drop_logs.append(inside(id))
@@ -80,41 +89,47 @@ def drop_items_naming(transaction: Transaction, user: str) -> None:
 
 
 def on_removal(transaction: Transaction, removal: Removal) -> None:
+    """Erasing a conversation removes its thread."""
     if removal.cause == "erased" and removal.positions is None:
         drop(transaction, THREAD + removal.conversation)
 
 
 def lifetime(id: str, bucket: Bucket, retention: Retention) -> timedelta | None:
-    """From its last write. Exact state cannot be cut by turns, so it goes whole."""
-    spans = (
-        [retention.facts] if id.startswith(ITEM) and retention.facts else [retention.ttl, retention.max_age]
-    )
-    own = None if bucket.ttl is None else timedelta(seconds=bucket.ttl)
-    return min((span for span in (*spans, own) if span is not None), default=None)
+    """How long a bucket lasts after its last write. Exact state cannot be cut by turns, so it goes whole."""
+    limits: list[timedelta | None]
+    if id.startswith(ITEM) and retention.facts:
+        limits = [retention.facts]
+    else:
+        limits = [retention.ttl, retention.max_age]
+    if bucket.ttl is not None:
+        limits.append(timedelta(seconds=bucket.ttl))
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def exported_threads(session: UserSession) -> list[Json]:
-    """A checkpoint refers to its thread's values by their numbers."""
+    """The user's threads as JSON. A checkpoint refers to its thread's values by their numbers."""
     threads = []
     for id, bucket in sorted(session.table(Bucket).items()):
         if id.startswith(THREAD):
-            seen = session.read([Slice(inside(id))], [Scan(inside(id))])
+            snapshot = session.read([Slice(inside(id))], [Scan(inside(id))])
             threads.append(
                 {
                     "id": id.removeprefix(THREAD),
                     "updated_at": bucket.written.isoformat(),
-                    "values": {str(position): _readable(value) for position, value in seen.entries[0]},
-                    "checkpoints": {key: _readable(value) for key, value, _ in seen.documents[0]},
+                    "values": {str(position): _readable(value) for position, value in snapshot.entries[0]},
+                    "checkpoints": {key: _readable(value) for key, value, _ in snapshot.documents[0]},
                 }
             )
     return threads
 
 
 def exported_items(session: UserSession) -> list[Json]:
+    """The user's items as JSON."""
     return [_readable(cover.value) for cover in session.read(scans=[Scan(COVERS)]).documents[0]]
 
 
 def exported_items_naming(session: UserSession, user: str) -> list[Json]:
+    """The session's items that have this user's id in their namespace, as JSON."""
     session.refresh()
     ids = set(items_naming(session, user))
     covers = session.read(scans=[Scan(COVERS, min(ids), max(ids))]).documents[0] if ids else []
@@ -122,6 +137,7 @@ def exported_items_naming(session: UserSession, user: str) -> list[Json]:
 
 
 def _readable(value: Any) -> Any:
+    """A stored value as plain JSON. Nested MessagePack is unpacked, and other bytes become base64."""
     if isinstance(value, bytes | msgspec.msgpack.Ext):
         packed = value if isinstance(value, bytes) else bytes(value.data)
         try:
@@ -133,4 +149,6 @@ def _readable(value: Any) -> Any:
         return {str(key): _readable(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_readable, value))
-    return str(value) if isinstance(value, float) and not isfinite(value) else msgspec.to_builtins(value)
+    if isinstance(value, float) and not isfinite(value):
+        return str(value)
+    return msgspec.to_builtins(value)

@@ -33,6 +33,8 @@ Line = tuple[str, str]  # a role, and what was said in it
 
 
 class Erasure(Struct, frozen=True, array_like=True):
+    """One erasure of a conversation: when it was, and the checks that recognise a copy."""
+
     at: datetime
     size: int = 0  # how many messages it ever had
     checks: tuple[int, ...] = ()
@@ -60,7 +62,7 @@ def lines_of(masked: Iterable[Message]) -> list[Line]:
 
 
 def note(transaction: Transaction, conversation: str) -> None:
-    """Call it in the change that erases the conversation."""
+    """Call it in the transaction that erases the conversation."""
     if new := _about_to_go(transaction.session, [conversation]).get(conversation):
         key = short(conversation)
         earlier = _in_partition(transaction.session, Scan(_SPACE, key, key)).get(key, [])
@@ -113,13 +115,13 @@ class OfUser:
 
 
 def _about_to_go(session: UserSession, conversations: Sequence[str]) -> dict[str, Erasure]:
-    heads = {id: record for id in conversations if (record := session.conversation(id)).exists}
+    records = {id: record for id in conversations if (record := session.conversation(id)).exists}
     ends = [(_FIRST, False), (_LAST, True)]
-    slices = [Slice(messages_log(id), limit=limit, newest=newest) for id in heads for limit, newest in ends]
+    slices = [Slice(messages_log(id), limit=limit, newest=newest) for id in records for limit, newest in ends]
     entries = session.read(slices).entries if slices else []
     return {
         id: _erasure(record, [message_in(value) for value in dict(first + last).values()])
-        for (id, record), first, last in zip(heads.items(), entries[::2], entries[1::2], strict=True)
+        for (id, record), first, last in zip(records.items(), entries[::2], entries[1::2], strict=True)
     }
 
 

@@ -13,15 +13,13 @@ from galpi.stores.contract import LAST_POSITION, Slice
 
 
 def fork(transaction: Transaction, origin: str, new: str, at_message: str | None) -> None:
-    """The copies keep their ids, so that deleting a message from the origin finds them."""
-    session, source, used = (
-        transaction.session,
-        transaction.get(ConversationRecord, origin),
-        transaction.get(ConversationRecord, new),
-    )
+    """Copy `origin` to the id `new`. The copies keep their ids, so that deleting an original finds them."""
+    session = transaction.session
+    source = transaction.get(ConversationRecord, origin)
+    target = transaction.get(ConversationRecord, new)
     if not (source and source.exists):
         raise NotFoundError(f"There is no conversation {origin!r} to fork.")
-    if used and (used.exists or used.next > 1):
+    if target and (target.exists or target.next > 1):
         raise ConflictError(f"The conversation id {new!r} is in use, or has been. Choose another.")
     last = LAST_POSITION
     if at_message is not None:
@@ -31,7 +29,8 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     transaction.exclusive()
     record = written_record(transaction, new)
     for message in session.log.stream(origin, last=last):
-        record.next, record.offset = message.position, message.offset
+        record.next = message.position
+        record.offset = message.offset
         enter(record, message)
         transaction.entries[records.messages_log(new), message.position] = row_of(message)
     for position, trace in session.read([Slice(records.traces_log(origin), last=last)]).entries[0]:
@@ -39,14 +38,15 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     for id, position in tombstones(session, origin).items():
         add_tombstone(transaction, new, id, position)
 
-    record.title, record.metadata, record.retention = source.title, source.metadata, source.retention
+    record.title = source.title
+    record.metadata = source.metadata
+    record.retention = source.retention
     record.supplied = min(source.supplied, record.next)
-    record.pins = tuple(n for n in source.pins if n <= last)
-    record.muted = Positions.of(n for n in source.muted if n <= last)
-    record.budget, record.isolated, record.ancestors = (
-        source.budget,
-        source.isolated,
-        (*source.ancestors, origin),
-    )
-    record.rewrites += source.rewrites > 0  # or it would send reasoning that an edit has voided
+    record.pins = tuple(position for position in source.pins if position <= last)
+    record.muted = Positions.of(position for position in source.muted if position <= last)
+    record.budget = source.budget
+    record.isolated = source.isolated
+    record.ancestors = (*source.ancestors, origin)
+    if source.rewrites:
+        record.rewrites += 1  # or it would send reasoning that an edit has voided
     record.updated = max(record.updated, record.written)

@@ -67,6 +67,8 @@ class Lease:
 
 
 class Leases:
+    """All of this process's leases, and the thread that renews them."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         reset_now_and_in_children(self)
@@ -75,7 +77,8 @@ class Leases:
         # Weak, so that a turn which was dropped without being closed lets its lease run out.
         self.local: WeakValueDictionary[str, Lease] = WeakValueDictionary()
         self._lock = threading.Lock()
-        self._renewing, self._closed = False, threading.Event()
+        self._renewing = False
+        self._closed = threading.Event()
 
     def new(self, user: str, name: str) -> Lease:
         lease = Lease(self, user, name)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from galpi.errors import ErasedError, NotFoundError
 from galpi.messages.calls import units
 from galpi.messages.message import Message
+from galpi.messages.turns import last_turn, rest_of_turn, without_system
 from galpi.session.record_cache import decoded
 from galpi.session.records import Committed, ConversationRecord, requests_space, tombstones_space
 from galpi.session.session import UserSession
@@ -24,14 +25,17 @@ class Earlier(NamedTuple):
 def position_in(id: str) -> int:
     """The position that a message id states, or 0."""
     number, dash, nonce = id.partition("-")
-    looks_right = dash and len(nonce) == 8 and number.isascii() and number.isdigit() and len(number) <= 10
-    return int(number) if looks_right and int(number) < LAST_POSITION else 0
+    if not dash or len(nonce) != 8:
+        return 0
+    if not (number.isascii() and number.isdigit() and len(number) <= 10):
+        return 0
+    return int(number) if int(number) < LAST_POSITION else 0
 
 
 def messages_by_id(session: UserSession, conversation: str, ids: Iterable[str]) -> list[Message]:
-    """By galpi's ids, or else by the ids that the messages came with."""
+    """The messages with these ids, galpi's or those that they came with. Raises if one is missing."""
     wanted = dict.fromkeys(ids)
-    picked = session.log.pick((conversation, n) for n in map(position_in, wanted) if n)
+    picked = session.log.pick((conversation, position) for position in map(position_in, wanted) if position)
     found = {message.id: message for message in picked.values() if message.id in wanted}
     if missing := wanted.keys() - found.keys():
         for message in session.log.stream(conversation, backward=True):
@@ -46,6 +50,7 @@ def messages_by_id(session: UserSession, conversation: str, ids: Iterable[str]) 
 
 
 def forks_of(session: UserSession, conversation: str) -> list[str]:
+    """The conversations that were forked from this one, or from its forks."""
     return [
         id for id, record in session.table(ConversationRecord).items() if conversation in record.ancestors
     ]
@@ -56,28 +61,20 @@ def left_in_forks(session: UserSession, conversation: str, ids: Set[str]) -> dic
     if not (forks := forks_of(session, conversation)):
         return {}
     positions = tombstones(session, conversation)
-    wanted = {n: id for id in ids if (n := position_in(id) or positions.get(id))}
+    wanted = {position: id for id in ids if (position := position_in(id) or positions.get(id))}
+    found = session.log.pick((holder, position) for holder in (conversation, *forks) for position in wanted)
     left: dict[str, list[Message]] = {}
-    found = session.log.pick((holder, n) for holder in (conversation, *forks) for n in wanted)
-    for (holder, n), message in found.items():
-        if (conversation, n) not in found and wanted[n] in (message.id, message.source_id):
+    for (holder, position), message in found.items():
+        if (conversation, position) not in found and wanted[position] in (message.id, message.source_id):
             left.setdefault(holder, []).append(message)
     return left
 
 
 def turn_around(session: UserSession, conversation: str, position: int) -> list[Message]:
-    """The whole turn that holds a position."""
-    turn = []
-    for message in session.log.stream(conversation, last=position, backward=True):
-        turn.append(message)
-        if message.opens_turn:
-            break
-    turn.reverse()
-    for message in session.log.stream(conversation, position + 1):
-        if message.opens_turn:
-            break
-        turn.append(message)
-    return [message for message in turn if message.role != "system"]
+    """The whole turn that holds a position, without system messages."""
+    turn = last_turn(session.log.stream(conversation, last=position, backward=True))
+    turn += rest_of_turn(session.log.stream(conversation, position + 1))
+    return list(without_system(turn))
 
 
 def with_units(session: UserSession, conversation: str, messages: Sequence[Message]) -> list[Message]:
@@ -93,6 +90,7 @@ def with_units(session: UserSession, conversation: str, messages: Sequence[Messa
 
 
 def request_scan(conversation: str, request_id: str) -> Scan:
+    """What to read for `past_request`. The caller adds it to a read that it makes anyway."""
     return Scan(requests_space(conversation), request_id, request_id)
 
 
@@ -103,16 +101,16 @@ def past_request(
     if documents:
         request = decoded(documents[0].value, Committed)
         messages = list(session.log.stream(conversation, request.first, request.last))
-        if not messages or (messages[0].position, messages[-1].position) != (request.first, request.last):
-            raise _gone(request_id)
+        if not messages or messages[0].position != request.first or messages[-1].position != request.last:
+            raise _turn_gone_error(request_id)
         return Earlier(messages, request.done)
     # A generated id is the question's own id, so a plain turn needs no record of its request.
     if position := position_in(request_id):
         messages = list(session.log.stream(conversation, position, position + 1))
         if messages and messages[0].id == request_id:
             if len(messages) < 2:
-                raise _gone(request_id)
-            return Earlier(messages, True)
+                raise _turn_gone_error(request_id)
+            return Earlier(messages, done=True)
     return None
 
 
@@ -134,7 +132,7 @@ def with_tombstones(session: UserSession, conversation: str, ids: Set[str]) -> S
     return {document.key for documents in found for document in documents}
 
 
-def _gone(request_id: str) -> ErasedError:
+def _turn_gone_error(request_id: str) -> ErasedError:
     return ErasedError(
         f"The request {request_id!r} was answered, but that turn has since been deleted or replaced. "
         "Use a new request_id to ask again."

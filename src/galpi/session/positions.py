@@ -8,14 +8,19 @@ from msgspec import Struct
 
 
 class Positions(Struct, frozen=True, array_like=True):
+    """A set of positions, held as runs of consecutive ones."""
+
     runs: tuple[tuple[int, int], ...] = ()  # first and last, in order
 
     @classmethod
     def of(cls, positions: Iterable[int]) -> "Positions":
         runs: list[tuple[int, int]] = []
         for position in sorted(set(positions)):
-            continues = runs and runs[-1][1] == position - 1
-            runs.append((runs.pop()[0] if continues else position, position))
+            if runs and runs[-1][1] == position - 1:
+                first, _ = runs[-1]
+                runs[-1] = (first, position)
+            else:
+                runs.append((position, position))
         return cls(tuple(runs))
 
     def __contains__(self, position: int) -> bool:

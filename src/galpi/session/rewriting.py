@@ -26,12 +26,14 @@ def restate(transaction: Transaction, conversation: str, message: Message) -> No
 
 
 def edit(transaction: Transaction, conversation: str, old: Message, new: Message) -> Message:
+    """Store `new` in the place of `old`. Returns it as it will be stored."""
     new = counted(new, transaction.session.tokenizer)
     record = _note_rewrite(transaction, conversation, [old.position])
     transaction.entries[records.messages_log(conversation), new.position] = row_of(new)
     if new.role != "system":
         record.tokens += new.tokens - old.tokens
-        record.turns += new.opens_turn - old.opens_turn
+        if new.opens_turn != old.opens_turn:
+            record.turns += 1 if new.opens_turn else -1
     if record.opening_at == new.position:
         note_opening(record, new)
     transaction.announce(Removal(conversation, "edited", frozenset([old.position])))
@@ -41,6 +43,7 @@ def edit(transaction: Transaction, conversation: str, old: Message, new: Message
 def remove(
     transaction: Transaction, conversation: str, messages: Sequence[Message], cause: Cause = "deleted"
 ) -> None:
+    """Remove messages and their traces from this conversation alone, leaving no tombstones."""
     gone = frozenset(message.position for message in messages)
     if not gone:
         return
@@ -49,25 +52,14 @@ def remove(
         transaction.entries[records.messages_log(conversation), message.position] = None
         transaction.entries[records.traces_log(conversation), message.position] = None
         if cause == "deleted" and message.role in ("user", "tool"):  # its id may be a generated request_id
-            answered = records.Committed(message.position, message.position, True)
+            answered = records.Committed(message.position, message.position, done=True)
             note_request(transaction, conversation, message.id, answered)
         if message.role != "system":
             record.messages -= 1
-            record.turns -= message.opens_turn
             record.tokens = max(0, record.tokens - message.tokens)
-    if record.system and gone.issuperset(record.system):
-        record.system = _system_before(transaction, conversation, record.system[0], gone)
-    record.system, record.pins = (
-        tuple(n for n in kept if n not in gone) for kept in (record.system, record.pins)
-    )
-    if any(position in record.muted for position in gone):
-        record.muted = Positions.of(n for n in record.muted if n not in gone)
-    if record.opening_at in gone:
-        record.opening, record.opening_at = "", 0
-        for message in transaction.session.log.stream(conversation):
-            if message.opens_turn and message.text and message.position not in gone:
-                note_opening(record, message)
-                break
+        if message.opens_turn:
+            record.turns -= 1
+    _drop_references(transaction, conversation, gone)
     transaction.announce(Removal(conversation, cause, gone))
 
 
@@ -103,6 +95,7 @@ def mute(transaction: Transaction, conversation: str, positions: Collection[int]
 
 
 def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") -> None:
+    """Remove a whole conversation. An empty record stays, so that no position is used twice."""
     attempts.drop(transaction, conversation)
     erasures.note(transaction, conversation)
     old = transaction.conversation(conversation)
@@ -127,7 +120,9 @@ def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") 
 def _note_rewrite(
     transaction: Transaction, conversation: str, positions: Collection[int]
 ) -> ConversationRecord:
-    record, log = transaction.conversation(conversation), records.rewrites_log(conversation)
+    """Count a rewrite and log whose content it changed, for caches and derived data to notice."""
+    record = transaction.conversation(conversation)
+    log = records.rewrites_log(conversation)
     attempts.drop(transaction, conversation)
     record.rewrites += 1
     transaction.entries[log, record.rewrites] = msgspec.json.encode(sorted(positions))
@@ -136,20 +131,43 @@ def _note_rewrite(
     return record
 
 
+def _drop_references(transaction: Transaction, conversation: str, gone: frozenset[int]) -> None:
+    """Take removed positions out of the conversation's record, finding successors where it needs them."""
+    record = transaction.conversation(conversation)
+    if record.system and gone.issuperset(record.system):
+        record.system = _system_before(transaction, conversation, record.system[0], gone)
+    record.system = tuple(position for position in record.system if position not in gone)
+    record.pins = tuple(position for position in record.pins if position not in gone)
+    if any(position in record.muted for position in gone):
+        record.muted = Positions.of(position for position in record.muted if position not in gone)
+    if record.opening_at in gone:
+        record.opening = ""
+        record.opening_at = 0
+        for message in transaction.session.log.stream(conversation):
+            if message.opens_turn and message.text and message.position not in gone:
+                note_opening(record, message)
+                break
+
+
 def _system_before(
     transaction: Transaction, conversation: str, end: int, gone: frozenset[int]
 ) -> tuple[int, ...]:
     """The positions of the latest run of system messages that stays."""
     earlier = transaction.session.log.stream(conversation, last=end - 1, backward=True)
-    runs = groupby((m for m in earlier if m.position not in gone), lambda m: m.role == "system")
-    return next((tuple(sorted(m.position for m in run)) for is_system, run in runs if is_system), ())
+    staying = (message for message in earlier if message.position not in gone)
+    for is_system, run in groupby(staying, lambda message: message.role == "system"):
+        if is_system:
+            return tuple(sorted(message.position for message in run))
+    return ()
 
 
 def _with_forks(
     transaction: Transaction, conversation: str, messages: Sequence[Message]
 ) -> Iterator[tuple[str, Sequence[Message]]]:
+    """The conversation with the messages, then each of its forks with its copies of them."""
     yield conversation, messages
-    session, ids = transaction.session, {message.id for message in messages}
+    session = transaction.session
+    ids = {message.id for message in messages}
     for fork in forks_of(session, conversation):
         copies = session.log.pick((fork, message.position) for message in messages).values()
         yield fork, [copy for copy in copies if copy.id in ids]

@@ -13,6 +13,8 @@ _encode = msgspec.json.Encoder().encode
 
 
 class _Row(Struct, array_like=True):
+    """A message that has nothing but text."""
+
     role: Role
     text: str
     at: datetime | None
@@ -23,17 +25,31 @@ class _Row(Struct, array_like=True):
     tokenizer: str = DEFAULT_TOKENIZER
 
 
-def row_of(m: Message) -> bytes:
-    if type(m.content) is not str:
-        return _encode(m)
-    row = (m.role, m.content, m.at, m.position, m.nonce, m.tokens, m.offset)
-    if _message(_Row(*row, m.tokenizer)) != m:
-        return _encode(m)
-    return _encode(row if m.tokenizer == DEFAULT_TOKENIZER else (*row, m.tokenizer))
+def row_of(message: Message) -> bytes:
+    """Encode a message: as an array if a `_Row` holds all of it, and else as an object."""
+    if type(message.content) is not str:
+        return _encode(message)
+    fields = (
+        message.role,
+        message.content,
+        message.at,
+        message.position,
+        message.nonce,
+        message.tokens,
+        message.offset,
+    )
+    if _message(_Row(*fields, message.tokenizer)) != message:
+        return _encode(message)
+    if message.tokenizer == DEFAULT_TOKENIZER:
+        return _encode(fields)
+    return _encode((*fields, message.tokenizer))
 
 
 def message_in(value: bytes) -> Message:
-    return _message(decoded(value, _Row)) if value.startswith(b"[") else decoded(value, Message)
+    """Decode what `row_of` encoded."""
+    if value.startswith(b"["):
+        return _message(decoded(value, _Row))
+    return decoded(value, Message)
 
 
 def _message(row: _Row) -> Message:

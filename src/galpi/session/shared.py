@@ -8,9 +8,8 @@ _BATCH = 5_000
 
 
 def write_shared(store: Store, documents: Sequence[tuple[str, str, bytes]]) -> None:
-    """Each is a space, a key and a value. Many take several commits."""
-    for at in range(0, len(documents), _BATCH):
-        while not store.commit(
-            SHARED, Commit(store.read(SHARED).epoch, documents=[*documents[at : at + _BATCH]])
-        ):
+    """Store documents, each a space, a key and a value. Many take several commits."""
+    for start in range(0, len(documents), _BATCH):
+        batch = documents[start : start + _BATCH]
+        while not store.commit(SHARED, Commit(store.read(SHARED).epoch, documents=[*batch])):
             pass  # another process made the partition first
