@@ -6,9 +6,7 @@ from langchain_core.runnables import RunnableConfig
 
 from galpi.errors import InputError
 from galpi.integrations.runs import setting
-from galpi.memory import Memory
 from galpi.messages.limits import checked_id
-from galpi.session.session import UserSession
 
 
 class OwnedId(str):
@@ -21,14 +19,12 @@ class OwnedId(str):
 
 
 def owner(fixed: str | None, config: RunnableConfig | None) -> str | None:
+    """The user whom the config names, or else `fixed`, the user that the adapter was made for."""
     named = setting(config, "user_id")
-    if named is None and isinstance(thread := setting(config, "thread_id"), OwnedId):
+    thread = setting(config, "thread_id")
+    if named is None and isinstance(thread, OwnedId):
         named = thread.user
     user = fixed if named is None else checked_id(named, "user_id")
     if fixed not in (None, user):
         raise InputError(f"This was made for the user {fixed!r}, but the config names {user!r}. Drop one.")
     return user
-
-
-def session_of(memory: Memory, user: str) -> UserSession:
-    return memory._engine.session(user)

@@ -3,97 +3,122 @@
 from collections.abc import Collection, Iterator
 
 from galpi.errors import ConflictError
+from galpi.framework_state import BucketTransaction
 from galpi.integrations.langgraph.thread import (
     CHECKPOINTS,
     WRITES,
-    Saved,
+    StoredCheckpoint,
     Thread,
-    key_of,
-    read_saved,
-    read_writes,
+    checkpoint_key,
+    checkpoint_key_of,
+    decode_checkpoint,
+    decode_writes,
+    starting_with,
 )
-from galpi.session import buckets
-from galpi.session.appending import new_nonce
-from galpi.session.buckets import Bucket
-from galpi.session.session import Transaction
-from galpi.stores.contract import Scan, Slice
 
-Checkpoints = dict[str, Saved]  # by key, in order
+Checkpoints = dict[str, StoredCheckpoint]  # by key, in order
 
 
-def copy(transaction: Transaction, source: Thread, target: Thread) -> None:
-    if not (original := transaction.get(Bucket, source.id)):
+def copy(transaction: BucketTransaction, source: Thread, target: Thread) -> None:
+    """Copy a thread to an id that is not in use."""
+    original = transaction.get(source.id)
+    if not original:
         return
-    if transaction.get(Bucket, target.id):
+    if transaction.get(target.id):
         raise ConflictError(f"The thread {target.name!r} exists. Delete it first, or copy to a new id.")
-    seen = transaction.session.read([Slice(source.inside)], [Scan(source.inside)])
-    transaction.entries.update(((target.inside, position), entry) for position, entry in seen.entries[0])
-    transaction.documents.update(((target.inside, key), value) for key, value, _ in seen.documents[0])
-    bucket = buckets.written(transaction, target.id)
-    bucket.next, bucket.mark = original.next, original.mark
+    transaction.copy(source.id, target.id)
+    bucket = transaction.touch(target.id)
+    bucket.next = original.next
+    bucket.mark = original.mark
 
 
-def keep_latest(transaction: Transaction, thread: Thread) -> None:
-    all = _checkpoints(transaction, thread)
-    latest = {saved.namespace: key for key, saved in all.items()}
+def drop(transaction: BucketTransaction, thread: Thread) -> None:
+    transaction.drop(thread.id)
+
+
+def drop_if_rootless(transaction: BucketTransaction, thread: Thread) -> None:
+    """Delete a thread that holds only what subgraphs stored."""
+    bucket = transaction.get(thread.id)
+    if bucket and not bucket.mark:
+        transaction.drop(thread.id)
+
+
+def keep_latest(transaction: BucketTransaction, thread: Thread) -> None:
+    """Keep each namespace's latest checkpoint, and the ancestors that it is rebuilt from."""
+    checkpoints = _checkpoints(transaction, thread)
+    latest = {stored.namespace: key for key, stored in checkpoints.items()}
     if thread.bucket.mark:
-        latest[""] = key_of(CHECKPOINTS, "", thread.bucket.mark)
-    needed = {ancestor for key in latest.values() for ancestor in _replayed(thread, all, all[key])}
-    _keep(transaction, thread, all, needed.union(latest.values()))
+        latest[""] = checkpoint_key("", thread.bucket.mark)
+    kept = set(latest.values())
+    for key in latest.values():
+        kept.update(_replayed_ancestors(thread, checkpoints, key))
+    _keep_only(transaction, thread, checkpoints, kept)
 
 
-def drop_runs(transaction: Transaction, thread: Thread, runs: Collection[str]) -> None:
-    all = _checkpoints(transaction, thread)
+def drop_runs(transaction: BucketTransaction, thread: Thread, runs: Collection[str]) -> None:
+    """Remove the checkpoints that these runs made."""
+    checkpoints = _checkpoints(transaction, thread)
     kept = {
-        key for key, s in all.items() if str(thread.serde.loads_typed(s.metadata).get("run_id")) not in runs
+        key
+        for key, stored in checkpoints.items()
+        if str(thread.serde.loads_typed(stored.metadata).get("run_id")) not in runs
     }
-    if len(kept) < len(all) and any(not kept.issuperset(_replayed(thread, all, all[key])) for key in kept):
+    needed = (ancestor for key in kept for ancestor in _replayed_ancestors(thread, checkpoints, key))
+    if len(kept) < len(checkpoints) and not kept.issuperset(needed):
         raise ConflictError(
             f"Later checkpoints of the thread {thread.name!r} rebuild a DeltaChannel from these runs. "
             "Delete the later runs too."
         )
-    _keep(transaction, thread, all, kept)
+    _keep_only(transaction, thread, checkpoints, kept)
 
 
-def drop_if_rootless(transaction: Transaction, thread: Thread) -> None:
-    if (bucket := transaction.get(Bucket, thread.id)) and not bucket.mark:
-        buckets.drop(transaction, thread.id)
+def _checkpoints(transaction: BucketTransaction, thread: Thread) -> Checkpoints:
+    transaction.get(thread.id)  # so that the commit fails if the thread changes meanwhile
+    return {key: decode_checkpoint(value) for key, value in thread.read(starting_with(CHECKPOINTS)).items()}
 
 
-def _checkpoints(transaction: Transaction, thread: Thread) -> Checkpoints:
-    transaction.get(Bucket, thread.id)
-    return {key: read_saved(value) for key, value, _ in thread.read(thread.scan(CHECKPOINTS))[0]}
-
-
-def _replayed(thread: Thread, all: Checkpoints, saved: Saved) -> Iterator[str]:
-    """The ancestors whose writes a DeltaChannel replays: back to its last snapshot."""
-    channels = set(thread.serde.loads_typed(saved.metadata).get("counters_since_delta_snapshot") or ())
-    while channels := channels.difference(saved.values):
-        if (key := key_of(CHECKPOINTS, saved.namespace, saved.parent or "")) not in all:
+def _replayed_ancestors(thread: Thread, checkpoints: Checkpoints, key: str) -> Iterator[str]:
+    """The keys of the ancestors whose writes a DeltaChannel replays: back to its last snapshot."""
+    stored = checkpoints[key]
+    channels = set(thread.serde.loads_typed(stored.metadata).get("counters_since_delta_snapshot") or ())
+    while channels := channels.difference(stored.values):
+        parent = checkpoint_key(stored.namespace, stored.parent or "")
+        if parent not in checkpoints:
             return
-        yield key
-        saved = all[key]
+        yield parent
+        stored = checkpoints[parent]
 
 
-def _keep(transaction: Transaction, thread: Thread, all: Checkpoints, kept: set[str]) -> None:
+def _keep_only(
+    transaction: BucketTransaction, thread: Thread, checkpoints: Checkpoints, kept: set[str]
+) -> None:
     """Remove the other checkpoints, their writes, and every value that only they used."""
     if not kept:
-        buckets.drop(transaction, thread.id)
-    if not kept or len(kept) == len(all):
+        transaction.drop(thread.id)
         return
-    nodes = [node for key in kept for node in all[key].values.values()]
-    gone = list(all.keys() - kept)
-    for key, value, _ in thread.read(thread.scan(WRITES))[0]:
-        if CHECKPOINTS + key.removeprefix(WRITES).rpartition("/")[0] in kept:
-            nodes += [node for _, node in read_writes(value).values.values()]
+    if len(kept) == len(checkpoints):
+        return
+
+    for key in checkpoints.keys() - kept:
+        transaction.put_document(thread.id, key, None)
+    nodes = [node for key in kept for node in checkpoints[key].values.values()]
+    for key, value in thread.read(starting_with(WRITES)).items():
+        if checkpoint_key_of(key) in kept:
+            nodes += [node for _, node in decode_writes(value).values.values()]
         else:
-            gone.append(key)
-    unpacker, used = thread.unpacker(), set[int]()
+            transaction.put_document(thread.id, key, None)
+
+    unpacker = thread.unpacker()
+    used: set[int] = set()
     for node in nodes:
-        unpacker.note_used(node, used)
-    bucket = transaction.edit(Bucket, thread.id)
-    transaction.documents.update(((thread.inside, key), None) for key in gone)
-    transaction.entries.update(((thread.inside, n), None) for n in range(bucket.next) if n not in used)
-    if key_of(CHECKPOINTS, "", bucket.mark) not in kept:
-        bucket.mark = max((all[key].id for key in kept if not all[key].namespace), default="")
-    bucket.stamp, transaction.purge = new_nonce(), True
+        unpacker.collect_positions(node, used)
+    bucket = transaction.edit(thread.id)
+    for position in range(bucket.next):
+        if position not in used:
+            transaction.put_entry(thread.id, position, None)
+
+    if checkpoint_key("", bucket.mark) not in kept:
+        roots = [checkpoints[key].id for key in kept if not checkpoints[key].namespace]
+        bucket.mark = max(roots, default="")
+    transaction.restamp(thread.id)
+    transaction.purge()

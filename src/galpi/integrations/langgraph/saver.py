@@ -20,15 +20,14 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from galpi.errors import ErasedError, InputError
-from galpi.integrations.langgraph import loading, pruning, saving
-from galpi.integrations.langgraph.owners import OwnedId, owner, session_of
+from galpi.framework_state import THREAD, BucketTransaction, open_buckets
+from galpi.integrations.langgraph import checkpoints, pruning
+from galpi.integrations.langgraph.owners import OwnedId, owner
 from galpi.integrations.langgraph.thread import Thread
 from galpi.integrations.langgraph.waiting import TaskWrites, WaitingWrites
 from galpi.integrations.runs import EXAMPLE, required_id, setting
 from galpi.memory import Memory
 from galpi.messages.limits import checked_id
-from galpi.session import audit, buckets
-from galpi.session.session import Transaction
 from galpi.threads import in_thread
 
 
@@ -43,18 +42,20 @@ class GalpiSaver(BaseCheckpointSaver[int]):
         self, memory: Memory, *, user: str | None = None, serde: SerializerProtocol | None = None
     ) -> None:
         super().__init__(serde=serde)
-        self._memory, self._user = memory, None if user is None else checked_id(user, "user id")
+        self._memory = memory
+        self._user = None if user is None else checked_id(user, "user id")
         self._waiting = WaitingWrites()
         self._refused: deque[str] = deque(maxlen=1024)  # checkpoints that came after their thread's deletion
         self._cut_off: deque[tuple[str, str]] = deque(maxlen=1024)  # their threads, until a new run begins
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        namespace, asked = _namespace(config), setting(config, "checkpoint_id")
+        namespace = _namespace(config)
+        asked = setting(config, "checkpoint_id")
         with self._thread(config) as thread:
-            if not namespace and (owned := (thread.session.user, thread.name)) in self._cut_off:
-                self._cut_off.remove(owned)
-            id = str(asked) if asked else loading.latest_id(thread, namespace)
-            found = loading.load(thread, namespace, id, partial(self._config, thread)) if id else None
+            if not namespace and _identity(thread) in self._cut_off:
+                self._cut_off.remove(_identity(thread))  # a new run begins
+            id = str(asked) if asked else checkpoints.latest_id(thread, namespace)
+            found = checkpoints.load(thread, namespace, id, partial(self._config, thread)) if id else None
         if found and asked:
             found.config["configurable"]["checkpoint_id"] = _AskedId(asked)
         return found
@@ -67,19 +68,21 @@ class GalpiSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        user, asked = self._owner(config), setting(config, "checkpoint_id")
-        namespace, last = setting(config, "checkpoint_ns"), setting(before, "checkpoint_id")
+        user = self._owner(config)
+        asked = setting(config, "checkpoint_id")
+        namespace = setting(config, "checkpoint_ns")
+        last = setting(before, "checkpoint_id")
+        all_threads = setting(config, "thread_id") is None
+        names = self._names(user) if all_threads else [required_id(config, "thread_id")]
         found = []
-        for name in (
-            self._names(user) if setting(config, "thread_id") is None else [required_id(config, "thread_id")]
-        ):
+        for name in names:
             with self._open(user, name) as thread:
-                for saved in loading.find(thread, namespace, last, None if filter or asked else limit):
-                    if asked in (None, saved.id) and self._matches(saved.metadata, filter):
-                        found.append((saved.id, name, saved.namespace))
+                for stored in checkpoints.find(thread, namespace, last, None if filter or asked else limit):
+                    if asked in (None, stored.id) and self._matches(stored.metadata, filter):
+                        found.append((stored.id, name, stored.namespace))
         for id, name, namespace in islice(sorted(found, reverse=True), limit):
             with self._open(user, name) as thread:
-                loaded = loading.load(thread, namespace, id, partial(self._config, thread))
+                loaded = checkpoints.load(thread, namespace, id, partial(self._config, thread))
             if loaded:
                 yield loaded
 
@@ -90,39 +93,43 @@ class GalpiSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        namespace, parent = _namespace(config), setting(config, "checkpoint_id")
-        id, metadata = (
-            checked_id(checkpoint["id"], "checkpoint id"),
-            get_checkpoint_metadata(config, metadata),
-        )
-        follows: saving.Follows = "any"
-        if _is_run(config):
-            follows = "stored" if namespace or isinstance(parent, _AskedId) else "latest"
+        namespace = _namespace(config)
+        id = checked_id(checkpoint["id"], "checkpoint id")
+        metadata = get_checkpoint_metadata(config, metadata)
+        parent = setting(config, "checkpoint_id")
         parent = parent and str(parent)
         place = self._place(config)
         with self._thread(config) as thread, self._staying_deleted(thread, id, metadata):
             with self._waiting.awaiting(place, id), self._waiting.taken(place, [parent, id]) as writes:
-                saving.save_checkpoint(thread, namespace, parent, checkpoint, metadata, writes, follows)
-            with self._waiting.taken(place, [id]) as writes:
-                saving.save_writes(thread, namespace, writes)
+                checkpoints.save(
+                    thread,
+                    checkpoint,
+                    metadata,
+                    namespace=namespace,
+                    parent=parent,
+                    parent_rule=_parent_rule(config),
+                    writes=writes,
+                )
+            with self._waiting.taken(place, [id]) as late_writes:
+                checkpoints.save_writes(thread, namespace, late_writes)
             return self._config(thread, namespace, id)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        namespace, id = _namespace(config), required_id(config, "checkpoint_id")
-        self._waiting.add(place := self._place(config), TaskWrites(str(id), task_id, task_path, writes))
+        namespace = _namespace(config)
+        id = required_id(config, "checkpoint_id")
+        place = self._place(config)
+        self._waiting.add(place, TaskWrites(str(id), task_id, task_path, writes))
         if self._waiting.will_be_taken(place, id):
             return
         with self._thread(config) as thread:
-            if self._waiting.has(place, id) and thread.has(namespace, id):
+            if self._waiting.has(place, id) and thread.has_checkpoint(namespace, id):
                 with self._waiting.taken(place, [id]) as batches:
-                    saving.save_writes(thread, namespace, batches)
+                    checkpoints.save_writes(thread, namespace, batches)
 
     def delete_thread(self, thread_id: str) -> None:
-        self._remove(
-            thread_id, "delete thread", lambda transaction, thread: buckets.drop(transaction, thread.id)
-        )
+        self._remove(thread_id, "delete thread", pruning.drop)
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         if strategy not in ("keep_latest", "delete"):
@@ -134,14 +141,15 @@ class GalpiSaver(BaseCheckpointSaver[int]):
                 self._remove(name, "prune thread", pruning.keep_latest)
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
-        runs, user = set(map(str, _listed(run_ids))), self._owner(var_child_runnable_config.get())
+        runs = set(map(str, _listed(run_ids)))
+        user = self._owner(var_child_runnable_config.get())
         for name in self._names(user) if runs else ():
             self._remove(name, "delete runs", partial(pruning.drop_runs, runs=runs))
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         with self._thread(_config_for(source_thread_id)) as source:
-            target = Thread(source.session, checked_id(target_thread_id, "thread_id"), self.serde)
-            source.session.update(lambda transaction: pruning.copy(transaction, source, target))
+            target = Thread(source.buckets, checked_id(target_thread_id, "thread_id"), self.serde)
+            source.buckets.update(lambda transaction: pruning.copy(transaction, source, target))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return await in_thread(lambda: self.get_tuple(config))
@@ -185,7 +193,8 @@ class GalpiSaver(BaseCheckpointSaver[int]):
             yield loaded
 
     def _owner(self, config: RunnableConfig | None) -> str:
-        if (user := owner(self._user, config)) is None:
+        user = owner(self._user, config)
+        if user is None:
             raise InputError(
                 f"A thread belongs to a user. Pass a config such as {EXAMPLE}, "
                 "or use GalpiSaver(memory, user=...)."
@@ -200,63 +209,73 @@ class GalpiSaver(BaseCheckpointSaver[int]):
 
     @contextmanager
     def _open(self, user: str, name: str) -> Iterator[Thread]:
-        with session_of(self._memory, user) as session:
-            yield Thread(session, name, self.serde)
+        with open_buckets(self._memory, user) as buckets:
+            yield Thread(buckets, name, self.serde)
 
     @contextmanager
     def _staying_deleted(self, thread: Thread, id: str, metadata: CheckpointMetadata) -> Iterator[None]:
-        """To a subgraph, a deleted thread looks like a new one whose first checkpoint is on its way.
+        """Keep a run from storing a thread again that was deleted under it.
 
+        To a subgraph, a deleted thread looks like a new one whose first checkpoint is on its way.
         Only the root learns which it is, before the subgraph stores its state or after. Once refused, it
         puts no more checkpoints, although its run may go on into further subgraphs.
         """
-        root, owned = (metadata.get("parents") or {}).get(""), (thread.session.user, thread.name)
-        if root and (root in self._refused or (owned in self._cut_off and not thread.bucket.mark)):
-            raise thread.deleted()
+        root = (metadata.get("parents") or {}).get("")
+        still_deleted = _identity(thread) in self._cut_off and not thread.bucket.mark
+        if root and (root in self._refused or still_deleted):
+            raise thread.deleted_error()
         try:
             yield
         except ErasedError:
             self._refused.append(id)
-            if owned not in self._cut_off:
-                self._cut_off.append(owned)
-            thread.session.update(lambda transaction: pruning.drop_if_rootless(transaction, thread))
+            if _identity(thread) not in self._cut_off:
+                self._cut_off.append(_identity(thread))
+            thread.buckets.update(lambda transaction: pruning.drop_if_rootless(transaction, thread))
             raise
 
     def _names(self, user: str) -> Sequence[str]:
-        with session_of(self._memory, user) as session:
-            session.refresh()
-            ids = session.table(buckets.Bucket)
-            return [id.removeprefix(buckets.THREAD) for id in ids if id.startswith(buckets.THREAD)]
+        """The names of all the user's threads."""
+        with open_buckets(self._memory, user) as buckets:
+            buckets.refresh()
+            return [id.removeprefix(THREAD) for id in buckets.records if id.startswith(THREAD)]
 
     def _config(self, thread: Thread, namespace: str, id: str) -> RunnableConfig:
         place = {"thread_id": thread.name, "checkpoint_ns": namespace, "checkpoint_id": id}
         if self._user is None:
             owned = place["thread_id"] = OwnedId(thread.name)
-            owned.user = place["user_id"] = thread.session.user
+            owned.user = place["user_id"] = thread.buckets.user
         return {"configurable": place}
 
     def _matches(self, metadata: tuple[str, bytes], filter: dict[str, Any] | None) -> bool:
         found = self.serde.loads_typed(metadata) if filter else {}
         return all(found.get(key) == value for key, value in (filter or {}).items())
 
-    def _remove(self, name: str, action: str, plan: Callable[[Transaction, Thread], None]) -> None:
+    def _remove(self, name: str, action: str, plan: Callable[[BucketTransaction, Thread], None]) -> None:
+        """Commit a plan that removes from a thread, and audit it if it did."""
         with self._thread(_config_for(name)) as thread:
 
-            def removes(transaction: Transaction) -> bool:
+            def removes(transaction: BucketTransaction) -> bool:
                 plan(transaction, thread)
-                return transaction.purge
+                return transaction.purges
 
-            if thread.session.update(removes):
-                audit.record(thread.session.store, thread.session.user, action, thread.name)
+            if thread.buckets.update(removes):
+                thread.buckets.audit(action, thread.name)
 
 
 def _namespace(config: RunnableConfig) -> str:
     return setting(config, "checkpoint_ns") or ""
 
 
-def _is_run(config: RunnableConfig) -> bool:
-    """Whether a graph made this config. Code that calls the saver itself may put checkpoints anywhere."""
-    return "recursion_limit" in config
+def _identity(thread: Thread) -> tuple[str, str]:
+    return thread.buckets.user, thread.name
+
+
+def _parent_rule(config: RunnableConfig) -> checkpoints.ParentRule:
+    """A run continues from the latest checkpoint, unless it is a subgraph's or was asked to branch."""
+    if "recursion_limit" not in config:  # no graph made it, and the application may put checkpoints anywhere
+        return "any"
+    branches = isinstance(setting(config, "checkpoint_id"), _AskedId)
+    return "stored" if _namespace(config) or branches else "latest"
 
 
 def _config_for(thread_id: str) -> RunnableConfig:

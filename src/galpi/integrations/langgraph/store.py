@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.store.base import (
@@ -24,16 +24,21 @@ from langgraph.store.base import (
 )
 
 from galpi.errors import InputError
-from galpi.integrations.langgraph import catalog, items, matching
-from galpi.integrations.langgraph.items import Entry
-from galpi.integrations.langgraph.owners import owner, session_of
+from galpi.framework_state import APPLICATION, open_buckets
+from galpi.integrations.langgraph import items, matching
+from galpi.integrations.langgraph.items import StoredItem
+from galpi.integrations.langgraph.owners import owner
 from galpi.memory import Memory
 from galpi.messages import limits
 from galpi.privacy.retention import FOREVER
-from galpi.session.buckets import APPLICATION
 from galpi.threads import in_thread
 
-Held = tuple[str, Entry]  # with its user
+
+class _OwnedItem(NamedTuple):
+    """An item, and the user in whose buckets it lies."""
+
+    owner: str
+    item: StoredItem
 
 
 class GalpiStore(BaseStore):
@@ -53,7 +58,8 @@ class GalpiStore(BaseStore):
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
     ) -> None:
-        self._memory, self._user = memory, None if user is None else limits.checked_id(user, "user id")
+        self._memory = memory
+        self._user = None if user is None else limits.checked_id(user, "user id")
         self._shared = _checked_prefixes(shared)
         self._embeddings = ensure_embeddings(index["embed"]) if index and "embed" in index else None
         self._fields = index.get("fields") if index else None
@@ -61,7 +67,8 @@ class GalpiStore(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, the reads come before the writes."""
-        ops, user = list(ops), owner(self._user, var_child_runnable_config.get())
+        ops = list(ops)
+        user = owner(self._user, var_child_runnable_config.get())
         if user == APPLICATION:
             raise InputError(f"The user id {APPLICATION!r} is reserved for items that belong to no user.")
         results = [None if isinstance(op, PutOp) else self._read(user, op) for op in ops]
@@ -76,87 +83,111 @@ class GalpiStore(BaseStore):
             return self._namespaces(user, op)
         if isinstance(op, SearchOp):
             return self._search(user, op)
-        held = self._holders(user, op.namespace, op.key)[:1]
-        self._renew(held if op.refresh_ttl else [])
-        return Item(**_fields(held[0][1])) if held else None
+        copies = self._copies(user, op.namespace, op.key)
+        if not copies:
+            return None
+        if op.refresh_ttl:
+            self._renew(copies[:1])
+        return Item(**_fields(copies[0].item))
 
     def _search(self, user: str | None, op: SearchOp) -> list[SearchItem]:
         found = self._under(user, op.namespace_prefix)
         if op.filter:
-            found = [held for held in found if matching.admits(op.filter, held[1].value)]
-        found.sort(key=lambda held: held[1].updated_at, reverse=True)
-        ranked: list[tuple[Held, float | None]] = [(held, None) for held in found]
-        if op.query and found:
-            vector = (
-                matching.packed_vector(self._embeddings.embed_query(op.query)) if self._embeddings else b""
-            )
-            scores = matching.scores([entry for _, entry in found], op.query, vector)
-            ranked = [*sorted(zip(found, scores, strict=True), key=lambda pair: -pair[1])]
-        page = ranked[op.offset : op.offset + op.limit]
-        self._renew([held for held, _ in page if op.refresh_ttl])
-        return [SearchItem(**_fields(entry), score=score) for (_, entry), score in page]
+            found = [owned for owned in found if matching.admits(op.filter, owned.item.value)]
+        found.sort(key=lambda owned: owned.item.updated_at, reverse=True)
+        page = self._ranked(found, op.query)[op.offset : op.offset + op.limit]
+        if op.refresh_ttl:
+            self._renew([owned for owned, _ in page])
+        return [SearchItem(**_fields(owned.item), score=score) for owned, score in page]
+
+    def _ranked(
+        self, found: list[_OwnedItem], query: str | None
+    ) -> Sequence[tuple[_OwnedItem, float | None]]:
+        """The items with their scores, best first. With no query, they keep their order."""
+        if not (query and found):
+            return [(owned, None) for owned in found]
+        vector = matching.packed_vector(self._embeddings.embed_query(query)) if self._embeddings else b""
+        scores = matching.scores([owned.item for owned in found], query, vector)
+        return sorted(zip(found, scores, strict=True), key=lambda pair: -pair[1])
 
     def _namespaces(self, user: str | None, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         conditions = op.match_conditions or ()
         named = [label for condition in conditions for label in condition.path]
         found = {
             namespace[: op.max_depth]
-            for namespace in {entry.namespace for _, entry in self._under(user, (), named)}
+            for namespace in {item.namespace for _, item in self._under(user, (), named)}
             if all(matching.fits(namespace, condition) for condition in conditions)
         }
         return sorted(found)[op.offset : op.offset + op.limit]
 
     def _write(self, user: str | None, ops: Sequence[PutOp]) -> None:
-        changes: dict[str, dict[str, Entry | None]] = defaultdict(dict)
-        for op in {(tuple(op.namespace), op.key): op for op in ops}.values():
-            entry = None if op.value is None else self._entry(op)
+        changes: dict[str, dict[str, StoredItem | None]] = defaultdict(dict)  # by owner, then by id
+        last_puts = {(tuple(op.namespace), op.key): op for op in ops}
+        for op in last_puts.values():
+            item = None if op.value is None else self._new_item(op)
             id = items.id_of(op.namespace, op.key)
-            holders = [holder for holder, _ in self._holders(user, op.namespace, op.key)]
-            if entry:
-                changes[user or next(iter(holders), APPLICATION)][id] = entry
-            if entry is None or user in op.namespace:  # a user's put only hides an item that is for all
+            holders = [copy.owner for copy in self._copies(user, op.namespace, op.key)]
+            if item:
+                changes[user or next(iter(holders), APPLICATION)][id] = item
+            if item is None or user in op.namespace:  # a user's put only hides an item that is for all
                 for holder in holders:
                     changes[holder].setdefault(id, None)
-        self._embed([entry for entries in changes.values() for entry in entries.values() if entry])
-        for holder, entries in changes.items():
-            with session_of(self._memory, holder) as session:
-                items.write(session, entries)
-                session.slot(catalog.Catalog).drop_changed(session)
+        self._embed([item for by_id in changes.values() for item in by_id.values() if item])
+        for holder, by_id in changes.items():
+            with open_buckets(self._memory, holder) as buckets:
+                items.write(buckets, by_id)
 
-    def _entry(self, op: PutOp) -> Entry:
-        if not isinstance(value := limits.plain_data(op.value), dict):
+    def _new_item(self, op: PutOp) -> StoredItem:
+        value = limits.plain_data(op.value)
+        if not isinstance(value, dict):
             raise InputError(f"An item's value must be a dict, not {type(op.value).__name__}.")
         if op.ttl is not None and not 0 < op.ttl * 60 < FOREVER.total_seconds():
             raise InputError(f"ttl must be a positive number of minutes, not {op.ttl!r}.")
-        fields, now = self._fields if op.index is None else op.index or [], datetime.now(UTC)
-        return Entry(
-            tuple(op.namespace), op.key, value, now, now, op.ttl, None if fields == ["$"] else fields
+        fields = self._fields if op.index is None else op.index or []
+        now = datetime.now(UTC)
+        return StoredItem(
+            namespace=tuple(op.namespace),
+            key=op.key,
+            value=value,
+            created_at=now,
+            updated_at=now,
+            minutes=op.ttl,
+            fields=None if fields == ["$"] else fields,
         )
 
-    def _embed(self, entries: Sequence[Entry]) -> None:
-        if self._embeddings and (worded := [(e, text) for e in entries if (text := e.text)]):
-            vectors = self._embeddings.embed_documents([text for _, text in worded])
-            for (entry, _), vector in zip(worded, vectors, strict=True):
-                entry.vector = matching.packed_vector(vector)
+    def _embed(self, new: Sequence[StoredItem]) -> None:
+        """Give a vector to each item that has text."""
+        if not self._embeddings:
+            return
+        with_text = [item for item in new if item.text]
+        if with_text:
+            vectors = self._embeddings.embed_documents([item.text for item in with_text])
+            for item, vector in zip(with_text, vectors, strict=True):
+                item.vector = matching.packed_vector(vector)
 
-    def _holders(self, user: str | None, namespace: Sequence[str], key: str) -> list[Held]:
-        held = []
-        for holder in _reach(user, namespace):
-            with session_of(self._memory, holder) as session:
-                if entry := items.get(session, items.id_of(namespace, key)):
-                    held.append((holder, entry))
-        return self._visible(user, held, namespace)
+    def _copies(self, user: str | None, namespace: Sequence[str], key: str) -> list[_OwnedItem]:
+        """The items under this key that the call may see. The first hides the others."""
+        found = []
+        for holder in _owners_to_read(user, namespace):
+            with open_buckets(self._memory, holder) as buckets:
+                if item := items.get(buckets, items.id_of(namespace, key)):
+                    found.append(_OwnedItem(holder, item))
+        return self._visible(user, found, namespace)
 
-    def _under(self, user: str | None, prefix: Sequence[str], named: Sequence[str] = ()) -> list[Held]:
-        found: dict[object, Held] = {}
-        for holder in _reach(user, [*prefix, *named]):
-            with session_of(self._memory, holder) as session:
-                for entry in catalog.under(session, prefix):
-                    found.setdefault((entry.namespace, entry.key), (holder, entry))
-        return self._visible(user, found.values(), [*prefix, *named])
+    def _under(self, user: str | None, prefix: Sequence[str], named: Sequence[str] = ()) -> list[_OwnedItem]:
+        """The items under a prefix that the call may see. `named` has the other labels that it gave."""
+        labels = [*prefix, *named]
+        found: dict[object, _OwnedItem] = {}
+        for holder in _owners_to_read(user, labels):
+            with open_buckets(self._memory, holder) as buckets:
+                for item in items.under(buckets, prefix):
+                    found.setdefault((item.namespace, item.key), _OwnedItem(holder, item))
+        return self._visible(user, found.values(), labels)
 
-    def _visible(self, user: str | None, found: Iterable[Held], named: Sequence[str]) -> list[Held]:
-        """Without what may be another's: a label that the call did not name may be a user who is to come."""
+    def _visible(
+        self, user: str | None, found: Iterable[_OwnedItem], named: Sequence[str]
+    ) -> list[_OwnedItem]:
+        """Leave out what may be another user's. Any label that the call did not name may be a user's id."""
         is_user = cache(self._is_user)
 
         @cache
@@ -166,20 +197,19 @@ class GalpiStore(BaseStore):
             return is_asked_for and not any(map(is_user, _possible_ids(namespace)))
 
         return [
-            (holder, entry)
-            for holder, entry in found
-            if user in (None, holder, *entry.namespace) or is_for_all(entry.namespace)
+            owned
+            for owned in found
+            if user in (None, owned.owner, *owned.item.namespace) or is_for_all(owned.item.namespace)
         ]
 
     def _is_user(self, id: str) -> bool:
-        with session_of(self._memory, id) as session:
-            session.refresh()
-            return bool(session.revision)
+        with open_buckets(self._memory, id) as buckets:
+            return buckets.user_exists()
 
-    def _renew(self, held: Sequence[Held]) -> None:
-        for user in {user for user, _ in held}:
-            with session_of(self._memory, user) as session:
-                items.renew(session, [entry for holder, entry in held if holder == user])
+    def _renew(self, used: Sequence[_OwnedItem]) -> None:
+        for user in {owned.owner for owned in used}:
+            with open_buckets(self._memory, user) as buckets:
+                items.renew(buckets, [owned.item for owned in used if owned.owner == user])
 
 
 def _checked_prefixes(shared: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
@@ -189,15 +219,16 @@ def _checked_prefixes(shared: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
     return list(map(tuple, prefixes))
 
 
-def _reach(user: str | None, labels: Sequence[str]) -> list[str]:
+def _owners_to_read(user: str | None, labels: Sequence[str]) -> list[str]:
     """Whose items a call sees, the first hiding the later. With no user, those that its namespace names."""
-    return list(dict.fromkeys([*([user] if user else _possible_ids(labels)), APPLICATION]))
+    users = [user] if user else _possible_ids(labels)
+    return list(dict.fromkeys([*users, APPLICATION]))
 
 
 def _possible_ids(labels: Sequence[str]) -> list[str]:
     return [label for label in labels if 0 < len(label) <= limits.MAX_ID_CHARACTERS and label.isprintable()]
 
 
-def _fields(entry: Entry) -> dict[str, Any]:
-    fields = {name: getattr(entry, name) for name in ("namespace", "key", "created_at", "updated_at")}
-    return fields | {"value": deepcopy(entry.value)}
+def _fields(item: StoredItem) -> dict[str, Any]:
+    fields = {name: getattr(item, name) for name in ("namespace", "key", "created_at", "updated_at")}
+    return fields | {"value": deepcopy(item.value)}

@@ -10,6 +10,8 @@ _PATIENCE = 600  # seconds; after that a checkpoint that has not come is taken t
 
 
 class TaskWrites(NamedTuple):
+    """What one task wrote after one checkpoint."""
+
     checkpoint: str
     task: str
     path: str
@@ -17,7 +19,10 @@ class TaskWrites(NamedTuple):
 
 
 class WaitingWrites:
-    """Writes wait for their checkpoint, so that a run which is refused leaves none, and share its commit."""
+    """Writes wait for their checkpoint and share its commit, so a run that is refused leaves none.
+
+    A `place` is a user, a thread and a namespace.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -27,13 +32,13 @@ class WaitingWrites:
     def add(self, place: Hashable, writes: TaskWrites) -> None:
         with self._lock:
             now = time.monotonic()
-            while self._waiting and self._waiting[oldest := next(iter(self._waiting))][0] < now - _PATIENCE:
-                del self._waiting[oldest]
-            self._waiting.setdefault((place, writes.checkpoint), (now, []))[1].append(writes)
+            self._drop_older_than(now - _PATIENCE)
+            _, batches = self._waiting.setdefault((place, writes.checkpoint), (now, []))
+            batches.append(writes)
 
     @contextmanager
     def awaiting(self, place: Hashable, checkpoint: str) -> Iterator[None]:
-        """While the checkpoint is stored. The caller must then take what has come for it meanwhile."""
+        """Wraps the storing of a checkpoint. Afterwards, take the writes that came for it meanwhile."""
         self._coming.append((place, checkpoint))
         try:
             yield
@@ -50,12 +55,22 @@ class WaitingWrites:
 
     @contextmanager
     def taken(self, place: Hashable, checkpoints: Iterable[str | None]) -> Iterator[list[TaskWrites]]:
-        """They wait again if the block fails."""
+        """Take these checkpoints' writes. They wait again if the block fails."""
+        found: list[TaskWrites] = []
         with self._lock:
-            found = [writes for id in checkpoints for writes in self._waiting.pop((place, id), (0, []))[1]]
+            for id in checkpoints:
+                _, batches = self._waiting.pop((place, id), (0, []))
+                found += batches
         try:
             yield found
         except BaseException:
             for writes in found:
                 self.add(place, writes)
             raise
+
+    def _drop_older_than(self, cutoff: float) -> None:
+        while self._waiting:
+            key, (since, _) = next(iter(self._waiting.items()))
+            if since >= cutoff:
+                return
+            del self._waiting[key]
