@@ -66,7 +66,7 @@ def append(
             tokenizer=tokenizer.name,
             offset=record.offset,
         )
-        enter(record, message)
+        count_message(record, message)
         value = row_of(message)
         transaction.entries[log, message.position] = value
         sized.append((message, len(value)))
@@ -85,7 +85,7 @@ def note_opening(record: ConversationRecord, message: Message) -> None:
     record.opening_at = message.position
 
 
-def enter(record: ConversationRecord, message: Message) -> None:
+def count_message(record: ConversationRecord, message: Message) -> None:
     """Update the record's counts and times for the conversation's next message."""
     record.next += 1
     if message.role == "system":

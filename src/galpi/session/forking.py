@@ -2,7 +2,7 @@
 
 from galpi.errors import ConflictError, NotFoundError
 from galpi.session import records
-from galpi.session.appending import enter, written_record
+from galpi.session.appending import count_message, written_record
 from galpi.session.lookup import messages_by_id, tombstones, with_units
 from galpi.session.positions import Positions
 from galpi.session.records import ConversationRecord
@@ -31,7 +31,7 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     for message in session.log.stream(origin, last=last):
         record.next = message.position
         record.offset = message.offset
-        enter(record, message)
+        count_message(record, message)
         transaction.entries[records.messages_log(new), message.position] = row_of(message)
     for position, trace in session.read([Slice(records.traces_log(origin), last=last)]).entries[0]:
         transaction.entries[records.traces_log(new), position] = trace

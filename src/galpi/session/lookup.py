@@ -15,7 +15,7 @@ from galpi.stores.contract import LAST_POSITION, Document, Scan
 _MOST_LOOKED_UP_SINGLY = 32
 
 
-class Earlier(NamedTuple):
+class PastRequest(NamedTuple):
     """What an earlier attempt at the same request stored."""
 
     messages: list[Message]
@@ -96,21 +96,21 @@ def request_scan(conversation: str, request_id: str) -> Scan:
 
 def past_request(
     session: UserSession, conversation: str, request_id: str, documents: Sequence[Document]
-) -> Earlier | None:
+) -> PastRequest | None:
     """What the request committed, and whether it was finished. `documents` answer its `request_scan`."""
     if documents:
         request = decoded(documents[0].value, Committed)
         messages = list(session.log.stream(conversation, request.first, request.last))
         if not messages or messages[0].position != request.first or messages[-1].position != request.last:
             raise _turn_gone_error(request_id)
-        return Earlier(messages, request.done)
+        return PastRequest(messages, request.done)
     # A generated id is the question's own id, so a plain turn needs no record of its request.
     if position := position_in(request_id):
         messages = list(session.log.stream(conversation, position, position + 1))
         if messages and messages[0].id == request_id:
             if len(messages) < 2:
                 raise _turn_gone_error(request_id)
-            return Earlier(messages, done=True)
+            return PastRequest(messages, done=True)
     return None
 
 

@@ -25,7 +25,7 @@ from galpi.messages.message import Message, detached
 from galpi.privacy.masking.signed import with_signed
 from galpi.session import attempts, records, rewriting
 from galpi.session.appending import append, new_nonce, note_request
-from galpi.session.lookup import Earlier, past_request, request_scan
+from galpi.session.lookup import PastRequest, past_request, request_scan
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Document, Scan
 from galpi.telemetry import Step
@@ -75,7 +75,7 @@ class TurnRun:
                 self._begin(session, self._earlier_attempt(session, snapshot.documents))
         return snapshot.ahead
 
-    def _begin(self, session: UserSession, earlier: Earlier | None) -> None:
+    def _begin(self, session: UserSession, earlier: PastRequest | None) -> None:
         self._asked_at = datetime.now(UTC)
         self.state = self._find_state(session, earlier)
         self._version_at_start = self._version(session)
@@ -92,7 +92,7 @@ class TurnRun:
             with self.step.part("context"):
                 self._build_context(session)
 
-    def _find_state(self, session: UserSession, earlier: Earlier | None) -> TurnState:
+    def _find_state(self, session: UserSession, earlier: PastRequest | None) -> TurnState:
         """Decide the turn's kind, and gather its messages so far."""
         request = self.request
         if earlier:
@@ -115,7 +115,7 @@ class TurnRun:
         """What to read to learn whether this request id was used before."""
         return [request_scan(self._conversation, self.request_id)] if self.request_id else []
 
-    def _earlier_attempt(self, session: UserSession, scanned: Sequence[list[Document]]) -> Earlier | None:
+    def _earlier_attempt(self, session: UserSession, scanned: Sequence[list[Document]]) -> PastRequest | None:
         """What is stored under this request id already. `scanned` answers `_request_scans`."""
         if not self.request_id:
             return None

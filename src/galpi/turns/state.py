@@ -9,7 +9,7 @@ from galpi.errors import ConflictError, InputError
 from galpi.messages.calls import waiting_calls
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
-from galpi.session.lookup import Earlier, turn_around
+from galpi.session.lookup import PastRequest, turn_around
 from galpi.session.session import UserSession
 from galpi.turns.matching import matches_stored
 
@@ -62,7 +62,7 @@ def continued_state(session: UserSession, conversation: str, question: list[Mess
 
 
 def retried_state(
-    session: UserSession, conversation: str, question: list[Message] | None, earlier: Earlier
+    session: UserSession, conversation: str, question: list[Message] | None, earlier: PastRequest
 ) -> TurnState:
     """Resume after all that the earlier attempt stored, but for a partial answer.
 

@@ -10,7 +10,7 @@ from galpi.facts.records import FactRecord
 from galpi.facts.rules.statement import plain
 from galpi.messages.message import Message
 from galpi.session import records
-from galpi.session.appending import enter
+from galpi.session.appending import count_message
 from galpi.session.positions import Positions
 from galpi.session.records import Account, ConversationRecord
 from galpi.session.rewriting import add_tombstone
@@ -30,7 +30,7 @@ def conversation(
     for message in kept:
         record.next = message.position
         message = replace(message, offset=record.offset)
-        enter(record, message)
+        count_message(record, message)
         transaction.entries[records.messages_log(id), message.position] = row_of(message)
         if trace := exported.traces.get(message.position):
             transaction.entries[records.traces_log(id), message.position] = encode_trace(trace)
