@@ -1,105 +1,366 @@
-"""A context in the making: its pieces, and the room that they leave."""
+"""Building a context: how its budget is shared, and then how each part is added.
+
+As the model reads it, a context is:
+
+    the system text
+    memory: profile, pins, summary         quoted at the start of the first message
+    the window: the recent turns
+    evidence: recalled passages, documents quoted just before the question
+    the question
+    the running tool calls and results     added later, by `ContextPrefix.completed`
+
+"Room" is always a number of tokens, and a list of turns is newest first.
+"""
 
 from collections.abc import Sequence
 
 from galpi.context import quotes
 from galpi.context.context import ContextPrefix
+from galpi.context.documents import choose_documents
 from galpi.context.inputs import ContextInputs
-from galpi.context.reasoning import UNREPEATABLE
-from galpi.context.shortening import is_result, possible_saving
+from galpi.context.policy import Policy
+from galpi.context.reasoning import UNREPEATABLE, fingerprint
+from galpi.context.shortening import JOIN_TOKENS, is_result, possible_saving
 from galpi.context.trace import REASONS, Reason, RowContent, StoredTrace, TraceNote, TraceRow, is_sent
-from galpi.context.turns import PastTurn, sending_cost
+from galpi.context.turns import PastTurn, reasoning_in, sending_cost, tokens_of, with_reasoning
+from galpi.context.window import RecentTurns
+from galpi.errors import BudgetError
 from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
 from galpi.messages.message import Message, Part
-from galpi.messages.quoting import Mark, quoted
+from galpi.messages.quoting import quoted
 from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
 
-_ORDER = {why: rank for rank, why in enumerate(REASONS)}
-_NO_SOURCE = RowContent()
+ESSENTIALS = "what cannot be cut (system text, tools, pins, the question and its tool calls)"
+TOOL_RESERVE = 0.25  # of the free room, held back for the calls and results to come
+LEAST_QUOTE_TOKENS = 8
+
+_ROW_ORDER = {reason: rank for rank, reason in enumerate(REASONS)}
+_NO_CONTENT = RowContent()
+_HISTORY_ALTERED = (Reason.HISTORY_NO_ROOM, Reason.HISTORY_PAST_LIMIT, Reason.RECENT_SHORTENED)
+
+
+def build_prefix(inputs: ContextInputs, policy: Policy, budget: int, tokenizer: Tokenizer) -> ContextPrefix:
+    """The best context within `budget`, up to and including its question."""
+    if policy.whole:  # then the window holds all the other pins
+        inputs.pins = [pin for pin in inputs.pins if pin.role == "system"]
+    builder = ContextBuilder(inputs, budget, tokenizer)
+    builder.reserve_for_pins()
+    if builder.minimum + builder.reserved > budget:
+        raise BudgetError(builder.minimum + builder.reserved, budget, ESSENTIALS)
+
+    summarised_to = inputs.summary.last if inputs.summary else 0
+    recent = RecentTurns(inputs.turns, budget - builder.minimum, policy, summarised_to)
+    if policy.whole:
+        window = _send_whole_history(builder, recent, policy)
+    else:
+        window = _share_budget(builder, recent, policy)
+    builder.add_pins(window)
+    builder.restore_reasoning(window)
+    return builder.finish(
+        unabridged=builder.essential_tokens + inputs.history_tokens + builder.document_tokens
+    )
+
+
+def _send_whole_history(builder: "ContextBuilder", recent: RecentTurns, policy: Policy) -> list[PastTurn]:
+    """Add every turn or raise, then the documents that fit. Returns the window."""
+    needed = max(recent.tokens, builder.inputs.history_tokens)
+    fixed = builder.minimum + builder.reserved
+    what = "the whole conversation"
+    if fixed + recent.tokens > builder.budget:
+        raise BudgetError(fixed + needed, builder.budget, f"{what}, as the buffer policy sends it")
+    if policy.history_tokens is not None and recent.tokens > policy.history_tokens:
+        raise BudgetError(needed, policy.history_tokens, f"{what}, under the policy's cap on history")
+    builder.add_window(recent.turns, recent, summary_expected=False)
+    builder.add_documents(_capped(builder.free, policy.document_tokens))
+    return recent.turns
+
+
+def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy) -> list[PastTurn]:
+    """Add the profile, summary, documents, window and recall, in that order. Returns the window."""
+    inputs = builder.inputs
+    budget = builder.budget
+    if inputs.tools:
+        builder.reserved += int((builder.free + builder.reserved) * TOOL_RESERVE)
+
+    if inputs.profile:
+        builder.add_profile(min(int(budget * policy.profile_share), builder.free // 3))
+
+    # The summary stands in for turns that the window cannot hold, so it is sent only if there are some.
+    history_wants = _capped(recent.tokens, policy.history_tokens)
+    documents_want = _capped(builder.document_tokens, policy.document_tokens)
+    free = builder.free
+    history_gets = min(history_wants, max(free - documents_want, free // 2))
+    overflows = recent.limited or recent.tokens > history_gets
+    if overflows and inputs.summary:
+        builder.add_summary(min(int(budget * policy.summary_share), free // 2))
+
+    # Recall comes last, but its share is kept clear from here on.
+    recalls = inputs.recall and policy.recall_share and (overflows or inputs.recall_crosses)
+    recall_wants = _capped(int(budget * policy.recall_share), policy.recall_tokens) if recalls else 0
+
+    # Documents get what history and recall leave, and may always have half.
+    if inputs.documents:
+        spare = builder.free - history_wants - recall_wants
+        builder.add_documents(min(documents_want, max(spare, builder.free // 2)))
+
+    free = builder.free
+    window_room = _capped(free - min(recall_wants, free // 2), policy.history_tokens)
+    if recent.tokens <= window_room or not policy.stepped:
+        window = recent.sliding(window_room)
+    else:
+        # The latest turn takes from recall's share only when there is no room even to shorten it.
+        window = (
+            recent.stepped(window_room, budget, builder.tokenizer)
+            or recent.latest_shortened(window_room, builder.tokenizer)
+            or recent.sliding(_capped(free, policy.history_tokens))[:1]
+        )
+    builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
+
+    if recalls:
+        recall_room = builder.free
+        if policy.stepped and window and recent.tokens > window_room:
+            # A stepped window keeps the room it will grow into: recall is never cached, so it costs most.
+            recall_room = min(recall_room, free - window_room)
+        oldest_sent = window[-1].stored[0] if window else inputs.running[0]
+        builder.add_recall(_capped(recall_room, policy.recall_tokens), oldest_sent.position)
+    return window
+
+
+def _capped(tokens: int, cap: int | None) -> int:
+    return tokens if cap is None else min(tokens, cap)
 
 
 class ContextBuilder:
-    """Starts with all that cannot be cut, but for the running calls, whose room it only keeps free."""
+    """A context in the making. It starts with what cannot be cut, and each `add_` method adds one part."""
 
     def __init__(self, inputs: ContextInputs, budget: int, tokenizer: Tokenizer) -> None:
-        self.inputs, self.budget, self.tokenizer = inputs, budget, tokenizer
+        self.inputs = inputs
+        self.budget = budget
+        self.tokenizer = tokenizer
+
+        # What will be sent.
+        self.history: list[Message] = []  # the window's messages, oldest first
+        self._memory: dict[str, str] = {}  # sections by heading
+        self._pinned_media: tuple[Part, ...] = ()
+        self._evidence: list[str] = []
+        self._fingerprint = UNREPEATABLE
+
+        # What the trace will say.
         self.rows: list[tuple[TraceRow, RowContent]] = []
         self.notes: list[TraceNote] = list(inputs.notes)
-        self.history: list[Message] = []
-        self.memory: dict[str, str] = {}  # sections by heading
-        self.media: tuple[Part, ...] = ()
-        self.evidence: list[str] = []  # quoted before the question
-        self.fingerprint = UNREPEATABLE
-        self.held = 0  # for pins and for calls to come
-        self.offered = sum([document.tokens for document in inputs.documents])
 
-        self.framing = self.tokens = CONTEXT_FRAME
-        if inputs.system:
-            self.add(
-                TraceRow(Reason.SYSTEM, MESSAGE_FRAME + tokenizer.recount(inputs.system)),
-                RowContent(text=inputs.system),
-            )
-        if inputs.tools:
-            self.add(TraceRow(Reason.TOOLS, tools_cost(inputs.tools, tokenizer)))
-        if inputs.running:
-            question = inputs.running[0]
-            self.add(
-                TraceRow(Reason.QUESTION, cost(question, tokenizer), question.position),
-                RowContent([question]),
-            )
-        calls = inputs.running[1:]
-        self.calls_tokens = sending_cost(calls, tokenizer) if calls else 0
-        self.essential = self.tokens + self.calls_tokens
-        self.least = self.essential - (possible_saving(calls, tokenizer, is_result) if calls else 0)
+        # What it costs.
+        self.tokens = CONTEXT_FRAME  # all that has been added
+        self.framing_tokens = CONTEXT_FRAME  # of those, the ones that belong to no row
+        self.reserved = 0  # held back for pins, and for calls to come
+        self.document_tokens = sum([document.tokens for document in inputs.documents])  # if all were sent
+        self._add_essentials()
+        self.essential_tokens = self.tokens
+        calls = inputs.running[1:]  # these are not part of the prefix, but their room stays free
+        self._calls_tokens = sending_cost(calls, tokenizer) if calls else 0
+        saving = possible_saving(calls, tokenizer, is_result) if calls else 0
+        self.minimum = self.tokens + self._calls_tokens - saving  # the smallest budget that would do
 
     @property
     def free(self) -> int:
-        return max(0, self.budget - self.tokens - self.calls_tokens - self.held)
+        """The room that is neither used nor reserved."""
+        return max(0, self.budget - self.tokens - self._calls_tokens - self.reserved)
 
-    def add(self, piece: TraceRow, source: RowContent = _NO_SOURCE) -> None:
-        self.rows.append((piece, source))
-        if is_sent(piece):
-            self.tokens += piece.tokens
+    def _add_essentials(self) -> None:
+        inputs = self.inputs
+        if inputs.system:
+            tokens = MESSAGE_FRAME + self.tokenizer.recount(inputs.system)
+            self.add_row(TraceRow(Reason.SYSTEM, tokens), RowContent(text=inputs.system))
+        if inputs.tools:
+            self.add_row(TraceRow(Reason.TOOLS, tools_cost(inputs.tools, self.tokenizer)))
+        if inputs.running:
+            question = inputs.running[0]
+            row = TraceRow(Reason.QUESTION, cost(question, self.tokenizer), first=question.position)
+            self.add_row(row, RowContent([question]))
 
-    def add_span(self, why: Reason, tokens: int, messages: Sequence[Message]) -> None:
-        piece = TraceRow(why, tokens, messages[0].position, last=messages[-1].position, count=len(messages))
-        self.add(piece, RowContent(messages))
+    def reserve_for_pins(self) -> None:
+        """Pins are added last, when it is known which of them the window holds already."""
+        if self.inputs.pins:
+            self.reserved += quotes.pins_cost(self.inputs.pins, self.tokenizer) + self._memory_tags_cost()
 
-    def add_turns(self, why: Reason, turns: list[PastTurn]) -> None:
+    def add_profile(self, room: int) -> None:
+        room = self._room_for_text(quotes.PROFILE, room)
+        if self.inputs.profile and room:
+            quote = self.inputs.profile(room)
+            self._add_section(quotes.PROFILE, quote.text, TraceRow(Reason.PROFILE, 0, ids=quote.ids))
+
+    def add_summary(self, room: int) -> None:
+        summary = self.inputs.summary
+        room = self._room_for_text(quotes.SUMMARY, room)
+        if summary and room:
+            row = TraceRow(Reason.SUMMARY, 0, first=summary.first, last=summary.last)
+            self._add_section(quotes.SUMMARY, summary.within(room), row)
+
+    def add_documents(self, room: int) -> None:
+        for row, content in choose_documents(self.inputs.documents, room, self.tokenizer):
+            self.add_row(row, content)
+            if is_sent(row):
+                self._evidence.append(quoted("retrieved", content.text))
+
+    def add_window(self, window: list[PastTurn], recent: RecentTurns, *, summary_expected: bool) -> None:
+        """Add `window`, the newest turns of `recent`, and note what it leaves out."""
+        turns = window[::-1]
+        if turns and not turns[0].messages:
+            self._add_opening(turns.pop(0))
+        verbatim_from = 0
+        for number, turn in enumerate(turns, 1):
+            self.history += turn.messages
+            if turn.shortened:
+                verbatim_from = number
+        self.add_turns_row(Reason.RECENT_SHORTENED, turns[:verbatim_from])
+        self.add_turns_row(Reason.RECENT, turns[verbatim_from:])
+
+        if len(window) < len(recent.turns):
+            self._note_left_out(Reason.HISTORY_NO_ROOM, window)
+            if summary_expected:
+                self._note_summary_gap(recent.turns[len(window)].stored[-1].position)
+        elif recent.limited:
+            self._note_left_out(Reason.HISTORY_PAST_LIMIT, window)
+
+    def add_recall(self, room: int, window_start: int) -> None:
+        """Add passages from before the position `window_start`, or from other conversations."""
+        tags = quotes.tags_cost("recalled", self.tokenizer)
+        if not self.inputs.recall or room - tags < LEAST_QUOTE_TOKENS:
+            return
+        recalled = self.inputs.recall(room - tags, window_start)
+        self.notes += recalled.notes
+        if not recalled.text:
+            return
+        self._evidence.insert(0, quoted("recalled", recalled.text))
+        for hit in recalled.hits:
+            row = TraceRow(
+                Reason.RECALLED, hit.tokens, first=hit.message.position, score=round(hit.score * 10)
+            )
+            if hit.conversation != self.inputs.conversation:
+                row.conversation = hit.conversation
+            self.add_row(row, RowContent([hit.message], hit.text))
+        layout = recalled.tokens - sum(hit.tokens for hit in recalled.hits)
+        self._add_framing(tags + layout)
+
+    def add_pins(self, window: list[PastTurn]) -> None:
+        """Quote the pinned messages that the window does not hold verbatim."""
+        if not self.inputs.pins:
+            return
+        verbatim = [turn for turn in window if turn.messages and not turn.shortened]
+        sent = {message.position for turn in verbatim for message in turn.stored}
+        pins = [pin for pin in self.inputs.pins if pin.position not in sent]
+        if pins:
+            self._remember(quotes.PINS, quotes.transcript(pins))
+            self._pinned_media = quotes.media_of(pins)
+            row = TraceRow(Reason.PINS, quotes.pins_cost(pins, self.tokenizer), ids=[pin.id for pin in pins])
+            self.add_row(row, RowContent(pins))
+
+    def restore_reasoning(self, window: list[PastTurn]) -> None:
+        """Put earlier reasoning back if all that its model saw before it is being sent again unchanged."""
+        if self._memory or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
+            return
+        current = fingerprint(self.inputs.system, self.inputs.tools)
+        if reasoned := reasoning_in(window):
+            if self.inputs.rewritten or any(message.prefix not in (None, current) for message in reasoned):
+                return
+            restored = with_reasoning(window, self.free, self.tokenizer)
+            if not restored:
+                return
+            self.history = [message for turn in reversed(restored) for message in turn.messages]
+            extra = tokens_of(restored) - tokens_of(window)
+            window_row = next(row for row, _ in self.rows if row.reason == Reason.RECENT)
+            window_row.tokens += extra
+            self.tokens += extra
+        if not self._evidence:  # the next turn can send this context again as it is
+            self._fingerprint = current
+
+    def finish(self, unabridged: int) -> ContextPrefix:
+        """Lay the parts out. `unabridged` is what the context would take with nothing left out."""
+        messages = [*self.history, *self.inputs.running[:1]]
+        if self._evidence:
+            messages[-1] = with_text_before("\n\n".join(self._evidence) + "\n\n", messages[-1])
+        if self._pinned_media:
+            messages[0] = with_content(messages[0], self._pinned_media + messages[0].parts)
+        if self._memory:
+            sections = [self._memory[heading] for heading in quotes.HEADINGS if heading in self._memory]
+            messages[0] = with_text_before(quoted("remembered", "\n".join(sections)) + "\n\n", messages[0])
+
+        rows = [*self.rows, (TraceRow(Reason.FRAMING, self.framing_tokens), _NO_CONTENT)]
+        rows.sort(key=lambda pair: _ROW_ORDER[pair[0].reason])
+        return ContextPrefix(
+            system=self.inputs.system,
+            tools=self.inputs.tools,
+            messages=messages,
+            tokens=self.tokens,
+            stored_trace=StoredTrace(self.budget, unabridged, [row for row, _ in rows], self.notes),
+            row_contents=[content for _, content in rows],
+            fingerprint=self._fingerprint,
+        )
+
+    # The accounts: every token that is sent is in a row of the trace, or is framing.
+
+    def add_row(self, row: TraceRow, content: RowContent = _NO_CONTENT) -> None:
+        """Note a decision in the trace, and pay for it if it is sent."""
+        self.rows.append((row, content))
+        if is_sent(row):
+            self.tokens += row.tokens
+
+    def add_turns_row(self, reason: Reason, turns: list[PastTurn]) -> None:
+        """One row for a run of turns, which are given oldest first."""
         if turns:
-            stored, tokens = list[Message](), 0
+            messages: list[Message] = []
             for turn in turns:
-                stored += turn.stored
-                tokens += turn.tokens
-            self.add_span(why, tokens, stored)
+                messages += turn.stored
+            self._add_messages_row(reason, tokens_of(turns), messages)
 
-    def add_marks(self, mark: Mark) -> None:
-        self.framing += (tokens := quotes.marks_cost(mark, self.tokenizer))
+    def _add_messages_row(self, reason: Reason, tokens: int, messages: Sequence[Message]) -> None:
+        row = TraceRow(
+            reason, tokens, first=messages[0].position, last=messages[-1].position, count=len(messages)
+        )
+        self.add_row(row, RowContent(messages))
+
+    def _add_framing(self, tokens: int) -> None:
+        self.framing_tokens += tokens
         self.tokens += tokens
 
-    def remember(self, heading: str, text: str) -> None:
-        if not self.memory:
-            self.add_marks("remembered")
-        self.memory[heading] = quotes.section(heading, text)
+    def _note_left_out(self, reason: Reason, window: list[PastTurn]) -> None:
+        count = self.inputs.history_messages - sum([len(turn.stored) for turn in window])
+        tokens = self.inputs.history_tokens - sum([turn.stored_tokens for turn in window])
+        self.add_row(TraceRow(reason, max(0, tokens), count=count))
 
-    def frame(self, unabridged: int) -> ContextPrefix:
-        messages = [*self.history, *self.inputs.running[:1]]
-        if self.evidence:
-            messages[-1] = with_text_before("\n\n".join(self.evidence) + "\n\n", messages[-1])
-        if self.media:
-            messages[0] = with_content(messages[0], self.media + messages[0].parts)
-        if self.memory:
-            headings = (quotes.PROFILE, quotes.PINS, quotes.SUMMARY, quotes.OPENING)
-            sections = "\n".join(self.memory[heading] for heading in headings if heading in self.memory)
-            messages[0] = with_text_before(quoted("remembered", sections) + "\n\n", messages[0])
-        rows = sorted(
-            [*self.rows, (TraceRow(Reason.FRAMING, self.framing), _NO_SOURCE)],
-            key=lambda row: _ORDER[row[0].reason],
-        )
-        sheet = StoredTrace(self.budget, unabridged, [piece for piece, _ in rows], self.notes)
-        sources = [source for _, source in rows]
-        inputs = self.inputs
-        return ContextPrefix(
-            inputs.system, inputs.tools, messages, self.tokens, sheet, sources, self.fingerprint
-        )
+    def _note_summary_gap(self, newest_left_out: int) -> None:
+        """Note the messages, if any, that have left the window and are not in the summary."""
+        summary = self.inputs.summary
+        covered = summary.last if summary and quotes.SUMMARY in self._memory else 0
+        if newest_left_out > covered:
+            self.notes.append((covered + 1, newest_left_out))
+
+    # Memory: sections under headings, all inside one pair of tags.
+
+    def _add_opening(self, opening: PastTurn) -> None:
+        """A context must start with the user, so what came before the first question is quoted."""
+        self._remember(quotes.OPENING, quotes.transcript(opening.stored))
+        self._add_messages_row(Reason.OPENING, opening.tokens - self._memory_tags_cost(), opening.stored)
+
+    def _add_section(self, heading: str, text: str, row: TraceRow) -> None:
+        """Remember `text`, if there is any, and put its cost in `row`."""
+        if text:
+            self._remember(heading, text)
+            row.tokens = quotes.section_cost(heading, text, self.tokenizer)
+            self.add_row(row, RowContent(text=text))
+
+    def _remember(self, heading: str, text: str) -> None:
+        if not self._memory:
+            self._add_framing(self._memory_tags_cost())
+        self._memory[heading] = quotes.section(heading, text)
+
+    def _room_for_text(self, heading: str, room: int) -> int:
+        """What a section's heading and tags leave of `room`, or 0 if that is too little to use."""
+        room -= quotes.section_cost(heading, "", self.tokenizer) + JOIN_TOKENS
+        if not self._memory:
+            room -= self._memory_tags_cost()
+        return room if room >= LEAST_QUOTE_TOKENS else 0
+
+    def _memory_tags_cost(self) -> int:
+        return quotes.tags_cost("remembered", self.tokenizer)

@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 
 from msgspec import Struct
 
-from galpi.context.shortening import is_result, possible_saving, shortened
+from galpi.context.shortening import is_result, possible_saving, shorten
 from galpi.context.trace import Reason, RowContent, StoredTrace, Trace, TraceRow, explain
 from galpi.context.turns import sending_cost
 from galpi.errors import BudgetError, InputError
@@ -30,31 +30,26 @@ class ContextPrefix(Struct):
     messages: list[Message]
     tokens: int
     stored_trace: StoredTrace
-    sources: list[RowContent]
-    fingerprint: int  # for reasoning that is produced after it
+    row_contents: list[RowContent]  # one for each row of the trace
+    fingerprint: int  # stored with any reasoning that the model produces after it
 
     def completed(self, calls: Sequence[Message], tokenizer: Tokenizer) -> "Context":
         """The context with the running calls and results, the results shortened if need be."""
+        trace = self.stored_trace
         if not calls:
-            return Context(self, [], self.tokens, self.stored_trace, self.sources)
+            return Context(self, [], self.tokens, trace, self.row_contents)
+
         needed = sending_cost(calls, tokenizer)
-        excess = self.tokens + needed - self.stored_trace.budget
-        sent = shortened(calls, excess, tokenizer, is_result) if excess > 0 else calls
+        excess = self.tokens + needed - trace.budget
+        sent = shorten(calls, excess, tokenizer, is_result) if excess > 0 else calls
         if sent is None:
-            least = self.tokens + needed - possible_saving(calls, tokenizer, is_result)
-            raise BudgetError(least, self.stored_trace.budget, "this turn's tool calls and all before them")
-        piece = TraceRow(
-            Reason.CALLS_SHORTENED if excess > 0 else Reason.CALLS,
-            sending_cost(sent, tokenizer),
-            count=len(calls),
-        )
-        sheet = StoredTrace(
-            self.stored_trace.budget,
-            self.stored_trace.unabridged + needed,
-            [*self.stored_trace.rows, piece],
-            self.stored_trace.notes,
-        )
-        return Context(self, sent, self.tokens + piece.tokens, sheet, [*self.sources, RowContent(calls)])
+            minimum = self.tokens + needed - possible_saving(calls, tokenizer, is_result)
+            raise BudgetError(minimum, trace.budget, "this turn's tool calls and all before them")
+
+        reason = Reason.CALLS_SHORTENED if excess > 0 else Reason.CALLS
+        row = TraceRow(reason, sending_cost(sent, tokenizer), count=len(calls))
+        trace = StoredTrace(trace.budget, trace.unabridged + needed, [*trace.rows, row], trace.notes)
+        return Context(self, sent, self.tokens + row.tokens, trace, [*self.row_contents, RowContent(calls)])
 
 
 class Context:
@@ -62,29 +57,32 @@ class Context:
 
     def __init__(
         self,
-        frame: ContextPrefix,
+        prefix: ContextPrefix,
         calls: Sequence[Message],
         tokens: int,
-        sheet: StoredTrace,
-        sources: list[RowContent],
+        stored_trace: StoredTrace,
+        row_contents: list[RowContent],
     ) -> None:
         self.tokens = tokens
-        self.stored_trace = sheet
-        self.explain: Callable[[], Trace] = lambda: explain(sheet, sources)
-        self._frame, self._dialogue = frame, [*frame.messages, *calls]
+        self.stored_trace = stored_trace
+        self.explain: Callable[[], Trace] = lambda: explain(
+            stored_trace, row_contents
+        )  # `fit` may replace it
+        self._prefix = prefix
+        self._dialogue = [*prefix.messages, *calls]
         self._messages: list[Json] | None = None
 
     @property
     def messages(self) -> list[Any]:
         """Plain OpenAI Chat dicts."""
         if self._messages is None:
-            self._messages = chat.write_messages(self._frame.system, self._dialogue)
+            self._messages = chat.write_messages(self._prefix.system, self._dialogue)
         return self._messages
 
     @property
     def unwritten(self) -> list[Message]:
         """For a format of your own: the messages, neither merged nor repaired. Do not change them."""
-        system = [Message("system", self._frame.system)] if self._frame.system else []
+        system = [Message("system", self._prefix.system)] if self._prefix.system else []
         return [*system, *self._dialogue]
 
     @cached_property
@@ -102,10 +100,10 @@ class Context:
         "langchain" gives a list of LangChain messages.
         """
         if format == "langchain":
-            return langchain.write(self._frame.system, self._dialogue)
+            return langchain.write(self._prefix.system, self._dialogue)
         if format not in WRITERS:
             raise InputError(f"There is no format {format!r}. Choose from {', '.join(WRITERS)}, langchain.")
-        return WRITERS[format](self._frame.system, self._dialogue, self._frame.tools)
+        return WRITERS[format](self._prefix.system, self._dialogue, self._prefix.tools)
 
     def __repr__(self) -> str:
         return f"<Context: {self.tokens} of {self.stored_trace.budget} tokens>"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from galpi.context.shortening import JOINT, shortened_text
+from galpi.context.shortening import JOIN_TOKENS, shorten_text
 from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.errors import InputError
 from galpi.messages.limits import checked_list, clean_text
@@ -13,11 +13,14 @@ from galpi.messages.tokenizer import Tokenizer
 
 LEAST_USEFUL_TOKENS = 50
 _TEXT_FIELDS = ("text", "content", "page_content")
+_TITLE_FIELDS = ("title", "source")
 
 
 class Document(Struct, frozen=True):
+    """A retrieved text, escaped and counted."""
+
     text: str
-    tokens: int  # with its marks
+    tokens: int  # with its tags
 
 
 def read_documents(documents: Iterable[object] | None, tokenizer: Tokenizer) -> list[Document]:
@@ -26,41 +29,43 @@ def read_documents(documents: Iterable[object] | None, tokenizer: Tokenizer) -> 
     return [_document(text, tokenizer) for text in map(_text_of, listed) if text.strip()]
 
 
-def chosen_documents(
+def choose_documents(
     documents: Sequence[Document], room: int, tokenizer: Tokenizer
 ) -> list[tuple[TraceRow, RowContent]]:
-    """Best first, each whole if it fits. Only the best is shortened rather than left out."""
-    chosen: list[tuple[TraceRow, RowContent]] = []
+    """A row for each, best first. Each is sent whole if it fits; only the best is ever shortened."""
+    rows = []
     for number, document in enumerate(documents, 1):
-        why = Reason.DOCUMENT
+        reason = Reason.DOCUMENT
         if number == 1 and document.tokens > room >= LEAST_USEFUL_TOKENS:
-            marks = _document("", tokenizer).tokens + JOINT
-            document, why = (
-                _document(shortened_text(document.text, room - marks, tokenizer), tokenizer),
-                Reason.DOCUMENT_SHORTENED,
-            )
+            reason = Reason.DOCUMENT_SHORTENED
+            tags = _document("", tokenizer).tokens + JOIN_TOKENS
+            document = _document(shorten_text(document.text, room - tags, tokenizer), tokenizer)
         if document.tokens > room:
-            why = Reason.DOCUMENT_NO_ROOM
+            reason = Reason.DOCUMENT_NO_ROOM
         else:
             room -= document.tokens
-        chosen.append((TraceRow(why, document.tokens, number), RowContent(text=document.text)))
-    return chosen
+        rows.append((TraceRow(reason, document.tokens, first=number), RowContent(text=document.text)))
+    return rows
 
 
 def _document(text: str, tokenizer: Tokenizer) -> Document:
-    return Document(escape_tags(text), tokenizer.count(quoted("retrieved", text) + "\n\n") + JOINT)
+    return Document(escape_tags(text), tokenizer.count(quoted("retrieved", text) + "\n\n") + JOIN_TOKENS)
 
 
 def _text_of(document: object) -> str:
     if isinstance(document, str):
         return clean_text(document)
-
-    def field(*names: str) -> str | None:
-        values = (
-            document.get(n) if isinstance(document, Mapping) else getattr(document, n, None) for n in names
-        )
-        return next((value for value in values if isinstance(value, str)), None)
-
-    if (text := field(*_TEXT_FIELDS)) is None:
+    text = _first_string(document, _TEXT_FIELDS)
+    if text is None:
         raise InputError(f"A document must be a string, or have one of the fields {', '.join(_TEXT_FIELDS)}.")
-    return clean_text(f"{title}\n{text}" if (title := field("title", "source")) else text)
+    title = _first_string(document, _TITLE_FIELDS)
+    return clean_text(f"{title}\n{text}" if title else text)
+
+
+def _first_string(document: object, fields: Sequence[str]) -> str | None:
+    """The value of the first of these keys or attributes that holds a string."""
+    for field in fields:
+        value = document.get(field) if isinstance(document, Mapping) else getattr(document, field, None)
+        if isinstance(value, str):
+            return value
+    return None

@@ -18,12 +18,16 @@ class Quote(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
+    """A conversation's summary, which can be cut to any size."""
+
     first: int  # the positions that it covers
     last: int
     within: Callable[[int], str]  # its text, in at most so many tokens
 
 
 class ContextInputs(Struct, kw_only=True):
+    """All that a context may hold. What is costly to make is a callable, which is told the room it has."""
+
     conversation: str = ""
     system: str = ""
     tools: Sequence[Json] = ()
@@ -31,13 +35,13 @@ class ContextInputs(Struct, kw_only=True):
     running: Sequence[Message] = ()  # the question, at the position it has or will have, then its calls
 
     turns: Iterable[PastTurn] = ()  # newest first, and read only as far as needed
-    history_messages: int = 0
+    history_messages: int = 0  # in all of `turns`
     history_tokens: int = 0
     rewritten: bool = False  # whether any of it was ever edited or deleted
     pins: Sequence[Message] = ()
 
-    profile: Callable[[int], Quote] | None = None
+    profile: Callable[[int], Quote] | None = None  # takes the room
     summary: Summary | None = None
     recall: Callable[[int, int], Recalled] | None = None  # takes the room and the window's first position
     recall_crosses: bool = False  # whether recall reaches other conversations
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # for the trace

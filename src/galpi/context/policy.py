@@ -10,7 +10,7 @@ from galpi.messages.limits import checked_count
 from galpi.messages.tokenizer import TokenizerChoice
 
 
-class Settings(TypedDict, total=False):
+class PolicySettings(TypedDict, total=False):
     """What every preset takes. `Policy` explains the fields."""
 
     budget: int
@@ -71,12 +71,12 @@ class Policy(Struct, frozen=True, kw_only=True):
             raise InputError("A policy's shares must be at least 0 and add up to at most 1.")
 
     @classmethod
-    def auto(cls, **settings: Unpack[Settings]) -> Self:
+    def auto(cls, **settings: Unpack[PolicySettings]) -> Self:
         """Profile, summary, recent turns and recall."""
         return cls(**settings)
 
     @classmethod
-    def buffer(cls, **settings: Unpack[Settings]) -> Self:
+    def buffer(cls, **settings: Unpack[PolicySettings]) -> Self:
         """The whole conversation, or `BudgetError`."""
         return cls._only(whole=True, **settings)
 
@@ -87,7 +87,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         messages: int | None = None,
         turns: int | None = None,
         tokens: int | None = None,
-        **settings: Unpack[Settings],
+        **settings: Unpack[PolicySettings],
     ) -> Self:
         """The latest whole turns within the budget and within each limit given."""
         if tokens is not None:
@@ -101,10 +101,11 @@ class Policy(Struct, frozen=True, kw_only=True):
         messages: int | None = None,
         turns: int | None = None,
         tokens: int | None = None,
-        **settings: Unpack[Settings],
+        **settings: Unpack[PolicySettings],
     ) -> Self:
         """All but the last turn is summarised whenever more than this has gathered; by default 5 turns."""
-        turns = 5 if messages is turns is tokens is None else turns
+        if messages is None and turns is None and tokens is None:
+            turns = 5
         return cls._only(
             turns=1,
             summary_share=0.3,
@@ -121,7 +122,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         messages: int | None = None,
         turns: int | None = None,
         tokens: int | None = None,
-        **settings: Unpack[Settings],
+        **settings: Unpack[PolicySettings],
     ) -> Self:
         """A window within the budget and within each limit given, and a summary of all before it."""
         if tokens is not None:
@@ -131,7 +132,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         )
 
     @classmethod
-    def tiered(cls, *, turns: int = 3, summary_turns: int = 7, **settings: Unpack[Settings]) -> Self:
+    def tiered(cls, *, turns: int = 3, summary_turns: int = 7, **settings: Unpack[PolicySettings]) -> Self:
         """The last turns verbatim, those before them summarised, and older ones left out."""
         checked_count(summary_turns, "summary_turns", 1)
         return cls._only(turns=turns, summary_turns=summary_turns, summary_share=0.2, **settings)

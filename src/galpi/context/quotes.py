@@ -1,11 +1,11 @@
-"""The wording of quoted memory, and what its marks cost."""
+"""The wording of quoted memory, and what its tags cost."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
 
-from galpi.context.shortening import JOINT
+from galpi.context.shortening import JOIN_TOKENS
 from galpi.messages.cost import cost, with_content
 from galpi.messages.message import File, Image, Message, Part, Text, content_of
 from galpi.messages.quoting import Mark, escape_tags, quoted
@@ -16,11 +16,13 @@ PROFILE = "About the user:"
 PINS = "Pinned messages:"
 SUMMARY = "Summary of earlier turns:"
 OPENING = "The conversation opened with:"
+HEADINGS = (PROFILE, PINS, SUMMARY, OPENING)  # in the order sent
 
 
 @lru_cache(maxsize=64)
-def marks_cost(mark: Mark, tokenizer: Tokenizer) -> int:
-    return tokenizer.count(quoted(mark, "") + "\n\n") + 2 * JOINT
+def tags_cost(mark: Mark, tokenizer: Tokenizer) -> int:
+    """The cost of one pair of tags, such as <recalled>, with nothing between them."""
+    return tokenizer.count(quoted(mark, "") + "\n\n") + 2 * JOIN_TOKENS
 
 
 def section(heading: str, text: str) -> str:
@@ -28,18 +30,20 @@ def section(heading: str, text: str) -> str:
 
 
 def section_cost(heading: str, text: str, tokenizer: Tokenizer) -> int:
-    return tokenizer.recount(section(heading, text)) + JOINT
+    return tokenizer.recount(section(heading, text)) + JOIN_TOKENS
 
 
 def with_tags_escaped(message: Message) -> Message:
-    """A past message with nothing in it that passes for a mark."""
-    if escape_tags(text := message.text) == text:
+    """A past message with nothing in it that passes for one of galpi's tags."""
+    text = message.text
+    if escape_tags(text) == text:
         return message
     parts = [replace(p, text=escape_tags(p.text)) if isinstance(p, Text) else p for p in message.parts]
     return with_content(message, content_of(parts))
 
 
-def spoken(messages: Sequence[Message]) -> str:
+def transcript(messages: Sequence[Message]) -> str:
+    """The messages as lines of "speaker: text" each."""
     return "\n".join(f"{message.name or message.role}: {as_text(message)}" for message in messages)
 
 
@@ -48,10 +52,13 @@ def media_of(messages: Sequence[Message]) -> tuple[Part, ...]:
 
 
 def pins_cost(pins: Sequence[Message], tokenizer: Tokenizer) -> int:
-    media = cost(Message("user", parts), tokenizer) if (parts := media_of(pins)) else 0
-    return section_cost(PINS, spoken(pins), tokenizer) + media
+    """The cost of the pins' section, with the images and files that go with it."""
+    tokens = section_cost(PINS, transcript(pins), tokenizer)
+    if media := media_of(pins):
+        tokens += cost(Message("user", media), tokenizer)
+    return tokens
 
 
 def opening_cost(messages: Sequence[Message], tokenizer: Tokenizer) -> int:
-    """A context must open with the user, so what came before the first question is quoted."""
-    return marks_cost("remembered", tokenizer) + section_cost(OPENING, spoken(messages), tokenizer)
+    """The cost of quoting what came before the first question, tags included."""
+    return tags_cost("remembered", tokenizer) + section_cost(OPENING, transcript(messages), tokenizer)

@@ -13,20 +13,24 @@ UNREPEATABLE = 0  # the fingerprint of a context that no later turn sends again 
 
 
 def fingerprint(system: str, tools: Sequence[Json]) -> int:
+    """A checksum of what a model sees before the messages. It is never `UNREPEATABLE`."""
     return zlib.crc32(msgspec.json.encode([system, tools])) or 1
 
 
 def has_reasoning(message: Message) -> bool:
-    return not isinstance(message.content, str) and any(map(_is_bound, message.content))
+    return not isinstance(message.content, str) and any(map(_is_reasoning, message.content))
 
 
 def without_reasoning(message: Message) -> Message:
     if not has_reasoning(message):
         return message
-    return with_content(message, content_of([part for part in message.parts if not _is_bound(part)]))
+    return with_content(message, content_of([part for part in message.parts if not _is_reasoning(part)]))
 
 
-def _is_bound(part: Part) -> bool:
+def _is_reasoning(part: Part) -> bool:
+    """Whether it is a provider's reasoning that is valid only after the same context."""
     if not isinstance(part, Block):
         return False
-    return part.data.get("type") in THINKING_TYPES or (part.format == "chat" and "type" not in part.data)
+    if part.data.get("type") in THINKING_TYPES:
+        return True
+    return part.format == "chat" and "type" not in part.data

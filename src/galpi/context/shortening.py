@@ -8,10 +8,10 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 
 CUT_MARK = "[… truncated]"
-JOINT = 2  # two texts joined can take more tokens than the two apart
+JOIN_TOKENS = 2  # two texts joined can take more tokens than the two apart
 STUB_FROM_TOKENS = 150
 
-Cuttable = Callable[[Message], bool]
+Cuttable = Callable[[Message], bool]  # which messages may be shortened: `is_result` or `is_text`
 
 
 def is_result(message: Message) -> bool:
@@ -19,19 +19,22 @@ def is_result(message: Message) -> bool:
 
 
 def is_text(message: Message) -> bool:
+    """Whether it is a tool result, or holds nothing but text."""
     return message.role == "tool" or all(isinstance(part, Text) for part in message.parts)
 
 
-def shortened_text(text: str, tokens: int, tokenizer: Tokenizer, *, keep_end: bool = False) -> str:
-    kept = tokenizer.clip(text, tokens - tokenizer.count(f" {CUT_MARK} ") - JOINT, keep_end=keep_end)
+def shorten_text(text: str, tokens: int, tokenizer: Tokenizer, *, keep_end: bool = False) -> str:
+    """Its start, or its end, in at most `tokens` with the mark."""
+    kept = tokenizer.clip(text, tokens - tokenizer.count(f" {CUT_MARK} ") - JOIN_TOKENS, keep_end=keep_end)
     return (f"{CUT_MARK} {kept}" if keep_end else f"{kept} {CUT_MARK}").strip()
 
 
 def possible_saving(messages: Sequence[Message], tokenizer: Tokenizer, cuttable: Cuttable) -> int:
-    return sum(_spare(message, tokenizer) for message in messages if cuttable(message))
+    """The most tokens that `shorten` could take from these messages."""
+    return sum(_spare_tokens(message, tokenizer) for message in messages if cuttable(message))
 
 
-def shortened(
+def shorten(
     messages: Sequence[Message],
     excess: int,
     tokenizer: Tokenizer,
@@ -40,28 +43,34 @@ def shortened(
     keep_end: bool = False,
 ) -> list[Message] | None:
     """The messages, `excess` tokens lighter, the longest cut first. None if that cannot be done."""
-    spares = [_spare(message, tokenizer) if cuttable(message) else 0 for message in messages]
-    allowance = sum(spares) - excess
+    spares = [_spare_tokens(message, tokenizer) if cuttable(message) else 0 for message in messages]
+    allowance = sum(spares) - excess  # the spare tokens that may stay
     if allowance < 0:
         return None
     result = list(messages)
-    for rank, index in enumerate(sorted(range(len(spares)), key=spares.__getitem__)):
-        share = min(spares[index], allowance // (len(spares) - rank))
+    shortest_first = sorted(range(len(spares)), key=lambda index: spares[index])
+    for done, index in enumerate(shortest_first):
+        # Each gets an equal share of what is left, so what a short one does not need goes to the longer.
+        share = min(spares[index], allowance // (len(spares) - done))
         allowance -= share
         if share < spares[index]:
             tokens = share + tokenizer.count(CUT_MARK)
-            text = shortened_text(as_text(result[index]), tokens, tokenizer, keep_end=keep_end)
+            text = shorten_text(as_text(result[index]), tokens, tokenizer, keep_end=keep_end)
             result[index] = counted(with_content(result[index], text), tokenizer)
     return result
 
 
 def stubbed(message: Message, tokenizer: Tokenizer) -> Message:
     """A large tool result as one dated line; any other message as it is."""
-    if message.role != "tool" or (tokens := cost(message, tokenizer)) < STUB_FROM_TOKENS:
+    if message.role != "tool":
+        return message
+    tokens = cost(message, tokenizer)
+    if tokens < STUB_FROM_TOKENS:
         return message
     dated = f" from {message.at:%Y-%m-%d}" if message.at else ""
     return counted(with_content(message, f"[Old result{dated} omitted: {tokens} tokens.]"), tokenizer)
 
 
-def _spare(message: Message, tokenizer: Tokenizer) -> int:
+def _spare_tokens(message: Message, tokenizer: Tokenizer) -> int:
+    """What would be saved if only the mark were left of it."""
     return max(0, cost(message, tokenizer) - cost(with_content(message, CUT_MARK), tokenizer))

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
-from galpi.context.assembly import assemble
+from galpi.context.builder import build_prefix
 from galpi.context.context import ContextPrefix
 from galpi.context.inputs import ContextInputs
 from galpi.context.turns import KnownTurns
@@ -95,7 +95,7 @@ def compose(
         inputs.profile = engine.facts.profile(session, conversation, question.text, crosses)
     if policy.summary_share and (summary := engine.summaries.for_context(session, conversation)):
         inputs.summary = None if any(summary.first <= n <= summary.last for n in skipped) else summary
-    return assemble(inputs, policy, options.budget, options.tokenizer), calls
+    return build_prefix(inputs, policy, options.budget, options.tokenizer), calls
 
 
 def _system_and_pins(
