@@ -16,7 +16,16 @@ from galpi.memory import Memory
 from galpi.session import audit
 from galpi.session import buckets as stored
 from galpi.session.appending import new_nonce
-from galpi.session.buckets import APPLICATION, COVERS, ITEM, THREAD, Bucket, inside, item_prefix, short
+from galpi.session.buckets import (
+    APPLICATION,
+    COVERS,
+    ITEM,
+    THREAD,
+    Bucket,
+    contents_name,
+    item_prefix,
+    name_digest,
+)
 from galpi.session.changes import ChangeFeed
 from galpi.session.session import CacheSlot, Transaction, UserSession
 from galpi.stores.contract import Scan, Slice, Snapshot
@@ -31,8 +40,8 @@ __all__ = [
     "KeyRange",
     "UserBuckets",
     "item_prefix",
+    "name_digest",
     "open_buckets",
-    "short",
 ]
 
 T = TypeVar("T")
@@ -70,7 +79,7 @@ class UserBuckets:
 
     def documents(self, id: str, *ranges: KeyRange, refresh: bool = False) -> dict[str, bytes]:
         """A bucket's documents, by key. `refresh` refreshes in the same round trip; no plan may use it."""
-        scans = _scans(inside(id), ranges)
+        scans = _scans(contents_name(id), ranges)
         if refresh:
             return _by_key(self._session.refresh(None, None, *scans))
         return _by_key(self._session.read(scans=scans))
@@ -83,7 +92,7 @@ class UserBuckets:
 
     def entries(self, id: str, spans: Sequence[tuple[int, int]]) -> dict[int, bytes]:
         """A bucket's log entries, by position. A span includes both its ends."""
-        snapshot = self._session.read([Slice(inside(id), first, last) for first, last in spans])
+        snapshot = self._session.read([Slice(contents_name(id), first, last) for first, last in spans])
         return {position: entry for entries in snapshot.entries for position, entry in entries}
 
     def update(self, plan: Callable[["BucketTransaction"], T], *, from_cache: bool = False) -> T:
@@ -122,15 +131,15 @@ class BucketTransaction:
 
     def put_document(self, id: str, key: str, value: bytes | None) -> None:
         """None deletes."""
-        self._transaction.documents[inside(id), key] = value
+        self._transaction.documents[contents_name(id), key] = value
 
     def pending_document(self, id: str, key: str) -> bytes | None:
         """What this transaction has put under the key."""
-        return self._transaction.documents.get((inside(id), key))
+        return self._transaction.documents.get((contents_name(id), key))
 
     def put_entry(self, id: str, position: int, value: bytes | None) -> None:
         """None deletes. After deleting, call `restamp`."""
-        self._transaction.entries[inside(id), position] = value
+        self._transaction.entries[contents_name(id), position] = value
 
     def put_cover(self, id: str, value: bytes) -> None:
         self._transaction.documents[COVERS, id] = value
@@ -141,7 +150,9 @@ class BucketTransaction:
 
     def copy(self, source: str, target: str) -> None:
         """Copy a bucket's log and documents."""
-        snapshot = self._transaction.session.read([Slice(inside(source))], [Scan(inside(source))])
+        snapshot = self._transaction.session.read(
+            [Slice(contents_name(source))], [Scan(contents_name(source))]
+        )
         for position, entry in snapshot.entries[0]:
             self.put_entry(target, position, entry)
         for key, value in _by_key(snapshot).items():

@@ -39,24 +39,24 @@ class Bucket(Record):
     ttl: float | None = None  # seconds; the store's retention applies too
 
 
-def inside(id: str) -> str:
+def contents_name(id: str) -> str:
     """The name of a bucket's log, and of its space."""
     return "locker/" + id
 
 
-def short(name: str) -> str:
+def name_digest(name: str) -> str:
     """A digest of a name of any length, for use as part of a key, which is not encrypted."""
     return blake2b(name.encode(errors="surrogatepass"), digest_size=10).hexdigest() if name else ""
 
 
 def item_prefix(namespace: Sequence[str]) -> str:
     """How the ids of the items in or under a namespace begin."""
-    return ITEM + "".join(short(label) + "." for label in namespace)
+    return ITEM + "".join(name_digest(label) + "." for label in namespace)
 
 
 def items_naming(session: UserSession, user: str) -> list[str]:
     """The items that have the user's id as a label of their namespace."""
-    label = short(user) + "."
+    label = name_digest(user) + "."
     return sorted(id for id in session.table(Bucket) if id.startswith(ITEM) and label in id)
 
 
@@ -65,7 +65,7 @@ def conversation_of(id: str) -> str:
     return id.removeprefix(THREAD) if id.startswith(THREAD) else ""
 
 
-def written(transaction: Transaction, id: str) -> Bucket:
+def written_record(transaction: Transaction, id: str) -> Bucket:
     """The record of a bucket that is being written to, and so exists from now on."""
     bucket = transaction.edit(Bucket, id)
     bucket.written = datetime.now(UTC)
@@ -77,8 +77,8 @@ def drop(transaction: Transaction, id: str) -> None:
     """Remove a bucket with all its contents."""
     if transaction.get(Bucket, id):
         transaction.remove(Bucket, id)
-        transaction.drop_logs.append(inside(id))
-        transaction.drop_spaces.append(inside(id))
+        transaction.drop_logs.append(contents_name(id))
+        transaction.drop_spaces.append(contents_name(id))
         transaction.documents[COVERS, id] = None
         transaction.purge = True
 
@@ -111,7 +111,7 @@ def exported_threads(session: UserSession) -> list[Json]:
     threads = []
     for id, bucket in sorted(session.table(Bucket).items()):
         if id.startswith(THREAD):
-            snapshot = session.read([Slice(inside(id))], [Scan(inside(id))])
+            snapshot = session.read([Slice(contents_name(id))], [Scan(contents_name(id))])
             threads.append(
                 {
                     "id": id.removeprefix(THREAD),

@@ -16,7 +16,7 @@ from msgspec import Struct
 from galpi.errors import StoreError
 from galpi.messages.message import Message
 from galpi.messages.transcript import visible_texts
-from galpi.session.buckets import short
+from galpi.session.buckets import name_digest
 from galpi.session.record_cache import decoded
 from galpi.session.records import ConversationRecord, messages_log
 from galpi.session.rows import message_in
@@ -64,7 +64,7 @@ def lines_of(masked: Iterable[Message]) -> list[Line]:
 def note(transaction: Transaction, conversation: str) -> None:
     """Call it in the transaction that erases the conversation."""
     if new := _about_to_go(transaction.session, [conversation]).get(conversation):
-        key = short(conversation)
+        key = name_digest(conversation)
         earlier = _in_partition(transaction.session, Scan(_SPACE, key, key)).get(key, [])
         transaction.documents[_SPACE, key] = _encoded([*earlier, new])
 
@@ -80,7 +80,7 @@ def note_user(session: UserSession) -> None:
         found, ids = _in_partition(session, Scan(_SPACE)), list(session.table(ConversationRecord))
         for at in range(0, len(ids), _CONVERSATIONS_PER_READ):
             for id, erasure in _about_to_go(session, ids[at : at + _CONVERSATIONS_PER_READ]).items():
-                found.setdefault(short(id), []).append(erasure)
+                found.setdefault(name_digest(id), []).append(erasure)
     earlier = OfUser(store, session.user).by_digest
     found = {key: [*earlier.get(key, ()), *new] for key, new in found.items()} | {"": [Erasure(now)]}
     write_shared(
@@ -90,7 +90,7 @@ def note_user(session: UserSession) -> None:
 
 def of_conversation(session: UserSession, conversation: str) -> list[Erasure]:
     """Oldest first."""
-    key = short(conversation)
+    key = name_digest(conversation)
     earlier = OfUser(session.store, session.user, conversation).of(conversation)
     return [*earlier, *_in_partition(session, Scan(_SPACE, key, key)).get(key, ())]
 
@@ -99,7 +99,7 @@ class OfUser:
     """What erasing a user has left: for all their conversations, or for one."""
 
     def __init__(self, store: Store, user: str, conversation: str = "") -> None:
-        first = (prefix := _prefix(user)) + short(conversation)
+        first = (prefix := _prefix(user)) + name_digest(conversation)
         [documents] = store.read(SHARED, scans=[Scan(_SPACE, first, first + "~")]).documents
         self.by_digest = {
             key.removeprefix(prefix): decoded(value, list[Erasure]) for key, value, _ in documents
@@ -111,7 +111,7 @@ class OfUser:
         return self.by_digest[""][-1].at if "" in self.by_digest else None
 
     def of(self, conversation: str) -> list[Erasure]:
-        return self.by_digest.get(short(conversation), [])
+        return self.by_digest.get(name_digest(conversation), [])
 
 
 def _about_to_go(session: UserSession, conversations: Sequence[str]) -> dict[str, Erasure]:
@@ -155,4 +155,4 @@ def _encoded(erasures: list[Erasure]) -> bytes:
 
 
 def _prefix(user: str) -> str:
-    return short(user) + "/"
+    return name_digest(user) + "/"

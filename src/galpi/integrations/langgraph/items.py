@@ -20,7 +20,7 @@ from galpi.framework_state import (
     KeyRange,
     UserBuckets,
     item_prefix,
-    short,
+    name_digest,
 )
 from galpi.messages.limits import check_size
 from galpi.messages.message import Json
@@ -66,7 +66,7 @@ _decode = msgspec.msgpack.Decoder(StoredItem).decode
 
 def id_of(namespace: Sequence[str], key: str) -> str:
     """The id of an item's bucket."""
-    return f"{_prefix_of(namespace)}/{short(key)}"
+    return f"{_prefix_of(namespace)}/{name_digest(key)}"
 
 
 def get(buckets: UserBuckets, id: str) -> StoredItem | None:

@@ -18,7 +18,7 @@ from galpi.framework_state import (
     BucketTransaction,
     KeyRange,
     UserBuckets,
-    short,
+    name_digest,
 )
 from galpi.integrations.langgraph.values import LogCache, Node, Packer, Typed, Unpacker, pack
 
@@ -58,12 +58,12 @@ decode_writes = msgspec.msgpack.Decoder(StoredWrites).decode
 
 def checkpoint_key(namespace: str, id: str = "") -> str:
     """Without an id, the prefix of the namespace's keys."""
-    return f"{CHECKPOINTS}{short(namespace)}/{id}"
+    return f"{CHECKPOINTS}{name_digest(namespace)}/{id}"
 
 
 def writes_key(namespace: str, checkpoint: str, task: str = "") -> str:
     """Without a task, the prefix of the keys of the checkpoint's writes."""
-    return f"{WRITES}{short(namespace)}/{checkpoint}/{short(task)}"
+    return f"{WRITES}{name_digest(namespace)}/{checkpoint}/{name_digest(task)}"
 
 
 def checkpoint_key_of(writes: str) -> str:
