@@ -136,3 +136,28 @@ def test_a_bare_model_stores_its_turn_though_the_history_changed_meanwhile(chat,
     asyncio.run(chain.ainvoke("Three")) if asynchronous else chain.invoke("Three")
     between = ["Two", "2", "Other", "o"] if meanwhile == "add" else []
     assert [m.text for m in chat.messages()] == ["One", "1", *between, "Three", "3"]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda chain, given: chain.invoke(given),
+        lambda chain, given: list(chain.stream(given)),
+        lambda chain, given: asyncio.run(chain.ainvoke(given)),
+        lambda chain, given: asyncio.run(drained(chain.astream(given))),
+    ],
+)
+def test_a_bare_model_gets_open_calls_before_their_results(chat, run):
+    chat.add(
+        [("user", "Weather?"), {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "w"}}]}]
+    )
+    seen = []
+
+    def model(messages):
+        seen.extend(message.text for message in messages)
+        return "Rain."
+
+    chain = RunnableWithMessageHistory(RunnableLambda(model), lambda: GalpiChatMessageHistory(chat))
+    run(chain, [ToolMessage("rain", tool_call_id="a")])
+    assert seen == ["Weather?", "", "rain"]
+    assert [m.text for m in chat.messages()] == ["Weather?", "", "rain", "Rain."]
