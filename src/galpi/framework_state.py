@@ -127,7 +127,7 @@ class BucketTransaction:
 
     def touch(self, id: str) -> Bucket:
         """Like `edit`, but it creates a missing bucket, and retention counts from now."""
-        return stored.written(self._transaction, id)
+        return stored.written_record(self._transaction, id)
 
     def put_document(self, id: str, key: str, value: bytes | None) -> None:
         """None deletes."""
