@@ -22,10 +22,14 @@ LEAST_MESSAGES = 10  # worth a call that nobody is waiting for
 
 
 class ModelFacts:
+    """Stores the facts that a model picks, as far as the quota of calls allows."""
+
     name = "model facts"
 
     def __init__(self, rules: RuleFacts, model: Model, zone: tzinfo) -> None:
-        self._rules, self._model, self._zone = rules, model, zone
+        self._rules = rules
+        self._model = model
+        self._zone = zone
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
         return any(_is_due(session, conversation, effort) for conversation in conversations)
@@ -36,6 +40,7 @@ class ModelFacts:
                 pass
 
     def _read_batch(self, session: UserSession, conversation: str, effort: Effort) -> bool:
+        """Read one batch, and say whether there may be another."""
         from galpi.facts.extraction import extracted
 
         self._rules.catch_up(session, conversation)
@@ -53,7 +58,9 @@ class ModelFacts:
             if not (cursor and cursor.by_model == first - 1 and sources.unchanged(transaction, first, last)):
                 return False
             transaction.edit(FactCursor, conversation).by_model = last
-            transaction.edit(ModelCallQuota, "").fact_calls += 1 if offered else 0
+            quota = transaction.edit(ModelCallQuota, "")
+            if offered:
+                quota.fact_calls += 1
             for position, facts in found.items():
                 store(transaction, conversation, messages[position], facts, "model", self._zone)
             return True
@@ -76,12 +83,15 @@ def _batch(session: UserSession, conversation: str, first: int) -> tuple[list["C
     """Sentences to offer, and the last position that they account for."""
     from galpi.facts.extraction import candidates
 
-    cursor, muted = session.table(FactCursor)[conversation], session.conversation(conversation).muted
+    cursor = session.table(FactCursor)[conversation]
+    record = session.conversation(conversation)
     offered: list[Candidate] = []
-    tokens, last = 0, min(cursor.by_rules, max(first, session.conversation(conversation).floor) + MOST_READ)
+    tokens = 0
+    last = min(cursor.by_rules, max(first, record.floor) + MOST_READ)
     for message in session.log.stream(conversation, first, last):
-        if message.position not in muted and not cursor.in_scene(message.position):
-            offered += (new := candidates(message))
+        if message.position not in record.muted and not cursor.in_scene(message.position):
+            new = candidates(message)
+            offered += new
             tokens += sum(session.tokenizer.count(candidate.sentence) for candidate in new)
         if tokens >= BATCH_TOKENS:
             return offered, message.position

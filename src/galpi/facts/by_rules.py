@@ -5,8 +5,8 @@ from datetime import tzinfo
 from itertools import islice
 
 from galpi.derived.quota import ModelCallQuota
-from galpi.facts.forgetting import obey
 from galpi.facts.records import FactCursor
+from galpi.facts.removal import obey
 from galpi.facts.rules.cues import may_ask_to_forget
 from galpi.facts.rules.statement import Forget
 from galpi.facts.storing import store
@@ -20,7 +20,7 @@ BATCH = 200  # messages to a commit; the user's turns wait while one is read
 MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them
 
 
-class _Quiet:
+class _ReadAhead:
     """How far past the stored cursors this process has read, and found nothing to store."""
 
     def __init__(self) -> None:
@@ -45,6 +45,8 @@ def forget_request(message: Message) -> Forget | None:
 
 
 class RuleFacts:
+    """Stores the facts that the rules find, and carries out requests to forget."""
+
     name = "facts"
 
     def __init__(self, zone: tzinfo) -> None:
@@ -96,10 +98,13 @@ class RuleFacts:
         """Read a batch. A request to forget ends it, since that needs all before it to be stored."""
         from galpi.facts.reading import read
 
-        session, cursor = transaction.session, transaction.edit(FactCursor, conversation)
+        session = transaction.session
+        cursor = transaction.edit(FactCursor, conversation)
         record = session.conversation(conversation)
         transaction.exclusive()
-        muted, late, quiet = record.muted, [], session.slot(_Quiet).until(conversation, record)
+        muted = record.muted
+        late = []  # the rest of a turn that is being forgotten
+        quiet = session.slot(_ReadAhead).until(conversation, record)
         for message in session.log.pick((conversation, n) for n in cursor.edited if n not in muted).values():
             if message.role == "user":
                 read(transaction, conversation, message, self._zone)
@@ -126,10 +131,8 @@ class RuleFacts:
 
 
 def _is_behind(session: UserSession, conversation: str) -> bool:
-    record, cursor = (
-        session.conversation(conversation),
-        session.table(FactCursor).get(conversation, FactCursor()),
-    )
+    record = session.conversation(conversation)
+    cursor = session.table(FactCursor).get(conversation, FactCursor())
     return record.exists and (cursor.by_rules < record.next - 1 or bool(cursor.edited))
 
 
@@ -137,13 +140,11 @@ def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     """Most turns state nothing, and moving the cursor past each would double the writes."""
     from galpi.facts.reading import is_telling
 
-    record, cursor = (
-        session.conversation(conversation),
-        session.table(FactCursor).get(conversation, FactCursor()),
-    )
+    record = session.conversation(conversation)
+    cursor = session.table(FactCursor).get(conversation, FactCursor())
     if cursor.edited or cursor.forgetting or record.next - cursor.by_rules > MOST_UNREAD:
         return True
-    quiet = session.slot(_Quiet)
+    quiet = session.slot(_ReadAhead)
     read = max(cursor.by_rules, quiet.until(conversation, record))
     for message in session.log.since(conversation, read + 1):
         if message.role == "user" and (forget_request(message) or is_telling(message.text)):

@@ -29,14 +29,15 @@ _ASKED_AS = {
 class ProfileLine:
     """A fact as a line of the profile."""
 
-    def __init__(self, said: FactRecord, tokenizer: Tokenizer) -> None:
-        self.said, self.rank = said, _rank(said)
-        self.line = f"- {escape_tags(' '.join(worded(said).split()))}"
+    def __init__(self, fact: FactRecord, tokenizer: Tokenizer) -> None:
+        self.fact = fact
+        self.rank = _rank(fact)
+        self.line = f"- {escape_tags(' '.join(worded(fact).split()))}"
         self.cost = tokenizer.count(self.line) + 1
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
-        return tuple(word_keys(f"{self.said.text} {_ASKED_AS.get(family_of(self.said), '')}"))
+        return tuple(word_keys(f"{self.fact.text} {_ASKED_AS.get(family_of(self.fact), '')}"))
 
 
 class View:
@@ -46,30 +47,37 @@ class View:
         self.entries = entries
         self._order = {id: n for n, id in enumerate(entries)}
         self._total = sum([entry.cost for entry in entries.values()])
-        self._room, self._usual, self._quote = -1, dict[str, None](), Quote("")
+        self._room = -1  # that `_usual` and `_quote` were made for
+        self._usual: dict[str, None] = {}  # the ids sent when the question calls for no others
+        self._quote = Quote("")
         self._holders: dict[str, list[str]] | None = None
 
     def add(self, id: str, entry: ProfileLine) -> None:
         """A fact that was said after all others."""
-        self.entries[id], self._order[id] = entry, len(self._order)
-        self._total, self._room = self._total + entry.cost, -1
+        self.entries[id] = entry
+        self._order[id] = len(self._order)
+        self._total += entry.cost
+        self._room = -1
         if self._holders is not None:
             for key in entry.keys:
                 self._holders[key].append(id)
 
     def remove(self, id: str) -> None:
         entry = self.entries.pop(id)
-        self._total, self._room = self._total - entry.cost, -1
+        self._total -= entry.cost
+        self._room = -1
         if self._holders is not None:
             for key in entry.keys:
                 self._holders[key].remove(id)
 
     def quote(self, question: str, room: int) -> Quote:
         """The same from turn to turn, for the prefix cache, unless a fact that was left out is relevant."""
-        if (room := min(room, self._total)) != self._room:
+        room = min(room, self._total)
+        if room != self._room:
             newest_first = reversed(self.entries)
             ranked = sorted(newest_first, key=lambda id: self.entries[id].rank)
-            self._room, self._usual = room, self._fitting(ranked, room)
+            self._room = room
+            self._usual = self._fitting(ranked, room)
             self._quote = self._quoted(self._usual)
         relevant = self.relevant(question) if room < self._total else []
         if all(map(self._usual.__contains__, relevant)):
@@ -101,6 +109,7 @@ class View:
         return Quote("\n".join([self.entries[id].line for id in ids]), ids)
 
     def _by_key(self) -> dict[str, list[str]]:
+        """For each word, the ids of the facts that hold it."""
         if self._holders is None:
             self._holders = defaultdict(list)
             for id, entry in self.entries.items():
@@ -109,7 +118,10 @@ class View:
         return self._holders
 
 
-def _rank(said: FactRecord) -> int:
-    if said.slot.startswith(INSTRUCTION):
+def _rank(fact: FactRecord) -> int:
+    """Lower goes first: instructions, core facts, what the user asked to have remembered, the rest."""
+    if fact.slot.startswith(INSTRUCTION):
         return 0
-    return 1 if said.slot.startswith(_CORE) else 2 if said.asked else 3
+    if fact.slot.startswith(_CORE):
+        return 1
+    return 2 if fact.asked else 3

@@ -4,9 +4,9 @@ import secrets
 
 from msgspec.structs import replace
 
-from galpi.facts.forgetting import mute_sources
 from galpi.facts.profile import Profile
 from galpi.facts.records import FactRecord
+from galpi.facts.removal import mute_sources
 from galpi.session.session import Transaction
 
 
@@ -17,16 +17,16 @@ def reword(transaction: Transaction, profile: Profile, id: str, words: FactRecor
     sayings = _sayings(profile, id)
     mute_sources(transaction, list(sayings.values()))
     new_ids = {old: secrets.token_hex(6) for old in sayings}
-    for old, said in sayings.items():
+    for old, fact in sayings.items():
         transaction.remove(FactRecord, old)
-        transaction.put(new_ids[old], replace(said, text=words.text, value=words.value, by=words.by))
+        transaction.put(new_ids[old], replace(fact, text=words.text, value=words.value, by=words.by))
     return new_ids[id]
 
 
 def _sayings(profile: Profile, id: str) -> dict[str, FactRecord]:
     """The statement, and those that it only repeated: each lets its own conversation see the fact."""
-    found = {id: profile.said[id]}
-    for earlier, said in reversed(profile.said.items()):
-        if profile.ended_by.get(earlier) in found and said.value == found[id].value:
-            found[earlier] = said
+    found = {id: profile.records[id]}
+    for earlier, fact in reversed(profile.records.items()):
+        if profile.ended_by.get(earlier) in found and fact.value == found[id].value:
+            found[earlier] = fact
     return found

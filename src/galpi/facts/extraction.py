@@ -47,11 +47,15 @@ _MYSELF = re.compile(
 
 
 class Candidate(NamedTuple):
+    """A sentence to offer the model, and the message that it is in."""
+
     message: Message
     sentence: str
 
 
 class _Pick(Struct):
+    """One line of the model's answer."""
+
     quote: str
     topic: str = "other"
     about: str | None = None
@@ -95,6 +99,7 @@ def _picks(answer: str) -> list[_Pick]:
 
 
 def _statement(pick: _Pick, sentence: str, all_said: str) -> Statement | None:
+    """What a picked sentence states, or None if it does not bear the model's label out."""
     if pick.topic == INSTRUCTION:
         passing = english.PASSING.search(sentence) or korean.PASSING.search(sentence)
         return None if passing else instruction(sentence, replacing=False)

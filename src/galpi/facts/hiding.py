@@ -16,10 +16,12 @@ def unforgotten(newest_first: Iterable[Message], muted: Positions) -> Iterator[M
     gap = 0
     for message in newest_first:
         if message.position in muted:
-            if (gap := gap + 1) > LONGEST_GAP:
+            gap += 1
+            if gap > LONGEST_GAP:
                 return
             answers = [] if message.opens_turn else [*answers, message]
         elif message.role != "system":
             yield from (with_content(m, content_of([_BLANK, *m.tool_calls])) for m in answers)
             yield message
-            answers, gap = [], 0
+            answers = []
+            gap = 0

@@ -29,29 +29,31 @@ class Fact(Struct, frozen=True):
 
 
 class Profile:
+    """A user's facts in the order said, and which of them ended which."""
+
     def __init__(self) -> None:
-        self.said: dict[str, FactRecord] = {}  # in the order said
+        self.records: dict[str, FactRecord] = {}  # in the order said
         self.ended_by: dict[str, str] = {}
         self._held: dict[tuple[str, str], dict[tuple[str, str], str]] = defaultdict(dict)
 
-    def add(self, id: str, said: FactRecord) -> list[str]:
+    def add(self, id: str, record: FactRecord) -> list[str]:
         """Take a statement that is later than all others. Returns the ids of those that it ends."""
-        self.said[id] = said
-        family = self._held[said.speaker, family_of(said)]
-        ended = [family.pop(place) for place in _ended(said, family)]
+        self.records[id] = record
+        family = self._held[record.speaker, family_of(record)]
+        ended = [family.pop(place) for place in _ended(record, family)]
         for old in ended:
             self.ended_by[old] = id
-        if said.effect != "retract":
-            family[said.slot, said.value] = id
+        if record.effect != "retract":
+            family[record.slot, record.value] = id
         return ended
 
     def current(self) -> dict[str, FactRecord]:
-        return {id: s for id, s in self.said.items() if id not in self.ended_by and s.effect != "retract"}
+        return {id: s for id, s in self.records.items() if id not in self.ended_by and s.effect != "retract"}
 
     def with_history(self, ids: Iterable[str]) -> set[str]:
         """These, and all that they ended, however long ago."""
         found = set(ids)
-        for id in reversed(self.said):
+        for id in reversed(self.records):
             if self.ended_by.get(id) in found:
                 found.add(id)
         return found
@@ -62,52 +64,54 @@ class Profile:
             ended[new].append(old)
         return [
             Fact(
-                id,
-                worded(said),
-                said.at,
-                said.conversation or None,
-                said.message or None,
-                key_of(said),
-                said.slot.startswith(INSTRUCTION),
-                said.by,
-                tuple(ended[id]),
-                self.said[self.ended_by[id]].at if id in self.ended_by else None,
+                id=id,
+                text=worded(record),
+                at=record.at,
+                conversation=record.conversation or None,
+                message_id=record.message or None,
+                key=key_of(record),
+                instruction=record.slot.startswith(INSTRUCTION),
+                by=record.by,
+                replaces=tuple(ended[id]),
+                ended_at=self.records[self.ended_by[id]].at if id in self.ended_by else None,
             )
-            for id, said in (self.said if history else self.current()).items()
-            if said.effect != "retract"
+            for id, record in (self.records if history else self.current()).items()
+            if record.effect != "retract"
         ]
 
 
-def worded(said: FactRecord) -> str:
-    return f"{said.speaker}: {said.text}" if said.speaker else said.text
+def worded(record: FactRecord) -> str:
+    """Its text, after its speaker's name if it has one."""
+    return f"{record.speaker}: {record.text}" if record.speaker else record.text
 
 
-def key_of(said: FactRecord) -> str | None:
-    return said.slot.removeprefix(KEYED) if said.slot.startswith(KEYED) else None
+def key_of(record: FactRecord) -> str | None:
+    return record.slot.removeprefix(KEYED) if record.slot.startswith(KEYED) else None
 
 
-def family_of(said: FactRecord) -> str:
+def family_of(record: FactRecord) -> str:
     """A statement can end only those of its own family."""
-    return said.slot.partition(".")[0]
+    return record.slot.partition(".")[0]
 
 
-def when_said(said: FactRecord) -> tuple[datetime, str, int, int]:
-    return said.at, said.conversation, said.position, said.order
+def when_said(record: FactRecord) -> tuple[datetime, str, int, int]:
+    return record.at, record.conversation, record.position, record.order
 
 
 def merged(statements: Iterable[tuple[str, FactRecord]]) -> Profile:
     profile = Profile()
-    for id, said in sorted(statements, key=lambda statement: when_said(statement[1])):
-        profile.add(id, said)
+    for id, record in sorted(statements, key=lambda statement: when_said(statement[1])):
+        profile.add(id, record)
     return profile
 
 
-def _ended(said: FactRecord, family: dict[tuple[str, str], str]) -> list[tuple[str, str]]:
-    if said.effect == "add":
-        return [(said.slot, said.value)] if (said.slot, said.value) in family else []
-    if said.effect == "retract" and said.value:
-        return [place for place in family if _is_denied(place[1], said)]
-    return [place for place in family if place[0] == said.slot]
+def _ended(record: FactRecord, family: dict[tuple[str, str], str]) -> list[tuple[str, str]]:
+    """The (slot, value) pairs of its family that a new statement ends."""
+    if record.effect == "add":
+        return [(record.slot, record.value)] if (record.slot, record.value) in family else []
+    if record.effect == "retract" and record.value:
+        return [place for place in family if _is_denied(place[1], record)]
+    return [place for place in family if place[0] == record.slot]
 
 
 def _is_denied(value: str, denial: FactRecord) -> bool:

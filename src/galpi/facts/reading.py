@@ -27,11 +27,11 @@ def read(transaction: Transaction, conversation: str, message: Message, zone: tz
     def previous() -> str:
         nonlocal quotes
         before = transaction.session.log.stream(conversation, last=message.position - 1, backward=True)
-        said = next((m for m in islice(before, 8) if m.role == "user"), None)
-        if not said or said.position in transaction.session.conversation(conversation).muted:
+        earlier = next((m for m in islice(before, 8) if m.role == "user"), None)
+        if not earlier or earlier.position in transaction.session.conversation(conversation).muted:
             return ""
-        quotes = said.position
-        return said.text
+        quotes = earlier.position
+        return earlier.text
 
     found = statements(message.text, previous)
     store(transaction, conversation, message, found, "rules", zone, quotes)

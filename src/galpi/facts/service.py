@@ -12,9 +12,9 @@ from galpi.errors import ConflictError, ErasedError, InputError, NotFoundError
 from galpi.facts.by_model import ModelFacts
 from galpi.facts.by_rules import RuleFacts, forget_request
 from galpi.facts.correcting import reword
-from galpi.facts.forgetting import forget_facts
 from galpi.facts.profile import KEYED, Fact, key_of, merged, worded
 from galpi.facts.records import FactCursor, FactRecord
+from galpi.facts.removal import forget_facts
 from galpi.facts.rules.statement import plain
 from galpi.facts.views import Views
 from galpi.messages.message import Message
@@ -42,12 +42,14 @@ class FactService:
     def profile(
         self, session: UserSession, conversation: str, question: str, crosses: bool
     ) -> Callable[[int], Quote] | None:
+        """The facts that this conversation may see, as a function of the room for them."""
         if not session.table(FactRecord):
             return None
         view = session.slot(Views).for_conversation(session, conversation, crosses)
         return partial(view.quote, question) if view.entries else None
 
     def find(self, session: UserSession, *, history: bool, about: str | None = None) -> list[Fact]:
+        """The facts that hold; with `history`, ended ones too; with `about`, the few that bear on it."""
         profile = merged(session.table(FactRecord).items())
         facts = {fact.id: fact for fact in profile.facts(history=history)}
         if about is None:
@@ -56,21 +58,22 @@ class FactService:
         return [facts[id] for id in view.relevant(about)]
 
     def texts(self, session: UserSession, ids: Sequence[str]) -> list[str]:
-        """Of those that still exist, for a stored trace."""
-        return [worded(said) for id in ids if (said := session.table(FactRecord).get(id))]
+        """The texts of those that still exist, for a stored trace."""
+        return [worded(record) for id in ids if (record := session.table(FactRecord).get(id))]
 
     def remember(
         self, session: UserSession, text: str, key: str | None, request_id: str | None = None
     ) -> Fact:
+        """Store a fact that the application gives. The same `request_id` stores it only once."""
         id = secrets.token_hex(6) if request_id is None else sha256(request_id.encode()).hexdigest()[:12]
-        said = self._given(text, key)
+        record = self._given(text, key)
 
         def plan(transaction: Transaction) -> None:
             if (earlier := transaction.get(FactRecord, id)) is None:
                 if session.ever_stored(FactRecord, id):  # a removed record keeps its key
                     raise ErasedError(f"The fact of the request {request_id!r} has since been forgotten.")
-                transaction.put(id, said)
-            elif (earlier.text, earlier.slot) != (said.text, said.slot):
+                transaction.put(id, record)
+            elif (earlier.text, earlier.slot) != (record.text, record.slot):
                 raise ConflictError(
                     f"The request_id {request_id!r} was used for another fact. Use a new one."
                 )
@@ -96,9 +99,8 @@ class FactService:
                 raise NotFoundError(f"This user has no fact {id!r}. Their facts() lists the ids.")
             forget_facts(transaction, [id])
 
-        self.rules.run(
-            session, list(session.table(ConversationRecord)), "flush"
-        )  # it may have been said again since
+        # It may have been said again since.
+        self.rules.run(session, list(session.table(ConversationRecord)), "flush")
         session.update(plan)
 
     def on_written(self, session: UserSession, conversation: str, messages: Sequence[Message]) -> None:
@@ -119,17 +121,19 @@ class FactService:
 
     def _given(self, text: str, key: str | None) -> FactRecord:
         """The application's words, checked and masked."""
-        if not 0 < len(text := text.strip()) <= LONGEST_FACT:
+        text = text.strip()
+        if not 0 < len(text) <= LONGEST_FACT:
             raise InputError(f"A fact has 1 to {LONGEST_FACT:,} characters, not {len(text):,}.")
         if self._mask and key:
             key, text = self._mask.keyed(key, text)
         elif self._mask:
             text = self._mask.text(text)
-        said = FactRecord(text, "note", plain(text), asked=True, by="application", at=datetime.now(UTC))
+        record = FactRecord(text, "note", plain(text), asked=True, by="application", at=datetime.now(UTC))
         if key is not None:
-            said.slot, said.effect = KEYED + key, "add" if is_anonymous(key) else "replace"
-            said.text = text if f" {plain(key)} " in f" {said.value} " else f"{key}: {text}"
-        return said
+            record.slot = KEYED + key
+            record.effect = "add" if is_anonymous(key) else "replace"
+            record.text = text if f" {plain(key)} " in f" {record.value} " else f"{key}: {text}"
+        return record
 
 
 def _remove_facts(transaction: Transaction, removal: Removal) -> None:

@@ -21,22 +21,24 @@ def store(
     zone: tzinfo,
     quotes: int = 0,
 ) -> None:
+    """Store each statement that was found in `message` as a fact."""
     at = message.at or NEVER
-    for order, fact in enumerate(found):
+    for order, statement in enumerate(found):
         transaction.exclusive()
-        said = FactRecord(
-            fact.text if fact.slot.startswith(INSTRUCTION) else dated(fact.text, at.astimezone(zone)),
-            fact.slot,
-            fact.value,
-            fact.effect,
-            fact.asked,
-            by,
-            at,
-            conversation,
-            message.position,
-            order,
-            message.id,
-            message.name or "",
-            quotes if fact.asked else 0,
+        is_instruction = statement.slot.startswith(INSTRUCTION)
+        fact = FactRecord(
+            text=statement.text if is_instruction else dated(statement.text, at.astimezone(zone)),
+            slot=statement.slot,
+            value=statement.value,
+            effect=statement.effect,
+            asked=statement.asked,
+            by=by,
+            at=at,
+            conversation=conversation,
+            position=message.position,
+            order=order,
+            message=message.id,
+            speaker=message.name or "",
+            quotes=quotes if statement.asked else 0,
         )
-        transaction.put(secrets.token_hex(6), said)
+        transaction.put(secrets.token_hex(6), fact)

@@ -13,13 +13,14 @@ from galpi.messages.transcript import opening_words
 from galpi.summaries.records import SummaryLine
 from galpi.summaries.summariser import within
 from galpi.text.dates import dated
+from galpi.text.sentences import split_sentences
 from galpi.text.words import word_keys
 
-SHORTEST_LINE, LONGEST_LINE = 8, 220
+SHORTEST_LINE = 8  # in characters
+LONGEST_LINE = 220
 LINES_PER_MESSAGE = 4
 FADE_PER_MESSAGE = 0.9995  # so that a long conversation's summary does not stay at its first days
 _ROLE_WEIGHTS = {"user": 1.0, "assistant": 0.45, "tool": 0.3}
-_SENTENCE_END = re.compile(r"[.!?。！？](?:\s+|(?<=[。！？]))")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _NUMBER = re.compile(r"[0-9][0-9]*(?:[,.:/-][0-9]+)*")
 # Each pattern opens with a character to look for, which makes it several times faster.
@@ -37,9 +38,12 @@ _KOREAN_WEIGHTY = re.compile(
 )
 
 
-class Extractive:
+class ExtractiveSummariser:
+    """A `Summariser` that weighs each sentence and keeps the heaviest that fit."""
+
     def __init__(self, tokenizer: Tokenizer, zone: tzinfo) -> None:
-        self._tokenizer, self._zone = tokenizer, zone
+        self._tokenizer = tokenizer
+        self._zone = zone
 
     def __call__(
         self, previous: Sequence[SummaryLine], messages: Sequence[Message], room: int
@@ -62,27 +66,25 @@ class Extractive:
 
 def _most_telling(message: Message) -> list[tuple[float, str]]:
     """Its best few sentences in their order, each with its weight."""
-    text, share = message.text, _ROLE_WEIGHTS.get(message.role, 0)
-    pieces = _SENTENCE_END.sub(_ended, _CODE.sub("\n", text) if "```" in text else text).split("\n")
+    text = message.text
+    share = _ROLE_WEIGHTS.get(message.role, 0)
+    pieces = split_sentences(_CODE.sub("\n", text) if "```" in text else text)
     sentences = [opening_words(piece, LONGEST_LINE) for piece in pieces if len(piece) >= SHORTEST_LINE]
     weighed = [(round(_weight(sentence) * share, 3), sentence) for sentence in sentences if sentence]
-    if len(weighed) <= (most := LINES_PER_MESSAGE + len(pieces) // 20):
+    most = LINES_PER_MESSAGE + len(pieces) // 20
+    if len(weighed) <= most:
         return weighed
     return [weighed[n] for n in sorted(nlargest(most, range(len(weighed)), key=lambda n: weighed[n][0]))]
 
 
-def _ended(end: re.Match[str]) -> str:
-    return end[0][0] + "\n"
-
-
 def _weight(sentence: str) -> float:
     """Roughly, what it tells for its length."""
-    names, weighty = len(_NAME.findall(sentence)), _WEIGHTY.search(" " + sentence.lower())
-    if (size := len(sentence.encode())) > len(sentence):
-        names, weighty = (
-            names + len(_KOREAN_NAME.findall(sentence)),
-            weighty or _KOREAN_WEIGHTY.search(sentence),
-        )
+    names = len(_NAME.findall(sentence))
+    weighty = _WEIGHTY.search(" " + sentence.lower())
+    size = len(sentence.encode())
+    if size > len(sentence):  # not ASCII
+        names += len(_KOREAN_NAME.findall(sentence))
+        weighty = weighty or _KOREAN_WEIGHTY.search(sentence)
     worth = 0.3 + min(names, 2) + (1.5 if weighty else 0)
     if numbers := _NUMBER.findall(sentence):
         worth += min(sum(1.3 if len(number) > 2 else 0.8 for number in set(numbers)), 2.6)
@@ -92,8 +94,9 @@ def _weight(sentence: str) -> float:
 
 def _adds_something(kept: list[frozenset[str]], line: SummaryLine) -> bool:
     """To the heavier lines before it, whose terms are gathered in `kept`."""
-    said = line.text.partition(": ")[2]
-    terms = word_keys(said).union(_NUMBER.findall(said))
-    if adds := bool(terms) and not any(map(terms.issubset, kept)):
-        kept.append(terms)
-    return adds
+    sentence = line.text.partition(": ")[2]
+    terms = word_keys(sentence).union(_NUMBER.findall(sentence))
+    if not terms or any(map(terms.issubset, kept)):
+        return False
+    kept.append(terms)
+    return True

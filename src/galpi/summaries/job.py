@@ -16,11 +16,11 @@ from galpi.stores.contract import Slice
 from galpi.summaries.reach import Reach, reach
 from galpi.summaries.records import Summaries, SummaryPart
 from galpi.summaries.summariser import Summariser
-from galpi.summaries.written import PIECE_TOKENS, Written
+from galpi.summaries.written import PIECE_TOKENS, ModelSummariser
 
 EXTRACTED_BATCH_TOKENS = 50_000
 LEAST_ANSWER_TOKENS = 120
-_NONE = Summaries()
+_NO_SUMMARIES = Summaries()
 
 
 class FactReader(Protocol):
@@ -44,10 +44,16 @@ class _Extension(NamedTuple):
 
 
 class SummaryJob:
+    """Keeps each conversation's summary as far along as the policy wants it."""
+
     name = "summary"
 
     def __init__(
-        self, policy: Policy, facts: FactReader, extractive: Summariser, writer: Callable[[], Written] | None
+        self,
+        policy: Policy,
+        facts: FactReader,
+        extractive: Summariser,
+        writer: Callable[[], ModelSummariser] | None,
     ) -> None:
         self._policy = policy
         self._facts = facts
@@ -55,7 +61,7 @@ class SummaryJob:
         self._writer = writer
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        return any(self._task(session, conversation, effort) for conversation in conversations)
+        return any(self._next_extension(session, conversation, effort) for conversation in conversations)
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         for conversation in sorted(conversations):
@@ -64,29 +70,34 @@ class SummaryJob:
             if unread:
                 self._facts.catch_up(session, conversation)
             with session:
-                task = self._task(session, conversation, effort)
+                extension = self._next_extension(session, conversation, effort)
             done = False
             try:
-                self._carry_out(session, conversation, task)
+                self._extend(session, conversation, extension)
                 done = True
             finally:
-                if not done and task and task.part == "written":  # the model may keep failing for days
+                if (
+                    not done and extension and extension.part == "written"
+                ):  # the model may keep failing for days
                     with session:
-                        task = self._task(session, conversation, effort, failing=True)
-                    self._carry_out(session, conversation, task)
+                        extension = self._next_extension(session, conversation, effort, failing=True)
+                    self._extend(session, conversation, extension)
 
     def _calls_left(self, session: UserSession, conversation: str) -> int:
         return summary_calls_left(session, conversation, self._facts.read_to(session, conversation))
 
-    def _carry_out(self, session: UserSession, conversation: str, task: _Extension | None) -> None:
+    def _extend(self, session: UserSession, conversation: str, extension: _Extension | None) -> None:
+        """Fold batch after batch. A summary of only the last few turns starts afresh each time."""
         fresh = self._policy.summary_turns is not None
-        while task and self._fold(session, conversation, task, fresh):
+        while extension and self._fold(session, conversation, extension, fresh):
             fresh = False
 
-    def _task(
+    def _next_extension(
         self, session: UserSession, conversation: str, effort: Effort, *, failing: bool = False
     ) -> _Extension | None:
-        record, held = session.conversation(conversation), session.table(Summaries).get(conversation, _NONE)
+        """What there is to do, if anything. With `failing`, the model is not considered."""
+        record = session.conversation(conversation)
+        stored = session.table(Summaries).get(conversation, _NO_SUMMARIES)
 
         def beyond(covered: int) -> Reach | None:
             return reach(
@@ -94,62 +105,62 @@ class SummaryJob:
                 record,
                 session.log.newest_first(conversation),
                 covered,
-                _squeezed(session, conversation, covered),
+                _cramped_window(session, conversation, covered),
             )
 
         if not record.exists:
             return None
         if self._writer and not failing and self._calls_left(session, conversation) > 0:
-            wanted = beyond(held.written.last)
+            wanted = beyond(stored.written.last)
             return _Extension("written", wanted) if wanted and effort != "closing" else None
         # With no working model, or no call to spare, sentences are picked so that no turn goes missing.
-        wanted = beyond(max(held.written.last, held.extracted.last))
+        wanted = beyond(max(stored.written.last, stored.extracted.last))
         return _Extension("extracted", wanted) if wanted else None
 
-    def _fold(self, session: UserSession, conversation: str, task: _Extension, fresh: bool) -> bool:
+    def _fold(self, session: UserSession, conversation: str, extension: _Extension, fresh: bool) -> bool:
         """Fold one batch, and say whether there is more to do."""
-        writer = self._writer() if self._writer and task.part == "written" else None
+        writer = self._writer() if self._writer and extension.part == "written" else None
         with session:
-            held, sources = (
-                session.table(Summaries).get(conversation, _NONE),
-                SourceSnapshot.take(session, conversation),
-            )
-            old: SummaryPart = SummaryPart() if fresh else getattr(held, task.part)
-            first = max(task.reach.first, old.last + 1, 0 if writer else held.written.last + 1)
+            stored = session.table(Summaries).get(conversation, _NO_SUMMARIES)
+            sources = SourceSnapshot.take(session, conversation)
+            old: SummaryPart = SummaryPart() if fresh else getattr(stored, extension.part)
+            first = max(extension.reach.first, old.last + 1, 0 if writer else stored.written.last + 1)
             calls = max(self._calls_left(session, conversation), 1)
-            messages, last = _batch(session, conversation, Reach(first, task.reach.last), bool(writer), calls)
-            room = int(
-                (session.conversation(conversation).budget or self._policy.budget)
-                * self._policy.summary_share
+            messages, last = _batch(
+                session, conversation, Reach(first, extension.reach.last), bool(writer), calls
             )
+            budget = session.conversation(conversation).budget or self._policy.budget
+        room = int(budget * self._policy.summary_share)
         lines = (writer or self._extractive)(old.lines, messages, room) if messages else old.lines
         new = SummaryPart(tuple(lines), old.first or first, last)
 
         def plan(transaction: Transaction) -> bool:
-            if (transaction.get(Summaries, conversation) or _NONE) != held or not sources.unchanged(
-                transaction, new.first, last
-            ):
+            if (transaction.get(Summaries, conversation) or _NO_SUMMARIES) != stored:
                 return False
-            transaction.put(conversation, Summaries(new) if writer else Summaries(held.written, new))
+            if not sources.unchanged(transaction, new.first, last):
+                return False
+            transaction.put(conversation, Summaries(new) if writer else Summaries(stored.written, new))
             if writer:
                 transaction.edit(ModelCallQuota, "").summary_calls += writer.calls
             return True
 
         with session:
-            return session.update(plan) and last < task.reach.last
+            return session.update(plan) and last < extension.reach.last
 
 
-def _squeezed(session: UserSession, conversation: str, covered: int) -> int | None:
-    """A long system text, tools or documents leave the window less room than the policy suggests."""
+def _cramped_window(session: UserSession, conversation: str, covered: int) -> int | None:
+    """The size of the last turn's window, if it had to start beyond the summary.
+
+    A long system text, tools or documents leave the window less room than the policy suggests.
+    """
     if not session.conversation(conversation).budget:
         return None
     for _, value in session.read([Slice(traces_log(conversation), limit=1, newest=True)]).entries[0]:
-        pieces = decode_trace(value).rows
-        window = [piece for piece in pieces if piece.reason in (Reason.RECENT, Reason.RECENT_SHORTENED)]
-        if any(piece.reason == Reason.HISTORY_NO_ROOM for piece in pieces) and all(
-            piece.first > covered + 1 for piece in window
-        ):
-            return sum(piece.tokens for piece in window)
+        rows = decode_trace(value).rows
+        window = [row for row in rows if row.reason in (Reason.RECENT, Reason.RECENT_SHORTENED)]
+        overflowed = any(row.reason == Reason.HISTORY_NO_ROOM for row in rows)
+        if overflowed and all(row.first > covered + 1 for row in window):
+            return sum(row.tokens for row in window)
     return None
 
 
@@ -157,7 +168,7 @@ def _batch(
     session: UserSession, conversation: str, span: Reach, for_model: bool, calls: int
 ) -> tuple[list[Message], int]:
     """The next messages to fold, and the last position that they account for."""
-    muted, tokenizer = session.conversation(conversation).muted, session.tokenizer
+    muted = session.conversation(conversation).muted
     most = PIECE_TOKENS if for_model else EXTRACTED_BATCH_TOKENS
     # Where the calls to spare cannot read it all, the assistant's long answers give way.
     longest = max(LEAST_ANSWER_TOKENS, calls * most // max(span.last - span.first, 1)) if for_model else most
@@ -168,7 +179,8 @@ def _batch(
             continue
         size = message.tokens
         if message.role == "assistant" and isinstance(message.content, str) and longest < size <= most:
-            message, size = with_content(message, tokenizer.clip(message.content, longest) + "…"), longest + 4
+            message = with_content(message, session.tokenizer.clip(message.content, longest) + "…")
+            size = longest + 4
         if messages and tokens + size > most * 0.95:
             return messages, message.position - 1
         messages.append(message)

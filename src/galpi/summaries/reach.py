@@ -6,15 +6,20 @@ from typing import NamedTuple
 
 from galpi.context.policy import Policy
 from galpi.messages.message import Message
+from galpi.messages.turns import split_turns_backward, without_system
 from galpi.session.records import ConversationRecord
 
 
 class Reach(NamedTuple):
+    """The first and last position of some messages."""
+
     first: int
     last: int
 
 
-class _Turn(NamedTuple):
+class _TurnStart(NamedTuple):
+    """A turn's first message, and how far that is from the conversation's end."""
+
     first: Message
     messages: int  # from its start to the conversation's end
     turns: int
@@ -25,20 +30,21 @@ def reach(
     record: ConversationRecord,
     newest_first: Iterable[Message],
     covered: int,
-    squeezed: int | None,
+    cramped_window: int | None,
 ) -> Reach | None:
     """The positions that the summary should cover, if that is further than `covered`.
 
-    `squeezed` is the size of the last turn's window, if that had to start beyond the summary.
+    `cramped_window` is the size of the last turn's window, if that had to start beyond the summary.
     """
     budget = record.budget or policy.budget
     mark = _mark(policy, record, budget)
-    if squeezed is not None:
-        mark = max(mark or 0, record.offset - squeezed // 2)
-    if mark is None and policy.turns is policy.messages is None:
+    if cramped_window is not None:
+        mark = max(mark or 0, record.offset - cramped_window // 2)
+    if mark is None and policy.turns is None and policy.messages is None:
         return None
-    kept = _Turn(Message("user", position=record.next, offset=record.offset), 0, 0)
-    turns, beyond = _turns(newest_first), []
+    kept = _TurnStart(Message("user", position=record.next, offset=record.offset), 0, 0)
+    turns = _turn_starts(newest_first)
+    beyond = []
     for turn in turns:
         huge = record.offset - turn.first.offset > budget // 2
         crowded = mark is not None and turn.first.offset < mark and (huge or turn.turns > 1)
@@ -66,8 +72,9 @@ def _mark(policy: Policy, record: ConversationRecord, budget: int) -> int | None
 
 
 def _is_triggered(
-    policy: Policy, record: ConversationRecord, budget: int, beyond: Iterable[_Turn], covered: int
+    policy: Policy, record: ConversationRecord, budget: int, beyond: Iterable[_TurnStart], covered: int
 ) -> bool:
+    """Whether enough has gathered unsummarised for the policy's `fold_` limits, if it has any."""
     if policy.fold_turns is policy.fold_messages is policy.fold_tokens is None:
         return True
     most_tokens = min(budget // 2, budget if policy.fold_tokens is None else policy.fold_tokens)
@@ -82,18 +89,12 @@ def _is_triggered(
     return False
 
 
-def _exceeds(turn: _Turn, turns: int | None, messages: int | None) -> bool:
+def _exceeds(turn: _TurnStart, turns: int | None, messages: int | None) -> bool:
     return (turns is not None and turn.turns > turns) or (messages is not None and turn.messages > messages)
 
 
-def _turns(newest_first: Iterable[Message]) -> Iterator[_Turn]:
-    messages = turns = 0
-    opening = None
-    for message in newest_first:
-        if message.role != "system":
-            messages, opening = messages + 1, message
-            if message.opens_turn:
-                turns, opening = turns + 1, None
-                yield _Turn(message, messages, turns)
-    if opening:
-        yield _Turn(opening, messages, turns + 1)
+def _turn_starts(newest_first: Iterable[Message]) -> Iterator[_TurnStart]:
+    messages = 0
+    for number, turn in enumerate(split_turns_backward(without_system(newest_first)), 1):
+        messages += len(turn)
+        yield _TurnStart(turn[0], messages, number)

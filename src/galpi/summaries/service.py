@@ -12,11 +12,11 @@ from galpi.models.model import Model
 from galpi.privacy.masking import Mask
 from galpi.session.jobs import Job
 from galpi.session.session import Removal, Transaction, UserSession
-from galpi.summaries.extractive import Extractive
+from galpi.summaries.extractive import ExtractiveSummariser
 from galpi.summaries.job import FactReader, SummaryJob
 from galpi.summaries.records import Summaries, SummaryPart
 from galpi.summaries.summariser import text_of, within
-from galpi.summaries.written import PROMPT, Written
+from galpi.summaries.written import PROMPT, ModelSummariser
 
 MOST_CACHED = 16
 
@@ -37,8 +37,8 @@ class SummaryService:
         if policy.summary_share:
             prompt = policy.summary_prompt or PROMPT
             masked = mask.text if mask else str
-            writer = partial(Written, model, prompt, tokenizer, masked) if model else None
-            self.jobs.append(SummaryJob(policy, facts, Extractive(tokenizer, zone), writer))
+            writer = partial(ModelSummariser, model, prompt, tokenizer, masked) if model else None
+            self.jobs.append(SummaryJob(policy, facts, ExtractiveSummariser(tokenizer, zone), writer))
 
     def for_context(self, session: UserSession, conversation: str) -> Summary | None:
         """The summary in a form that a context can cut to the room it has."""

@@ -20,7 +20,8 @@ def within(
     """The heaviest lines that fit and are `wanted`, in their own order."""
     kept = []
     for index in sorted(range(len(lines)), key=lambda index: -lines[index].weight):
-        if (cost := tokenizer.count(escape_tags(lines[index].text)) + 1) > room:
+        cost = tokenizer.count(escape_tags(lines[index].text)) + 1
+        if cost > room:
             if room < 8:
                 break
         elif wanted(lines[index]):

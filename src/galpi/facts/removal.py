@@ -20,32 +20,34 @@ _ADDRESSES_THE_USER = re.compile(r"\byour?\b|님|[사하계이으][시신]|[너�
 
 
 def forget_facts(transaction: Transaction, ids: Collection[str], *, with_echoes: bool = True) -> None:
+    """Remove these facts, their history and their repeats, and mute the turns that they came from."""
     session = transaction.session
     transaction.exclusive()
     transaction.purge = True
     profile = merged(session.table(FactRecord).items())
-    gone = {id: profile.said[id] for id in profile.with_history(ids)}
-    values = {(said.slot, said.value) for said in gone.values()}
+    gone = {id: profile.records[id] for id in profile.with_history(ids)}
+    values = {(fact.slot, fact.value) for fact in gone.values()}
     sources: dict[tuple[str, int], list[str]] = defaultdict(list)
-    for said in gone.values():
-        sources[said.conversation, said.position] += [said.value] if said.value else []
-    for id, said in profile.said.items():
-        beside = sources.get((said.conversation, said.position), ()) if said.conversation else ()
+    for fact in gone.values():
+        sources[fact.conversation, fact.position] += [fact.value] if fact.value else []
+    for id, fact in profile.records.items():
+        beside = sources.get((fact.conversation, fact.position), ()) if fact.conversation else ()
         if (
             id in gone
-            or (said.slot, said.value) in values
-            or any(mentions(plain(said.text), v) for v in beside)
+            or (fact.slot, fact.value) in values
+            or any(mentions(plain(fact.text), v) for v in beside)
         ):
             transaction.remove(FactRecord, id)
-            gone[id] = said
+            gone[id] = fact
     mute_sources(transaction, list(gone.values()), with_echoes=with_echoes)
 
 
 def mute_sources(transaction: Transaction, facts: list[FactRecord], *, with_echoes: bool = True) -> None:
+    """Keep out of contexts the turns that these facts came from, and the answers that repeat them."""
     session = transaction.session
-    for conversation in {said.conversation for said in facts} - {""}:
-        own = [said for said in facts if said.conversation == conversation]
-        _mute_turns(transaction, conversation, {position for said in own for position in said.sources})
+    for conversation in {fact.conversation for fact in facts} - {""}:
+        own = [fact for fact in facts if fact.conversation == conversation]
+        _mute_turns(transaction, conversation, {position for fact in own for position in fact.sources})
     for conversation in list(session.table(ConversationRecord)) if with_echoes else ():
         if echoes := _echoes(session, conversation, facts):
             rewriting.mute(transaction, conversation, echoes)
@@ -53,11 +55,12 @@ def mute_sources(transaction: Transaction, facts: list[FactRecord], *, with_echo
 
 def obey(transaction: Transaction, conversation: str, message: Message, request: Forget) -> bool:
     """Carry out a request in a message. Returns whether its own turn is forgotten too."""
-    session, asked_at = transaction.session, message.at or NEVER
+    session = transaction.session
+    asked_at = message.at or NEVER
     earlier = {
-        id: said
-        for id, said in session.table(FactRecord).items()
-        if said.at <= asked_at and (said.conversation != conversation or said.position <= message.position)
+        id: fact
+        for id, fact in session.table(FactRecord).items()
+        if fact.at <= asked_at and (fact.conversation != conversation or fact.position <= message.position)
     }
     positions: list[int] = []
     if request.scope == "this":
@@ -65,7 +68,7 @@ def obey(transaction: Transaction, conversation: str, message: Message, request:
     elif request.scope == "last":
         ids, positions = _last_said(session, conversation, message, earlier, request.tentative)
     elif request.scope == "named":
-        ids = [id for id, said in earlier.items() if _is_named(said, request)]
+        ids = [id for id, fact in earlier.items() if _is_named(fact, request)]
         if request.words and not request.tentative:
             before = session.log.stream(conversation, last=message.position - 1, backward=True)
             said_here = (m for m in before if m.role == "user")
@@ -75,7 +78,7 @@ def obey(transaction: Transaction, conversation: str, message: Message, request:
             [conversation] if request.scope == "conversation" else list(session.table(ConversationRecord))
         )
         ids = [
-            id for id, said in earlier.items() if request.scope == "everything" or said.conversation in places
+            id for id, fact in earlier.items() if request.scope == "everything" or fact.conversation in places
         ]
         for place in places:
             last = message.position if place == conversation else session.conversation(place).next
@@ -94,7 +97,7 @@ def _last_said(
     session: UserSession, conversation: str, request: Message, facts: dict[str, FactRecord], tentative: bool
 ) -> tuple[list[str], list[int]]:
     """The facts that "that" means, and the position of the message that it means."""
-    here = {id: said for id, said in facts.items() if said.conversation == conversation}
+    here = {id: fact for id, fact in facts.items() if fact.conversation == conversation}
     answer = ""
     for message in islice(
         session.log.stream(conversation, last=request.position - 1, backward=True), LOOK_BACK
@@ -102,32 +105,34 @@ def _last_said(
         if message.role == "assistant":
             answer += " " + plain(message.text[:2000])
         elif message.role == "user":
-            ids = [id for id, said in here.items() if said.position == message.position]
+            ids = [id for id, fact in here.items() if fact.position == message.position]
             if (
                 not ids and not tentative and "?" in message.text
             ):  # "Where do I live?" "In Tampa." "Forget that."
-                ids = [id for id, said in facts.items() if said.value and mentions(answer, said.value)]
+                ids = [id for id, fact in facts.items() if fact.value and mentions(answer, fact.value)]
                 ids = ids if len(answer) < 200 else []
             if ids or content_words(message.text[:200]):
                 return ids, [message.position]
     return [], []
 
 
-def _is_named(said: FactRecord, request: Forget) -> bool:
-    text = f"{said.text} {said.value} {said.slot}"
-    in_slot = any(said.slot == slot or said.slot.startswith(slot + ".") for slot in request.slots)
+def _is_named(fact: FactRecord, request: Forget) -> bool:
+    """Whether a request to forget means this fact."""
+    text = f"{fact.text} {fact.value} {fact.slot}"
+    in_slot = any(fact.slot == slot or fact.slot.startswith(slot + ".") for slot in request.slots)
     if not request.words:
         return in_slot
     if in_slot:
         return any(_holds_all(text, [word]) for word in request.words)
-    return 2 * sum(_holds_all(text, [word]) for word in request.words) > len(request.words) - (
-        not request.tentative
-    )
+    matched = [word for word in request.words if _holds_all(text, [word])]
+    if request.tentative:
+        return 2 * len(matched) > len(request.words)
+    return 2 * len(matched) >= len(request.words)
 
 
 def _holds_all(text: str, words: Iterable[str]) -> bool:
-    said = plain(text)
-    return all(mentions(said, word.removesuffix("s") if len(word) > 3 else word) for word in words)
+    text = plain(text)
+    return all(mentions(text, word.removesuffix("s") if len(word) > 3 else word) for word in words)
 
 
 def _mute_turns(transaction: Transaction, conversation: str, positions: Iterable[int]) -> None:
@@ -137,12 +142,13 @@ def _mute_turns(transaction: Transaction, conversation: str, positions: Iterable
 
 def _echoes(session: UserSession, conversation: str, facts: list[FactRecord]) -> list[int]:
     """Later answers that repeat one of the facts, and so would bring it back."""
-    values = {said.value for said in facts if len(said.value) > 1 and not said.value.isdigit()}
-    own = [said for said in facts if said.conversation == conversation and said.value in values]
-    since, own_values = min((said.at for said in facts), default=NEVER), {said.value for said in own}
+    values = {fact.value for fact in facts if len(fact.value) > 1 and not fact.value.isdigit()}
+    own = [fact for fact in facts if fact.conversation == conversation and fact.value in values]
+    since = min((fact.at for fact in facts), default=NEVER)
+    own_values = {fact.value for fact in own}
     if not values or (session.conversation(conversation).updated < since and not own):
         return []
-    first = min((said.sources[0] for said in own), default=0)
+    first = min((fact.sources[0] for fact in own), default=0)
     openings = {value.split()[0] for value in values}
 
     def repeats(answer: Message) -> bool:
@@ -158,5 +164,5 @@ def _echoes(session: UserSession, conversation: str, facts: list[FactRecord]) ->
 def _tells(answer: str, values: set[str]) -> bool:
     """As in "You live in Tampa". A long answer that addresses nobody may only be on the same subject."""
     sentences = re.split(r"[.!?]\s|\n", answer)
-    told = (plain(said) for said in sentences if len(answer) < 80 or _ADDRESSES_THE_USER.search(said))
-    return any(mentions(said, value) for said in told for value in values)
+    told = (plain(text) for text in sentences if len(answer) < 80 or _ADDRESSES_THE_USER.search(text))
+    return any(mentions(text, value) for text in told for value in values)
