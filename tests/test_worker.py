@@ -3,10 +3,10 @@ import threading
 import time
 
 import pytest
-from tests.digest_models import Scripted
 
 from galpi import Policy, worker
 from tests.dialogue import U, filler, say
+from tests.scripted_model import Scripted
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,10 @@ import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from tests.digest_models import Scripted
 
 from galpi import InputError, Policy, Retention
 from tests.dialogue import A, T, U, calls, filler, roles, say, sent_text
+from tests.scripted_model import Scripted
 
 MARCH, JUNE = datetime(2025, 3, 2, 20, tzinfo=UTC), datetime(2025, 6, 1, tzinfo=UTC)
 

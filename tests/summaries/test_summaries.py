@@ -4,11 +4,11 @@ import threading
 import time
 
 import pytest
-from tests.digest_models import Scripted
 
 from galpi import Message, Policy, Retention, worker
 from galpi.messages.tokenizer import tokenizer_for
 from tests.dialogue import A, U, filler, say, sent_text
+from tests.scripted_model import Scripted
 
 count = tokenizer_for().count
 SMALL = Policy.auto(budget=600)
