@@ -20,6 +20,8 @@ VERSION = 1
 
 
 class ExportedConversation(Struct, kw_only=True):
+    """One conversation in an export, with all that is needed to restore it."""
+
     id: str
     title: str = ""  # as given, or else the start of its first question
     titled: bool = True  # whether it was given
@@ -44,6 +46,8 @@ class ExportedConversation(Struct, kw_only=True):
 
 
 class Export(Struct, kw_only=True):
+    """All that is stored about one user."""
+
     format: str = "galpi"
     version: int = VERSION
     user: str
@@ -63,7 +67,9 @@ class Export(Struct, kw_only=True):
 def message_of(record: Json) -> Message:
     """The inverse of `as_record`."""
     message = msgspec.convert(limits.plain_data({"content": record.get("text", ""), **record}), Message)
-    if not (position := position_in(id := str(record.get("id")))):
+    id = str(record.get("id"))
+    position = position_in(id)
+    if not position:
         raise InputError(f"{id!r:.40} is not the id of a message")
     at = limits.checked_time(message.at, "at")
     return msgspec.structs.replace(message, at=at, position=position, nonce=id[-8:], tokenizer="")

@@ -29,10 +29,10 @@ def _blocks(export: Export, zone: tzinfo) -> Iterator[str]:
         yield "\n".join(_fact(fact, zone) for fact in export.facts)
     for conversation in export.conversations:
         yield from _conversation(conversation, zone)
-    for title, held in (("Graph threads", export.threads), ("Stored items", export.items)):
-        if held:
+    for title, records in (("Graph threads", export.threads), ("Stored items", export.items)):
+        if records:
             yield f"## {title}"
-            yield from (_verbatim(msgspec.json.encode(one).decode()) for one in held)
+            yield from (_verbatim(msgspec.json.encode(one).decode()) for one in records)
     yield "## Consent, exports and deletions"
     yield "\n".join(
         f"- {_time(event.at, zone)}: {event.action} {_inline(event.conversation)}".rstrip()
@@ -53,7 +53,11 @@ def _conversation(conversation: ExportedConversation, zone: tzinfo) -> Iterator[
         yield from ("**Summary**", _verbatim(conversation.summary))
     for message in map(message_of, conversation.messages):
         assert message.at
-        marks = ", pinned" * (message.position in conversation.pinned) + ", interrupted" * message.interrupted
+        marks = ""
+        if message.position in conversation.pinned:
+            marks += ", pinned"
+        if message.interrupted:
+            marks += ", interrupted"
         yield f"**{_inline(message.name or message.role)}**, {_time(message.at, zone)}{marks}"
         yield _verbatim(as_text(message))
         yield from _metadata(message.metadata)

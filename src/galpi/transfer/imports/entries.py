@@ -16,7 +16,7 @@ from galpi.transfer.imports.files import Member
 from galpi.transfer.imports.recognising import conversations_in, format_of, is_message
 from galpi.transfer.imports.transcript import Ignored, Options, Transcript, Unreadable
 
-Found = tuple[str, Transcript | Export | Ignored | Unreadable]  # with its place in the file
+FileEntry = tuple[str, Transcript | Export | Ignored | Unreadable]  # with its place in the file
 
 _MESSAGE_LISTS = ("openai", "langchain")
 _TOO_DEEP = "it is nested too deeply"
@@ -25,8 +25,8 @@ _OWN_START = re.compile(r'\s*\{\s*"format":\s*"galpi"')
 _JSON_START = re.compile(r'\s*((#|//|```).*\n)?(\{|\[\s*([\[{\]"]|\Z))')
 
 
-def found_in(member: Member, options: Options) -> Iterator[Found]:
-    """What breaks the whole file comes last, after all that could be read before it."""
+def entries_in(member: Member, options: Options) -> Iterator[FileEntry]:
+    """Each entry of a file, with its place. An error that breaks the whole file comes last."""
     try:
         yield from _read(member, options)
     except UnicodeError:
@@ -41,6 +41,7 @@ def found_in(member: Member, options: Options) -> Iterator[Found]:
 
 
 def _attempt(read: Callable[[], Transcript | Export | Ignored]) -> Transcript | Export | Ignored | Unreadable:
+    """Run a reader, and turn its error into an `Unreadable`."""
     try:
         return read()
     except (InputError, msgspec.ValidationError) as error:
@@ -56,7 +57,8 @@ def _file_errors() -> tuple[type[Exception], ...]:
     return OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error
 
 
-def _read(member: Member, options: Options) -> Iterator[Found]:
+def _read(member: Member, options: Options) -> Iterator[FileEntry]:
+    """Choose the reader by how the file starts: SQLite, JSON, or else KakaoTalk's text."""
     if member.starts_with(b"SQLite format 3\0"):
         from galpi.transfer.imports.readers.databases import sessions
 
@@ -75,21 +77,21 @@ def _read(member: Member, options: Options) -> Iterator[Found]:
             yield "", read(text, member.name, options)
 
 
-def _read_json(text: TextIO, start: str, options: Options) -> Iterator[Found]:
+def _read_json(text: TextIO, start: str, options: Options) -> Iterator[FileEntry]:
     if values.is_json_lines(text):
-        yield from _gathered(values.line_values(text), options)
+        yield from _conversations_among(values.line_values(text), options)
     elif _OWN_START.match(start) and options.format in (None, "galpi"):
         document = values.value_without(text, "conversations")
         yield from _own_export(
             document, (value for _, value in values.streamed_values(text, "conversations.item"))
         )
     elif start.lstrip().startswith("["):
-        yield from _gathered(values.streamed_values(text, "item"), options)
+        yield from _conversations_among(values.streamed_values(text, "item"), options)
     else:
-        yield from _gathered(values.streamed_values(text, ""), options)
+        yield from _conversations_among(values.streamed_values(text, ""), options)
 
 
-def _gathered(entries: Iterable[tuple[str, Any]], options: Options) -> Iterator[Found]:
+def _conversations_among(entries: Iterable[tuple[str, Any]], options: Options) -> Iterator[FileEntry]:
     """Each entry is a conversation, a list of them, or a message. Loose messages come last."""
     loose: dict[str, list[tuple[str, Any]]] = {}
     for place, value in entries:
@@ -108,19 +110,19 @@ def _gathered(entries: Iterable[tuple[str, Any]], options: Options) -> Iterator[
 
 
 def _group_of(message: Any) -> str:
-    """A log may interleave several conversations."""
+    """The id of the conversation that a loose message names, or "". A log may interleave several."""
     ids = (message.get(key) for key in _GROUPS) if isinstance(message, dict) else ()
     return next((str(id) for id in ids if id is not None), "")
 
 
-def _own_export(document: Any, conversations: Iterable[Any]) -> Iterator[Found]:
+def _own_export(document: Any, conversations: Iterable[Any]) -> Iterator[FileEntry]:
     from galpi.transfer.imports.readers.galpi import parts
 
     return ((place, _attempt(read)) for place, read in parts(document, conversations))
 
 
-def _loose_conversation(id: str, loose: list[tuple[str, Any]], options: Options) -> Iterator[Found]:
-    """In a log with a message on each line, a bad line costs only itself."""
+def _loose_conversation(id: str, loose: list[tuple[str, Any]], options: Options) -> Iterator[FileEntry]:
+    """One conversation from messages that stood alone. In JSON Lines, a bad line costs only itself."""
     from galpi.transfer.imports.readers import messages
 
     items = []
@@ -132,11 +134,14 @@ def _loose_conversation(id: str, loose: list[tuple[str, Any]], options: Options)
     if items and options.format in (None, "sharegpt") and format_of(items) == "sharegpt":
         yield "", _conversation(items, options)
     elif items:
-        yield f"conversation {id!r:.60}" * bool(id), _conversation({"id": id, "messages": items}, options)
+        place = f"conversation {id!r:.60}" if id else ""
+        yield place, _conversation({"id": id, "messages": items}, options)
 
 
 def _conversation(value: Any, options: Options) -> Transcript | Export | Ignored | Unreadable:
-    if not (format := options.format or format_of(value)):
+    """Read one JSON value with the reader of its format."""
+    format = options.format or format_of(value)
+    if not format:
         fields = ", ".join(islice(value, 8)) if isinstance(value, dict) else ""
         what = f"an object with the fields {fields:.120}" if fields else "this value"
         return Unreadable(f"{what} is no conversation or message in a format that galpi knows")

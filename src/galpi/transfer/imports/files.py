@@ -22,6 +22,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".csv")
 
 
 class Member(Struct):
+    """One file to import, on disk or inside an archive."""
+
     name: str  # for reports
     size: int
     open: Callable[[], IO[bytes]]

@@ -17,13 +17,18 @@ from galpi.transfer.imports.transcript import Options, Transcript
 _NAMES_SHOWN = 12
 
 
-class Prepared(Struct):
-    place: str
+class PreparedConversation(Struct):
+    """A conversation from a file, checked and ready to be stored."""
+
+    place: str  # where in the file, such as "line 3"
     source: Transcript  # its title and metadata are masked; its messages are not
-    messages: list[Message]
+    messages: list[Message]  # masked, with their tokens counted
 
 
-def prepared(engine: Engine, user: str, place: str, source: Transcript, options: Options) -> Prepared:
+def prepare(
+    engine: Engine, user: str, place: str, source: Transcript, options: Options
+) -> PreparedConversation:
+    """Settle ids, times and roles, then mask and count. Raises `InputError` if it cannot be stored."""
     if not source.exported:
         source.messages = _with_roles(source, list(_with_ids_and_times(source)), user, options)
     for message in source.messages:
@@ -31,15 +36,18 @@ def prepared(engine: Engine, user: str, place: str, source: Transcript, options:
     source.title = engine.masked_text(limits.clean_text(source.title))[: limits.MAX_TITLE_CHARACTERS]
     source.room = engine.masked_text(source.room)
     source.metadata = engine.masked_metadata(limits.checked_metadata(source.metadata))
-    return Prepared(place, source, [counted(m, engine.tokenizer) for m in engine.masked(source.messages)])
+    return PreparedConversation(
+        place, source, [counted(m, engine.tokenizer) for m in engine.masked(source.messages)]
+    )
 
 
 def _with_ids_and_times(source: Transcript) -> Iterator[Message]:
-    """A message with no id is counted, and one with no time takes that of the one before it."""
+    """Give every message a unique id and a time. A missing time is that of the message before."""
     at = source.created or next((message.at for message in source.messages if message.at), None)
     used: Counter[str] = Counter()
     for number, message in enumerate(source.messages, 1):
-        at, id = message.at or at, limits.checked_id(message.source_id or f"#{number}", "id of a message")
+        at = message.at or at
+        id = limits.checked_id(message.source_id or f"#{number}", "id of a message")
         used[id] += 1
         id = id if used[id] == 1 else f"{id[:200]}#{used[id]}"
         yield (
@@ -48,7 +56,7 @@ def _with_ids_and_times(source: Transcript) -> Iterator[Message]:
 
 
 def _with_roles(source: Transcript, messages: list[Message], user: str, options: Options) -> list[Message]:
-    """Only the user's own words make facts, so in a group chat the others do not have the user's role."""
+    """In a group chat, leave the user's role to the user alone, since only their words make facts."""
     names = Counter(message.name for message in messages if message.role == "user" and message.name)
     if not names or (not source.needs_speaker and (len(names) == 1 or options.speaker == "*")):
         return messages

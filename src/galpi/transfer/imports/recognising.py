@@ -2,10 +2,11 @@
 
 from typing import Any
 
-_MARKS = {"mapping": "chatgpt", "chat_messages": "claude", "current_node": "chatgpt"}
+_FORMAT_BY_KEY = {"mapping": "chatgpt", "chat_messages": "claude", "current_node": "chatgpt"}
 
 
 def format_of(value: Any) -> str | None:
+    """The name of the format that this conversation is in, or None if it is no conversation."""
     if isinstance(value, list):
         if not any(map(is_message, value)):
             return None
@@ -14,7 +15,7 @@ def format_of(value: Any) -> str | None:
         return None
     if value.get("format") == "galpi" or {"exported_at", "statements"} <= value.keys():
         return "galpi"
-    if marked := next((format for mark, format in _MARKS.items() if mark in value), None):
+    if marked := next((format for key, format in _FORMAT_BY_KEY.items() if key in value), None):
         return marked
     if isinstance(value.get("chat"), dict) or isinstance(value.get("history"), dict):
         return "open-webui"
@@ -26,6 +27,7 @@ def format_of(value: Any) -> str | None:
 
 
 def conversations_in(value: Any) -> list[Any]:
+    """The conversations in a value that is a list of them. Empty for any other value."""
     if isinstance(value, dict) and format_of(value) == "sharegpt":
         value = value.get("conversations")
     holds = isinstance(value, list) and any(map(format_of, value)) and not is_message(value[0])

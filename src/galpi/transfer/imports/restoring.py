@@ -18,14 +18,20 @@ from galpi.session.rows import row_of
 from galpi.session.session import Transaction
 from galpi.summaries.records import Summaries, SummaryPart
 from galpi.transfer.exports.document import Export, ExportedConversation
-from galpi.transfer.imports.preparing import Prepared
+from galpi.transfer.imports.preparing import PreparedConversation
 
 
 def conversation(
-    engine: Engine, transaction: Transaction, id: str, entry: Prepared, kept: list[Message], prefix: str
+    engine: Engine,
+    transaction: Transaction,
+    id: str,
+    incoming: PreparedConversation,
+    kept: list[Message],
+    prefix: str,
 ) -> int:
-    """Into an unused id, with each message in its old position. Returns the number of facts."""
-    exported, record = entry.source.exported, transaction.conversation(id)
+    """Restore a conversation under an unused id, each message in its old position. Returns its fact count."""
+    exported = incoming.source.exported
+    record = transaction.conversation(id)
     assert exported
     for message in kept:
         record.next = message.position
@@ -36,46 +42,51 @@ def conversation(
             transaction.entries[records.traces_log(id), message.position] = encode_trace(trace)
     for deleted, position in exported.deleted.items():
         add_tombstone(transaction, id, deleted, position)
-    marks(transaction, id, exported, kept, kept)
-    record.retention, record.budget, record.updated = exported.retention, exported.budget, exported.updated_at
+    pins_and_muted(transaction, id, exported, kept, kept)
+    record.retention = exported.retention
+    record.budget = exported.budget
+    record.updated = exported.updated_at
     record.ancestors = tuple(prefix + ancestor for ancestor in exported.forked_from)
-    if len(kept) < len(entry.messages):
+    if len(kept) < len(incoming.messages):
         return 0  # what was derived may draw on expired messages, so it is made again
-    _derived(engine, transaction, id, exported)
-    return _statements(engine, transaction, entry.source.statements, id)
+    _summaries_and_progress(engine, transaction, id, exported)
+    return _facts(engine, transaction, incoming.source.statements, id)
 
 
-def marks(
+def pins_and_muted(
     transaction: Transaction, id: str, exported: ExportedConversation, old: list[Message], new: list[Message]
 ) -> None:
-    """Pins, and what was forgotten, for messages as they were exported and as they are stored."""
-    record, moved = (
-        transaction.conversation(id),
-        {was.position: now.position for was, now in zip(old, new, strict=True)},
-    )
+    """Carry pins and muted positions over from the exported messages (`old`) to the stored ones (`new`)."""
+    record = transaction.conversation(id)
+    moved = {was.position: now.position for was, now in zip(old, new, strict=True)}
     record.pins += tuple(moved[n] for n in sorted(moved.keys() & exported.pinned))
     record.muted = Positions.of([*record.muted, *(moved[n] for n in moved.keys() & exported.muted)])
 
 
 def account(engine: Engine, transaction: Transaction, export: Export, prefix: str) -> tuple[int, bool]:
-    """What belongs to no conversation. Returns the number of facts, and whether consent was set."""
+    """Restore what belongs to no conversation. Returns the number of facts, and whether consent was set."""
     for id, at in export.erased.items():
         if (record := transaction.get(ConversationRecord, prefix + id)) is None:
             transaction.put(prefix + id, ConversationRecord(next=2, start=2, floor=2, rewrites=1, erased=at))
         elif record.erased is None and record.created > at:  # it was begun again afterwards
             transaction.conversation(prefix + id).erased = at
     facts = 0
-    for id, said in export.statements.items():
-        home = said.conversation and prefix + said.conversation
-        if not (home and (erased := transaction.session.conversation(home).erased) and said.at <= erased):
-            facts += _statements(engine, transaction, {id: said}, home)
-    consents = export.consent is not None and (transaction.get(Account, "") or Account()).consent is None
-    if consents:
+    for id, fact in export.statements.items():
+        conversation_id = fact.conversation and prefix + fact.conversation
+        erased = transaction.session.conversation(conversation_id).erased if conversation_id else None
+        if not (erased and fact.at <= erased):
+            facts += _facts(engine, transaction, {id: fact}, conversation_id)
+    sets_consent = export.consent is not None and (transaction.get(Account, "") or Account()).consent is None
+    if sets_consent:
         transaction.edit(Account, "").consent = export.consent
-    return facts, consents
+    return facts, sets_consent
 
 
-def _derived(engine: Engine, transaction: Transaction, id: str, exported: ExportedConversation) -> None:
+def _summaries_and_progress(
+    engine: Engine, transaction: Transaction, id: str, exported: ExportedConversation
+) -> None:
+    """Restore the summaries, masked, and how far the conversation was read for facts."""
+
     def masked(part: SummaryPart) -> SummaryPart:
         lines = tuple(replace(line, text=engine.masked_text(line.text)) for line in part.lines)
         return part if lines == part.lines else replace(part, lines=lines)
@@ -89,15 +100,16 @@ def _derived(engine: Engine, transaction: Transaction, id: str, exported: Export
         record.next = max(record.next, progress.by_rules + 1, progress.by_model + 1)  # its end may be deleted
 
 
-def _statements(
+def _facts(
     engine: Engine, transaction: Transaction, statements: Mapping[str, FactRecord], conversation: str
 ) -> int:
-    """A removed record keeps its key, so a forgotten fact does not come back."""
-    new = {id: said for id, said in statements.items() if not transaction.session.ever_stored(FactRecord, id)}
-    for id, said in new.items():
+    """Restore the facts that were never stored here, and count them. A forgotten fact does not come back."""
+    new = {id: fact for id, fact in statements.items() if not transaction.session.ever_stored(FactRecord, id)}
+    for id, fact in new.items():
         transaction.exclusive()
-        text, value = engine.masked_text(said.text), engine.masked_text(said.value)
-        if text != said.text and value == said.value:
+        text = engine.masked_text(fact.text)
+        value = engine.masked_text(fact.value)
+        if text != fact.text and value == fact.value:
             value = plain(text)  # without its sentence, a secret may not be recognised
-        transaction.put(id, replace(said, text=text, value=value, conversation=conversation))
+        transaction.put(id, replace(fact, text=text, value=value, conversation=conversation))
     return len(new)

@@ -31,6 +31,8 @@ REASONING = "passages of a model's reasoning"
 
 
 class Options(Struct, frozen=True):
+    """The caller's choices for one import."""
+
     zone: tzinfo  # of times that state none
     format: str | None = None
     speaker: str | None = None  # the user's name in a group chat, or "*" to keep the roles as they are
@@ -70,6 +72,8 @@ class Transcript(Struct):
 
 
 class Unreadable(Struct, frozen=True):
+    """An entry of a file that could not be read, and why."""
+
     cause: str
 
 

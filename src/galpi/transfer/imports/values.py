@@ -20,7 +20,8 @@ _SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89
 def is_json_lines(text: TextIO) -> bool:
     """Whether each line is a value of its own. The first may be broken."""
     lines = filter(str.strip, iter(lambda: text.readline(_LONGEST_SNIFFED_LINE), ""))
-    first, second = next(lines, ""), next(lines, "")
+    first = next(lines, "")
+    second = next(lines, "")
     text.seek(0)
     if len(first) == _LONGEST_SNIFFED_LINE or not second:
         return False
@@ -30,6 +31,7 @@ def is_json_lines(text: TextIO) -> bool:
 
 
 def line_values(text: TextIO) -> Iterator[tuple[str, Any]]:
+    """Each line's place and parsed value. A broken line gives an `Unreadable`."""
     for number, line in enumerate(iter(lambda: text.readline(MAX_ENTRY_CHARACTERS), ""), 1):
         if len(line) == MAX_ENTRY_CHARACTERS:
             raise InputError(f"line {number} is longer than the limit of {MAX_ENTRY_CHARACTERS >> 20} MiB")
@@ -41,7 +43,8 @@ def streamed_values(text: TextIO, prefix: str) -> Iterator[tuple[str, Any]]:
     """The values under one of ijson's prefixes."""
     import ijson
 
-    feed, number = _Feed(text, text.read), 0
+    feed = _Utf8Reader(text, text.read)
+    number = 0
     try:
         for number, value in enumerate(ijson.items(feed, prefix, multiple_values=True), 1):
             feed.pending = 0
@@ -55,7 +58,8 @@ def value_without(text: TextIO, key: str) -> Any:
     """The file's one object, with the long list under this key left empty."""
     import ijson
 
-    feed, inside = _Feed(text, text.read), key + ".item"
+    feed = _Utf8Reader(text, text.read)
+    inside = key + ".item"
 
     def events() -> Iterator[tuple[str, str, Any]]:
         for event in ijson.parse(feed):
@@ -71,7 +75,7 @@ def value_without(text: TextIO, key: str) -> Any:
 
 
 def with_floats(value: Any) -> Any:
-    """ijson's own floats would cost whole files, since they come with a 64-bit limit on integers."""
+    """The value with its decimals as floats. ijson's own float mode refuses integers beyond 64 bits."""
     if isinstance(value, dict):
         return {key: with_floats(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -80,7 +84,7 @@ def with_floats(value: Any) -> Any:
 
 
 def as_json(value: Any) -> str:
-    """Text stays as it is."""
+    """The value as JSON text. A string stays as it is."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=float)
 
 
@@ -92,7 +96,7 @@ def _parsed(line: str) -> Any:
 
 
 def _whole_characters(text: str) -> str:
-    """Half an emoji, as JavaScript leaves when it cuts a title, would stop either parser."""
+    """Replace half an emoji, as JavaScript leaves when it cuts a title. It would stop either parser."""
     return _SURROGATE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
 
 
@@ -100,15 +104,15 @@ def _syntax_error(text: TextIO, error: Exception) -> str:
     """ijson gives no position, so the file is read again by lines. It quotes the file, which is cut off."""
     import ijson
 
-    feed = _Feed(text, text.readline)
+    feed = _Utf8Reader(text, text.readline)
     with suppress(ijson.JSONError):
         for _ in ijson.basic_parse(feed, multiple_values=True):
             feed.pending = 0
-    said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-    return f"line {feed.line}: not valid JSON ({said.splitlines()[0].rpartition('error: ')[2].rstrip('.')})"
+    cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    return f"line {feed.line}: not valid JSON ({cause.splitlines()[0].rpartition('error: ')[2].rstrip('.')})"
 
 
-class _Feed:
+class _Utf8Reader:
     """Text from its start, as the UTF-8 that ijson reads."""
 
     def __init__(self, text: TextIO, read: Callable[[int], str]) -> None:
@@ -127,7 +131,9 @@ class _Feed:
 
     def _count(self, piece: str) -> None:
         if piece:
-            self.line, self._next_line = self._next_line, self._next_line + piece.endswith("\n")
+            self.line = self._next_line
+            if piece.endswith("\n"):
+                self._next_line += 1
         self.pending += len(piece)
         if self.pending > MAX_ENTRY_CHARACTERS:
             raise InputError(f"an entry is larger than the limit of {MAX_ENTRY_CHARACTERS >> 20} MiB")

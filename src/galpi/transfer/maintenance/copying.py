@@ -7,7 +7,7 @@ from msgspec import Struct
 from galpi.errors import ConflictError, InputError, StoreError
 from galpi.session.cache import all_users
 from galpi.stores.contract import SHARED, Commit, Scan, Store
-from galpi.transfer.maintenance.image import Image, Place, read_image
+from galpi.transfer.maintenance.image import PartitionImage, RecordKey, read_image
 from galpi.transfer.maintenance.origin import Origin
 
 BATCH_RECORDS = 10_000
@@ -15,7 +15,7 @@ BATCH_BYTES = 16 * 2**20
 _ADVICE = "Copy to an empty store, or use replace (--replace) to make the destination match the source."
 
 Progress = Callable[[int, int], object]  # users done, and users in all
-Changes = dict[Place, bytes | None]
+Changes = dict[RecordKey, bytes | None]
 
 
 class CopyReport(Struct):
@@ -30,6 +30,7 @@ class CopyReport(Struct):
 def copy_store(
     source: Store, target: Store, *, replace: bool = False, progress: Progress | None = None
 ) -> CopyReport:
+    """Copy every user to `target`. With `replace`, also overwrite or erase what only the target has."""
     total = sum(1 for _ in all_users(source))
     if replace and not total:
         raise InputError("The source has no users, so replacing would only empty the destination. Check it.")
@@ -63,57 +64,64 @@ def _settings(store: Store) -> list[bytes]:
 
 
 def _require_only_copies(source: Store, target: Store) -> None:
-    """The source's key would lock the destination's own users out, and its retention would expire them."""
+    """Refuse a target with users of its own: the source's key or retention would cost them their data."""
     for user in all_users(target):
         origin = Origin.of(target, user)
         if not origin or origin.epoch != source.read(user).epoch:
             raise ConflictError(
-                f"The stores differ in key or retention, and the destination has its own {_subject(user)}. "
+                f"The stores differ in key or retention, and the destination has its own {_label(user)}. "
                 + _ADVICE
             )
 
 
 def _copy_partition(source: Store, target: Store, user: str, replace: bool) -> bool:
-    """Returns whether anything had to be written."""
-    origin, now = Origin.of(target, user), source.read(user)
+    """Make the target's partition equal to the source's. Returns whether anything had to be written."""
+    origin = Origin.of(target, user)
+    now = source.read(user)
     if origin == Origin(now.epoch, now.revision, complete=True):
         return False
-    wanted, held = read_image(source, user), read_image(target, user)
+    wanted = read_image(source, user)
+    existing = read_image(target, user)
     if user != SHARED and not wanted.revision:  # erased since it was listed
         return False
     origin = Origin.of(target, user)  # again: it vouches only for what was read before it
     is_older_copy = origin and origin.epoch == wanted.epoch and origin.revision <= wanted.revision
     if not is_older_copy:
-        if held.records == wanted.records:
+        if existing.records == wanted.records:
             return False
-        if held.epoch == wanted.epoch and wanted.revision < held.revision <= source.read(user).revision:
+        if (
+            existing.epoch == wanted.epoch
+            and wanted.revision < existing.revision <= source.read(user).revision
+        ):
             raise InputError("The source and the destination are the same store.")
-        if held.records and not replace:
+        if existing.records and not replace:
             raise ConflictError(
-                f"The destination has its own {_subject(user)}, which the copy would overwrite. {_ADVICE}"
+                f"The destination has its own {_label(user)}, which the copy would overwrite. {_ADVICE}"
             )
-        if held.records:
+        if existing.records:
             target.erase(user)  # a new epoch, so that no worker's cache looks current
-            held = Image("", 0, {})
+            existing = PartitionImage(epoch="", revision=0, records={})
     if wanted.revision:
-        _write_verified(target, user, wanted, held)
+        _write_verified(target, user, wanted, existing)
     return True
 
 
-def _write_verified(target: Store, user: str, wanted: Image, held: Image) -> None:
-    changes: Changes = dict.fromkeys(held.records.keys() - wanted.records.keys())
-    changes |= {place: value for place, value in wanted.records.items() if held.records.get(place) != value}
-    epoch, revision = held.epoch, held.revision
+def _write_verified(target: Store, user: str, wanted: PartitionImage, existing: PartitionImage) -> None:
+    """Write the difference in batches, read it back, and only then mark the copy complete."""
+    changes: Changes = dict.fromkeys(existing.records.keys() - wanted.records.keys())
+    changes |= {key: value for key, value in wanted.records.items() if existing.records.get(key) != value}
+    epoch = existing.epoch
+    revision = existing.revision
 
     def commit(batch: Changes, complete: bool) -> tuple[str, int]:
         entries = [(log, at, value) for (log, at), value in batch.items() if isinstance(at, int)]
         documents = [(space, at, value) for (space, at), value in batch.items() if isinstance(at, str)]
         documents.append(Origin(wanted.epoch, wanted.revision, complete).document())
-        purge = not held.records.keys().isdisjoint(batch)
+        purge = not existing.records.keys().isdisjoint(batch)
         receipt = target.commit(user, Commit(epoch, entries=entries, documents=documents, purge=purge))
         if receipt is None or receipt.revision != revision + 1:
             raise ConflictError(
-                f"Another process is writing the destination's {_subject(user)}. Stop it first."
+                f"Another process is writing the destination's {_label(user)}. Stop it first."
             )
         return receipt
 
@@ -121,7 +129,7 @@ def _write_verified(target: Store, user: str, wanted: Image, held: Image) -> Non
         epoch, revision = commit(batch, complete=False)
     if read_image(target, user).records != wanted.records:
         raise StoreError(
-            f"The destination's {_subject(user)} differ from what was written. Run `galpi doctor`."
+            f"The destination's {_label(user)} differ from what was written. Run `galpi doctor`."
         )
     commit({}, complete=True)
 
@@ -129,15 +137,16 @@ def _write_verified(target: Store, user: str, wanted: Image, held: Image) -> Non
 def _batches(changes: Changes) -> Iterator[Changes]:
     batch: Changes = {}
     size = 0
-    for place, value in changes.items():
+    for key, value in changes.items():
         if len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
             yield batch
-            batch, size = {}, 0
-        batch[place] = value
+            batch = {}
+            size = 0
+        batch[key] = value
         size += len(value or b"")
     if batch:
         yield batch
 
 
-def _subject(user: str) -> str:
+def _label(user: str) -> str:
     return "settings and audit records" if user == SHARED else f"records of user {user!r}"

@@ -12,6 +12,8 @@ _KEY = "origin"
 
 
 class Origin(Struct, frozen=True):
+    """Which revision of which source partition this one is a copy of."""
+
     epoch: str  # of the source's partition
     revision: int
     complete: bool  # all written, read back and found equal

@@ -27,36 +27,48 @@ _REASONING_TYPES = ("thoughts", "reasoning_recap")
 
 
 class _Author(Struct):
+    """Who wrote a message. A tool's result has the tool's name."""
+
     role: str
     name: str | None = None
 
 
 class _Content(Struct):
+    """A message's body. Its type decides which field holds the text."""
+
     content_type: str = "text"
     parts: list[Any] | None = None
     text: str | None = None  # code, its output, a quoted page, an error
     result: str | None = None  # a page that was browsed
 
 
-class _Marks(Struct):
+class _Metadata(Struct):
+    """The parts of a message's metadata that matter here."""
+
     is_visually_hidden_from_conversation: bool | None = None
     attachments: list[Json] | None = None
 
 
-class _Said(Struct):
+class _ChatGptMessage(Struct):
+    """A message as exported. With a `recipient` other than "all", it is a tool call."""
+
     author: _Author
     content: _Content | None = None
     create_time: Time = None
     recipient: str | None = None
-    metadata: _Marks | None = None
+    metadata: _Metadata | None = None
 
 
 class _Node(Struct):
-    message: _Said | None = None
+    """A node of the message tree. The root has no message."""
+
+    message: _ChatGptMessage | None = None
     parent: str | None = None
 
 
-class _Conversation(Struct):
+class _ChatGptConversation(Struct):
+    """One entry of `conversations.json`."""
+
     mapping: dict[str, _Node] | None = None
     current_node: str | None = None
     conversation_id: str | None = None
@@ -67,7 +79,7 @@ class _Conversation(Struct):
 
 
 def read(entry: object, options: Options) -> Transcript | Ignored:
-    source = msgspec.convert(entry, _Conversation)
+    source = msgspec.convert(entry, _ChatGptConversation)
     if not (nodes := source.mapping):
         if source.id or source.conversation_id or source.title:
             return Ignored("conversations with no 'mapping', and so no messages")
@@ -81,14 +93,15 @@ def read(entry: object, options: Options) -> Transcript | Ignored:
     )
     branch = _active_branch(nodes, source.current_node)
     for id in branch:
-        if said := nodes[id].message:
-            _add(transcript, id, said, options)
+        if message := nodes[id].message:
+            _add(transcript, id, message, options)
     transcript.abandoned = frozenset(id for id in nodes.keys() - branch if nodes[id].message)
     transcript.left_out[OTHER_BRANCHES] += len(transcript.abandoned)
     return transcript
 
 
 def _active_branch(nodes: dict[str, _Node], current: str | None) -> list[str]:
+    """The node ids from the root to the message that was last shown."""
     parents = {id: node.parent for id, node in nodes.items()}
     if current is None or current not in nodes:
         times = {id: float(node.message.create_time or 0) for id, node in nodes.items() if node.message}
@@ -96,23 +109,28 @@ def _active_branch(nodes: dict[str, _Node], current: str | None) -> list[str]:
     return branch_to(current, parents)
 
 
-def _add(transcript: Transcript, id: str, said: _Said, options: Options) -> None:
-    content, marks, role = said.content or _Content(), said.metadata or _Marks(), role_named(said.author.role)
-    left_out, messages = transcript.left_out, transcript.messages
-    answers = messages[-1].tool_calls if role == "tool" and messages else ()
-    if marks.is_visually_hidden_from_conversation and not answers:
+def _add(transcript: Transcript, id: str, message: _ChatGptMessage, options: Options) -> None:
+    """Add a message to the transcript, or count why it is left out."""
+    content = message.content or _Content()
+    metadata = message.metadata or _Metadata()
+    role = role_named(message.author.role)
+    left_out = transcript.left_out
+    messages = transcript.messages
+    open_calls = messages[-1].tool_calls if role == "tool" and messages else ()
+    if metadata.is_visually_hidden_from_conversation and not open_calls:
         left_out["hidden messages"] += 1
         return
     if content.content_type in _REASONING_TYPES:
         left_out[REASONING] += 1
         return
-    text, at = _text(content, marks, left_out), time_of(said.create_time, options.zone)
-    if role == "assistant" and said.recipient not in (None, "", "all"):
-        messages.append(Message(role, (_call(id, str(said.recipient), text),), at=at, source_id=id))
-    elif text.strip() or answers:
-        call = answers[0].id if answers else None
-        messages.append(Message(role, text, said.author.name, call, at=at, source_id=id))
-    elif content.parts is not None or content.text is not None or said.content is None:
+    text = _text(content, metadata, left_out)
+    at = time_of(message.create_time, options.zone)
+    if role == "assistant" and message.recipient not in (None, "", "all"):
+        messages.append(Message(role, (_call(id, str(message.recipient), text),), at=at, source_id=id))
+    elif text.strip() or open_calls:
+        call = open_calls[0].id if open_calls else None
+        messages.append(Message(role, text, message.author.name, call, at=at, source_id=id))
+    elif content.parts is not None or content.text is not None or message.content is None:
         left_out[EMPTY] += 1
     else:
         left_out[f"messages of the type {content.content_type!r:.40}"] += 1
@@ -124,7 +142,8 @@ def _call(id: str, tool: str, input: str) -> ToolCall:
     return ToolCall(id, name[:64], input if input.startswith("{") else as_json({"input": input}))
 
 
-def _text(content: _Content, marks: _Marks, left_out: Counter[str]) -> str:
+def _text(content: _Content, metadata: _Metadata, left_out: Counter[str]) -> str:
+    """A message's text, with a placeholder for each image and file."""
     lines = [content.text or content.result or ""]
     for part in content.parts or ():
         if isinstance(part, str):
@@ -135,7 +154,7 @@ def _text(content: _Content, marks: _Marks, left_out: Counter[str]) -> str:
             left_out[MEDIA] += 1
             if isinstance(part, dict) and part.get("content_type") == "image_asset_pointer":
                 lines.append("[image]")
-    for file in marks.attachments or ():
+    for file in metadata.attachments or ():
         if not str(file.get("mime_type") or file.get("mimeType")).startswith("image/"):
             left_out[MEDIA] += 1
             lines.append(f"[file {file.get('name') or 'unnamed'}]")

@@ -30,9 +30,12 @@ def day_of(found: re.Match[str]) -> date:
 
 
 def moment_of(day: date, found: re.Match[str]) -> datetime:
-    hour, half = int(found["hour"]), (found["before"] or found["after"] or "").upper()
+    hour = int(found["hour"])
+    half = (found["before"] or found["after"] or "").upper()
     if half and hour <= 12:
-        hour = hour % 12 + 12 * (half in ("오후", "PM"))
+        hour %= 12
+        if half in ("오후", "PM"):
+            hour += 12
     try:
         return datetime.combine(day, time(hour, int(found["minute"]), int(found["second"] or 0)))
     except ValueError as error:

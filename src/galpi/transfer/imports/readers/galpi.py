@@ -22,13 +22,16 @@ def parts(
 ) -> Iterator[tuple[str, Callable[[], Transcript | Export]]]:
     """Each conversation, and then the rest, with the statements that none of them took."""
     export = _without_conversations(document)
-    stated: dict[str, dict[str, FactRecord]] = defaultdict(dict)
-    for id, said in export.statements.items():
-        stated[said.conversation][id] = said
+    facts_by_conversation: dict[str, dict[str, FactRecord]] = defaultdict(dict)
+    for id, fact in export.statements.items():
+        facts_by_conversation[fact.conversation][id] = fact
     for entry in conversations:
         id = str(entry.get("id") if isinstance(entry, dict) else None)
-        yield f"conversation {id!r:.60}", partial(_transcript, entry, stated.pop(id, {}), export.exported_at)
-    export.statements = {id: said for rest in stated.values() for id, said in rest.items()}
+        yield (
+            f"conversation {id!r:.60}",
+            partial(_transcript, entry, facts_by_conversation.pop(id, {}), export.exported_at),
+        )
+    export.statements = {id: fact for rest in facts_by_conversation.values() for id, fact in rest.items()}
     yield "", lambda: export
 
 
@@ -47,7 +50,7 @@ def _without_conversations(document: Any) -> Export:
         export.exported_at,
         *export.erased.values(),
         *(event.at for event in export.audit),
-        *(said.at for said in export.statements.values()),
+        *(fact.at for fact in export.statements.values()),
     ):
         checked_time(at, "Each time")
     return export

@@ -43,7 +43,9 @@ _COLUMNS = ("date", "user", "message")
 _CSV_NAME = re.compile(r"KakaoTalk_Chat_(.+)_\d{4}(-\d\d){5}")
 
 
-class _Said(Struct):
+class _ChatMessage(Struct):
+    """A message as the export has it: a local time, a speaker's name and lines of text."""
+
     at: datetime  # local
     name: str
     lines: list[str]
@@ -57,20 +59,20 @@ def read(text: TextIO, file: str, options: Options) -> Transcript:
         if header := _columns(line):
             named = _CSV_NAME.match(normalize("NFC", PurePath(file).name))
             transcript.title = named[1] if named else ""
-            said = _rows(text, number, *header, transcript.left_out)
+            parsed = _rows(text, number, *header, transcript.left_out)
             break
     else:
         room = _ROOM.fullmatch(next(filter(None, start), ""))
         transcript.title = (room["ko"] or room["en"]) if room else ""
-        said = _Lines(transcript.left_out).read(text)
-        if not (said or room or any(map(_SAVED.match, start))):
+        parsed = _TextParser(transcript.left_out).read(text)
+        if not (parsed or room or any(map(_SAVED.match, start))):
             raise InputError(
                 "it is not JSON, a chat exported from KakaoTalk, a SQLite database or a zip archive"
             )
-        if not said and transcript.left_out[_Lines.BEFORE]:
+        if not parsed and transcript.left_out[_TextParser.STRAY_LINES]:
             raise InputError("no line opens a message as KakaoTalk does in Korean or English")
     transcript.room = re.sub(r"\s\d+$", "", transcript.title)  # the number of members changes
-    transcript.messages = list(_messages(said, transcript.left_out, options))
+    transcript.messages = list(_messages(parsed, transcript.left_out, options))
     transcript.owner = _owner({message.name for message in transcript.messages}, transcript.title)
     return transcript
 
@@ -81,90 +83,98 @@ def _plain(line: str) -> str:
 
 
 def _opens_no_message(line: str) -> bool:
-    found = _BRACKETED.fullmatch(line) or _STAMPED.fullmatch(line)
-    return not (found and found["name"])
+    match = _BRACKETED.fullmatch(line) or _STAMPED.fullmatch(line)
+    return not (match and match["name"])
 
 
 def _owner(names: set[str | None], title: str) -> str:
-    """A chat of two is titled after the other person."""
+    """The name of whoever exported the chat, or "". A chat of two is titled after the other person."""
     if _ONESELF in names:
         return _ONESELF
     return str((names - {title}).pop()) if len(names) == 2 and title in names else ""
 
 
-def _messages(said: Iterable[_Said], left_out: Counter[str], options: Options) -> Iterator[Message]:
+def _messages(parsed: Iterable[_ChatMessage], left_out: Counter[str], options: Options) -> Iterator[Message]:
+    """galpi's messages. The export has no ids, so each gets its minute and its number in that minute."""
     in_minute: Counter[str] = Counter()
-    for one in said:
-        in_minute[minute := one.at.isoformat(timespec="minutes")[:16]] += 1
-        if text := "\n".join(map(str.rstrip, one.lines)).rstrip():
-            at = in_utc(one.at, options.zone)
-            yield Message("user", text, one.name.strip(), at=at, source_id=f"{minute}#{in_minute[minute]}")
+    for message in parsed:
+        minute = message.at.isoformat(timespec="minutes")[:16]
+        in_minute[minute] += 1
+        if text := "\n".join(map(str.rstrip, message.lines)).rstrip():
+            at = in_utc(message.at, options.zone)
+            yield Message(
+                "user", text, message.name.strip(), at=at, source_id=f"{minute}#{in_minute[minute]}"
+            )
         else:
             left_out[EMPTY] += 1
 
 
-class _Lines:
+class _TextParser:
     """A text export. Its first message settles its kind, so that a pasted piece of another stays text."""
 
-    BEFORE = "lines that belong to no message"
+    STRAY_LINES = "lines that belong to no message"
 
     def __init__(self, left_out: Counter[str]) -> None:
         self._left_out = left_out
-        self._said: list[_Said] = []
-        self._open: list[str] | None = None  # the lines of the message that the next line would continue
-        self._day: date | None = None  # only Windows has one
+        self._messages: list[_ChatMessage] = []
+        self._open_lines: list[str] | None = (
+            None  # the lines of the message that the next line would continue
+        )
+        self._day: date | None = None  # only Windows has message
         self._stamped = False
 
-    def read(self, text: TextIO) -> list[_Said]:
+    def read(self, text: TextIO) -> list[_ChatMessage]:
         for number, line in enumerate(text, 1):
             try:
-                self._take(_plain(line).rstrip("\n"), number)
+                self._read_line(_plain(line).rstrip("\n"), number)
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
-        return self._said
+        return self._messages
 
-    def _take(self, line: str, number: int) -> None:
-        if not self._stamped and (found := _DIVIDER.fullmatch(line)):
-            self._day, self._open = day_of(found), None
-        elif not self._stamped and (found := _BRACKETED.fullmatch(line)):
+    def _read_line(self, line: str, number: int) -> None:
+        if not self._stamped and (match := _DIVIDER.fullmatch(line)):
+            self._day = day_of(match)
+            self._open_lines = None
+        elif not self._stamped and (match := _BRACKETED.fullmatch(line)):
             if not self._day:
                 raise InputError("a message comes before any line that gives its date")
-            self._begin(moment_of(self._day, found), found)
-        elif not (self._day and self._said) and (found := self._stamp_on(line)):
+            self._begin(moment_of(self._day, match), match)
+        elif not (self._day and self._messages) and (match := self._stamp_on(line)):
             self._stamped = True
-            self._drop_day_line(day := day_of(found))
-            self._begin(moment_of(day, found), found)
+            day = day_of(match)
+            self._drop_day_line(day)
+            self._begin(moment_of(day, match), match)
         elif self._stamped and _DIVIDER.fullmatch(line):
-            self._open = None
+            self._open_lines = None
         elif not self._stamped and _NOTICE.fullmatch(line):
             self._left_out[NOTICES] += 1
-        elif self._open is not None:
-            self._open.append(line)
+        elif self._open_lines is not None:
+            self._open_lines.append(line)
         elif line.strip() and not (_is_heading(line, number) or _DAY_LINE.fullmatch(line)):
-            self._left_out[self.BEFORE] += 1
+            self._left_out[self.STRAY_LINES] += 1
 
     def _stamp_on(self, line: str) -> re.Match[str] | None:
         """With no speaker it is a notice, or else a typed line that starts with a date and time."""
-        found = _STAMPED.fullmatch(line)
-        typed = found and not found["name"] and self._open and not _STAMPED_NOTICE.search(line)
-        return None if typed else found
+        match = _STAMPED.fullmatch(line)
+        typed = match and not match["name"] and self._open_lines and not _STAMPED_NOTICE.search(line)
+        return None if typed else match
 
-    def _begin(self, at: datetime, found: re.Match[str]) -> None:
-        if found["name"] is None:
+    def _begin(self, at: datetime, match: re.Match[str]) -> None:
+        if match["name"] is None:
             self._left_out[NOTICES] += 1
-            self._open = None
+            self._open_lines = None
         else:
-            self._open = [found["text"] or ""]
-            self._said.append(_Said(at, found["name"], self._open))
+            self._open_lines = [match["text"] or ""]
+            self._messages.append(_ChatMessage(at, match["name"], self._open_lines))
 
     def _drop_day_line(self, day: date) -> None:
         """A line with only a date heads a message of that day. Before any other, it was typed."""
-        lines = self._open or []
+        lines = self._open_lines or []
         while len(lines) > 1 and not lines[-1].strip():
             lines.pop()
-        if len(lines) > 1 and (found := _DAY_LINE.fullmatch(lines[-1])):
+        if len(lines) > 1 and (match := _DAY_LINE.fullmatch(lines[-1])):
             with suppress(InputError):
-                if day_of(found) == day:
+                if day_of(match) == day:
                     lines.pop()
 
 
@@ -183,10 +193,14 @@ def _columns(line: str) -> tuple[str, list[str]] | None:
     return None
 
 
-def _rows(text: TextIO, header: int, delimiter: str, names: list[str], left_out: Counter[str]) -> list[_Said]:
+def _rows(
+    text: TextIO, header: int, delimiter: str, names: list[str], left_out: Counter[str]
+) -> list[_ChatMessage]:
+    """The messages of a CSV export whose header is on line `header`."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
     rows = csv.reader(islice(text, header, None), delimiter=delimiter, skipinitialspace=True, strict=True)
-    said, pick = [], itemgetter(*map(names.index, _COLUMNS))
+    parsed = []
+    pick = itemgetter(*map(names.index, _COLUMNS))
     try:
         for row in rows:
             cells = [normalize("NFC", cell).strip() for cell in row] + [""] * len(names)
@@ -194,9 +208,9 @@ def _rows(text: TextIO, header: int, delimiter: str, names: list[str], left_out:
                 raise InputError("it has more fields than the header. Put quotes around the message")
             when, name, message = pick(cells)
             if name or (when and not message):
-                said.append(_Said(typed_moment(when), name, message.split("\n")))
-            else:
-                left_out[NOTICES] += bool(message)
+                parsed.append(_ChatMessage(typed_moment(when), name, message.split("\n")))
+            elif message:
+                left_out[NOTICES] += 1
     except (csv.Error, InputError) as error:
         raise InputError(f"line {header + rows.line_num}: {error}") from None
-    return said
+    return parsed

@@ -23,6 +23,7 @@ _CHANNEL = "messages"
 
 
 def threads(database: sqlite3.Connection) -> Iterator[tuple[str, Callable[[], Transcript]]]:
+    """Each thread's place in the file, and a function that reads it."""
     # By default the serialiser would construct any class that the file names.
     saver = SqliteSaver(database, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
     saver.is_setup = True  # setting up writes
@@ -35,11 +36,12 @@ def threads(database: sqlite3.Connection) -> Iterator[tuple[str, Callable[[], Tr
 def _thread(saver: SqliteSaver, id: str) -> Transcript:
     try:
         latest = saver.get_tuple({"configurable": {"thread_id": id, "checkpoint_ns": ""}})
-        held = _state(saver, latest) if latest else []
+        state_messages = _state_messages(saver, latest) if latest else []
         times = _first_seen(saver, latest)
     except (ValueError, TypeError, NotImplementedError) as error:
         raise InputError(f"LangGraph cannot read its checkpoints ({type(error).__name__})") from error
-    messages, at = read_messages(held), None
+    messages = read_messages(state_messages)
+    at = None
     for n, message in reversed(list(enumerate(messages))):  # none was written later than the next
         at = min(filter(None, (at, times.get(message.source_id or ""))), default=None)
         messages[n] = replace(message, at=at)
@@ -47,28 +49,29 @@ def _thread(saver: SqliteSaver, id: str) -> Transcript:
     return Transcript(messages, id=id, created=min(times.values(), default=None), unique_ids=unique)
 
 
-def _state(saver: SqliteSaver, saved: CheckpointTuple) -> Any:
-    held = saved.checkpoint["channel_values"].get(_CHANNEL)
-    if held is not None:
-        return getattr(held, "value", held)
+def _state_messages(saver: SqliteSaver, saved: CheckpointTuple) -> Any:
+    """The `messages` of the graph's state at a checkpoint."""
+    state_messages = saved.checkpoint["channel_values"].get(_CHANNEL)
+    if state_messages is not None:
+        return getattr(state_messages, "value", state_messages)
     if _CHANNEL not in saved.checkpoint["channel_versions"]:
         raise InputError(f"its state has no {_CHANNEL!r}")
     # A delta channel stores only what each step wrote.
     history = saver.get_delta_channel_history(config=saved.config, channels=[_CHANNEL])[_CHANNEL]
     seed: Any = history.get("seed", [])
-    held = getattr(seed, "value", seed)
+    state_messages = getattr(seed, "value", seed)
     for _, _, written in history["writes"]:
-        held = add_messages(held, written)
-    return held
+        state_messages = add_messages(state_messages, written)
+    return state_messages
 
 
 def _first_seen(saver: SqliteSaver, saved: CheckpointTuple | None) -> dict[str, datetime]:
     """A message has no time of its own, so it takes that of the step that wrote it."""
     times: dict[str, datetime] = {}
     while saved:
-        held = saved.checkpoint["channel_values"].get(_CHANNEL)
+        state_messages = saved.checkpoint["channel_values"].get(_CHANNEL)
         written = [value for _, channel, value in saved.pending_writes or () if channel == _CHANNEL]
-        for value in (held, *written):
+        for value in (state_messages, *written):
             for message in value if isinstance(value, list) else [value]:
                 if isinstance(id := getattr(message, "id", None), str):
                     times[id] = datetime.fromisoformat(saved.checkpoint["ts"])

@@ -27,7 +27,9 @@ _DETAILS = re.compile(
 _UNTYPED_REASONING = re.compile(r"\A\s*<details(?=>\s*<summary>\s*(?:Thought|Thinking|Reasoning)\b)")
 
 
-class _Said(Struct):
+class _WebUiMessage(Struct):
+    """A message as exported."""
+
     role: str = ""
     id: str | None = None
     content: str | list[Json] | None = None
@@ -36,16 +38,20 @@ class _Said(Struct):
     files: list[Json] | None = None
 
 
-class _History(Struct):
-    messages: dict[str, _Said] = field(default_factory=dict)
+class _MessageTree(Struct):
+    """The messages of every branch, and the id of the one that was last shown."""
+
+    messages: dict[str, _WebUiMessage] = field(default_factory=dict)
     current: str | None = field(default=None, name="currentId")
 
 
 class _Chat(Struct):
+    """One exported chat, or the database row around it."""
+
     id: str | None = None
     title: str | None = None
-    history: _History | None = None
-    messages: list[_Said] | None = None
+    history: _MessageTree | None = None
+    messages: list[_WebUiMessage] | None = None
     params: Json | None = None
     timestamp: Time = None
     created_at: Time = None
@@ -71,31 +77,36 @@ def read(entry: object, options: Options) -> Transcript:
     for id in branch:
         at = time_of(nodes[id].timestamp, options.zone)
         pieces = pieces_of(id, at, _messages(nodes[id], transcript.left_out))
-        transcript.left_out[EMPTY] += not pieces
+        if not pieces:
+            transcript.left_out[EMPTY] += 1
         transcript.messages += pieces
     return transcript
 
 
-def _active_branch(chat: _Chat, options: Options) -> tuple[dict[str, _Said], list[str]]:
+def _active_branch(chat: _Chat, options: Options) -> tuple[dict[str, _WebUiMessage], list[str]]:
+    """All messages by id, and the ids on the branch that was last shown."""
     if chat.history is None and chat.messages is None:
         raise InputError("it is no chat of Open WebUI: it has no 'history'")
     if not (chat.history and (nodes := chat.history.messages)):
-        nodes = {said.id or f"#{n}": said for n, said in enumerate(chat.messages or (), 1)}
+        nodes = {message.id or f"#{n}": message for n, message in enumerate(chat.messages or (), 1)}
         return nodes, list(nodes)
-    parents = {id: said.parent for id, said in nodes.items()}
+    parents = {id: message.parent for id, message in nodes.items()}
     times = {id: at.timestamp() for id, s in nodes.items() if (at := time_of(s.timestamp, options.zone))}
     current = chat.history.current
     return nodes, branch_to(current if current and current in nodes else last_leaf(parents, times), parents)
 
 
-def _messages(said: _Said, left_out: Counter[str]) -> Iterator[Message]:
-    if not (said.content or said.files):
+def _messages(message: _WebUiMessage, left_out: Counter[str]) -> Iterator[Message]:
+    """Split an exported message into galpi's messages, at each tool call."""
+    if not (message.content or message.files):
         return
-    role = role_named(said.role)
-    if isinstance(said.content, list):
-        yield Message(role, read_content(with_floats(said.content), role))
+    role = role_named(message.role)
+    if isinstance(message.content, list):
+        yield Message(role, read_content(with_floats(message.content), role))
         return
-    text, start, parts = said.content or "", 0, list[Part]()
+    text = message.content or ""
+    start = 0
+    parts = list[Part]()
     if role == "assistant":
         text = _UNTYPED_REASONING.sub('<details type="reasoning"', text)
     for details in _DETAILS.finditer(text if role == "assistant" else ""):
@@ -106,10 +117,12 @@ def _messages(said: _Said, left_out: Counter[str]) -> Iterator[Message]:
             continue
         call, result = _call(details)
         yield Message(role, (*parts, call))
-        yield from [Message("tool", result, call.name, call.id)] * bool(result)
+        if result:
+            yield Message("tool", result, call.name, call.id)
         parts = []
     parts += _text(text[start:].strip() if start else text)
-    if parts := parts + [_file(file, left_out) for file in said.files or ()]:
+    parts += [_file(file, left_out) for file in message.files or ()]
+    if parts:
         yield Message(role, content_of(parts))
 
 
@@ -118,10 +131,12 @@ def _text(text: str) -> list[Part]:
 
 
 def _call(details: re.Match[str]) -> tuple[ToolCall, str]:
-    stated = dict(re.findall(r'([\w-]+)="([^"]*)"', details["attributes"]))
-    result = stated.get("result") or details["body"].rpartition("</summary>")[2].strip()
-    name, arguments = html.unescape(stated.get("name", "tool")), _unquoted(stated.get("arguments") or "{}")
-    return ToolCall(stated.get("id", ""), name, arguments), _unquoted(result)
+    """The tool call in a `<details>` element, and its result."""
+    attributes = dict(re.findall(r'([\w-]+)="([^"]*)"', details["attributes"]))
+    result = attributes.get("result") or details["body"].rpartition("</summary>")[2].strip()
+    name = html.unescape(attributes.get("name", "tool"))
+    arguments = _unquoted(attributes.get("arguments") or "{}")
+    return ToolCall(attributes.get("id", ""), name, arguments), _unquoted(result)
 
 
 def _unquoted(attribute: str) -> str:

@@ -33,7 +33,8 @@ def read(entry: object, options: Options) -> Transcript:
 
 def as_openai(turn: Json) -> Json:
     speaker = str(turn["from"]).strip().lower()
-    role, value = _ROLES.get(speaker, speaker), turn.get("value")
+    role = _ROLES.get(speaker, speaker)
+    value = turn.get("value")
     if speaker.endswith("_call") and (calls := _calls(value)):
         return {"role": role, "content": None, "tool_calls": calls}
     return {"role": role, "content": as_json(value)} if value is not None else {"role": role, "text": None}
