@@ -38,7 +38,8 @@ class Cipher:
             from cryptography.exceptions import InvalidTag
             from cryptography.hazmat.primitives.ciphers.aead import AESGCM
         self.key = key
-        self._aes, self._failures = AESGCM(key), (InvalidTag, ValueError)
+        self._aes = AESGCM(key)
+        self._failures = (InvalidTag, ValueError)
 
     def seal(self, value: bytes, place: str) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)

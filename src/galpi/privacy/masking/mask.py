@@ -12,7 +12,7 @@ from galpi.messages.message import Message
 from galpi.privacy.masking.kinds import ALL_KINDS, SECRET_KINDS
 
 if TYPE_CHECKING:
-    from galpi.privacy.masking.masker import Masker
+    from galpi.privacy.masking.masker import Masked, Masker
 
 _GROUPS = {"secrets": SECRET_KINDS, "all": ALL_KINDS}
 
@@ -65,8 +65,10 @@ class Mask:
         """Both masked, with the text read as the value of the key, as in `password: ...`."""
         if " " not in text:
             [text] = self.json({key: text}).values()
-        label = (key := self.text(key)) + ": "
-        line = self.text(label + (text := self.text(text)))
+        key = self.text(key)
+        text = self.text(text)
+        label = key + ": "
+        line = self.text(label + text)
         return key, line.removeprefix(label) if line.startswith(label) else text
 
     def message(self, message: Message, previous: Message | None = None) -> tuple[Message, frozenset[str]]:
@@ -89,6 +91,13 @@ class Mask:
         from galpi.privacy.masking.masker import Masker
 
         return Masker(self.kinds, self.patterns, self.function)
+
+
+def mask_with_known_values(
+    mask: Mask, messages: Sequence[Message], previous: Message | None, known: dict[str, str]
+) -> "Masked":
+    """Like `Mask.messages`, but also masks the `known` values (each with its kind) wherever they recur."""
+    return mask._masker.messages(messages, previous, known)
 
 
 def _kinds(kinds: str | Iterable[str]) -> frozenset[str]:

@@ -20,12 +20,16 @@ _HOLDS_VALUE = re.compile(r"\d|(?i:^it)")
 
 
 class Masked(NamedTuple):
+    """Masked messages, and what was taken out of them."""
+
     messages: list[Message]
     kinds: frozenset[str]
     values: dict[str, str]  # those that are worth looking for in later messages, with their kinds
 
 
 class Masker:
+    """Does the work of a `Mask`. It is apart so that the detectors load only on first use."""
+
     def __init__(
         self,
         kinds: frozenset[str],
@@ -44,7 +48,8 @@ class Masker:
         self, messages: Sequence[Message], previous: Message | None, known: Mapping[str, str]
     ) -> Masked:
         """`known` has the kinds of values that earlier messages gave away."""
-        masked, ids = list(messages), set[str]()
+        masked = list(messages)
+        ids = set[str]()
         found: dict[int, Scrubber] = {}
 
         def scrub(index: int, topic: Topic) -> Scrubber:
@@ -73,10 +78,11 @@ class Masker:
         return Masked(masked, frozenset().union(*(scrubber.kinds for scrubber in found.values())), certain)
 
     def _is_clear(self, message: Message) -> bool:
-        text, look = message.content, self._rules.first_look
-        if not (look and isinstance(text, str)) or message.metadata or message.extra or message.name:
+        text = message.content
+        prefilter = self._rules.prefilter
+        if not (prefilter and isinstance(text, str)) or message.metadata or message.extra or message.name:
             return False
-        return not (self._rules.function or may_be_structured(text)) and look.clears(Passage(text))
+        return not (self._rules.function or may_be_structured(text)) and prefilter.clears(Passage(text))
 
     def _masked(self, mask: Callable[[Scrubber, T], T], value: T) -> T:
         masked = mask(scrubber := Scrubber(self._rules), value)

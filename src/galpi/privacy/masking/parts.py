@@ -25,7 +25,8 @@ def mask_message(scrubber: Scrubber, message: Message, topic: Topic = NO_TOPIC) 
     else:
         parts = (_mask_part(scrubber, part, topic) for part in message.content)
         content = tuple(part for part in parts if part is not None) or ("" if message.content else ())
-    metadata, extra = mask_value(scrubber, message.metadata), mask_value(scrubber, message.extra)
+    metadata = mask_value(scrubber, message.metadata)
+    extra = mask_value(scrubber, message.extra)
     if content != message.content:
         message = with_content(message, content)
     if message.name and (name := scrubber.text(message.name)) != message.name:

@@ -8,7 +8,7 @@ from galpi.errors import InputError
 from galpi.privacy.masking.detectors import addresses, documents, emails, keys, logins, numbers, passwords
 from galpi.privacy.masking.detectors.cues import OTHER
 from galpi.privacy.masking.detectors.passage import Finding, Passage
-from galpi.privacy.masking.detectors.prefilter import FirstLook, Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
@@ -16,39 +16,46 @@ from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
 Detector = Callable[[Passage], Iterable[Finding]]
 
 # Of two findings with the same extent, the earlier detector's names the kind.
-_DETECTORS: tuple[tuple[Detector, Signs, set[str]], ...] = (
-    (keys.find_keys, keys.SIGNS, {"api_key", "private_key"}),
-    (logins.find_logins, logins.SIGNS, {"password"}),
-    (passwords.find_passwords, passwords.SIGNS, {"password"}),
-    (documents.find_documents, documents.SIGNS, {"passport", "licence", "account"}),
-    (numbers.find_numbers, numbers.SIGNS, {"rrn", "ssn", "card", "account", "passport", "licence", "phone"}),
-    (documents.find_security_codes, documents.SIGNS, {"card"}),
-    (emails.find_emails, emails.SIGNS, {"email"}),
-    (addresses.find_addresses, addresses.SIGNS, {"address"}),
+_DETECTORS: tuple[tuple[Detector, Prefilter, set[str]], ...] = (
+    (keys.find_keys, keys.PREFILTER, {"api_key", "private_key"}),
+    (logins.find_logins, logins.PREFILTER, {"password"}),
+    (passwords.find_passwords, passwords.PREFILTER, {"password"}),
+    (documents.find_documents, documents.PREFILTER, {"passport", "licence", "account"}),
+    (
+        numbers.find_numbers,
+        numbers.PREFILTER,
+        {"rrn", "ssn", "card", "account", "passport", "licence", "phone"},
+    ),
+    (documents.find_security_codes, documents.PREFILTER, {"card"}),
+    (emails.find_emails, emails.PREFILTER, {"email"}),
+    (addresses.find_addresses, addresses.PREFILTER, {"address"}),
 )
 _PASSES = 4
 
 
 class Rules(NamedTuple):
+    """Everything that a mask looks for, compiled once."""
+
     kinds: frozenset[str]
     detectors: tuple[Detector, ...]
     placeholder: re.Pattern[str]
     patterns: Mapping[str, re.Pattern[str]]
     function: Callable[[str], str] | None
-    first_look: FirstLook | None = None  # without one, every text is searched
+    prefilter: Prefilter | None = None  # without one, every text is searched
 
     def only(self, echoes: Echoes) -> "Rules":
+        """Rules that look for nothing but repeats of known values."""
         return Rules(self.kinds, (echoes,), self.placeholder, {}, None)
 
 
 def rules_for(
     kinds: frozenset[str], patterns: Mapping[str, re.Pattern[str]], function: Callable[[str], str] | None
 ) -> Rules:
-    wanted = {detector: signs for detector, signs, found in _DETECTORS if found & kinds}
-    first_look = None if patterns else FirstLook(wanted.values())
+    wanted = {detector: prefilter for detector, prefilter, found in _DETECTORS if found & kinds}
+    prefilter = None if patterns else Prefilter.any_of(wanted.values())
     names = "|".join(sorted(ALL_KINDS | patterns.keys()))
     placeholder = re.compile(rf"(\[masked (?:{names}|(?:card|phone) [0-9]{{4}})\])")
-    return Rules(kinds | patterns.keys(), tuple(wanted), placeholder, patterns, function, first_look)
+    return Rules(kinds | patterns.keys(), tuple(wanted), placeholder, patterns, function, prefilter)
 
 
 class Scrubber:
@@ -58,7 +65,8 @@ class Scrubber:
     """
 
     def __init__(self, rules: Rules, ids: set[str] | None = None) -> None:
-        self.rules, self.ids = rules, set() if ids is None else ids
+        self.rules = rules
+        self.ids = set() if ids is None else ids
         self.guesses: set[str] = set()
         self.kinds: set[str] = set()
         self.values: dict[str, str] = {}
@@ -69,6 +77,7 @@ class Scrubber:
         return not self.ids.isdisjoint(self.guesses)
 
     def text(self, text: str, topic: Topic = NO_TOPIC) -> str:
+        """The text with each value found replaced by a placeholder."""
         # A placeholder changes the surroundings of its neighbours, so go on until nothing changes.
         for _ in range(_PASSES):
             masked = self._around_placeholders(text, topic)
@@ -89,7 +98,7 @@ class Scrubber:
 
     def _masked(self, text: str, topic: Topic) -> str:
         passage = Passage(text, topic.kind)
-        if self.rules.first_look and self.rules.first_look.clears(passage):
+        if self.rules.prefilter and self.rules.prefilter.clears(passage):
             return text
         findings = [found for detect in self.rules.detectors for found in detect(passage)]
         if topic.kind and (whole := whole_value(passage, topic)):

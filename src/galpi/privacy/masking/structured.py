@@ -59,11 +59,13 @@ def mask_value(scrubber: Scrubber, value: Any, topic: Topic = NO_TOPIC, key: str
     return value
 
 
-class _Scope:
+class _JsonScope:
     """One JSON object or array, while its members are read in order."""
 
     def __init__(self, outer: Topic) -> None:
-        self.outer, self.named, self.key = outer, NO_TOPIC, ""
+        self.outer = outer
+        self.named = NO_TOPIC
+        self.key = ""
         self.masked_keys: dict[str, int] = {}
 
     @property
@@ -89,7 +91,9 @@ class _Scope:
 
 
 def _mask_mapping(scrubber: Scrubber, mapping: Mapping[Any, Any], topic: Topic) -> Mapping[Any, Any]:
-    scope, masked, changed = _Scope(topic), {}, False
+    scope = _JsonScope(topic)
+    masked = {}
+    changed = False
     for key, value in mapping.items():
         name = scope.enter(scrubber, key, mapping) if isinstance(key, str) else key
         scope.note(value)
@@ -100,13 +104,15 @@ def _mask_mapping(scrubber: Scrubber, mapping: Mapping[Any, Any], topic: Topic) 
 
 def _mask_json_text(scrubber: Scrubber, text: str, topic: Topic) -> str:
     """Rewrites only the tokens that change, so that layout, number forms and repeated keys stay."""
-    scopes, done = [_Scope(topic)], 0
+    scopes = [_JsonScope(topic)]
+    done = 0
     pieces: list[str] = []
     clean: set[tuple[str, str, Topic]] = set()  # rows repeat most of their values
     for token in _TOKEN.re.finditer(text):
-        scope, source = scopes[-1], token["string"] or token["number"]
+        scope = scopes[-1]
+        source = token["string"] or token["number"]
         if not source:
-            scopes.append(_Scope(scope.topic)) if token[0] in "[{" else scopes.pop()
+            scopes.append(_JsonScope(scope.topic)) if token[0] in "[{" else scopes.pop()
             continue
         if token["string"]:
             value = json.loads(source, strict=False) if "\\" in source else source[1:-1]

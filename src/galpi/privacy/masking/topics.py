@@ -13,6 +13,8 @@ from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
 
 class Topic(NamedTuple):
+    """The kind of value that a text is expected to be. The kind is empty if nothing announces one."""
+
     kind: str = ""
     is_field: bool = False  # the key names the value itself, so all of the value goes
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 
 _PROVINCE = (
     r"(?:서울|부산|대구|인천|광주|대전|울산|세종|경기|강원|충청?[북남]|전라?[북남]|경상?[북남]|제주)"
@@ -93,7 +93,7 @@ _NUMBER_AND_WORD = Lazy(r"\d[A-Za-z]? \d{0,3}[A-Za-z]")
 _NO_STREET = Lazy(
     r"\b(?:Google|Hard|Flash|USB|Disk|Test|Supreme|Wall|Milky|Best|Easy|Wheel|The|Day|Minutes?|For|Event|Star)\b"
 )
-SIGNS = Signs(digits=1)
+PREFILTER = Prefilter(digits=1)
 
 
 def find_addresses(passage: Passage) -> Iterator[Finding]:
@@ -132,7 +132,8 @@ def _korean_addresses(passage: Passage) -> Iterator[Finding]:
 
 def _is_korean_address(passage: Passage, match: re.Match[str]) -> bool:
     """A name and a number alone are not enough: it takes one sure sign or two weak ones."""
-    road, area = match["road"] or "", match["area"]
+    road = match["road"] or ""
+    area = match["area"]
     if _PARTICLE.re.fullmatch(road) and road != "종로":
         return False
     is_side_road = "로" in road[1:] and road.endswith("길")

@@ -80,11 +80,14 @@ _SUBJECT_REACH = 200
 
 
 class Cue(NamedTuple):
+    """The kind of value that nearby words suggest. The kind is empty if none do."""
+
     kind: str = ""
     is_label: bool = False  # it names this very value, and is not just close by
 
 
 def cue_for(passage: Passage, start: int, end: int) -> Cue:
+    """What the words before or after the number at `start:end` say that it is."""
     before = passage.lower[max(0, start - _REACH) : start + 3]
     edge = min(start, _REACH)
     # A word that the window cuts in two is no cue.

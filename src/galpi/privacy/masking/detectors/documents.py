@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_iban
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 
 _IBAN = Lazy(r"\b[a-z]{2}\d\d(?:[a-z\d]{11,30}\b|(?:[ -][a-z\d]{4}\b){2,7}(?:[ -][a-z\d]{1,3}\b)?)")
 _SERIAL = Lazy(
@@ -24,7 +24,7 @@ _SECURITY_CODE = Lazy(
     r"(?:[\s:=#'\"()]|is|code|number|번호|코드|[은는이가]){0,8}+(\d{3,4})"
     r"(?![\w자]|[-.,]\d)"
 )
-SIGNS = Signs((*_DOCUMENT_WORDS, *_CODE_WORDS), digits=4)
+PREFILTER = Prefilter((*_DOCUMENT_WORDS, *_CODE_WORDS), digits=4)
 
 
 def find_documents(passage: Passage) -> Iterator[Finding]:

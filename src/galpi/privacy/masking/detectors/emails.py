@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 
 _AT = r"(?:@|%40| @ | ?[\[(]at[\])] ?| ?골뱅이 ?)"
 _DOT = r"(?:\.| ?[\[(]dot[\])] ?)"
@@ -18,7 +18,7 @@ _FILE_TYPES = frozenset(
 # What makes it a login to a host: a path after it, or a command or a URL's scheme before it.
 _REMOTE_PATH = Lazy(r":[\w~/-]{0,64}[/.]\w|:[~/]")
 _REMOTE_LOGIN = Lazy(r"(?:\b(?:ssh|scp|sftp|rsync)(?: -\w(?: \S+)?){0,3} |://(?:[^\s/]*:)?)\Z")
-SIGNS = Signs(_HINTS)
+PREFILTER = Prefilter(_HINTS)
 
 
 def find_emails(passage: Passage) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
 _ISSUED = (
@@ -60,7 +60,7 @@ _SEED_PHRASE = Lazy(
     r"(?:(?:seed|recovery|secret) phrase|mnemonic(?: phrase)?|(?:시드|복구) ?구문|니모닉)"
     rf"(?:[\s:='\"`]|\bis\b|[은는이가]){{1,8}}+({_SEED_WORD}(?:,?\s{_SEED_WORD}){{11,23}})"
 )
-SIGNS = Signs(("-----begin", "age-secret", *_SEED_WORDS), token=16)
+PREFILTER = Prefilter(("-----begin", "age-secret", *_SEED_WORDS), token=16)
 
 
 def find_keys(passage: Passage) -> Iterator[Finding]:

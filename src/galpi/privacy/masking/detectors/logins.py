@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
 from galpi.privacy.masking.detectors.password_shapes import is_plain_password, is_strong, value_at
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
 _IN_URL = Lazy(r"://[^\s:/\"'<>]{0,100}+:([^\s/\"'<>]{1,200})@(?=[\w\[])")
@@ -14,7 +14,7 @@ _IN_COMMAND = Lazy(
     r"|\bdocker login\b[^\n]{0,80}? -p )(?![\s-])"
 )
 _COMMAND_HINTS = (" -p", " -u ", " -a ", " --", "identified by")
-SIGNS = Signs(("://", *_COMMAND_HINTS))
+PREFILTER = Prefilter(("://", *_COMMAND_HINTS))
 
 
 def find_logins(passage: Passage) -> Iterator[Finding]:

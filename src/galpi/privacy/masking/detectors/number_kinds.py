@@ -39,8 +39,13 @@ _LICENCE_REGION = Lazy(
 
 
 class Number:
+    """A number in a passage whose kind is to be told."""
+
     def __init__(self, passage: Passage, start: int, end: int, is_among_groups: bool) -> None:
-        self.passage, self.start, self.end, self.is_among_groups = passage, start, end, is_among_groups
+        self.passage = passage
+        self.start = start
+        self.end = end
+        self.is_among_groups = is_among_groups
         self.text = passage.text[start:end]
         self.digits = "".join(filter(str.isdigit, self.text))
         self.is_unbroken = self.text == self.digits
@@ -131,7 +136,8 @@ def announced_kind(number: Number) -> str:
 
 
 def _could_be(kind: str, number: Number) -> bool:
-    digits, is_label = number.digits, number.cue.is_label
+    digits = number.digits
+    is_label = number.cue.is_label
     if len(digits) not in (_LABELLED_DIGITS if is_label else _NEARBY_DIGITS).get(kind, ()):
         is_sort_code = kind == "account" and is_label and len(digits) == 6
         is_end_of_rrn = kind == "rrn" and len(digits) == 7 and number.is_unbroken

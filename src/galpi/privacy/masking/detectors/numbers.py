@@ -7,7 +7,7 @@ from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_card, is_common_card
 from galpi.privacy.masking.detectors.number_kinds import ANY_NUMBER, RULES, Number, announced_kind
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 
 _RUN = Lazy(r"\(?\+?\(?\d++(?:[ \t\-.()/]{1,3}+\d++)*+")
 _DATE = r"(?:19|20)\d\d[-./]? ?(?:0?[1-9]|1[0-2])[-./]? ?(?:0?[1-9]|[12]\d|3[01])"
@@ -30,7 +30,7 @@ _WRAPPED_CARD = Lazy(
 )
 _SHORTEST = 7
 _SHORTEST_GLUED = 9  # "KB5034441" is an update for Windows, not an account
-SIGNS = Signs(digits=6)
+PREFILTER = Prefilter(digits=6)
 
 
 def find_numbers(passage: Passage) -> Iterator[Finding]:
@@ -40,7 +40,7 @@ def find_numbers(passage: Passage) -> Iterator[Finding]:
         if len(run[0]) < _SHORTEST:
             continue
         if not _is_ordinary(passage, run):
-            yield from _Run(passage, *run.span()).findings()
+            yield from _DigitRun(passage, *run.span()).findings()
         elif 13 <= len(run[0]) <= 19 and run[0].isdigit():
             yield Finding(*run.span(), OTHER)
     if "\n" in passage.text:
@@ -70,11 +70,13 @@ def _is_ordinary(passage: Passage, run: re.Match[str]) -> bool:
     return not is_dotted_rrn and bool(_ORDINARY.re.fullmatch(text))
 
 
-class _Run:
+class _DigitRun:
     """Digits and separators with no word between them, which may hold several numbers."""
 
     def __init__(self, passage: Passage, start: int, end: int) -> None:
-        self._passage, self._start, self._end = passage, start, end
+        self._passage = passage
+        self._start = start
+        self._end = end
         self._taken = bytearray(end - start)
 
     def findings(self) -> Iterator[Finding]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Finding(NamedTuple):
+    """Where in a text a detector found a value, and its kind."""
+
     start: int
     end: int
     kind: str
@@ -49,7 +51,9 @@ class Passage:
     def __init__(self, text: str, topic: str = "") -> None:
         if not text.isascii() and _UNUSUAL.re.search(text):
             text = _UNUSUAL.re.sub(lambda match: _PLAIN[ord(match[0])], text)
-        self.text, self.lower, self.topic = text, text.lower(), topic
+        self.text = text
+        self.lower = text.lower()
+        self.topic = topic
         self._bytes = text.encode("ascii", "replace")
 
     def has_digits(self, count: int) -> bool:

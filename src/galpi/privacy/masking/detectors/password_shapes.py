@@ -61,6 +61,8 @@ _EVERYDAY = Lazy(
 
 
 class Value(NamedTuple):
+    """A piece of text that may be a password, and where it stands."""
+
     text: str
     start: int
     end: int
@@ -77,7 +79,8 @@ def value_at(text: str, at: int) -> Value | None:
     if not match:
         return None
     group = match.lastgroup or ""
-    value, start = match[group], match.start(group)
+    value = match[group]
+    start = match.start(group)
     if is_stand_in(value):
         return None
     if group == "bare":

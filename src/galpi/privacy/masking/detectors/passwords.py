@@ -12,7 +12,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
     is_unmistakable,
     value_at,
 )
-from galpi.privacy.masking.detectors.prefilter import Signs
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.detectors.tables import find_columns
 
 _HINTS = (
@@ -80,7 +80,7 @@ _IN_HANGUL = Lazy(
 _REACH = 90  # characters
 _MOST_WORDS = 9
 _MOST_IN_A_ROW = 4
-SIGNS = Signs((*_HINTS, *_LOGIN_HINTS))
+PREFILTER = Prefilter((*_HINTS, *_LOGIN_HINTS))
 
 
 def find_passwords(passage: Passage) -> Iterator[Finding]:

@@ -1,38 +1,49 @@
-"""A first look, which clears most texts before any detector runs."""
+"""A cheap test that clears most texts before any detector runs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Self
 
 from galpi.privacy.masking.detectors.passage import Passage
 
 
-class Signs(NamedTuple):
-    """A detector finds nothing in a passage that has no topic and none of these."""
+class Prefilter:
+    """What a passage with no topic must contain for a detector to find anything in it.
 
-    words: tuple[str, ...] = ()  # in lower case
-    digits: int = 0  # so many together
-    token: int = 0  # a token of this length
+    Any one is enough: one of the lower-case `words`, a run of so many `digits`, or a `token` this long.
+    """
 
+    def __init__(self, words: Iterable[str] = (), *, digits: int = 0, token: int = 0) -> None:
+        self._words = tuple(words)
+        self._digits = digits
+        self._token = token
 
-class FirstLook:
-    def __init__(self, signs: Iterable[Signs]) -> None:
-        signs = list(signs)
-        self._digits = min((one.digits for one in signs if one.digits), default=0)
-        self._token = min((one.token for one in signs if one.token), default=0)
-        self._word_in = _any_of(word for one in signs for word in one.words).search
+    @classmethod
+    def any_of(cls, prefilters: Collection["Prefilter"]) -> Self:
+        """One prefilter that clears a passage only if all of these would."""
+        return cls(
+            words=[word for one in prefilters for word in one._words],
+            digits=min((one._digits for one in prefilters if one._digits), default=0),
+            token=min((one._token for one in prefilters if one._token), default=0),
+        )
+
+    @cached_property
+    def _word_pattern(self) -> re.Pattern[str]:
+        return _pattern_for(self._words)
 
     def clears(self, passage: Passage) -> bool:
+        """Whether the detectors can skip this passage."""
         return not (
             passage.topic
-            or self._word_in(passage.lower)
+            or self._word_pattern.search(passage.lower)
             or (self._digits and passage.has_digits(self._digits))
             or (self._token and passage.has_token(self._token))
         )
 
 
-def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+def _pattern_for(words: Iterable[str]) -> re.Pattern[str]:
     """Grouped by first character, and never starting at a space, so that the search skips most of a text."""
     groups = groupby(sorted({word.lstrip() for word in words}), key=lambda word: word[0])
     branches = (

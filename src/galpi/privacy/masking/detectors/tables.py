@@ -14,7 +14,9 @@ _LINE = Lazy(r"[^\n]+|(?<=\n)\n")
 
 
 def find_columns(passage: Passage) -> Iterator[Finding]:
-    separator, width, column = "", 0, 0
+    separator = ""
+    width = 0
+    column = 0
     for line in _LINE.re.finditer(passage.lower):
         if not (separator and line[0].count(separator) == width):
             separator = next(filter(line[0].__contains__, "|\t,"), "")
