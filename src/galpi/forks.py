@@ -6,6 +6,8 @@ from weakref import WeakSet
 
 
 class Resettable(Protocol):
+    """An object that can drop its state, as it must in a child process."""
+
     def reset(self) -> None: ...
 
 

@@ -15,7 +15,10 @@ _UNOBSERVED = nullcontext()
 
 
 class Step:
-    """It begins when it is made. Its span is never the current one: a turn may outlive its task's context."""
+    """A timed piece of work, which begins when it is made.
+
+    Its span is never made the current one, since a turn may outlive its task's context.
+    """
 
     def __init__(self, name: str, parent: "Step | None" = None) -> None:
         self.name = name
@@ -32,9 +35,11 @@ class Step:
         return bool(self._span or listeners)
 
     def part(self, name: str) -> AbstractContextManager[object]:
+        """Time a part of this step. It costs nothing if nobody observes."""
         return Step(name, self) if self.observed else _UNOBSERVED
 
     def end(self, error: BaseException | None = None) -> None:
+        """Stop the clock, export the span and tell the listeners."""
         self.seconds = time.perf_counter() - self._began
         self.error = type(error).__name__ if error else ""
         if self._span:

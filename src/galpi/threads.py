@@ -14,7 +14,7 @@ from galpi.forks import reset_now_and_in_children
 T = TypeVar("T")
 
 
-class _Caller:
+class _AsyncCaller:
     """An async caller, as the threads that work for it see it."""
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class _Caller:
             self.awaiting.cancel()
 
 
-_caller: contextvars.ContextVar[_Caller | None] = contextvars.ContextVar("caller", default=None)
+_caller: contextvars.ContextVar[_AsyncCaller | None] = contextvars.ContextVar("caller", default=None)
 _orders: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
 
@@ -70,7 +70,8 @@ class _Uncancellable(asyncio.Future[tuple[object, BaseException | None]]):
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Run store work to its end. A cancellation takes effect after it, so its outcome is never unknown."""
-    outcome, context = _Uncancellable(), contextvars.copy_context()
+    outcome = _Uncancellable()
+    context = contextvars.copy_context()
 
     def run() -> None:
         try:
@@ -88,7 +89,8 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 async def in_model_thread(work: Callable[[], T]) -> T:
     """Wait for a model without blocking the loop. A cancellation takes effect at once."""
-    context, caller = contextvars.copy_context(), _Caller()
+    context = contextvars.copy_context()
+    caller = _AsyncCaller()
     context.run(_caller.set, caller)
     try:
         return await asyncio.wrap_future(_pools.model.submit(context.run, work))
@@ -98,7 +100,9 @@ async def in_model_thread(work: Callable[[], T]) -> T:
 
 async def in_model_threads(items: Generator[T, None, None]) -> AsyncGenerator[T, None]:
     """Iterate without blocking the loop. A cancellation takes effect at once."""
-    context, caller, end = contextvars.copy_context(), _Caller(), object()
+    context = contextvars.copy_context()
+    caller = _AsyncCaller()
+    end = object()
     context.run(_caller.set, caller)
     step: Future[object] | None = None
     try:

@@ -30,9 +30,10 @@ def facts(
     if json:
         output.print_json(found)
     elif found:
-        output.print_table(
-            ("id", "fact", "said", "in", "ended")[: 4 + history], (_row(f)[: 4 + history] for f in found)
-        )
+        columns = ["id", "fact", "said", "in"]
+        if history:
+            columns.append("ended")
+        output.print_table(columns, (_row(fact)[: len(columns)] for fact in found))
     else:
         output.say(f"There are no facts about {user!r}.")
 

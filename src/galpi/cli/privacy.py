@@ -20,17 +20,17 @@ def erase(
 ) -> None:
     """Delete a user, or one conversation, for good. Asks first."""
     with options.opened(store) as memory:
-        held = [info for info in memory.user(user).conversations() if conversation in (None, info.id)]
-        if conversation is not None and not held:
+        chosen = [info for info in memory.user(user).conversations() if conversation in (None, info.id)]
+        if conversation is not None and not chosen:
             raise InputError(f"The user {user!r} has no conversation {conversation!r}.")
-        messages = sum(info.messages for info in held)
+        messages = sum(info.messages for info in chosen)
         what = f"the user {user!r}" if conversation is None else f"{conversation!r} of {user!r}"
-        what += f" ({len(held):,} conversations, {messages:,} messages)"
+        what += f" ({len(chosen):,} conversations, {messages:,} messages)"
         if not yes:
             typer.confirm(f"Erase {what}?", abort=True, err=True)
         (memory.user(user) if conversation is None else memory.conversation(conversation, user=user)).erase()
     if json:
-        output.print_json({"user": user, "conversations": len(held), "messages": messages})
+        output.print_json({"user": user, "conversations": len(chosen), "messages": messages})
     else:
         output.say(f"Erased {what}.")
 
@@ -51,7 +51,8 @@ def prune(
         output.print_table(
             ("user", "conversation", "messages", "facts", "whole"), rows, numbers=["messages", "facts"]
         )
-    messages, facts = sum(item.messages for item in expired), sum(item.facts for item in expired)
+    messages = sum(item.messages for item in expired)
+    facts = sum(item.facts for item in expired)
     output.say(f"{'Would delete' if dry_run else 'Deleted'} {messages:,} messages and {facts:,} facts.")
     if lockers := sum(item.lockers for item in expired):
         output.say(f"Also {lockers:,} of LangGraph's threads and items.")

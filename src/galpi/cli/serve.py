@@ -28,12 +28,16 @@ Embedder = Annotated[str | None, typer.Option(help="An ONNX model's name, or pro
 
 
 class Masking(StrEnum):
+    """The choices of `--mask`."""
+
     secrets = "secrets"
     all = "all"
     none = "none"
 
 
-class _Settings(msgspec.Struct):
+class _ServerOptions(msgspec.Struct):
+    """The options of `galpi serve`, in a form that can be passed to each worker process."""
+
     store: str
     upstream: str | None
     model: str | None
@@ -89,7 +93,7 @@ def serve(
     max_requests: Annotated[int, typer.Option(min=1, help="Running or waiting, in each worker.")] = 1000,
 ) -> None:
     """Serve the REST API, the OpenAI-compatible proxy and the inspector. The key is GALPI_API_KEY."""
-    settings = msgspec.convert(locals(), _Settings)
+    settings = msgspec.convert(locals(), _ServerOptions)
     if workers > 1 and store == ":memory:":
         raise InputError("Workers cannot share :memory:. Name a file or a database.")
     with needs_extra("server"):
@@ -123,7 +127,7 @@ def serve(
 def worker_app() -> "FastAPI":
     from galpi.server.app import Upstream, create_app
 
-    settings = msgspec.json.decode(os.environ[SETTINGS], type=_Settings)
+    settings = msgspec.json.decode(os.environ[SETTINGS], type=_ServerOptions)
     upstream = (
         Upstream(settings.upstream, os.environ.get("GALPI_UPSTREAM_KEY")) if settings.upstream else None
     )

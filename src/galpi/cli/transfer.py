@@ -44,7 +44,8 @@ def import_(
     json: options.Json = False,
 ) -> None:
     """Add what is new in conversation files. Exits with 1 if anything could not be read."""
-    total, masking = ImportReport(dry_run), None if mask == "none" else mask
+    total = ImportReport(dry_run)
+    masking = None if mask == "none" else mask
     location = ":memory:" if dry_run and store and options.is_missing(store) else store
     with options.opened(location, create=True, timezone=timezone, mask=masking) as memory:
         person = memory.user(user)
@@ -90,8 +91,11 @@ def export(
     with options.opened(store) as memory:
         if not (memory.admin.audit(user) or memory.user(user).conversations(1) or memory.user(user).facts()):
             raise InputError(f"Nothing is held on the user {user!r}. See `galpi list`.")
-        held = memory.user(user).export(chosen)
-    text = held if isinstance(held, str) else msgspec.json.format(msgspec.json.encode(held)).decode() + "\n"
+        export = memory.user(user).export(chosen)
+    if isinstance(export, str):
+        text = export
+    else:
+        text = msgspec.json.format(msgspec.json.encode(export)).decode() + "\n"
     if file is None:
         typer.echo((output.harmless(text) if chosen == "markdown" else text).encode(), nl=False)
         return
@@ -115,7 +119,7 @@ def _bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _print(report: ImportReport) -> None:
-    facts = f" and {report.facts:,} facts" * bool(report.facts)
+    facts = f" and {report.facts:,} facts" if report.facts else ""
     output.say(
         f"{'Would add' if report.dry_run else 'Added'} {report.messages:,} messages{facts}. Conversations: "
         f"{report.conversations:,} new, {report.extended:,} extended, {report.unchanged:,} unchanged.",
@@ -131,7 +135,7 @@ def _print(report: ImportReport) -> None:
     for skip in report.skipped:
         by_reason[skip.reason].append(skip)
     for reason, skips in by_reason.items():
-        more = f" and {len(skips) - 1:,} more" * (len(skips) > 1)
+        more = f" and {len(skips) - 1:,} more" if len(skips) > 1 else ""
         output.say(f"Skipped {reason}: {sum(skip.count for skip in skips):,} ({skips[0].where}{more})")
     for failure in report.failed[:_FAILURES_SHOWN]:
         output.say(f"Failed: {failure}.", "red")

@@ -45,7 +45,9 @@ def create_app(
         lifespan=_lifespan,
         telemetry={"logs": False},  # a validation failure quotes the request
     )
-    app.state.memory, app.state.keyring, app.state.upstream = memory, keyring, upstream
+    app.state.memory = memory
+    app.state.keyring = keyring
+    app.state.upstream = upstream
     app.state.at_shutdown = AsyncExitStack()
     if upstream:
         app.state.at_shutdown.push_async_callback(upstream.close)

@@ -33,12 +33,16 @@ _HEADERS = {
 
 
 class Problem(BaseModel):
+    """What went wrong."""
+
     code: str
     message: str
     type: str
 
 
 class ErrorBody(BaseModel):
+    """The body of every error response."""
+
     error: Problem
 
 
@@ -49,6 +53,8 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 class Refusal(HTTPException):
+    """An HTTP error with a machine-readable code."""
+
     def __init__(
         self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
     ) -> None:

@@ -18,9 +18,13 @@ DECLARED = Security(HTTPBearer(auto_error=False))  # only tells OpenAPI what the
 
 
 class Gate:
+    """ASGI middleware that authenticates requests, and limits their number and size."""
+
     def __init__(self, app: ASGIApp, keyring: Keyring, max_body_bytes: int, max_requests: int) -> None:
-        self._app, self._keyring = app, keyring
-        self._max_body_bytes, self._max_requests = max_body_bytes, max_requests
+        self._app = app
+        self._keyring = keyring
+        self._max_body_bytes = max_body_bytes
+        self._max_requests = max_requests
         # Counted apart, so that those who have not signed in cannot crowd out the API.
         self._running = {"api": 0, "pages": 0}
 
@@ -39,7 +43,8 @@ class Gate:
             self._running[door] -= 1
 
     def _admit(self, scope: Scope, door: str) -> None:
-        headers, path = Headers(scope=scope), _path(scope)
+        headers = Headers(scope=scope)
+        path = _path(scope)
         if door == "api":
             scope["caller"] = self._identify(headers.get("authorization", ""), path)
         if path.startswith("/v1/users/"):

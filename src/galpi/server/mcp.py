@@ -22,6 +22,8 @@ _DELETES = ToolAnnotations(destructive_hint=True, open_world_hint=False)
 
 
 class Passage(BaseModel, from_attributes=True):
+    """A piece of an earlier message."""
+
     conversation: str
     role: str
     at: datetime | None
@@ -29,17 +31,23 @@ class Passage(BaseModel, from_attributes=True):
 
 
 class Fact(BaseModel, from_attributes=True):
+    """A fact about the user."""
+
     id: str
     text: str
     at: datetime
 
 
 class Matches(BaseModel):
+    """What a search found."""
+
     passages: list[Passage]
     facts: list[Fact]
 
 
 class Facts(BaseModel):
+    """Facts about the user, and how many there are in all."""
+
     facts: list[Fact]
     total: int
 
@@ -52,7 +60,8 @@ def create_mcp(user: User) -> MCPServer:
     def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Matches:
         """Find passages of the user's past conversations, and remembered facts, best first."""
         with _explained():
-            passages, facts = user.search(query, limit), user.facts(about=query)[:limit]
+            passages = user.search(query, limit)
+            facts = user.facts(about=query)[:limit]
         return Matches.model_validate({"passages": passages, "facts": facts})
 
     @server.tool(annotations=_ADDS)

@@ -58,6 +58,8 @@ class Claim(Struct, frozen=True):
 
 
 class Document(NamedTuple):
+    """A value under a key in a space."""
+
     key: str
     value: bytes
     revision: int  # of the commit that last wrote it
@@ -91,11 +93,15 @@ class Commit(Struct):
 
 
 class Receipt(NamedTuple):
+    """The partition's epoch and revision just after a commit."""
+
     epoch: str
     revision: int
 
 
 class Contents(NamedTuple):
+    """The names of a partition's logs and spaces."""
+
     logs: list[str]
     spaces: list[str]
 

@@ -16,6 +16,8 @@ router = APIRouter(prefix="/v1/users/{user:id}/conversations", tags=["conversati
 
 
 class Conversation(BaseModel):
+    """A conversation's details, without its messages."""
+
     id: str
     title: str
     metadata: Json
@@ -32,12 +34,16 @@ class Retention(Given):
 
 
 class ConversationUpdate(Given):
+    """The details of a conversation to change."""
+
     title: str | None = None
     metadata: Json | None = Field(None, description="Replaces the old as a whole.")
     retention: Retention | None = Field(None, description="Only the application may set it.")
 
 
 class Fork(Given):
+    """A request to copy a conversation under a new id."""
+
     id: str = Field(description="The new conversation's.")
     at_message: str | None = Field(None, description="The last message to copy.")
 

@@ -12,11 +12,15 @@ router = APIRouter(prefix="/v1/users/{user:id}/conversations/{conversation:id}/m
 
 
 class NewMessages(Given):
+    """Messages to append to a conversation."""
+
     messages: Messages
     at: AwareDatetime | None = None
 
 
 class MessageEdit(Given):
+    """A stored message's new text or metadata."""
+
     text: str | None = None
     metadata: Json | None = None
 

@@ -30,6 +30,8 @@ class Given(BaseModel):
 
 
 class Page(BaseModel, Generic[T]):
+    """One page of a list."""
+
     items: list[T]
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
@@ -61,12 +63,16 @@ def bad_cursor() -> galpi.InputError:
 
 
 class ToolCall(BaseModel):
+    """A model's call of a tool."""
+
     id: str
     name: str
     arguments: str
 
 
 class Message(BaseModel):
+    """A stored message."""
+
     model_config = ConfigDict(from_attributes=True)
 
     id: str
@@ -89,6 +95,8 @@ class Message(BaseModel):
 
 
 class TraceEntry(BaseModel):
+    """One part of a context: whether it was sent, and why."""
+
     part: str
     sent: bool
     tokens: int
@@ -102,6 +110,8 @@ class TraceEntry(BaseModel):
 
 
 class Trace(BaseModel):
+    """How a context's budget was spent."""
+
     budget: int
     tokens: int
     unabridged: int

@@ -18,12 +18,16 @@ LONGEST_TOKEN_SECONDS = 366 * 24 * 3600
 
 
 class TokenLimits(Given):
+    """What a new token may do, and for how long."""
+
     user: str | None = Field(None, description="The only user whom the token reaches.")
     read_only: bool = False
     expires_in: int = Field(3600, ge=1, le=LONGEST_TOKEN_SECONDS, description="Seconds.")
 
 
 class Token(BaseModel):
+    """A bearer token and its expiry."""
+
     token: str
     expires_at: datetime
 

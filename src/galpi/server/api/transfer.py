@@ -23,12 +23,16 @@ _PLAIN_NAME = r"^[^./\\:\x00][^/\\:\x00]*$"
 
 
 class Skip(BaseModel):
+    """Something in the file that was not stored, and why."""
+
     place: str
     reason: str
     count: int
 
 
 class ImportReport(BaseModel):
+    """What an import did, or on a dry run would do."""
+
     dry_run: bool
     conversations: int = Field(description="New ones.")
     extended: int

@@ -24,26 +24,34 @@ from galpi.server.api.shapes import (
 router = APIRouter(prefix="/v1/users/{user:id}/conversations/{conversation:id}", tags=["turns"])
 
 
-class _Brief(Given):
+class _ContextOptions(Given):
+    """What the caller adds to a context, and its budget."""
+
     system: str | None = None
     tools: list[Json] | None = None
     documents: list[str | Json] | None = Field(None, description="Your retrieved texts, best first.")
     budget: int | None = Field(None, ge=1, le=10**9, description="Input tokens.")
 
 
-class ContextRequest(_Brief):
+class ContextRequest(_ContextOptions):
+    """A question to build a context for, without storing it."""
+
     question: Messages
     at: AwareDatetime | None = Field(None, description="Stands for now.")
     format: Literal["chat", "responses", "anthropic"] = "chat"
 
 
 class Context(BaseModel):
+    """A context, ready to send to a provider."""
+
     request: Json = Field(description="The fields to send to the provider, such as `messages` and `tools`.")
     tokens: int
     trace: Trace
 
 
-class Question(_Brief):
+class Question(_ContextOptions):
+    """The question that starts a turn."""
+
     question: Messages | None = Field(None, description="Or tool results. To regenerate, leave it out.")
     metadata: Json | None = None
     replace: str | None = Field(None, description="A message of the last turn, to regenerate or edit it.")
@@ -63,10 +71,14 @@ class Question(_Brief):
 
 
 class NewTurn(Question):
+    """A question and its answer, to store as one turn."""
+
     answer: Messages = Field(description="Your model's answer; or its calls, their results and its answer.")
 
 
 class Turn(BaseModel):
+    """A stored turn."""
+
     answer: Message
     replayed: bool = Field(description="Whether the Idempotency-Key had been answered already.")
     masked: list[str] = Field(
@@ -75,6 +87,8 @@ class Turn(BaseModel):
 
 
 class Text(Given):
+    """A body that is only a text."""
+
     text: str
 
 

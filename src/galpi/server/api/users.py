@@ -14,6 +14,8 @@ Fact = mirrored(galpi.Fact)
 
 
 class Found(BaseModel):
+    """A message that a search found."""
+
     conversation: str
     id: str = Field(description="The message's.")
     role: str
@@ -23,11 +25,15 @@ class Found(BaseModel):
 
 
 class NewFact(Given):
+    """A fact to remember about the user."""
+
     text: str
     key: str | None = Field(None, description="A key replaces its earlier value.")
 
 
 class Consent(Given):
+    """Whether the user agrees to long-term memory."""
+
     consent: StrictBool | None = Field(description="Null leaves it to the server's --long-term.")
 
 

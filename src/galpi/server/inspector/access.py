@@ -22,7 +22,8 @@ def start_session(request: Request, response: Response, credential: str) -> None
     caller = keyring.identify(credential)
     left = LONGEST_SESSION if caller.expires is None else caller.expires - datetime.now(UTC)
     token = keyring.mint(min(left, LONGEST_SESSION), user=caller.user, read_only=caller.read_only)
-    path, secure = request.scope["root_path"], request.url.scheme == "https"
+    path = request.scope["root_path"]
+    secure = request.url.scheme == "https"
     response.set_cookie(COOKIE, token, path=path, secure=secure, httponly=True, samesite="lax")
 
 
@@ -32,7 +33,8 @@ def end_session(request: Request, response: Response) -> None:
 
 def refuse_other_sites(request: Request) -> None:
     """Browsers send `Sec-Fetch-Site` only over HTTPS and on loopback, and `Origin` everywhere."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    site = request.headers.get("sec-fetch-site")
+    origin = request.headers.get("origin")
     same_host = origin is None or origin.partition("://")[2] == request.headers.get("host")
     if not (site == "same-origin" if site else same_host):
         raise Refusal(403, "forged", _FORGED)
@@ -43,7 +45,8 @@ async def _signed_in(request: Request) -> Caller:
     credential = bearer.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
     caller: Caller = request.app.state.keyring.identify(credential)
     seal = hashlib.sha256(f"galpi form {credential}".encode()).hexdigest()
-    request.state.caller, request.state.seal = caller, seal
+    request.state.caller = caller
+    request.state.seal = seal
     if request.method == "POST":
         refuse_other_sites(request)
         if not hmac.compare_digest(str((await request.form()).get("seal")).encode(), seal.encode()):

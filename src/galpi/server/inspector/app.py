@@ -18,7 +18,8 @@ ROUTERS = [module.router for module in (signing, users, conversations, messages,
 
 def create_inspector(memory: Memory, keyring: Keyring) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.memory, app.state.keyring = memory, keyring
+    app.state.memory = memory
+    app.state.keyring = keyring
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

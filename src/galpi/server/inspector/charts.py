@@ -11,7 +11,9 @@ GRID_LINES = 4
 
 
 @dataclass(frozen=True)
-class Segment:
+class BarSegment:
+    """One part of a context, in the stacked bar of its budget."""
+
     part: str
     tokens: int
     x: float
@@ -20,6 +22,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class Column:
+    """One turn's column in the usage chart."""
+
     turn: Usage
     x: float
     top: float
@@ -27,6 +31,8 @@ class Column:
 
 @dataclass(frozen=True)
 class UsageChart:
+    """The tokens sent in each turn, against a line for the whole history."""
+
     columns: list[Column]
     column_width: float
     history_line: str  # the points of an SVG polyline
@@ -35,15 +41,16 @@ class UsageChart:
     unabridged: int
 
 
-def segments(trace: Trace) -> list[Segment]:
+def segments(trace: Trace) -> list[BarSegment]:
     """One for each part that was sent, as a share of the budget."""
     parts: dict[str, int] = {}
     for entry in trace.entries:
         if entry.sent:
             parts[entry.part] = parts.get(entry.part, 0) + entry.tokens
-    stacked, used = [], 0
+    stacked = []
+    used = 0
     for part, tokens in parts.items():
-        stacked.append(Segment(part, tokens, _percent(used, trace.budget), _percent(tokens, trace.budget)))
+        stacked.append(BarSegment(part, tokens, _percent(used, trace.budget), _percent(tokens, trace.budget)))
         used += tokens
     return stacked
 
@@ -53,7 +60,8 @@ def usage_chart(turns: Sequence[Usage]) -> UsageChart | None:
         return None
     highest = max(turn.unabridged for turn in turns)
     step = _round_step(highest / GRID_LINES)
-    ceiling, count = step * ceil(highest / step), len(turns)
+    ceiling = step * ceil(highest / step)
+    count = len(turns)
 
     def depth(tokens: int) -> float:
         return _percent(ceiling - tokens, ceiling)

@@ -29,7 +29,9 @@ class Relay(Response):
 
     def __init__(self, turn: Turn, upstream: Upstream, request: Json) -> None:
         super().__init__()
-        self._turn, self._upstream, self._request = turn, upstream, request
+        self._turn = turn
+        self._upstream = upstream
+        self._request = request
         self._streaming = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -88,17 +90,18 @@ class Relay(Response):
 
     async def _stream(self, response: aiohttp.ClientResponse, send: Send) -> tuple[Json, Response]:
         """Pass events on as they are, but hold back those from the finish on."""
-        answer, held = StreamedAnswer(), list[bytes]()
+        answer = StreamedAnswer()
+        withheld: list[bytes] = []  # the stream's end, sent once the answer is stored
         async for lines in wire.lines_of(response.content.iter_any()):
             ready: list[bytes] = []
             try:
                 for line in lines:
                     self._take(line, answer)
-                    (held if answer.finish_reason else ready).append(line)
+                    (withheld if answer.finish_reason else ready).append(line)
             finally:
                 if ready:
                     await send({"type": "http.response.body", "body": b"".join(ready), "more_body": True})
-        return answer.choice(), Response(b"".join(held))
+        return answer.choice(), Response(b"".join(withheld))
 
     def _take(self, line: bytes, answer: StreamedAnswer) -> None:
         if wire.is_done(line):  # some servers give no reason

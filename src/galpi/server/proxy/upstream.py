@@ -18,6 +18,8 @@ _PASSED_HEADERS = ("content-type", "retry-after", "x-request-id", "x-ratelimit-"
 
 
 class Upstream:
+    """An HTTP client for the model's OpenAI-compatible server."""
+
     def __init__(self, url: str, key: str | None = None) -> None:
         self._url = _base_url(url)
         self._headers = {"Content-Type": "application/json"}

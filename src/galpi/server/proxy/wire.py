@@ -63,7 +63,8 @@ def event(data: object) -> bytes:
 def replayed(answer: Message, request: Json) -> Response:
     """The stored answer, in the form that the request asked for. It used no tokens."""
     assert answer.at
-    stream, headers = request.get("stream"), {"Idempotent-Replayed": "true", "X-Message-Id": answer.id}
+    stream = request.get("stream")
+    headers = {"Idempotent-Replayed": "true", "X-Message-Id": answer.id}
     message: Json = {"role": "assistant", "content": answer.text or None}
     for index, call in enumerate(answer.tool_calls):
         kind, field = ("custom", "input") if call.custom else ("function", "arguments")

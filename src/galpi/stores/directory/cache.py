@@ -7,7 +7,8 @@ from galpi.forks import reset_now_and_in_children
 from galpi.stores.directory.journal import Journal
 
 CACHE_BYTES = 32 * 2**20
-LARGE_BYTES, MOST_LARGE = CACHE_BYTES // 4, 4
+LARGE_BYTES = CACHE_BYTES // 4
+MOST_LARGE = 4
 JOURNAL_OVERHEAD_BYTES = 1000
 
 

@@ -11,14 +11,16 @@ import msgspec
 from galpi.errors import StoreError
 from galpi.stores.contract import Commit
 from galpi.stores.directory.files import replace_durably, write_durably
-from galpi.stores.directory.lines import Header, Line, decode_line, encode_line
-from galpi.stores.directory.partition import Partition
+from galpi.stores.directory.lines import JournalHeader, JournalLine, decode_line, encode_line
+from galpi.stores.directory.partition import ReplayedPartition
 
 MARK = b'{"commit":'
 SLACK_BYTES = 2**20
 
 
 class Journal:
+    """One user's append-only file of commits, and the partition that replaying it gives."""
+
     size: int  # up to the end of the last commit
     _first_size: int  # just after the last rewrite
 
@@ -45,7 +47,7 @@ class Journal:
         self._rewrite(user, secrets.token_hex(16))
 
     def commit(self, user: str, commit: Commit) -> None:
-        mark = Line(commit=self.partition.revision + 1)
+        mark = JournalLine(commit=self.partition.revision + 1)
         changes = list(_changes(commit, self.partition.revision + 1))
         for line in (*changes, mark):
             self.partition.apply(line)
@@ -58,8 +60,8 @@ class Journal:
             self.size = file.tell()
         return None
 
-    def _reset(self, header: Header | None, size: int = 0) -> None:
-        self.partition = Partition()
+    def _reset(self, header: JournalHeader | None, size: int = 0) -> None:
+        self.partition = ReplayedPartition()
         self.size = size
         self._header = header
         self._first_size = 0
@@ -83,16 +85,16 @@ class Journal:
 
     def _rewrite(self, user: str, epoch: str) -> None:
         """Write only what is live, which also purges the rest."""
-        self._header = Header(user, epoch, secrets.token_hex(8))
-        mark = [Line(commit=self.partition.revision)] if self.partition.revision else []
+        self._header = JournalHeader(user, epoch, secrets.token_hex(8))
+        mark = [JournalLine(commit=self.partition.revision)] if self.partition.revision else []
         lines = map(encode_line, chain(self.partition.lines(), mark))
         replace_durably(self.path, chain([msgspec.json.encode(self._header) + b"\n"], lines))
         self.size = self._first_size = self.path.stat().st_size
 
 
-def read_header(file: BinaryIO) -> Header:
+def read_header(file: BinaryIO) -> JournalHeader:
     try:
-        return msgspec.json.decode(file.readline(), type=Header)
+        return msgspec.json.decode(file.readline(), type=JournalHeader)
     except ValueError:
         raise _damage(file, 0) from None
 
@@ -103,10 +105,10 @@ def _damage(file: BinaryIO, offset: int) -> StoreError:
     return StoreError(f"{file.name} is damaged from line {number}; mend it or restore it from a backup.")
 
 
-def _changes(commit: Commit, revision: int) -> Iterator[Line]:
-    yield from (Line(log=log) for log in commit.drop_logs)
-    yield from (Line(space=space) for space in commit.drop_spaces)
+def _changes(commit: Commit, revision: int) -> Iterator[JournalLine]:
+    yield from (JournalLine(log=log) for log in commit.drop_logs)
+    yield from (JournalLine(space=space) for space in commit.drop_spaces)
     for log, position, value in commit.entries:
-        yield Line(log=log, position=position, value=value)
+        yield JournalLine(log=log, position=position, value=value)
     for space, key, value in commit.documents:
-        yield Line(space=space, key=key, revision=revision, value=value)
+        yield JournalLine(space=space, key=key, revision=revision, value=value)

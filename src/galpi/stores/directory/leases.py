@@ -9,16 +9,18 @@ import msgspec
 from galpi.stores.contract import Claim
 
 
-class Place(NamedTuple):
+class QueuePlace(NamedTuple):
+    """One holder's place in the queue for a lease."""
+
     name: str
     holder: str
     expires: float
 
 
 def take_place(path: Path, claim: Claim) -> str | None:
-    """Returns the holder just ahead."""
+    """Join the queue or extend a place in it. Returns the holder just ahead, if any."""
     places = _live_places(path)
-    places[claim.name, claim.holder] = Place(claim.name, claim.holder, time.time() + claim.seconds)
+    places[claim.name, claim.holder] = QueuePlace(claim.name, claim.holder, time.time() + claim.seconds)
     _save(path, list(places.values()))
     queue = [None, *(holder for name, holder in places if name == claim.name)]
     return queue[queue.index(claim.holder) - 1]
@@ -30,15 +32,15 @@ def leave_place(path: Path, claim: Claim) -> None:
     _save(path, list(places.values()))
 
 
-def _live_places(path: Path) -> dict[tuple[str, str], Place]:
+def _live_places(path: Path) -> dict[tuple[str, str], QueuePlace]:
     try:
-        places = msgspec.json.decode(path.read_bytes(), type=list[Place])
+        places = msgspec.json.decode(path.read_bytes(), type=list[QueuePlace])
     except (FileNotFoundError, ValueError):  # a crash may tear the file, and claims may be lost with it
         return {}
     return {(place.name, place.holder): place for place in places if place.expires > time.time()}
 
 
-def _save(path: Path, places: list[Place]) -> None:
+def _save(path: Path, places: list[QueuePlace]) -> None:
     if places:
         path.write_bytes(msgspec.json.encode(places))
     else:

@@ -14,13 +14,17 @@ from msgspec import Struct
 JSON_FIELD = b',"json":'  # cannot occur earlier in a line, since the quotes in a name are escaped
 
 
-class Header(Struct):
+class JournalHeader(Struct):
+    """The first line of a journal."""
+
     user: str
     epoch: str
     file: str  # random; tells other processes that the file was rewritten
 
 
-class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class JournalLine(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """A change to a log, a change to a space, or the mark that ends a commit."""
+
     log: str | None = None
     position: int | None = None
     space: str | None = None
@@ -30,17 +34,17 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):
     commit: int | None = None
 
 
-_decoder = msgspec.json.Decoder(Line)
+_decoder = msgspec.json.Decoder(JournalLine)
 
 
-def encode_line(line: Line) -> bytes:
+def encode_line(line: JournalLine) -> bytes:
     if line.value is None or not _is_json_line(line.value):
         return msgspec.json.encode(line) + b"\n"
     names = msgspec.json.encode(msgspec.structs.replace(line, value=None))
     return b"".join((names[:-1], JSON_FIELD, line.value, b"}\n"))
 
 
-def decode_line(text: bytes) -> Line:
+def decode_line(text: bytes) -> JournalLine:
     """The value is cut out rather than parsed, so that it comes back byte for byte."""
     names, inline, value = text.partition(JSON_FIELD)
     if not inline:

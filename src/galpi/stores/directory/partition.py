@@ -6,24 +6,24 @@ from itertools import takewhile
 from typing import Generic, TypeVar
 
 from galpi.stores.contract import Document, Scan, Slice
-from galpi.stores.directory.lines import Line
+from galpi.stores.directory.lines import JournalLine
 from galpi.stores.ranges import select_documents, within_limit
 
 Key = TypeVar("Key", int, str)
 
 
-class SessionCache(Generic[Key]):
-    """A log or a space."""
+class SortedItems(Generic[Key]):
+    """The records of one log or space, by key and in the order written."""
 
     def __init__(self) -> None:
         self.keys: list[Key] = []  # sorted
-        self.lines: dict[Key, Line] = {}  # in the order written
+        self.lines: dict[Key, JournalLine] = {}  # in the order written
 
     def between(self, first: Key, last: Key | None, asked: Slice | Scan) -> list[Key]:
         end = len(self.keys) if last is None else bisect_right(self.keys, last)
         return [self.keys[i] for i in within_limit(range(bisect_left(self.keys, first), end), asked)]
 
-    def apply(self, key: Key, line: Line) -> None:
+    def apply(self, key: Key, line: JournalLine) -> None:
         existed = self.lines.pop(key, None) is not None
         if line.value is not None:
             self.lines[key] = line
@@ -33,13 +33,15 @@ class SessionCache(Generic[Key]):
             del self.keys[bisect_left(self.keys, key)]
 
 
-class Partition:
+class ReplayedPartition:
+    """One user's logs and spaces, as of the last journal line applied."""
+
     def __init__(self) -> None:
         self.revision = 0
-        self.logs: dict[str, SessionCache[int]] = {}
-        self.spaces: dict[str, SessionCache[str]] = {}
+        self.logs: dict[str, SortedItems[int]] = {}
+        self.spaces: dict[str, SortedItems[str]] = {}
 
-    def apply(self, line: Line) -> None:
+    def apply(self, line: JournalLine) -> None:
         if line.log is not None:
             _change(self.logs, line.log, line.position, line)
         elif line.space is not None:
@@ -47,7 +49,7 @@ class Partition:
         elif line.commit is not None:
             self.revision = line.commit
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[JournalLine]:
         """The fewest changes that build it."""
         for log in self.logs.values():
             yield from (log.lines[position] for position in log.keys)
@@ -55,11 +57,11 @@ class Partition:
             yield from space.lines.values()
 
     def entries(self, asked: Slice) -> list[tuple[int, bytes]]:
-        log = self.logs.get(asked.log) or SessionCache()
+        log = self.logs.get(asked.log) or SortedItems()
         return [(at, log.lines[at].value or b"") for at in log.between(asked.first, asked.last, asked)]
 
     def documents(self, asked: Scan) -> list[Document]:
-        space = self.spaces.get(asked.space) or SessionCache()
+        space = self.spaces.get(asked.space) or SortedItems()
         if not asked.since:
             return [_document(space.lines[key]) for key in space.between(asked.first, asked.last, asked)]
         changed = takewhile(lambda line: line.revision > asked.since, reversed(space.lines.values()))
@@ -70,13 +72,13 @@ class Partition:
         return line.revision if line else 0
 
 
-def _change(shelves: dict[str, SessionCache[Key]], name: str, key: Key | None, line: Line) -> None:
-    sessions = shelves.setdefault(name, SessionCache())
+def _change(collections: dict[str, SortedItems[Key]], name: str, key: Key | None, line: JournalLine) -> None:
+    items = collections.setdefault(name, SortedItems())
     if key is not None:
-        sessions.apply(key, line)
-    if key is None or not sessions.keys:
-        del shelves[name]
+        items.apply(key, line)
+    if key is None or not items.keys:
+        del collections[name]
 
 
-def _document(line: Line) -> Document:
+def _document(line: JournalLine) -> Document:
     return Document(line.key or "", line.value or b"", line.revision)

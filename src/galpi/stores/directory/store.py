@@ -22,9 +22,12 @@ LOCK_SECONDS = 60
 
 
 class DirectoryStore:
+    """A store of plain files in one directory, which several processes may share."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._root = Path(path).expanduser().absolute()
-        self._users, self._locks = self._root / "users", self._root / ".locks"
+        self._users = self._root / "users"
+        self._locks = self._root / ".locks"
         self._cache = JournalCache()
         self._owners: dict[str, str] = {}  # each journal's user, by its file's name
         self._closed = False
@@ -74,8 +77,8 @@ class DirectoryStore:
             later = sorted((user, name) for name, user in owners.items() if user > after)
             self._owners = owners
             # One that is known may have been erased since, and made again by a claim.
-            held = (user for user, name in later if name not in known or _committed_user(self._users / name))
-            return list(islice(held, limit))
+            users = (user for user, name in later if name not in known or _committed_user(self._users / name))
+            return list(islice(users, limit))
 
     def erase(self, user: str) -> None:
         with self._locked(user):

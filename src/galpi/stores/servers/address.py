@@ -7,6 +7,8 @@ from galpi.errors import StoreError
 
 
 class Address:
+    """A server's URL, parsed so that errors can name the server without its password."""
+
     def __init__(self, url: str) -> None:
         scheme, _, rest = url.partition("://")
         login, _, place = rest.rpartition("@")

@@ -5,7 +5,8 @@ NUL, which no name holds, ends a name; so a log or space is one contiguous range
 
 from galpi.stores.contract import LAST_POSITION, Commit, Scan, Slice
 
-ENTRY, DOCUMENT = "e", "d"
+ENTRY = "e"
+DOCUMENT = "d"
 
 
 def entry_key(log: str, position: int) -> str:

@@ -16,13 +16,17 @@ from galpi.stores.servers.driver import Driver, Errors
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 15.0  # outlasts a restart or the election of a new primary
-FIRST_PAUSE, LONGEST_PAUSE = 0.002, 0.25
+FIRST_PAUSE = 0.002
+LONGEST_PAUSE = 0.25
 
 
 class ServerStore:
+    """The store contract on top of a `Driver`, with retries and galpi's own errors."""
+
     def __init__(self, url: str, kind: type[Driver], create: bool) -> None:
         self._address = Address(url)
-        self._kind, self._create = kind, create
+        self._kind = kind
+        self._create = create
         self._closed = False
         self._current: Driver | None = None
         self._inherited: list[Driver | None] = []
@@ -65,7 +69,8 @@ class ServerStore:
 
     def close(self) -> None:
         self._closed = True
-        driver, self._current = self._current, None
+        driver = self._current
+        self._current = None
         if driver:
             driver.close()
 
@@ -77,7 +82,8 @@ class ServerStore:
             return self._current
 
     def _call(self, action: Callable[[Driver], T]) -> T:
-        pause, deadline = FIRST_PAUSE, None
+        pause = FIRST_PAUSE
+        deadline = None
         while True:
             try:
                 return action(self._driver())

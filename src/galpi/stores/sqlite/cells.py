@@ -21,7 +21,9 @@ def unpadded(cell: bytes) -> bytes:
 def new_cells(db: sqlite3.Connection, values: list[bytes]) -> list[int]:
     """A cell for each value: a free one of its size if there is one."""
     (last,) = db.execute("SELECT coalesce(max(id), 0) FROM cells").fetchone()
-    cells, added, used_up = [], [], set()
+    cells = []
+    added = []
+    used_up = set()
     for filled in map(padded, values):
         if (size := len(filled)) not in used_up and (free := _reused(db, filled)):
             cells.append(free)

@@ -23,7 +23,9 @@ PAGE_BYTES = 2_048  # a turn changes a little of about ten pages, and writes eac
 WAL_PAGES = 500  # few, because a WAL that is being reused syncs twice as fast as one that grows
 
 
-class Connection:
+class SqliteConnection:
+    """A store's one connection to its file, which threads use in turn."""
+
     def __init__(self, path: str) -> None:
         self.path = path if path == IN_MEMORY else str(Path(path).expanduser().absolute())
         self._lock = threading.Lock()
@@ -81,7 +83,8 @@ class Connection:
         except BaseException:
             db.close()
             raise
-        self._db, self._durable = db, True
+        self._db = db
+        self._durable = True
         return db
 
     def _disconnect(self) -> None:
@@ -123,9 +126,9 @@ def _empty_wal(db: sqlite3.Connection, seconds: float) -> bool:
 
 # A child that inherits an open database believes that it holds the parent's file locks, and can then
 # lose commits. So every connection closes before a fork, and opens again when it is next used.
-_connections: WeakSet[Connection] = WeakSet()
+_connections: WeakSet[SqliteConnection] = WeakSet()
 _registry_lock = threading.Lock()
-_held: list[Connection] = []
+_held: list[SqliteConnection] = []
 
 
 def _before_fork() -> None:

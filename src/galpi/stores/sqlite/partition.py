@@ -46,9 +46,12 @@ _AHEAD = f"SELECT (SELECT holder FROM leases WHERE {_QUEUE} AND ticket < ? ORDER
 _AFTER_ALL_TEXT = b""  # SQLite sorts any blob after any text
 
 
-class Partition:
+class SqlitePartition:
+    """Reads and writes one user's rows, inside the caller's transaction."""
+
     def __init__(self, db: sqlite3.Connection, user: str) -> None:
-        self.db, self.user = db, user
+        self.db = db
+        self.user = user
         row = db.execute("SELECT id, epoch, revision FROM users WHERE name = ?", (user,)).fetchone()
         found: tuple[int, str, int] = row or (0, "", 0)
         self.id, self.epoch, self.revision = found
@@ -114,8 +117,10 @@ class Partition:
 
     def claim(self, claim: Claim) -> str | None:
         self._create()
-        now, queue = time.time(), (self.id, claim.name)
-        ticket, ahead = 0, None
+        now = time.time()
+        queue = (self.id, claim.name)
+        ticket = 0
+        ahead = None
         if self.db.execute(f"SELECT 1 FROM leases WHERE {_QUEUE} LIMIT 1", queue).fetchone():
             self.db.execute(f"DELETE FROM leases WHERE {_QUEUE} AND expires < ?", (*queue, now))
             (ticket,) = self.db.execute(_TICKET, (*queue, claim.holder, *queue)).fetchone()
@@ -158,7 +163,9 @@ class Partition:
 
     def _write_entries(self, entries: list[tuple[str, int, bytes | None]]) -> None:
         spans: dict[str, tuple[int, int]] = {}
-        replaced, ids, values = [], [], []
+        replaced = []
+        ids = []
+        values = []
         for log, position, value in entries:
             base, last = spans.get(log) or spans.setdefault(log, self._span(log))
             if base + position <= last:

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 
 from galpi.stores.contract import Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
-from galpi.stores.sqlite.connection import Connection
-from galpi.stores.sqlite.partition import Partition
+from galpi.stores.sqlite.connection import SqliteConnection
+from galpi.stores.sqlite.partition import SqlitePartition
 
 _DAMAGE = """
     SELECT quick_check FROM pragma_quick_check WHERE quick_check != 'ok'
@@ -16,37 +16,40 @@ _DAMAGE = """
 
 
 class SqliteStore:
+    """The default store: one SQLite file, or a database in memory."""
+
     def __init__(self, path: str) -> None:
-        self._connection = Connection(path)
+        self._connection = SqliteConnection(path)
 
     def read(
         self, user: str, slices: Sequence[Slice] = (), scans: Sequence[Scan] = (), claim: Claim | None = None
     ) -> Snapshot:
         def snapshot(db: sqlite3.Connection) -> Snapshot:
-            rows = Partition(db, user)
+            rows = SqlitePartition(db, user)
             ahead = rows.claim(claim) if claim else None
-            entries, documents = rows.slices(slices), list(map(rows.documents, scans))
+            entries = rows.slices(slices)
+            documents = list(map(rows.documents, scans))
             return Snapshot(rows.epoch, rows.revision, entries, documents, ahead)
 
         return self._connection.run("lease" if claim else "read", snapshot)
 
     def commit(self, user: str, commit: Commit) -> Receipt | None:
         return self._connection.run(
-            "commit", lambda db: Partition(db, user).apply(commit), purge=commit.purge
+            "commit", lambda db: SqlitePartition(db, user).apply(commit), purge=commit.purge
         )
 
     def release(self, user: str, claim: Claim) -> None:
-        self._connection.run("lease", lambda db: Partition(db, user).release(claim))
+        self._connection.run("lease", lambda db: SqlitePartition(db, user).release(claim))
 
     def contents(self, user: str) -> Contents:
-        return self._connection.run("read", lambda db: Partition(db, user).contents())
+        return self._connection.run("read", lambda db: SqlitePartition(db, user).contents())
 
     def users(self, after: str = "", limit: int | None = None) -> list[str]:
         sql = "SELECT name FROM users WHERE name > ? AND revision > 0 ORDER BY name LIMIT ?"
         return self._texts(sql, after, -1 if limit is None else limit)
 
     def erase(self, user: str) -> None:
-        self._connection.run("commit", lambda db: Partition(db, user).erase(), purge=True)
+        self._connection.run("commit", lambda db: SqlitePartition(db, user).erase(), purge=True)
 
     def check(self) -> list[str]:
         return [f"The SQLite file is damaged: {problem}." for problem in self._texts(_DAMAGE)]

@@ -14,7 +14,7 @@ from galpi.testing.conformance.primitives import Primitives  # noqa: E402
 
 
 class StoreConformance(Primitives, Conversations):
-    pass
+    """All the tests that a store must pass."""
 
 
 __all__ = ["StoreConformance"]

@@ -15,7 +15,8 @@ from galpi.stores.location import Location, open_store
 from galpi.testing.conformance.primitives import AWKWARD_IDS
 
 Opener = Callable[..., Memory]
-KEY, OTHER_KEY = bytes(range(32)), bytes(range(1, 33))
+KEY = bytes(range(32))
+OTHER_KEY = bytes(range(1, 33))
 
 
 def texts(chat: Conversation) -> list[str]:
@@ -45,6 +46,8 @@ class _Borrowed:
 
 
 class Conversations:
+    """Tests of the store through `Memory`."""
+
     @pytest.fixture
     def opened(self, location: Location, store: Store) -> Iterator[Opener]:
         """Each call opens the same store with a cache of its own, as another process would."""
@@ -67,7 +70,8 @@ class Conversations:
         assert texts(opened().conversation("c", user="u"))[0] == "a\0b \ufffd <|endoftext|>"
 
     def test_awkward_ids_are_ordinary_and_distinct(self, opened: Opener) -> None:
-        memory, ids = opened(), [id[:256] for id in AWKWARD_IDS]
+        memory = opened()
+        ids = [id[:256] for id in AWKWARD_IDS]
         for id in ids:
             say(memory.conversation(id, user=id), f"own {id}", request_id=id)
             memory.conversation(id, user="u").add(f"shared {id}")
@@ -78,7 +82,8 @@ class Conversations:
             assert texts(memory.conversation(id, user="u")) == ([] if id == "a" else [f"shared {id}"])
 
     def test_simultaneous_turns_each_see_all_before_them(self, opened: Opener) -> None:
-        memories, start = [opened(policy=Policy.buffer()) for _ in range(2)], threading.Barrier(8)
+        memories = [opened(policy=Policy.buffer()) for _ in range(2)]
+        start = threading.Barrier(8)
 
         def run(n: int) -> None:
             start.wait()
@@ -107,7 +112,8 @@ class Conversations:
 
     @pytest.mark.parametrize("way", ["delete", "edit", "undo", "conversation", "user"])
     def test_deleted_text_is_gone_for_every_process(self, opened: Opener, store: Store, way: str) -> None:
-        first, second = opened(long_term=True), opened(long_term=True)
+        first = opened(long_term=True)
+        second = opened(long_term=True)
         chat = first.conversation("c", user="u")
         say(chat, "My name is Zanzibarus and I live in Busan.")
         first.flush()
@@ -132,7 +138,8 @@ class Conversations:
 
     @pytest.mark.parametrize("what", ["conversation", "user"])
     def test_a_turn_that_was_erased_meanwhile_stores_nothing(self, opened: Opener, what: str) -> None:
-        chat, other = opened().conversation("c", user="u"), opened()
+        chat = opened().conversation("c", user="u")
+        other = opened()
         with pytest.raises(ErasedError), chat.turn("first words") as turn:
             (other.user("u") if what == "user" else other.conversation("c", user="u")).erase()
             turn.reply("too late")

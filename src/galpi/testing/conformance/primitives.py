@@ -53,6 +53,8 @@ def ahead_of(store: Store, holder: str, seconds: float = 30, name: str = "c", us
 
 
 class Primitives:
+    """Tests of the store's own methods."""
+
     @pytest.fixture
     def store(self, location: Location) -> Iterator[Store]:
         with closing(open_store(location)) as store:
@@ -135,7 +137,8 @@ class Primitives:
                 assert len(seen.entries[0]) == int(value)
                 n = int(value) + 1
                 commit = Commit(seen.epoch, [("s", "n", revision)])
-                commit.entries, commit.documents = [("log", n, b"")], [("s", "n", b"%d" % n)]
+                commit.entries = [("log", n, b"")]
+                commit.documents = [("s", "n", b"%d" % n)]
                 if store.commit("u", commit):
                     return
 

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from galpi import Conversation, Message
 from galpi.context.trace import Usage
+from galpi.messages.turns import split_turns
 from galpi.server.inspector.access import APPLICATION_ONLY, WRITES, ReachedConversation
 from galpi.server.inspector.charts import usage_chart
 from galpi.server.inspector.rendering import page, redirect
@@ -28,7 +29,8 @@ def conversation_page(
     older = chat.messages(before=messages[0], limit=1) if messages else []
     newer = chat.messages(after=messages[-1], limit=1) if messages else []
     usage = _usage_through(chat, messages, newer)
-    turns, tokens = _turns(messages), {turn.message_id: turn.tokens for turn in usage}
+    turns = list(split_turns(messages))
+    tokens = {turn.message_id: turn.tokens for turn in usage}
     candidates = _rest_of_turn(turns, at) if at else [message.id for message in reversed(messages)]
     selected = next((id for id in candidates if id in tokens), None)
     return page(
@@ -63,18 +65,11 @@ def _around(chat: Conversation, id: str) -> list[Message]:
     return chat.messages(before=later[0], limit=1) + later if later else []
 
 
-def _turns(messages: list[Message]) -> list[list[Message]]:
-    turns: list[list[Message]] = []
-    for message in messages:
-        if message.opens_turn or not turns:
-            turns.append([])
-        turns[-1].append(message)
-    return turns
-
-
 def _rest_of_turn(turns: list[list[Message]], id: str) -> list[str]:
+    """The ids from this message to the end of its turn."""
     for turn in turns:
-        if id in (ids := [message.id for message in turn]):
+        ids = [message.id for message in turn]
+        if id in ids:
             return ids[ids.index(id) :]
     return []
 

@@ -15,6 +15,8 @@ MOST_MESSAGES_SHOWN = 100
 
 
 class Trial(BaseModel):
+    """The form's fields: a question, and the settings to try it with."""
+
     question: str
     budget: int
     policy: Preset | Literal[""] = ""  # empty for the server's own

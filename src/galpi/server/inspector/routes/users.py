@@ -35,7 +35,8 @@ def user_page(
     before: str | None = None,
     skip: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    conversations, facts = user.conversations(PAGE + 1, before), user.facts()[::-1]
+    conversations = user.conversations(PAGE + 1, before)
+    facts = user.facts()[::-1]
     return page(
         request,
         "user",
@@ -89,7 +90,7 @@ def add_fact(request: Request, user: ReachedUser, text: Annotated[str, Form()]) 
 
 @router.post("/fact/edit", dependencies=WRITES)
 def edit_fact(request: Request, user: ReachedUser, fact: str, text: Annotated[str, Form()]) -> Response:
-    old = next((held for held in user.facts() if held.id == fact), None)
+    old = next((stored for stored in user.facts() if stored.id == fact), None)
     if old is None:
         raise Refusal(404, "not_found", "There is no such fact. It may have been changed or forgotten.")
     if text.split() != old.text.split():

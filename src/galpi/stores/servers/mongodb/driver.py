@@ -17,7 +17,7 @@ from galpi.stores.names import hash_ranges
 from galpi.stores.servers import sortkeys
 from galpi.stores.servers.driver import CONNECT_SECONDS, RECEIPT_SECONDS, REPLY_SECONDS, Errors
 from galpi.stores.servers.mongodb.layout import OWNER_LENGTH, Layout, Record
-from galpi.stores.servers.mongodb.leases import Leases
+from galpi.stores.servers.mongodb.leases import LeaseQueues
 from galpi.stores.servers.mongodb.reading import read_snapshot
 from galpi.stores.servers.mongodb.transactions import APP_NAME, DURABLE, Transactions
 from galpi.stores.servers.mongodb.writing import apply_commit
@@ -33,6 +33,8 @@ TRANSIENT_CODES = (43, 134, 175, 246, 11601)
 
 
 class MongoDriver:
+    """The `Driver` for a MongoDB replica set."""
+
     errors: ClassVar[Errors] = (errors.PyMongoError,)
 
     def __init__(self, url: str, create: bool) -> None:
@@ -48,7 +50,7 @@ class MongoDriver:
             _prepare(database, create)
             on_failure.pop_all()
         self._records = database["galpi_records"]
-        self._leases = Leases(database)
+        self._leases = LeaseQueues(database)
         self._transactions = Transactions(self._client)
 
     @staticmethod

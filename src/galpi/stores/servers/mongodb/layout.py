@@ -21,6 +21,8 @@ OWNER_LENGTH = 32
 
 
 class Layout:
+    """Builds the `_id`s and `_id` ranges of one user's records."""
+
     def __init__(self, user: str) -> None:
         self.owner = name_hash(user)
         self.head = self.owner + "h"

@@ -7,7 +7,9 @@ from galpi.stores.contract import Claim
 from galpi.stores.servers.mongodb.layout import Layout, Record
 
 
-class Leases:
+class LeaseQueues:
+    """The lease queues in the collection `galpi_claims`, timed by the server's clock."""
+
     def __init__(self, database: Database[Record]) -> None:
         self._queues = database.get_collection("galpi_claims", write_concern=WriteConcern(w=1, j=False))
 

@@ -53,7 +53,8 @@ def _is_single(asked: Slice | Scan) -> bool:
 def _stages(layout: Layout, asked: Slice | Scan, part: int) -> list[Record]:
     match = layout.between(*sortkeys.bounds(asked))
     if isinstance(asked, Scan) and asked.since:
-        after, highest = layout.change(asked.space, asked.since), layout.change(asked.space, 2**63)
+        after = layout.change(asked.space, asked.since)
+        highest = layout.change(asked.space, 2**63)
         match["changed"] = {"$gt": after, "$lt": highest}
     stages: list[Record] = [{"$match": match}]
     if asked.limit is not None:
@@ -65,7 +66,8 @@ def _pipelines(collection: str, ids: list[str], ranges: list[list[Record]]) -> I
     while ids or ranges:
         unions = [{"$unionWith": {"coll": collection, "pipeline": r}} for r in ranges[:RANGES_PER_QUERY]]
         yield [{"$match": {"_id": {"$in": ids[:IDS_PER_QUERY]}}}, *unions]
-        ids, ranges = ids[IDS_PER_QUERY:], ranges[RANGES_PER_QUERY:]
+        ids = ids[IDS_PER_QUERY:]
+        ranges = ranges[RANGES_PER_QUERY:]
 
 
 def _further_pieces(records: Collection[Record], ids: list[str], session: ClientSession) -> bytes:

@@ -21,6 +21,8 @@ WRITE_CONFLICT = 112
 
 
 class Transactions:
+    """Starts a client's transactions, and ends those that a dead worker left open."""
+
     def __init__(self, client: MongoClient[Record]) -> None:
         self._client = client
         self._next_sweep = 0.0

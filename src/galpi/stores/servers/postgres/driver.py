@@ -17,7 +17,8 @@ from galpi.stores.servers.driver import RECEIPT_SECONDS, Errors
 from galpi.stores.servers.postgres.connections import Connection, open_pool
 
 ABOVE_EVERY_KEY = "\U0010ffff" * 301  # keys have at most 1,200 bytes
-AHEAD_PART, PARTITION_PART = -2, -1
+AHEAD_PART = -2
+PARTITION_PART = -1
 
 CONTENTS = """
     SELECT ARRAY(SELECT DISTINCT log FROM galpi_entries WHERE owner = $1 ORDER BY 1),
@@ -39,6 +40,8 @@ STRAY_RECORDS = """
 
 
 class PostgresDriver:
+    """The `Driver` for PostgreSQL, on a pool of connections."""
+
     errors: ClassVar[Errors] = (psycopg.Error,)
 
     def __init__(self, url: str, create: bool) -> None:
@@ -72,7 +75,8 @@ class PostgresDriver:
             if part == AHEAD_PART:
                 snapshot.ahead = key
             elif part == PARTITION_PART:
-                snapshot.epoch, snapshot.revision = key, number
+                snapshot.epoch = key
+                snapshot.revision = number
             elif part < len(slices):
                 snapshot.entries[part].append((number, value))
             else:

@@ -59,6 +59,8 @@ TRANSIENT = (
 
 
 class RedisDriver:
+    """The `Driver` for Redis, alone or as a cluster."""
+
     errors: ClassVar[Errors] = (exceptions.RedisError, exceptions.RedisClusterException)
 
     def __init__(self, url: str, create: bool) -> None:
