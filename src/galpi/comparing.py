@@ -18,6 +18,7 @@ from galpi.messages.reading import read_messages
 from galpi.messages.tokenizer import Tokenizer, tokenizer_for
 from galpi.messages.transcript import as_text
 from galpi.messages.turns import split_turns
+from galpi.text.sentences import split_sentences
 from galpi.text.words import content_words
 
 CACHED_PRICE = 0.1
@@ -90,7 +91,9 @@ def _early_details(messages: Sequence[Message]) -> list[tuple[str, str]]:
     later = set(_DETAIL.findall("\n".join(map(as_text, messages[third:]))))
     found: dict[str, str] = {}
     for message in messages[:third]:
-        for sentence in re.split(r"(?<=[.!?])\s+|\n", message.text) if message.role == "user" else ():
+        if message.role != "user":
+            continue
+        for sentence in split_sentences(message.text):
             near = [word for word in content_words(_DETAIL.sub(" ", sentence[:500])) if len(word) > 1][:6]
             for detail in _DETAIL.findall(sentence[:500]):
                 if near and detail not in later:
