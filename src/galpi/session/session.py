@@ -13,7 +13,6 @@ from msgspec import Struct, field
 from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import MessageLog
-from galpi.session.record_cache import RecordCache
 from galpi.session.records import Account, ConversationRecord, Perishable, Record, record_key
 from galpi.session.replica import Replica
 from galpi.session.settings import StoreSettings
@@ -145,10 +144,6 @@ class UserSession:
     def changed_since(self, tick: int, kind: type[Record]) -> list[str]:
         """The ids of the records written or removed since that tick. Caches ask through a `ChangeFeed`."""
         return self._replica.records.changed_since(tick, kind)
-
-    @property
-    def state(self) -> RecordCache:
-        return self._replica.records
 
     @property
     def nbytes(self) -> int:
