@@ -11,7 +11,7 @@ from galpi.facts.records import FactRecord
 from galpi.facts.service import FactService
 from galpi.messages.message import Json, Message
 from galpi.models.model import Model
-from galpi.privacy.masking import Mask
+from galpi.privacy.masking.mask import Mask, mask_with_known_values
 from galpi.recall.retriever import Retriever
 from galpi.session import buckets, expiry
 from galpi.session.cache import SessionCache
@@ -96,7 +96,7 @@ class Engine:
         """Mask messages that are to be stored, hiding values that the user gave away recently too."""
         if not self.mask:
             return list(messages)
-        masked = self.mask._masker.messages(messages, previous, self.recent_values.of(user))
+        masked = mask_with_known_values(self.mask, messages, previous, self.recent_values.of(user))
         if masked.values:
             self.recent_values.add(user, masked.values)
         return masked.messages
