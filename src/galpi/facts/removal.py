@@ -13,6 +13,7 @@ from galpi.session import rewriting
 from galpi.session.lookup import turn_around
 from galpi.session.records import NEVER, ConversationRecord
 from galpi.session.session import Transaction, UserSession
+from galpi.text.sentences import split_sentences
 from galpi.text.words import content_words, mentions
 
 LOOK_BACK = 12  # messages in which "that" is looked for
@@ -163,6 +164,6 @@ def _echoes(session: UserSession, conversation: str, facts: list[FactRecord]) ->
 
 def _tells(answer: str, values: set[str]) -> bool:
     """As in "You live in Tampa". A long answer that addresses nobody may only be on the same subject."""
-    sentences = re.split(r"[.!?]\s|\n", answer)
+    sentences = split_sentences(answer)
     told = (plain(text) for text in sentences if len(answer) < 80 or _ADDRESSES_THE_USER.search(text))
     return any(mentions(text, value) for text in told for value in values)
