@@ -6,7 +6,7 @@ from tests.provider_rules import check_chat
 
 pytest.importorskip("langchain")
 ChatOpenAI = pytest.importorskip("langchain_openai").ChatOpenAI
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import HumanMessage, ToolMessage, messages_from_dict, messages_to_dict
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
 from langchain_core.runnables.history import RunnableWithMessageHistory
@@ -161,3 +161,52 @@ def test_a_bare_model_gets_open_calls_before_their_results(chat, run):
     run(chain, [ToolMessage("rain", tool_call_id="a")])
     assert seen == ["Weather?", "", "rain"]
     assert [m.text for m in chat.messages()] == ["Weather?", "", "rain", "Rain."]
+
+
+def test_a_history_that_is_cleared_and_added_again_is_stored_as_it_was_said(chat, memory):
+    memory.user("jimin").remember("Allergic to peanuts.")
+    chat.add([("user", "Lunch?"), ("ai", "Noodles."), ("user", "Where?"), ("ai", "Here.")])
+    history = GalpiChatMessageHistory(chat)
+    for _ in range(2):
+        messages = history.messages
+        assert "peanuts" in messages[0].text
+        history.clear()
+        history.add_messages(messages_from_dict(messages_to_dict(messages)))
+        assert [m.text for m in chat.messages()] == ["Lunch?", "Noodles.", "Where?", "Here."]
+
+    messages = history.messages
+    messages[0].content = messages[0].content.replace("Lunch", "Dinner")
+    history.clear()
+    history.add_messages(messages[:2])
+    assert [m.text for m in chat.messages()] == ["Dinner?", "Noodles."]
+
+
+def test_messages_that_only_carry_the_memory_are_not_stored(chat, memory):
+    memory.user("jimin").remember("Allergic to peanuts.")
+    history = GalpiChatMessageHistory(chat)
+    messages = history.messages
+    assert any("peanuts" in message.text for message in messages)
+    history.clear()
+    history.add_messages([*messages, HumanMessage("Lunch?")])
+    assert [m.text for m in chat.messages()] == ["Lunch?"]
+
+
+def test_a_shortened_result_and_an_image_are_stored_again_whole(chat, memory):
+    memory.user("jimin").remember("Allergic to peanuts.")
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/menu.png"}}
+    chat.add(
+        [
+            {"role": "user", "content": [{"type": "text", "text": "This menu?"}, image]},
+            {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "read"}}]},
+            {"role": "tool", "tool_call_id": "a", "content": "noodles and rice " * 3000},
+            ("ai", "Noodles."),
+        ]
+    )
+    before = chat.messages()
+    history = GalpiChatMessageHistory(chat, budget=4000)
+    messages = history.messages
+    assert len(messages[2].text) < len(before[2].text)
+    history.clear()
+    history.add_messages(messages)
+    assert [m.text for m in chat.messages()] == [m.text for m in before]
+    assert chat.messages()[0].content == before[0].content

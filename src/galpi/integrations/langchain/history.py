@@ -1,6 +1,8 @@
 """A history for `RunnableWithMessageHistory`."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from itertools import groupby
 
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage, ToolMessage
@@ -13,7 +15,11 @@ from galpi.messages.formats import langchain
 from galpi.messages.message import Message
 from galpi.threads import in_thread
 
-_DO_NOT_STORE = "galpi_history"  # a key of `response_metadata`
+# Keys of a message's `response_metadata`, which tell `add_messages` what to store.
+_DO_NOT_STORE = "galpi_history"
+_ORIGINAL = "galpi_original"  # where the context changed the content: it as "shown", and as "stored"
+
+_MARGIN = 64  # stored messages that may be newer than those of a context
 
 
 class GalpiChatMessageHistory(BaseChatMessageHistory):
@@ -29,7 +35,7 @@ class GalpiChatMessageHistory(BaseChatMessageHistory):
         """What fits the budget, with the profile, pins and summary. `chat.messages()` has it all."""
         step = current_step()
         if step is None:
-            return _for_application(past(self._chat, self._budget))
+            return _for_application(past(self._chat, self._budget), self._chat)
         if step.name == RUNNING:
             # To store its turn, the chain cuts as many messages off its input as the history has by then.
             # That is not how many it was given, so it is told of none, and `add_messages` skips those.
@@ -40,15 +46,58 @@ class GalpiChatMessageHistory(BaseChatMessageHistory):
         return await in_thread(lambda: self.messages)
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
-        self._chat.add([message for message in messages if _DO_NOT_STORE not in message.response_metadata])
+        """Messages that this history gave out are stored as they were said, without the quoted memory."""
+        self._chat.add([_as_said(m) for m in messages if _DO_NOT_STORE not in m.response_metadata])
 
     def clear(self) -> None:
         self._chat.erase()
 
 
-def _for_application(messages: list[Message]) -> list[BaseMessage]:
-    """The history with no messages merged."""
-    return [written for piece in pieces(messages) for written in _write(piece)]
+def _for_application(messages: list[Message], chat: Conversation) -> list[BaseMessage]:
+    """The history with no messages merged, and marked so that it can be stored again."""
+    positions = [message.position for message in messages if message.nonce]
+    span = max(positions, default=0) - min(positions, default=0)
+    stored = {message.id: message for message in chat.messages(limit=span + _MARGIN)}
+
+    history = []
+    for is_made_up, run in groupby(messages, _is_made_up):
+        for piece in pieces(list(run)):
+            shown = _write(piece)
+            originals = _write([stored.get(message.id, message) for message in piece])
+            if is_made_up:
+                _not_to_store(shown)
+            elif len(shown) == len(originals):
+                _note_originals(shown, originals)
+            history += shown
+    return history
+
+
+def _is_made_up(message: Message) -> bool:
+    """Whether nobody said it, and it is there only to carry the quoted memory or to alternate roles."""
+    return not message.nonce and message.role != "tool"
+
+
+def _note_originals(shown: list[BaseMessage], originals: list[BaseMessage]) -> None:
+    for message, original in zip(shown, originals, strict=True):
+        if message.content != original.content:
+            message.response_metadata[_ORIGINAL] = {
+                "shown": deepcopy(message.content),
+                "stored": original.content,
+            }
+
+
+def _as_said(message: BaseMessage) -> BaseMessage:
+    """Undo what the context did to a message's content, but not what the application has done since."""
+    original = message.response_metadata.get(_ORIGINAL)
+    if original is None:
+        return message
+    content = message.content
+    if content == original["shown"]:
+        content = original["stored"]
+    elif all(isinstance(text, str) for text in (content, original["shown"], original["stored"])):
+        quoted_memory = original["shown"].removesuffix(original["stored"])
+        content = str(content).removeprefix(quoted_memory)
+    return message.model_copy(update={"content": content})
 
 
 def _for_chain(messages: list[Message], step: ChainStep) -> list[BaseMessage]:
