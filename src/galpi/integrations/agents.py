@@ -29,8 +29,10 @@ class GalpiSession(SessionABC):
     """
 
     def __init__(self, chat: Conversation, *, budget: int | None = None) -> None:
-        self.session_id, self.session_settings = chat.id, SessionSettings()
-        self._chat, self._budget = chat, budget
+        self.session_id = chat.id
+        self.session_settings = SessionSettings()
+        self._chat = chat
+        self._budget = budget
         self._popping = threading.Lock()
         self._asked: list[tuple[Any, Any]] = []  # each question as sent, and as typed
         self._added_by_hand = False  # the last items, which a run with no input may be about to answer
@@ -67,6 +69,7 @@ class GalpiSession(SessionABC):
         return [*history, dict(sent)] if earlier else [dict(sent)]
 
     def _as_typed(self, item: Any) -> Any:
+        """A question without the passages that `recall` added to it. Any other item as it is."""
         pair = next((pair for pair in self._asked if pair[0] == item), None)
         if pair is None:
             return item
@@ -87,10 +90,13 @@ class GalpiSession(SessionABC):
     def _pop(self) -> Any | None:
         """galpi deletes calls and results together, so the rest of their unit is stored again."""
         with self._popping:
-            if not (latest := self._chat.messages(limit=_LONGEST_UNIT)):
+            latest = self._chat.messages(limit=_LONGEST_UNIT)
+            if not latest:
                 return None
-            *kept, last = unit = [*units(latest)][-1]
-            rest = [*kept, *(replace(m, at=last.at) for m in read_messages(responses.items_of([last])[:-1]))]
+            unit = list(units(latest))[-1]
+            *kept, last = unit
+            other_items = responses.items_of([last])[:-1]  # one message can be several items
+            rest = [*kept, *(replace(message, at=last.at) for message in read_messages(other_items))]
             self._chat.delete(last)
             if rest:
                 self._chat.add([replace(message, position=0, nonce="", source_id=None) for message in rest])

@@ -18,8 +18,8 @@ from langgraph.runtime import Runtime
 
 from galpi.conversation import Conversation
 from galpi.errors import ConflictError
-from galpi.integrations.langchain.progress import Note, Progress, note_for
-from galpi.integrations.langchain.step import NOTE, Step
+from galpi.integrations.langchain.agent_messages import AgentMessages, Bookmark, bookmark_at
+from galpi.integrations.langchain.model_call import BOOKMARK, ModelCall
 from galpi.integrations.langchain.streaming import keeping_streamed_text
 from galpi.integrations.runs import required_id
 from galpi.memory import Memory
@@ -27,7 +27,9 @@ from galpi.threads import in_thread
 
 
 class _State(AgentState[Any]):
-    galpi_note: NotRequired[Annotated[Note, PrivateStateAttr]]
+    """The agent's state, with galpi's bookmark."""
+
+    galpi_note: NotRequired[Annotated[Bookmark, PrivateStateAttr]]
 
 
 class GalpiMiddleware(AgentMiddleware[_State, Any]):
@@ -36,22 +38,23 @@ class GalpiMiddleware(AgentMiddleware[_State, Any]):
     state_schema = _State
 
     def __init__(self, memory: Memory, *, budget: int | None = None) -> None:
-        self._memory, self._budget = memory, budget
+        self._memory = memory
+        self._budget = budget
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        step = Step(self._chat(), request, self._budget)
+        call = ModelCall(self._chat(), request, self._budget)
         with ExitStack() as stack:
-            for way in step.turns():
+            for candidate in call.candidate_turns():
                 try:
-                    turn = stack.enter_context(way)
+                    turn = stack.enter_context(candidate)
                 except ConflictError as error:
                     conflict = error
                 else:
                     with keeping_streamed_text(turn):
-                        response = handler(step.request(turn))
-                    return step.finish(turn, response)
+                        response = handler(call.request(turn))
+                    return call.finish(turn, response)
         raise conflict
 
     async def awrap_model_call(
@@ -59,27 +62,27 @@ class GalpiMiddleware(AgentMiddleware[_State, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        step = Step(self._chat(), request, self._budget)
-        ways = step.turns()
+        call = ModelCall(self._chat(), request, self._budget)
+        candidates = call.candidate_turns()
         async with AsyncExitStack() as stack:
-            while way := await in_thread(lambda: next(ways, None)):
+            while candidate := await in_thread(lambda: next(candidates, None)):
                 try:
-                    turn = await stack.enter_async_context(way)
+                    turn = await stack.enter_async_context(candidate)
                 except ConflictError as error:
                     conflict = error
                 else:
                     with keeping_streamed_text(turn):
-                        response = await handler(step.request(turn))
-                    return await in_thread(partial(step.finish, turn, response))
+                        response = await handler(call.request(turn))
+                    return await in_thread(partial(call.finish, turn, response))
         raise conflict
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """A run can end with no model call after its last message, as with `return_direct`."""
-        progress = Progress(state["messages"], state.get("galpi_note"))
-        if not (progress.unseen or progress.rewritten):
+        messages = AgentMessages(state["messages"], state.get("galpi_note"))
+        if not (messages.unseen or messages.rewritten):
             return None
-        progress.store(self._chat(), running=True)
-        return {NOTE: note_for(progress.question, progress.running[-1])}
+        messages.store(self._chat(), running=True)
+        return {BOOKMARK: bookmark_at(messages.question, messages.running[-1])}
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await in_thread(lambda: self.after_agent(state, runtime))

@@ -12,6 +12,8 @@ from galpi.turn import Turn
 
 
 class _Listener(BaseCallbackHandler):
+    """Collects the text that a model streams."""
+
     run_inline = True
 
     def __init__(self) -> None:

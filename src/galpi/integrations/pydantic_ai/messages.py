@@ -118,10 +118,10 @@ class Writer:
 
     def __init__(self, running: Sequence[ai.ModelMessage]) -> None:
         parts = [part for message in running for part in message.parts]
-        self._taken = {part.tool_call_id for part in parts if isinstance(part, ai.ToolCallPart)}
+        self._running_ids = {part.tool_call_id for part in parts if isinstance(part, ai.ToolCallPart)}
         # The run's own files are sent as they were given: a stored link does not say what kind it is.
         self._files = {
-            _place(stored): item
+            _reference(stored): item
             for part in parts
             if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str)
             for item in part.content
@@ -137,13 +137,16 @@ class Writer:
                 names = {call.id: call.name for call in message.tool_calls}
                 text = [ai.TextPart(message.text)] if message.text else []
                 calls = [
-                    ai.ToolCallPart(c.name, arguments_of(c), self._free(c.id)) for c in message.tool_calls
+                    ai.ToolCallPart(c.name, arguments_of(c), self._unused_id(c.id))
+                    for c in message.tool_calls
                 ]
                 written.append(ai.ModelResponse([*text, *calls]))
             elif message.role == "tool":
                 id = message.tool_call_id or ""
                 written.append(
-                    ai.ModelRequest([ai.ToolReturnPart(names[id], self._content(message), self._free(id))])
+                    ai.ModelRequest(
+                        [ai.ToolReturnPart(names[id], self._content(message), self._unused_id(id))]
+                    )
                 )
             else:
                 written.append(
@@ -151,13 +154,14 @@ class Writer:
                 )
         return written
 
-    def _free(self, id: str) -> str:
-        return f"past_{zlib.crc32(id.encode()):x}" if id in self._taken else id
+    def _unused_id(self, id: str) -> str:
+        """A past call's id, changed if a call of the running turn has it."""
+        return f"past_{zlib.crc32(id.encode()):x}" if id in self._running_ids else id
 
     def _carries(self, part: Image | File | Block, role: str) -> bool:
         if isinstance(part, Block) or role == "assistant":
             return False
-        return _place(part) in self._files or bool(
+        return _reference(part) in self._files or bool(
             part.url if isinstance(part, Image) else media_type_of(part.url)
         )
 
@@ -169,10 +173,10 @@ class Writer:
     def _item(self, part: Text | Image | File) -> ai.UserContent:
         if isinstance(part, Text):
             return part.text
-        if _place(part) in self._files:
-            return self._files[_place(part)]
+        if _reference(part) in self._files:
+            return self._files[_reference(part)]
         return ai.BinaryContent.from_data_uri(part.url) if media_type_of(part.url) else ai.ImageUrl(part.url)
 
 
-def _place(part: Image | File) -> str:
+def _reference(part: Image | File) -> str:
     return part.url or part.file_id

@@ -11,14 +11,18 @@ from pydantic_ai.models import ModelRequestParameters
 from galpi.conversation import Conversation
 from galpi.integrations.pydantic_ai.messages import Writer, as_sent, is_question, is_result, read
 from galpi.messages.message import Message
+from galpi.messages.turns import last_turn_start
 from galpi.turn import Turn
 
 Messages = Sequence[ai.ModelMessage]
 
 
 class Run:
+    """Opens a turn at the run's first request, adds its tool calls, and stores it at the end."""
+
     def __init__(self, chat: Conversation, budget: int | None) -> None:
-        self._chat, self._budget = chat, budget
+        self._chat = chat
+        self._budget = budget
         self.stack = AsyncExitStack()  # holds the turn
         self._turn: Turn | None = None
         self._given = 0  # how many of the running turn's messages it has
@@ -29,40 +33,39 @@ class Run:
     async def messages_to_send(
         self, messages: Messages, parameters: ModelRequestParameters
     ) -> list[ai.ModelMessage]:
-        if (
-            self._turn
-            and len(messages) > 1
-            and is_question(messages[-1])
-            and self._asked != read(messages[-1:])
-        ):
+        """The turn's context, as the messages of the next request."""
+        ends_in_question = len(messages) > 1 and is_question(messages[-1])
+        if self._turn and ends_in_question and self._asked != read(messages[-1:]):
             await self.finish(messages[:-1])  # the user has spoken again during the run
         running = _running(messages)
         if self._turn is None:
             unseen = await self._unseen(messages)
             turn = self._new_turn(unseen, _system_parts(messages), parameters)
             self._turn = await self.stack.enter_async_context(turn)
-            self._given, self._asked = len(read(running)), read(running[:1])
+            self._given = len(read(running))
+            self._asked = read(running[:1])
         self._add_results(self._turn, read(running))
         context = self._turn.context.unwritten
         system = [
             ai.SystemPromptPart(m.text) for m in context[:1] if m.role == "system" and not self._has_system
         ]
-        said = [message for message in context if message.role != "system"]
-        end = max(n for n, message in enumerate(said, 1) if message.opens_turn)
-        first, *history = Writer(running).write(said[:end])
+        dialogue = [message for message in context if message.role != "system"]
+        end = last_turn_start(dialogue) + 1
+        first, *history = Writer(running).write(dialogue[:end])
         assert isinstance(first, ai.ModelRequest)
         lead = [*system, *_system_parts(messages), *_framework_parts(running[0])]
         return [
             replace(first, parts=[*lead, *first.parts]),
             *history,
-            *_as_in_context(running[1:], said[end:]),
+            *_as_in_context(running[1:], dialogue[end:]),
         ]
 
     async def finish(self, messages: Messages) -> None:
         """Store the turn. Results that end a run, as an output tool's do, follow its last answer."""
-        turn, new = self._turn, read(_running(messages))[self._given :]
+        turn = self._turn
         if turn is None:
             return
+        new = read(_running(messages))[self._given :]
         last = max((n for n, message in enumerate(new) if message.role == "assistant"), default=None)
         turn.add(new[:last])
         await turn.areply("" if last is None else new[last])
@@ -71,13 +74,14 @@ class Run:
             await self._chat.aadd(new[last + 1 :])
 
     def keep_what_was_done(self, messages: Messages) -> None:
-        """Before the turn ends with an error."""
+        """Give the turn its finished calls and any partial answer, before it ends with an error."""
         if self._turn and not self._turn.answer:
-            self._add_results(self._turn, said := read(_running(messages)))
+            dialogue = read(_running(messages))
+            self._add_results(self._turn, dialogue)
             last = messages[-1]
             cut_off = isinstance(last, ai.ModelResponse) and last.state in ("interrupted", "incomplete")
-            if cut_off and len(said) > self._given:
-                self._turn.write(said[-1].text)
+            if cut_off and len(dialogue) > self._given:
+                self._turn.write(dialogue[-1].text)
 
     async def _unseen(self, messages: Messages) -> Messages:
         """Earlier runs of this conversation are stored already. Any other history is the caller's own."""
@@ -100,18 +104,19 @@ class Run:
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters_json_schema}
             for tool in (*parameters.function_tools, *parameters.output_tools)
         ]
-        said = [*(("system", text) for text in texts), *read(messages)]
-        return self._chat.turn_for(said, tools=tools, budget=self._budget)
+        sent = [*(("system", text) for text in texts), *read(messages)]
+        return self._chat.turn_for(sent, tools=tools, budget=self._budget)
 
-    def _add_results(self, turn: Turn, said: Sequence[Message]) -> None:
+    def _add_results(self, turn: Turn, dialogue: Sequence[Message]) -> None:
         """An answer after the last result is left for later: the run may yet reject it."""
-        end = max((n for n, message in enumerate(said, 1) if message.role == "tool"), default=0)
+        end = max((n for n, message in enumerate(dialogue, 1) if message.role == "tool"), default=0)
         if end > self._given:
-            turn.add(said[self._given : end])
+            turn.add(dialogue[self._given : end])
             self._given = end
 
 
 def _running(messages: Messages) -> Messages:
+    """The last question and all after it."""
     return messages[max((n for n, message in enumerate(messages) if is_question(message)), default=0) :]
 
 
@@ -122,6 +127,7 @@ def _system_parts(messages: Messages) -> list[ai.SystemPromptPart]:
 
 
 def _framework_parts(question: ai.ModelMessage) -> list[ai.ModelRequestPart]:
+    """What the framework has put beside the question, other than system prompts."""
     parts = question.parts if isinstance(question, ai.ModelRequest) else ()
     return [part for part in parts if not isinstance(part, ai.UserPromptPart | ai.SystemPromptPart)]
 

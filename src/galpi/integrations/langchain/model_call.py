@@ -13,59 +13,66 @@ from langgraph.types import Command
 
 from galpi.conversation import Conversation
 from galpi.errors import ErasedError, InputError
-from galpi.integrations.langchain.progress import Progress, note_for
+from galpi.integrations.langchain.agent_messages import AgentMessages, bookmark_at
 from galpi.messages.message import Message
+from galpi.messages.turns import rest_of_turn
 from galpi.turn import Turn
 
-NOTE = "galpi_note"
+BOOKMARK = "galpi_note"  # its key in the agent's state
 
 
-class Step:
+class ModelCall:
+    """Finds the turn that a model call belongs to, builds its request, and stores its answer."""
+
     def __init__(self, chat: Conversation, request: ModelRequest[Any], budget: int | None) -> None:
-        self._chat, self._request, self._budget = chat, request, budget
-        note: Any = request.state.get(NOTE)
-        self._progress = progress = Progress(request.state["messages"], note)
+        self._chat = chat
+        self._request = request
+        self._budget = budget
+        bookmark: Any = request.state.get(BOOKMARK)
+        self._state = AgentMessages(request.state["messages"], bookmark)
         own = [str(request.system_message.text)] if request.system_message else []
-        self._system = "\n\n".join(dict.fromkeys(own + progress.system)) or None
+        self._system = "\n\n".join(dict.fromkeys(own + self._state.system)) or None
         self._tools = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
-        self._question = list(takewhile(lambda message: message.type == "human", progress.running))
+        self._question = list(takewhile(lambda message: message.type == "human", self._state.running))
         self._to_add: list[AnyMessage] = []
 
-    def turns(self) -> Iterator[Turn]:
+    def candidate_turns(self) -> Iterator[Turn]:
         """The ways to take the turn. Try the next when one meets a `ConflictError`."""
-        chat, progress = self._chat, self._progress
-        progress.store(chat, running=False)
+        state = self._state
+        state.store(self._chat, running=False)
         asked = self._question[0].id if self._question else None
-        if progress.continues and progress.running[-1].type == "tool":
-            whole = asked == progress.question  # or trimming has taken the question
-            if not (whole and progress.rewritten):
-                yield self._turn_for(progress.running[0 if whole else len(self._question) :])
-            if not whole:
+        if state.continues and state.running[-1].type == "tool":
+            has_question = asked == state.question  # or trimming has taken the question
+            if not (has_question and state.rewritten):
+                yield self._turn_for(state.running[0 if has_question else len(self._question) :])
+            if not has_question:
                 return
-        self._to_add = progress.running[len(self._question) :]
+        self._to_add = state.running[len(self._question) :]
         stored = self._stored_question()
         if stored:
             yield self._turn(replace=stored)
             self._drop_if_overtaken(stored)
-        if progress.earlier and not (progress.note or stored):  # the caller has sent a history
-            yield self._turn_for([*progress.earlier, *self._question])
+        if state.earlier and not (state.bookmark or stored):  # the caller has sent a history
+            yield self._turn_for([*state.earlier, *self._question])
         else:
             yield self._turn()
 
     def request(self, turn: Turn) -> ModelRequest[Any]:
+        """The agent's request, with the turn's context for its messages."""
         turn.add(self._to_add)
-        messages, system = turn.context.to("langchain"), self._request.system_message
+        messages = turn.context.to("langchain")
+        system = self._request.system_message
         if messages[0].type == "system":
             written = messages.pop(0)
             system = system if system and system.text == written.text else written
         # The model's own objects hold more than galpi keeps, such as a provider's signatures.
-        for n, held in zip(reversed(range(len(messages))), reversed(self._progress.running), strict=False):
+        for n, original in zip(reversed(range(len(messages))), reversed(self._state.running), strict=False):
             if (
-                isinstance(held, AIMessage)
-                and held.tool_calls
-                and held.tool_calls == getattr(messages[n], "tool_calls", None)
+                isinstance(original, AIMessage)
+                and original.tool_calls
+                and original.tool_calls == getattr(messages[n], "tool_calls", None)
             ):
-                messages[n] = held
+                messages[n] = original
         return self._request.override(messages=messages, system_message=system)
 
     def finish(self, turn: Turn, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
@@ -74,7 +81,7 @@ class Step:
         answer.id = answer.id or str(uuid4())
         turn.reply(answer)
         return ExtendedModelResponse(
-            response, Command(update={NOTE: note_for(self._progress.question, answer)})
+            response, Command(update={BOOKMARK: bookmark_at(self._state.question, answer)})
         )
 
     def _turn(self, replace: Message | None = None) -> Turn:
@@ -89,8 +96,9 @@ class Step:
         return self._chat.turn_for([*system, *messages], tools=self._tools, budget=self._budget)
 
     def _stored_question(self) -> Message | None:
-        id = self._progress.question
-        if not self._progress.continues:  # only a retry has stored it
+        """The running turn's question, if galpi has it already."""
+        id = self._state.question
+        if not self._state.continues:  # only a retry has stored it
             return next((m for m in self._chat.messages(role="user", limit=1) if m.source_id == id), None)
         with suppress(InputError):
             return self._chat.message(id or "")
@@ -98,6 +106,6 @@ class Step:
 
     def _drop_if_overtaken(self, question: Message) -> None:
         """Another run's question closed this turn while its tools ran. It is stored again, after that one."""
-        rest = list(takewhile(lambda message: not message.opens_turn, self._chat.messages(after=question)))
-        if self._progress.continues and rest and rest[-1].interrupted:
+        rest = list(rest_of_turn(self._chat.messages(after=question)))
+        if self._state.continues and rest and rest[-1].interrupted:
             self._chat.delete([question, *rest])
