@@ -12,7 +12,7 @@ from galpi.session.audit import Event, events, record
 from galpi.session.expiry import Expired, prune
 from galpi.session.keys import change_master_key
 from galpi.stores.location import Location, open_store
-from galpi.transfer.maintenance.copying import CopyReport, Progress, copy_store
+from galpi.transfer.maintenance.copying import CopyReport, ProgressCallback, copy_store
 from galpi.transfer.maintenance.doctor import findings
 
 
@@ -62,7 +62,7 @@ class Admin:
         destination: Location,
         *,
         replace: bool = False,
-        progress: Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> CopyReport:
         """Copy every user to another store and verify them. To resume or update, call it again.
 

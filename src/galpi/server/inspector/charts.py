@@ -21,7 +21,7 @@ class BarSegment:
 
 
 @dataclass(frozen=True)
-class Column:
+class ChartColumn:
     """One turn's column in the usage chart."""
 
     turn: Usage
@@ -33,7 +33,7 @@ class Column:
 class UsageChart:
     """The tokens sent in each turn, against a line for the whole history."""
 
-    columns: list[Column]
+    columns: list[ChartColumn]
     column_width: float
     history_line: str  # the points of an SVG polyline
     grid: list[tuple[int, float]]  # tokens, and how far from the top
@@ -68,7 +68,7 @@ def usage_chart(turns: Sequence[Usage]) -> UsageChart | None:
 
     points = [(_percent(n + 0.5, count), depth(turn.unabridged)) for n, turn in enumerate(turns)]
     return UsageChart(
-        columns=[Column(turn, _percent(n, count), depth(turn.tokens)) for n, turn in enumerate(turns)],
+        columns=[ChartColumn(turn, _percent(n, count), depth(turn.tokens)) for n, turn in enumerate(turns)],
         column_width=_percent(1, count),
         history_line=" ".join(f"{x},{y}" for x, y in [(0, points[0][1]), *points, (100, points[-1][1])]),
         grid=[(tokens, depth(tokens)) for tokens in range(0, ceiling + 1, step)],

@@ -14,7 +14,7 @@ BATCH_RECORDS = 10_000
 BATCH_BYTES = 16 * 2**20
 _ADVICE = "Copy to an empty store, or use replace (--replace) to make the destination match the source."
 
-Progress = Callable[[int, int], object]  # users done, and users in all
+ProgressCallback = Callable[[int, int], object]  # users done, and users in all
 Changes = dict[RecordKey, bytes | None]
 
 
@@ -28,7 +28,7 @@ class CopyReport(Struct):
 
 
 def copy_store(
-    source: Store, target: Store, *, replace: bool = False, progress: Progress | None = None
+    source: Store, target: Store, *, replace: bool = False, progress: ProgressCallback | None = None
 ) -> CopyReport:
     """Copy every user to `target`. With `replace`, also overwrite or erase what only the target has."""
     total = sum(1 for _ in all_users(source))
