@@ -3,12 +3,15 @@
 # ruff: noqa: E402
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 pytest.importorskip("langgraph")
 pytest.register_assert_rewrite("tests.released.checks")
 
+from galpi import Memory
 from tests.released import checks, reading
 from tests.released.reading import KEY, STORES
 
@@ -28,6 +31,17 @@ class TestReleasedFiles(checks.ReleasedStoreChecks):
     @pytest.fixture
     def expected(self, kind):
         return checks.read_expected(kind)
+
+
+def test_opened_files_are_marked_so_that_the_released_galpi_refuses_them(tmp_path):
+    file = shutil.copy(STORES / "plain.sqlite", tmp_path)
+    folder = shutil.copytree(STORES / "dir", tmp_path / "dir")
+    for location in (file, f"dir:{folder}"):
+        Memory(location).close()
+
+    with closing(sqlite3.connect(file)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+    assert (folder / "galpi-format").read_text() == "2\n"
 
 
 def test_the_released_export_imports_whole(memory):

@@ -7,6 +7,7 @@ import pytest
 pytest.importorskip("langgraph")
 pytest.register_assert_rewrite("tests.released.checks")
 
+from galpi import Memory, StoreError
 from tests.released import checks, dumps
 from tests.released.reading import STORES
 
@@ -28,3 +29,10 @@ class TestReleasedServers(checks.ReleasedStoreChecks):
     @pytest.fixture
     def expected(self, kind):
         return checks.read_expected(kind)
+
+    def test_once_opened_it_is_refused_by_a_reader_of_format_1(self, location, monkeypatch):
+        with Memory(location) as memory:
+            memory.users()
+        monkeypatch.setattr("galpi.stores.format.FORMAT_VERSION", 1)
+        with pytest.raises(StoreError, match="has format 2"), Memory(location) as memory:
+            memory.users()

@@ -13,6 +13,7 @@ from msgspec import Struct, field
 from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import MessageLog
+from galpi.session.migrations import Migration, migrate
 from galpi.session.records import Account, ConversationRecord, Perishable, Record, record_key
 from galpi.session.replica import Replica
 from galpi.session.settings import StoreSettings
@@ -58,6 +59,7 @@ class SessionHooks(Struct):
     # Each removes what it derived from the content that is going.
     on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
     perishable_kinds: list[type[Perishable]] = field(default_factory=list)  # for `Retention.facts`
+    migrations: list[Migration] = field(default_factory=list)  # in the order in which they run
 
 
 class UserSession:
@@ -164,6 +166,7 @@ class UserSession:
         if conversation:
             self.log.catch_up(conversation, slices[0], snapshot.entries[0])
         if not self._expiry_paused:
+            migrate(self)
             self.hooks.on_refresh(self)
         return snapshot
 
@@ -174,7 +177,7 @@ class UserSession:
 
     @contextmanager
     def expiry_paused(self) -> Iterator[None]:
-        """Keep `refresh` from deleting what has expired, so that expiry can itself read and commit."""
+        """Keep `refresh` from migrating and from deleting what has expired, so that those can read and commit."""
         self._expiry_paused = True
         try:
             yield

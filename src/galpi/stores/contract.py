@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct, field
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LAST_POSITION = 2**32 - 1
 SHARED = ""  # the partition for what belongs to no user; `users` never lists it
 

@@ -1,4 +1,8 @@
-"""The check of a store's format version."""
+"""The check of a store's format version.
+
+A store of an older format is marked as current when it is opened, so that an older galpi refuses it from
+then on. Each user's records follow when they are first read: see `session/migrations.py`.
+"""
 
 from galpi.errors import StoreError
 from galpi.stores.contract import FORMAT_VERSION

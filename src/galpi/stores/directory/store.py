@@ -140,12 +140,12 @@ class DirectoryStore:
 
 
 def _prepare_format(path: Path) -> None:
-    if not path.exists():
-        replace_durably(path, [b"%d\n" % FORMAT_VERSION])
-    version = path.read_bytes().strip()
+    version = path.read_bytes().strip() if path.exists() else b"0"
     if not version.isdigit():
         raise StoreError(f"{path} should hold the store's format version. Restore it from a backup.")
     require_known_format(int(version))
+    if int(version) < FORMAT_VERSION:
+        replace_durably(path, [b"%d\n" % FORMAT_VERSION])
 
 
 def _committed_user(path: Path) -> str:

@@ -33,6 +33,7 @@ MIGRATIONS: list[list[str]] = [
             PRIMARY KEY (user, name, ticket)
         ) WITHOUT ROWID""",
     ],
+    [],  # format 2 changed only what the records hold
 ]
 
 

@@ -148,7 +148,10 @@ def _prepare(database: Database[Record], create: bool) -> None:
             "Start it with --replSet and run rs.initiate(); one member is enough."
         )
     if stored := database["galpi_format"].find_one({"_id": "format"}):
-        return require_known_format(stored["version"])
+        require_known_format(stored["version"])
+        if stored["version"] < FORMAT_VERSION:
+            database["galpi_format"].update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}})
+        return
     require_may_create(create)
     database["galpi_records"].create_index("changed", sparse=True)
     database["galpi_records"].create_index("user", sparse=True)
@@ -156,4 +159,4 @@ def _prepare(database: Database[Record], create: bool) -> None:
     database["galpi_claims"].create_index("expires", expireAfterSeconds=0)
     version = {"$setOnInsert": {"version": FORMAT_VERSION}}
     database["galpi_format"].update_one({"_id": "format"}, version, upsert=True)
-    return None
+    return

@@ -66,5 +66,7 @@ def _prepare_schema(connection: Connection, create: bool) -> None:
             require_may_create(create)
             connection.execute(files(__package__).joinpath("schema.sql").read_bytes())
             connection.execute("INSERT INTO galpi_format VALUES (%s)", [FORMAT_VERSION])
-        for (version,) in connection.execute("SELECT version FROM galpi_format"):
+        for (version,) in connection.execute("SELECT version FROM galpi_format").fetchall():
             require_known_format(version)
+            if version < FORMAT_VERSION:
+                connection.execute("UPDATE galpi_format SET version = %s", [FORMAT_VERSION])

@@ -71,6 +71,8 @@ class RedisDriver:
                 with closing(self):
                     raise StoreError("\n".join([NO_STORE, *self._risky_settings()]))
             self._client.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
+        elif int(stored) < FORMAT_VERSION:
+            self._client.set(FORMAT_KEY, FORMAT_VERSION)
         require_known_format(int(stored or FORMAT_VERSION))
 
     @staticmethod
