@@ -68,3 +68,22 @@ def test_a_role_play_is_noticed_though_each_turn_is_its_own_batch(memory, chat):
         time.sleep(0.05)
     memory.flush()
     assert [fact.text for fact in memory.user("jimin").facts()] == ["Has a cat"]
+
+
+def test_a_failing_embedder_is_located_in_the_log_and_flush_says_that_work_is_left(open_memory, caplog):
+    broken = True
+
+    def my_embedder(texts):
+        if broken:
+            raise AttributeError(texts[0])
+        return [[1.0, float(len(text))] for text in texts]
+
+    memory = open_memory(embedder=my_embedder)
+    memory.conversation("c", user="u").add([U("My locker is beside the zeppelin.")])
+    assert memory.flush() is False
+    assert "AttributeError" in caplog.text
+    assert "test_worker.py" in caplog.text
+    assert "in my_embedder" in caplog.text
+    assert "zeppelin" not in caplog.text
+    broken = False
+    assert memory.flush() is True

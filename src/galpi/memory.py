@@ -120,10 +120,13 @@ class Memory:
         limit = None if limit is None else checked_count(limit, "limit")
         return self._engine.sessions.store.users("" if after is None else checked_id(after, "user id"), limit)
 
-    def flush(self, user: Id | None = None) -> None:
-        """Finish all pending background work, or one user's, whichever process left it."""
+    def flush(self, user: Id | None = None) -> bool:
+        """Finish all pending background work, or one user's, whichever process left it.
+
+        False if work is left, as when a model or embedder raised. The log says where, and it is tried again.
+        """
         users = self._engine.sessions.users() if user is None else [checked_id(user, "user id")]
-        self._engine.worker.flush(users)
+        return self._engine.worker.flush(users)
 
     def close(self) -> None:
         """Finish the background work that needs no model, then close the store. Leaving `with` does this."""

@@ -10,6 +10,7 @@ The schedule lives only in memory. Jobs tell their work from stored records, so 
 import logging
 import threading
 import time
+import traceback
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -31,6 +32,7 @@ LAST_RETRY_SECONDS = 600.0
 CLOSE_SECONDS = 5.0
 LEASE_WAIT_SECONDS = 120.0
 THREADS = 4
+LOGGED_FRAMES = 12
 _LEASE_POLL_SECONDS = 0.05
 _CHECK = "check"  # follows each batch of writes, and schedules the jobs that have something to do
 
@@ -97,8 +99,9 @@ class Worker:
             if (failure := self._failures.get((user, name)))
         ]
 
-    def flush(self, users: Iterable[str]) -> None:
-        """Run all that is pending for these users on the calling thread, whichever process left it."""
+    def flush(self, users: Iterable[str]) -> bool:
+        """Run all that is pending for these users on the calling thread. Returns whether all got done."""
+        done = True
         for user in users:
             with self._sessions.session(user) as session:
                 session.refresh()
@@ -111,7 +114,9 @@ class Worker:
                     writes = self._scheduled.pop(key, None) or self._scheduled.get((user, _CHECK))
                     self._running.add(key)
                 since = writes.since if writes else time.monotonic()
-                self._run(key, _Writes(conversations, since), "flush")
+                if not self._run(key, _Writes(conversations, since), "flush"):
+                    done = False
+        return done
 
     def close(self) -> None:
         """Stop, after the work that needs no model: a short-lived process would never get to it otherwise."""
@@ -136,8 +141,8 @@ class Worker:
 
     # Running
 
-    def _run(self, key: _RunKey, writes: _Writes, effort: Effort) -> None:
-        """Run one check or job, and schedule it again if it failed or another process had its lease."""
+    def _run(self, key: _RunKey, writes: _Writes, effort: Effort) -> bool:
+        """Run one check or job. If it failed or another process had its lease, schedule it again: False."""
         user, name = key
         retry_in = None
         try:
@@ -151,7 +156,7 @@ class Worker:
             if effort != "background" and not isinstance(error, Exception):
                 raise
             if not self._stopped:
-                retry_in = self._back_off(key, type(error).__name__)
+                retry_in = self._back_off(key, error)
         finally:
             with self._lock:
                 self._running.discard(key)
@@ -159,6 +164,7 @@ class Worker:
                 if effort == "flush" and key in self._scheduled:
                     self._wake_thread()
                 self._run_finished.notify_all()
+        return retry_in is None
 
     def _check(self, session: UserSession, writes: _Writes) -> None:
         """Run the local jobs, and schedule each other job that has work."""
@@ -189,14 +195,21 @@ class Worker:
         finally:
             lease.release()
 
-    def _back_off(self, key: _RunKey, error_type: str) -> float:
+    def _back_off(self, key: _RunKey, error: BaseException) -> float:
         """Record and log a failure. Returns the seconds until the next try, which double each time."""
+        error_type = type(error).__name__
         earlier = self._failures.get(key)
         tries = earlier.tries + 1 if earlier else 1
         self._failures[key] = _Failure(tries, error_type)
         pause = min(FIRST_RETRY_SECONDS * 2.0 ** min(tries - 1, 20), LAST_RETRY_SECONDS)
         _, name = key
-        log.warning("Background work (%s) failed with %s; next try in %.0f s.", name, error_type, pause)
+        log.warning(
+            "Background work (%s) failed with %s; next try in %.0f s. It was raised at:\n%s",
+            name,
+            error_type,
+            pause,
+            _where_raised(error),
+        )
         return pause
 
     # The schedule. Call these with the lock held.
@@ -259,6 +272,15 @@ class Worker:
             if not self._stopped:  # else `close` waits for its end
                 self._threads.remove(threading.current_thread())
             return None
+
+
+def _where_raised(error: BaseException) -> str:
+    """The innermost frames of its traceback, with no source, values or message: those could quote a user."""
+    frames = list(traceback.walk_tb(error.__traceback__))[-LOGGED_FRAMES:]
+    return "\n".join(
+        f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}'
+        for frame, line in frames
+    )
 
 
 def _is_pending(session: UserSession, job: Job, writes: _Writes, effort: Effort) -> bool:

@@ -1,8 +1,15 @@
 """Messages as plain text, for people and for quoting."""
 
+import re
+
 import msgspec
 
 from galpi.messages.message import File, Image, Json, Message, Text, ToolCall
+
+# Reasoning that opens an answer. It may be cut off, and some servers put the opening tag in the prompt.
+_THINKING = re.compile(
+    r"(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z))+\s*|(?:(?!<think>|```).)*?^</think>$\s*", re.S | re.M
+)
 
 
 def as_text(message: Message) -> str:
@@ -44,7 +51,7 @@ def visible_texts(message: Message) -> list[str]:
     Clients drop old calls, results and images as they like, so those give no text here.
     """
     if message.role == "assistant":
-        text = "" if message.tool_calls else _without_thinking(message.text.strip())
+        text = "" if message.tool_calls else without_thinking(message.text.strip())
         return [text] if text else []
     if message.role != "user":
         return []
@@ -55,6 +62,7 @@ def visible_texts(message: Message) -> list[str]:
     return [text for text in texts if text]
 
 
-def _without_thinking(text: str) -> str:
-    """Some models begin with their reasoning, which clients leave out of the history."""
-    return text.partition("</think>")[2].lstrip() if text.startswith("<think>") else text
+def without_thinking(text: str) -> str:
+    """A model's answer without the reasoning that it may begin with. It is always the text's end."""
+    thinking = _THINKING.match(text) if "<th" in text or "</think>" in text else None
+    return text[thinking.end() :] if thinking else text

@@ -94,7 +94,8 @@ async def import_file(
     return await run_in_threadpool(run)
 
 
-@router.post("/flush", status_code=204)
-def flush(memory: WholeStore, user: str) -> None:
+@router.post("/flush", status_code=204, responses={202: {"description": "Work failed, and will be retried."}})
+def flush(memory: WholeStore, user: str, response: Response) -> None:
     """Finish the user's pending index, facts and summaries. Only the application may."""
-    memory.flush(user)
+    if not memory.flush(user):
+        response.status_code = 202
