@@ -117,7 +117,7 @@ class Turn:
     def __enter__(self) -> Self:
         run = self._new_run()
         try:
-            while ahead := run.attempt():
+            while ahead := run.try_begin():
                 signal, seconds = self._pause(run, ahead)
                 wait([signal], seconds)
         except BaseException as error:
@@ -133,10 +133,10 @@ class Turn:
         run = self._new_run()
         try:
             async with in_order((id(self._engine), self._request.user, self._request.conversation)):
-                ahead = await in_thread(run.attempt)
+                ahead = await in_thread(run.try_begin)
             while ahead:
                 await signalled(*self._pause(run, ahead))
-                ahead = await in_thread(run.attempt)
+                ahead = await in_thread(run.try_begin)
         except BaseException as error:
             run.report(error)
             await in_thread(run.lease.release)
@@ -177,7 +177,7 @@ class Turn:
         return TurnRun(self._engine, self._request)
 
     def _pause(self, run: TurnRun, ahead: str) -> tuple[Future[None], float]:
-        """What to wait for before the next attempt, and for how long. Raises once the timeout has passed."""
+        """What to wait for before the next try, and for how long. Raises once the timeout has passed."""
         left = run.lease.began + self._timeout - time.monotonic()
         if left <= 0:
             raise BusyError(

@@ -150,8 +150,8 @@ def test_the_results_of_a_failed_regenerate_go_with_its_turn(memory, chat, db, r
 
 def test_waiters_leave_the_store_threads_to_the_turn_they_wait_for(chat, monkeypatch):
     monkeypatch.setattr(leases, "RENEW_SECONDS", 0.05)
-    attempts, attempt = [], TurnRun.attempt
-    monkeypatch.setattr(TurnRun, "attempt", lambda self: attempts.append(1) or attempt(self))
+    attempts, attempt = [], TurnRun.try_begin
+    monkeypatch.setattr(TurnRun, "try_begin", lambda self: attempts.append(1) or attempt(self))
 
     async def wait(n):
         async with chat.turn(str(n)) as turn:

@@ -2,6 +2,9 @@
 
 To add one, write a class of either kind beside the data that it derives, and add it to the list that
 `Engine` gives to the `Worker`. The worker does the rest: batching, threads, leases and retries.
+
+A job that stores something made from messages has two more duties, so that nothing outlives a deletion: it
+calls `transaction.exclusive()` when it stores, and gives `Engine` an `on_removal` hook that drops it.
 """
 
 from abc import ABC, abstractmethod

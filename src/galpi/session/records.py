@@ -35,7 +35,7 @@ def requests_space(conversation: str) -> str:
 
 
 def attempts_space(conversation: str) -> str:
-    """The messages of unfinished attempts, by `request_id`."""
+    """What is set aside for a retry: a failed replacement's calls, and signed reasoning."""
     return "attempts/" + conversation
 
 

@@ -37,7 +37,6 @@ def compose(
     """
     record = session.conversation(conversation)
     policy = options.policy
-    crosses = engine.crosses(session)
     skipped = {message.position for message in superseded}
 
     start = last_turn_start(running)
@@ -62,6 +61,7 @@ def compose(
     # Before any read: one may bring news of a deletion, and `known` must go with the messages it came from.
     turns = known.backward(history(), options.tokenizer, options.budget)
     system, pins = _system_and_pins(session, conversation, options.system, skipped)
+    crosses = engine.crosses(session)  # after that read, which may bring news of consent
     inputs = ContextInputs(
         conversation=conversation,
         system=system,

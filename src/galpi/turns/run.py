@@ -1,7 +1,13 @@
 """One turn, from taking the conversation's lease to its one commit.
 
-`Turn` calls these in order: `attempt` until the conversation is free, `context` and `extend` around each
+`Turn` calls these in order: `try_begin` until the conversation is free, `context` and `extend` around each
 model call, then `commit`, or `interrupt` if the caller failed.
+
+A request id that comes again takes one of three routes:
+
+- The earlier attempt finished. Its answer is replayed, and nothing is stored.
+- It was interrupted. The turn is `RETRIED`, and resumes after the calls that the attempt stored.
+- It was a replacement that failed. The turn is `REPLACED` again, and gets back the calls that were set aside.
 """
 
 import time
@@ -66,7 +72,7 @@ class TurnRun:
 
     # 1. Begin: one read takes the lease and catches up with the store.
 
-    def attempt(self) -> str | None:
+    def try_begin(self) -> str | None:
         """Begin the turn if the conversation is free. If not, return the lease holder to wait for."""
         with self.engine.session(self.request.user) as session:
             snapshot = session.refresh(self._conversation, self.lease.claim, *self._request_scans())
@@ -264,7 +270,8 @@ class TurnRun:
             )
         if version != self._version_at_start:  # the lease was lost, or something wrote without it
             earlier = self._earlier_attempt(session, session.read(scans=self._request_scans()).documents)
-            if earlier and (earlier.done or not (done or state.stored)):
+            adds_nothing = not done and not state.stored  # this attempt broke off too
+            if earlier and (earlier.done or adds_nothing):
                 transaction.watched.clear()
                 return earlier.messages, True
             if earlier and not state.stored:  # it broke off meanwhile, and this attempt takes its place
@@ -316,6 +323,7 @@ class TurnRun:
             session.update(plan)
 
     def _restore_failed_replacement(self, session: UserSession, state: TurnState) -> None:
+        """Add the calls and results that an earlier attempt at this replacement set aside."""
         if earlier := attempts.by_request(session, self._conversation).get(self.request_id):
             question = state.messages[state.request_start :]
             check_same_question(self.request_id, earlier, question, question)
@@ -362,6 +370,7 @@ def _resolve_last_turn(
             rewriting.restate(transaction, conversation, kept[-1])
         return kept, []
 
+    # The last turn is another one. Close it if it is open, and move this turn's stored part after it.
     if state.kind is TurnKind.REPLACED:
         raise ConflictError("The turn to replace is no longer the last one. Nothing was stored.")
     places = [(conversation, message.position) for message in state.stored]
