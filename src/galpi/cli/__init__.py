@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from galpi.cli import browse, chat, compare, context, facts, maintenance, privacy, search, serve, transfer
+from galpi.cli import (
+    browse,
+    chat,
+    compare,
+    context,
+    evaluate,
+    facts,
+    maintenance,
+    privacy,
+    search,
+    serve,
+    transfer,
+)
 from galpi.errors import GalpiError
 
 YOUNG_OBJECTS = 20_000  # between collections. Loading the libraries makes many, and no garbage.
@@ -23,6 +35,7 @@ app.command()(browse.show)
 app.command()(search.search)
 app.command()(facts.facts)
 app.command()(compare.compare)
+app.command("eval")(evaluate.evaluate)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(serve.serve)
