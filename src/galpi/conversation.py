@@ -167,7 +167,7 @@ class Conversation:
             prefix, calls = compose(
                 engine, session, self.id, options, state.messages, superseded=state.stored, now=now
             )
-        return prefix.completed(calls, options.tokenizer)
+        return prefix.completed(calls)
 
     def query(self, question: str) -> str:
         """A follow-up as a stand-alone search query, for your own retriever. Nothing is stored."""

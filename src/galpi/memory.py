@@ -10,9 +10,11 @@ from uuid import UUID
 from weakref import WeakSet, finalize
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from galpi.admin import Admin
 from galpi.async_twin import async_twin
-from galpi.context.policy import Policy
+from galpi.context.policy import DefaultBudget, Policy
 from galpi.conversation import Conversation
 from galpi.engine import Engine
 from galpi.errors import InputError
@@ -41,7 +43,8 @@ class Memory:
     - `model`: `"provider:name"`, a LangChain chat model or a function. It is called with `model_options`.
     - `digest_model`: another model than the chat's for summaries, facts and queries.
     - `embedder`: a Hugging Face ONNX model's name, `"provider:name"` or a function.
-    - `policy`: the default budget, and how a budget is spent. `Policy.auto()` if None.
+    - `budget`: input tokens for each context. If None, memory gets 3,000 on top of what must be sent.
+    - `policy`: how a budget is spent. `Policy.auto()` if None.
     - `long_term`: whether memory crosses conversations for users who have not chat_model.
     - `mask`: what is hidden before it is stored.
     - `key`: encrypts the store. 32 random bytes, or their base64.
@@ -58,6 +61,7 @@ class Memory:
         model_options: Mapping[str, Any] | None = None,
         digest_model: ModelChoice | None = None,
         embedder: str | Callable[..., Any] | None = None,
+        budget: int | None = None,
         policy: Policy | None = None,
         long_term: bool = False,
         mask: Literal["secrets", "all"] | Mask | None = "secrets",
@@ -75,7 +79,7 @@ class Memory:
         ):
             if not isinstance(value, kind | None):
                 raise InputError(f"{name} must be {wanted}, not {value!r:.60}.")
-        policy = policy or Policy.auto()
+        policy = _with_budget(policy or Policy.auto(), budget)
         chat_model = None if model is None else model_for(model, model_options)
         tokenizer = tokenizer_for(policy.tokenizer or (chat_model.tokenizer if chat_model else None))
         masking = mask if isinstance(mask, Mask | None) else Mask(mask)
@@ -147,6 +151,14 @@ class Memory:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def _with_budget(policy: Policy, budget: int | None) -> Policy:
+    if budget is None:
+        return policy
+    if not isinstance(policy.budget, DefaultBudget):
+        raise InputError("The policy has a budget already. Give it once: in Memory or in the Policy.")
+    return replace(policy, budget=int(checked_count(budget, "The budget", 1)))
 
 
 def _digest_model(

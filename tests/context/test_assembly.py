@@ -211,19 +211,20 @@ def test_a_long_last_answer_leaves_recall_its_share(chat):
     assert "by the kumquat" in chat.context("Which locker?", budget=1_000).messages[-1]["content"]
 
 
-def test_the_prefix_is_frozen_and_only_results_are_shortened(chat):
+def test_the_prefix_is_frozen_until_the_calls_outgrow_their_room(chat):
     chat.add(filler(200))
     with chat.turn("Find it.", tools=[TOOL], budget=1_000) as turn:
         before = turn.messages
+        turn.add([calls("first"), T("first")])
+        assert turn.messages[: len(before)] == before
         turn.add([calls("a", "b"), T("a", "small"), T("b", "row " * 9_000)])
         check_context(turn.context, 1_000)
-        assert turn.messages[: len(before)] == before
         assert turn.messages[-2]["content"] == "small"
         assert turn.messages[-1]["content"].endswith("row [… truncated]")
         turn.add([calls("c", arguments=json.dumps({"q": "word " * 700})), T("c")])
         check_context(turn.context, 1_000)  # history makes way rather than the turn failing
         turn.reply("Found.")
-    assert chat.messages(role="tool")[1].text == "row " * 9_000
+    assert chat.messages(role="tool")[2].text == "row " * 9_000
 
 
 def test_an_old_policy_comes_back_from_300_turns_away(chat):

@@ -15,14 +15,15 @@ As the model reads it, a context is:
 from collections.abc import Sequence
 
 from galpi.context import quotes
+from galpi.context.compaction import ToolLoop
 from galpi.context.context import ContextPrefix
 from galpi.context.documents import choose_documents
 from galpi.context.inputs import ContextInputs
 from galpi.context.policy import Policy
 from galpi.context.reasoning import UNREPEATABLE, fingerprint
-from galpi.context.shortening import JOIN_TOKENS, is_result, possible_saving
+from galpi.context.shortening import JOIN_TOKENS
 from galpi.context.trace import REASONS, Reason, RowContent, StoredTrace, TraceNote, TraceRow, is_sent
-from galpi.context.turns import PastTurn, reasoning_in, sending_cost, tokens_of, with_reasoning
+from galpi.context.turns import PastTurn, reasoning_in, tokens_of, with_reasoning
 from galpi.context.window import RecentTurns
 from galpi.errors import BudgetError
 from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
@@ -32,7 +33,6 @@ from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
 
 ESSENTIALS = "what cannot be cut (system text, tools, pins, the question and its tool calls)"
-TOOL_RESERVE = 0.25  # of the free room, held back for the calls and results to come
 LEAST_QUOTE_TOKENS = 8
 
 _ROW_ORDER = {reason: rank for rank, reason in enumerate(REASONS)}
@@ -46,20 +46,25 @@ def build_prefix(inputs: ContextInputs, policy: Policy, budget: int, tokenizer: 
         inputs.pins = [pin for pin in inputs.pins if pin.role == "system"]
     builder = ContextBuilder(inputs, budget, tokenizer)
     builder.reserve_for_pins()
-    if builder.minimum + builder.reserved > budget:
+    if inputs.stretches:
+        builder.stretch()
+    elif builder.minimum + builder.reserved > budget:
         raise BudgetError(builder.minimum + builder.reserved, budget, ESSENTIALS)
 
     summarised_to = inputs.summary.last if inputs.summary else 0
-    recent = RecentTurns(inputs.turns, budget - builder.minimum, policy, summarised_to)
+    recent = RecentTurns(inputs.turns, builder.free + builder.reserved, policy, summarised_to)
     if policy.whole:
         window = _send_whole_history(builder, recent, policy)
     else:
         window = _share_budget(builder, recent, policy)
     builder.add_pins(window)
     builder.restore_reasoning(window)
-    return builder.finish(
+    prefix = builder.finish(
         unabridged=builder.essential_tokens + inputs.history_tokens + builder.document_tokens
     )
+    if inputs.stretches:
+        prefix.stored_trace.budget = max(int(policy.budget), prefix.tokens)
+    return prefix
 
 
 def _send_whole_history(builder: "ContextBuilder", recent: RecentTurns, policy: Policy) -> list[PastTurn]:
@@ -72,6 +77,7 @@ def _send_whole_history(builder: "ContextBuilder", recent: RecentTurns, policy: 
     if policy.history_tokens is not None and recent.tokens > policy.history_tokens:
         raise BudgetError(needed, policy.history_tokens, f"{what}, under the policy's cap on history")
     builder.add_window(recent.turns, recent, summary_expected=False)
+    builder.reserve_for_loop()
     builder.add_documents(_capped(builder.free, policy.document_tokens))
     return recent.turns
 
@@ -80,11 +86,9 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     """Add the profile, summary, documents, window and recall, in that order. Returns the window."""
     inputs = builder.inputs
     budget = builder.budget
-    if inputs.tools:
-        builder.reserved += int((builder.free + builder.reserved) * TOOL_RESERVE)
-
     if inputs.profile:
         builder.add_profile(min(int(budget * policy.profile_share), builder.free // 3))
+    builder.reserve_for_loop()  # after the profile, so that no loop pushes out a standing instruction
 
     # The summary stands in for turns that the window cannot hold, so it is sent only if there are some.
     history_wants = _capped(recent.tokens, policy.history_tokens)
@@ -153,19 +157,33 @@ class ContextBuilder:
         # What it costs.
         self.tokens = CONTEXT_FRAME  # all that has been added
         self.framing_tokens = CONTEXT_FRAME  # of those, the ones that belong to no row
-        self.reserved = 0  # held back for pins, and for calls to come
+        self.reserved = 0  # held back for pins
         self.document_tokens = sum([document.tokens for document in inputs.documents])  # if all were sent
         self._add_essentials()
         self.essential_tokens = self.tokens
-        calls = inputs.running[1:]  # these are not part of the prefix, but their room stays free
-        self._calls_tokens = sending_cost(calls, tokenizer) if calls else 0
-        saving = possible_saving(calls, tokenizer, is_result) if calls else 0
-        self.minimum = self.tokens + self._calls_tokens - saving  # the smallest budget that would do
+        self._limit = budget  # on all the tokens
+
+        # The running calls are not part of the prefix, but their room stays free.
+        self.loop = ToolLoop(inputs.tools, tokenizer)
+        self.loop.follow(inputs.running[1:])
+        self._loop_room = self.loop.least
+        self._shared_room = 0
+        self.minimum = self.tokens + self._loop_room  # the smallest budget that would do
 
     @property
     def free(self) -> int:
         """The room that is neither used nor reserved."""
-        return max(0, self.budget - self.tokens - self._calls_tokens - self.reserved)
+        return max(0, self._limit - self.tokens - self._loop_room - self.reserved)
+
+    def stretch(self) -> None:
+        """Leave the whole budget to memory: what must be sent comes on top."""
+        self._limit += self.minimum + self.reserved
+
+    def reserve_for_loop(self) -> None:
+        """Keep a share of what is still free for the tool calls, those to come included."""
+        if not self.inputs.stretches:
+            self._shared_room = self.free + self._loop_room
+            self._loop_room = self.loop.share_of(self._shared_room)
 
     def _add_essentials(self) -> None:
         inputs = self.inputs
@@ -296,6 +314,10 @@ class ContextBuilder:
             stored_trace=StoredTrace(self.budget, unabridged, [row for row, _ in rows], self.notes),
             row_contents=[content for _, content in rows],
             fingerprint=self._fingerprint,
+            loop=self.loop,
+            stretches=self.inputs.stretches,
+            shared_room=self._shared_room,
+            loop_room=self._loop_room,
         )
 
     # The accounts: every token that is sent is in a row of the trace, or is framing.

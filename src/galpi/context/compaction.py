@@ -35,7 +35,7 @@ class Compacted(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """The boundaries after some step. Steps before `folded` are folded, and others before `stubbed` have stubs."""
+    """The boundaries after some step: the list ends at `folded`, and the stubs at `stubbed`."""
 
     folded: int = 0
     stubbed: int = 0
@@ -70,7 +70,7 @@ class ToolLoop:
         self._listings: dict[tuple[int, int], _Listing] = {}
 
     def follow(self, calls: Sequence[Message]) -> None:
-        """Catch up with the turn's messages. Only the last known step is read again, since it may have grown."""
+        """Catch up with the turn's messages. The last known step is read again, since it may have grown."""
         calls = list(calls)
         if calls == self._calls:
             return
@@ -205,9 +205,10 @@ class ToolLoop:
             newer = cut
             newer_row = TraceRow(Reason.CALLS_SHORTENED, sending_cost(cut, self._tokenizer), last=excess)
         stub_tokens = sum([step.stub_tokens for step in with_stubs])
+        older_row = TraceRow(Reason.CALLS_STUBBED, stub_tokens, last=int(self._readable))
         spans = [
             (TraceRow(Reason.CALLS_FOLDED, listing.tokens, last=listing.listed), 0, batch.folded),
-            (TraceRow(Reason.CALLS_STUBBED, stub_tokens, last=int(self._readable)), batch.folded, batch.stubbed),
+            (older_row, batch.folded, batch.stubbed),
             (newer_row, batch.stubbed, len(self._steps)),
         ]
         rows = [self._covering(row, start, end) for row, start, end in spans if start < end]

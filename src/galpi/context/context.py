@@ -6,13 +6,12 @@ from typing import Any, Literal, overload
 
 from msgspec import Struct
 
-from galpi.context.shortening import is_result, possible_saving, shorten
-from galpi.context.trace import Reason, RowContent, StoredTrace, Trace, TraceRow, explain
-from galpi.context.turns import sending_cost
+from galpi.context.compaction import ToolLoop
+from galpi.context.trace import RowContent, StoredTrace, Trace, explain
 from galpi.errors import BudgetError, InputError
+from galpi.messages.cost import with_content
 from galpi.messages.formats import anthropic, chat, langchain, responses
-from galpi.messages.message import Json, Message
-from galpi.messages.tokenizer import Tokenizer
+from galpi.messages.message import Json, Message, Text
 
 WRITERS = {
     "chat": chat.write,
@@ -23,7 +22,7 @@ WRITERS = {
 
 
 class ContextPrefix(Struct):
-    """A context up to and including its question. It does not change while the turn runs."""
+    """A context up to and including its question. It changes only when the tool loop needs more room."""
 
     system: str
     tools: Sequence[Json]
@@ -32,24 +31,43 @@ class ContextPrefix(Struct):
     stored_trace: StoredTrace
     row_contents: list[RowContent]  # one for each row of the trace
     fingerprint: int  # stored with any reasoning that the model produces after it
+    loop: ToolLoop
+    stretches: bool  # no budget was set, so the loop has a room of its own
+    shared_room: int  # what history and the loop had to share
+    loop_room: int  # of that, what was kept for the loop
 
-    def completed(self, calls: Sequence[Message], tokenizer: Tokenizer) -> "Context":
-        """The context with the running calls and results, the results shortened if need be."""
+    def suits(self, calls: Sequence[Message]) -> bool:
+        """Whether this is the prefix that would be built for these running calls and results."""
+        self.loop.follow(calls)
+        return self.stretches or self.loop.share_of(self.shared_room) == self.loop_room
+
+    def completed(self, calls: Sequence[Message]) -> "Context":
+        """The context with the running calls and results, compacted if need be."""
         trace = self.stored_trace
         if not calls:
-            return Context(self, [], self.tokens, trace, self.row_contents)
+            return Context(self, self.messages, self.tokens, trace, self.row_contents)
 
-        needed = sending_cost(calls, tokenizer)
-        excess = self.tokens + needed - trace.budget
-        sent = shorten(calls, excess, tokenizer, is_result) if excess > 0 else calls
+        self.loop.follow(calls)
+        sent = self.loop.under_ceiling() if self.stretches else self.loop.within(trace.budget - self.tokens)
         if sent is None:
-            minimum = self.tokens + needed - possible_saving(calls, tokenizer, is_result)
-            raise BudgetError(minimum, trace.budget, "this turn's tool calls and all before them")
+            minimum = self.tokens + self.loop.least
+            raise BudgetError(minimum, trace.budget, "this turn's latest tool calls and all before them")
 
-        reason = Reason.CALLS_SHORTENED if excess > 0 else Reason.CALLS
-        row = TraceRow(reason, sending_cost(sent, tokenizer), count=len(calls))
-        trace = StoredTrace(trace.budget, trace.unabridged + needed, [*trace.rows, row], trace.notes)
-        return Context(self, sent, self.tokens + row.tokens, trace, [*self.row_contents, RowContent(calls)])
+        dialogue = list(self.messages)
+        if sent.listing:
+            dialogue[-1] = _with_text_after(dialogue[-1], sent.listing)
+        rows = [row for row, _ in sent.rows]
+        tokens = self.tokens + sum(row.tokens for row in rows)
+        unabridged = trace.unabridged + self.loop.tokens
+        trace = StoredTrace(max(trace.budget, tokens), unabridged, [*trace.rows, *rows], trace.notes)
+        contents = [*self.row_contents, *(content for _, content in sent.rows)]
+        return Context(self, dialogue + sent.messages, tokens, trace, contents)
+
+
+def _with_text_after(message: Message, text: str) -> Message:
+    if isinstance(message.content, str):
+        return with_content(message, message.content + text)
+    return with_content(message, (*message.content, Text(text)))
 
 
 class Context:
@@ -58,7 +76,7 @@ class Context:
     def __init__(
         self,
         prefix: ContextPrefix,
-        calls: Sequence[Message],
+        dialogue: list[Message],
         tokens: int,
         stored_trace: StoredTrace,
         row_contents: list[RowContent],
@@ -69,7 +87,7 @@ class Context:
             stored_trace, row_contents
         )  # `fit` may replace it
         self._prefix = prefix
-        self._dialogue = [*prefix.messages, *calls]
+        self._dialogue = dialogue
         self._messages: list[Json] | None = None
 
     @property

@@ -114,7 +114,7 @@ def _fit(items: list[Any], options: _FitOptions) -> _FitResult:
     _note_left_out(builder, Reason.HISTORY_FILTERED, given, passed)
 
     unabridged = sum(row.tokens for row, _ in builder.rows) + builder.framing_tokens
-    context = builder.finish(unabridged).completed(inputs.running[1:], tokenizer)
+    context = builder.finish(unabridged).completed(inputs.running[1:])
     return _FitResult(context, overflowed_at)
 
 
@@ -159,7 +159,7 @@ def _choose_turns(
     newest_first = (
         turn for turn in turns_backward(reversed(history), tokenizer, _NO_BUDGET) if turn.messages
     )
-    room = builder.free
+    room = max(0, builder.free + builder.loop.least - builder.loop.tokens)  # the running turn comes first
     chosen: list[PastTurn] = []
     for turn in newest_first if keep_last else reversed(list(newest_first)):
         if turn.tokens <= room:

@@ -33,6 +33,7 @@ class ContextInputs(Struct, kw_only=True):
     tools: Sequence[Json] = ()
     documents: Sequence[Document] = ()
     running: Sequence[Message] = ()  # the question, at the position it has or will have, then its calls
+    stretches: bool = False  # no budget was set, so what must be sent comes on top of it
 
     turns: Iterable[PastTurn] = ()  # newest first, and read only as far as needed
     history_messages: int = 0  # in all of `turns`

@@ -10,6 +10,13 @@ from galpi.messages.limits import checked_count
 from galpi.messages.tokenizer import TokenizerChoice
 
 
+class DefaultBudget(int):
+    """A budget that the caller did not set. It is the room for memory, on top of what must be sent."""
+
+
+DEFAULT_BUDGET = DefaultBudget(3_000)
+
+
 class PolicySettings(TypedDict, total=False):
     """What every preset takes. `Policy` explains the fields."""
 
@@ -24,7 +31,7 @@ class PolicySettings(TypedDict, total=False):
 class Policy(Struct, frozen=True, kw_only=True):
     """How a budget is spent. Its defaults are those of `auto`; the other presets only set other values."""
 
-    budget: int = 3_000  # input tokens; the answer's room is extra
+    budget: int = DEFAULT_BUDGET  # input tokens. If not set: 3,000 for memory, and what must be sent
     tokenizer: TokenizerChoice | None = None  # None: the model's if it is known, else o200k_base
 
     # Caps on single parts.

@@ -68,7 +68,8 @@ def stubbed(message: Message, tokenizer: Tokenizer) -> Message:
     if tokens < STUB_FROM_TOKENS:
         return message
     dated = f" from {message.at:%Y-%m-%d}" if message.at else ""
-    return counted(with_content(message, f"[Old result{dated} omitted: {tokens} tokens.]"), tokenizer)
+    named = f' Its id is "{message.id}".' if message.id else ""
+    return counted(with_content(message, f"[Old result{dated} omitted: {tokens} tokens.{named}]"), tokenizer)
 
 
 def _spare_tokens(message: Message, tokenizer: Tokenizer) -> int:

@@ -113,7 +113,7 @@ class Step:
 
 
 def list_of_steps(steps: Sequence[Step], listed: int) -> str:
-    """The text that follows the question: a line for each of the last `listed` steps, and a tally of the rest."""
+    """What follows the question: a line for each of the last `listed` steps, and a tally of the rest."""
     unlisted = steps[: len(steps) - listed]
     lines = ["Steps that the assistant has already taken for this request, oldest first:"]
     if unlisted:

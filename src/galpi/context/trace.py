@@ -34,6 +34,8 @@ class Reason(StrEnum):
     DOCUMENT_SHORTENED = "dc"
     DOCUMENT = "d"
     QUESTION = "q"
+    CALLS_FOLDED = "cf"
+    CALLS_STUBBED = "cs"
     CALLS = "c"
     CALLS_SHORTENED = "cc"
     FRAMING = "+"
@@ -67,6 +69,8 @@ REASONS: dict[Reason, Explanation] = {
     Reason.DOCUMENT_SHORTENED: Explanation("document", True, "best document, shortened"),
     Reason.DOCUMENT: Explanation("document", True, "supplied for this turn"),
     Reason.QUESTION: Explanation("question", True, "always sent"),
+    Reason.CALLS_FOLDED: Explanation("calls", True, "oldest steps, as a list"),
+    Reason.CALLS_STUBBED: Explanation("calls", True, "older steps, with stubs for results"),
     Reason.CALLS: Explanation("calls", True, "this turn's calls and results"),
     Reason.CALLS_SHORTENED: Explanation("calls", True, "results shortened to fit"),
     Reason.FRAMING: Explanation("framing", True, "quote marks and answer prompt"),

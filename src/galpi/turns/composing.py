@@ -68,6 +68,7 @@ def compose(
         tools=options.tools,
         documents=options.documents,
         running=[question, *calls],
+        stretches=options.stretches,
         turns=turns,
         history_messages=record.messages - len(superseded) + len(before_question),
         history_tokens=record.tokens - sum([message.tokens for message in superseded]),

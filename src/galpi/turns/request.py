@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from galpi.context.documents import Document, read_documents
-from galpi.context.policy import Policy
+from galpi.context.policy import DefaultBudget, Policy
 from galpi.engine import Engine
 from galpi.errors import InputError
 from galpi.messages.cost import with_content
@@ -17,6 +17,8 @@ from galpi.messages.message import Json, Message
 from galpi.messages.reading import read_messages
 from galpi.messages.tokenizer import Tokenizer, tokenizer_for
 
+_ENDLESS = 2**60  # for a policy that must send everything, if no budget was set
+
 
 class ContextOptions(Struct, frozen=True, kw_only=True):
     """What the caller asks of a context, apart from the question."""
@@ -25,6 +27,7 @@ class ContextOptions(Struct, frozen=True, kw_only=True):
     tools: list[Json]
     documents: list[Document]
     budget: int
+    stretches: bool  # no budget was set, so what must be sent comes on top of it
     policy: Policy
     tokenizer: Tokenizer
 
@@ -64,11 +67,15 @@ def read_context_options(
         raise InputError(f"policy must be a Policy, such as Policy.window(), not {policy!r:.60}.")
     tokenizer = tokenizer_for(policy.tokenizer) if policy and policy.tokenizer else engine.tokenizer
     policy = policy or engine.policy
+    stretches = budget is None and isinstance(policy.budget, DefaultBudget)
+    if budget is None:
+        budget = _ENDLESS if stretches and policy.whole else int(policy.budget)
     return ContextOptions(
         system=None if system is None else checked_text(system, "system"),
         tools=read_tools(tools),
         documents=[] if documents is None else read_documents(documents, tokenizer),
-        budget=policy.budget if budget is None else checked_count(budget, "The budget", 1),
+        budget=checked_count(budget, "The budget", 1),
+        stretches=stretches,
         policy=policy,
         tokenizer=tokenizer,
     )

@@ -12,7 +12,6 @@ A request id that comes again takes one of three routes:
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from operator import is_
@@ -24,7 +23,7 @@ from galpi.context.context import Context, ContextPrefix
 from galpi.context.reasoning import UNREPEATABLE, has_reasoning
 from galpi.context.trace import encode_trace, totals
 from galpi.engine import Engine
-from galpi.errors import BudgetError, ConflictError, ErasedError
+from galpi.errors import ConflictError, ErasedError
 from galpi.messages.calls import last_unit, waiting_calls
 from galpi.messages.cost import counted, with_content
 from galpi.messages.message import Message, detached
@@ -84,6 +83,7 @@ class TurnRun:
     def _begin(self, session: UserSession, earlier: PastRequest | None) -> None:
         self._asked_at = datetime.now(UTC)
         self.state = self._find_state(session, earlier)
+        self.state.messages = [counted(message, self._tokenizer) for message in self.state.messages]
         self._version_at_start = self._version(session)
         if not self.request_id:
             # The id that the question will get, so that a plain turn needs no record of its request.
@@ -151,8 +151,8 @@ class TurnRun:
         """What to send now. The prefix is built once, unless the calls outgrow the room kept for them."""
         if self._context is None and self._prefix:
             calls = self._messages_for_model()[self._messages_in_prefix :]
-            with suppress(BudgetError):
-                self._context = self._prefix.completed(calls, self._tokenizer)
+            if self._prefix.suits(calls):
+                self._context = self._prefix.completed(calls)
         if self._context is None:
             with self.engine.session(self.request.user) as session:
                 session.refresh(self._conversation)
@@ -182,7 +182,7 @@ class TurnRun:
             now=self._asked_at,
         )
         self._messages_in_prefix = len(messages) - len(calls)
-        self._context = self._prefix.completed(calls, self._tokenizer)
+        self._context = self._prefix.completed(calls)
         return self._context
 
     def _messages_for_model(self) -> list[Message]:
@@ -301,7 +301,9 @@ class TurnRun:
         transaction.entries[records.traces_log(self._conversation), position] = encode_trace(
             built.stored_trace
         )
-        transaction.conversation(self._conversation).budget = built.stored_trace.budget
+        options = self.request.options
+        budget = int(options.policy.budget) if options.stretches else options.budget
+        transaction.conversation(self._conversation).budget = budget
 
     # What a later attempt needs but the conversation may not hold waits in `session.attempts`.
 

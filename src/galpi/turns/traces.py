@@ -53,8 +53,8 @@ def _content_now(
     match row.reason:
         case Reason.QUESTION:
             return RowContent(turn[:questions], changed=not questions)
-        case Reason.CALLS | Reason.CALLS_SHORTENED:
-            calls = turn[questions : questions + row.count]
+        case Reason.CALLS | Reason.CALLS_SHORTENED | Reason.CALLS_STUBBED | Reason.CALLS_FOLDED:
+            calls = turn[questions + row.first :][: row.count]
             return RowContent(calls, changed=len(calls) < row.count)
         case Reason.RECENT | Reason.RECENT_SHORTENED | Reason.OPENING:
             span = list(without_system(session.log.stream(conversation, row.first, row.last)))
