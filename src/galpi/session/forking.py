@@ -4,9 +4,8 @@ from galpi.errors import ConflictError, NotFoundError
 from galpi.session import records
 from galpi.session.appending import count_message, written_record
 from galpi.session.lookup import messages_by_id, tombstones, with_units
-from galpi.session.positions import Positions
 from galpi.session.records import ConversationRecord
-from galpi.session.rewriting import add_tombstone
+from galpi.session.rewriting import add_tombstone, choose_opening
 from galpi.session.rows import row_of
 from galpi.session.session import Transaction
 from galpi.stores.contract import LAST_POSITION, Slice
@@ -43,7 +42,11 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     record.retention = source.retention
     record.supplied = min(source.supplied, record.next)
     record.pins = tuple(position for position in source.pins if position <= last)
-    record.muted = Positions.of(position for position in source.muted if position <= last)
+    record.muted = source.muted.up_to(last)
+    record.hidden = {id: positions.up_to(last) for id, positions in source.hidden.items()}
+    record.hidden_title = source.hidden_title
+    if record.opening_at in record.muted:
+        choose_opening(record, session.log.stream(origin, last=last))
     record.budget = source.budget
     record.isolated = source.isolated
     record.ancestors = (*source.ancestors, origin)

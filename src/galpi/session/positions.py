@@ -1,7 +1,7 @@
 """A set of positions that stays small when they are many and adjacent."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from operator import itemgetter
 
 from msgspec import Struct
@@ -22,6 +22,16 @@ class Positions(Struct, frozen=True, array_like=True):
             else:
                 runs.append((position, position))
         return cls(tuple(runs))
+
+    def without(self, positions: Container[int]) -> "Positions":
+        return Positions.of(position for position in self if position not in positions)
+
+    def up_to(self, last: int) -> "Positions":
+        return Positions.of(position for position in self if position <= last)
+
+    def first_outside(self, start: int) -> int:
+        """The first position from `start` on that is not in the set."""
+        return next((last + 1 for first, last in self.runs if first <= start <= last), start)
 
     def __contains__(self, position: int) -> bool:
         after = bisect_right(self.runs, position, key=itemgetter(0))

@@ -97,7 +97,9 @@ class ConversationRecord(Record):
 
     system: tuple[int, ...] = ()  # the positions of its latest run of system messages
     pins: tuple[int, ...] = ()
-    muted: Positions = Positions()  # kept out of recall, summaries and facts
+    muted: Positions = Positions()  # kept out of contexts, and out of all that is derived
+    hidden: dict[str, Positions] = field(default_factory=dict)  # those that can return, by what hides them
+    hidden_title: str = ""  # the title, while it is hidden
     isolated: bool = False  # kept out of other conversations' memory, whatever the consent
     ancestors: tuple[str, ...] = ()  # the conversations that it was forked from
 

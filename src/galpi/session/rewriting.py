@@ -1,6 +1,6 @@
 """Editing and deleting stored messages. Every removal of content, expiry too, goes through here."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -21,19 +21,20 @@ REMEMBERED_REWRITES = 256  # a process that is further behind reads the conversa
 
 def restate(transaction: Transaction, conversation: str, message: Message) -> None:
     """Store a message again with the same content, but other flags or metadata."""
-    _note_rewrite(transaction, conversation, ())
+    note_rewrite(transaction, conversation, ())
     transaction.entries[records.messages_log(conversation), message.position] = row_of(message)
 
 
 def edit(transaction: Transaction, conversation: str, old: Message, new: Message) -> Message:
     """Store `new` in the place of `old`. Returns it as it will be stored."""
     new = counted(new, transaction.session.tokenizer)
-    record = _note_rewrite(transaction, conversation, [old.position])
+    record = note_rewrite(transaction, conversation, [old.position])
     transaction.entries[records.messages_log(conversation), new.position] = row_of(new)
     if new.role != "system":
         record.tokens += new.tokens - old.tokens
         if new.opens_turn != old.opens_turn:
             record.turns += 1 if new.opens_turn else -1
+    _unmute(record, {new.position})  # what was forgotten is the old text
     if record.opening_at == new.position:
         note_opening(record, new)
     transaction.announce(Removal(conversation, "edited", frozenset([old.position])))
@@ -47,7 +48,7 @@ def remove(
     gone = frozenset(message.position for message in messages)
     if not gone:
         return
-    record = _note_rewrite(transaction, conversation, gone)
+    record = note_rewrite(transaction, conversation, gone)
     for message in messages:
         transaction.entries[records.messages_log(conversation), message.position] = None
         transaction.entries[records.traces_log(conversation), message.position] = None
@@ -89,7 +90,7 @@ def mute(transaction: Transaction, conversation: str, positions: Collection[int]
     for holder, copies in _with_forks(transaction, conversation, list(found.values())):
         muted = transaction.conversation(holder).muted
         if new := {message.position for message in copies if message.position not in muted}:
-            record = _note_rewrite(transaction, holder, new)
+            record = note_rewrite(transaction, holder, new)
             record.muted = Positions.of([*muted, *new])
             transaction.announce(Removal(holder, "muted", frozenset(new)))
 
@@ -117,7 +118,17 @@ def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") 
     transaction.announce(Removal(conversation, cause))
 
 
-def _note_rewrite(
+def choose_opening(record: ConversationRecord, messages: Iterable[Message]) -> None:
+    """Name the conversation after the first of these questions that is not muted."""
+    record.opening = ""
+    record.opening_at = 0
+    for message in messages:
+        if message.opens_turn and message.text and message.position not in record.muted:
+            note_opening(record, message)
+            return
+
+
+def note_rewrite(
     transaction: Transaction, conversation: str, positions: Collection[int]
 ) -> ConversationRecord:
     """Count a rewrite and log whose content it changed, for caches and derived data to notice."""
@@ -138,15 +149,16 @@ def _drop_references(transaction: Transaction, conversation: str, gone: frozense
         record.system = _system_before(transaction, conversation, record.system[0], gone)
     record.system = tuple(position for position in record.system if position not in gone)
     record.pins = tuple(position for position in record.pins if position not in gone)
-    if any(position in record.muted for position in gone):
-        record.muted = Positions.of(position for position in record.muted if position not in gone)
+    _unmute(record, gone)
     if record.opening_at in gone:
-        record.opening = ""
-        record.opening_at = 0
-        for message in transaction.session.log.stream(conversation):
-            if message.opens_turn and message.text and message.position not in gone:
-                note_opening(record, message)
-                break
+        stored = transaction.session.log.stream(conversation)
+        choose_opening(record, (message for message in stored if message.position not in gone))
+
+
+def _unmute(record: ConversationRecord, positions: Collection[int]) -> None:
+    if any(position in record.muted for position in positions):
+        record.muted = record.muted.without(positions)
+        record.hidden = {id: hidden.without(positions) for id, hidden in record.hidden.items()}
 
 
 def _system_before(

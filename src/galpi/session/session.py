@@ -46,6 +46,7 @@ class Removal(Struct, frozen=True):
     conversation: str
     cause: Cause
     positions: frozenset[int] | None = None  # None: the whole conversation
+    unmuted: bool = False  # with "edited": the text is as it was, and may be derived from again
 
     def covers(self, position: int) -> bool:
         return self.positions is None or position in self.positions
@@ -58,6 +59,8 @@ class SessionHooks(Struct):
     on_refresh: Callable[["UserSession"], None]  # deletes what has expired
     # Each removes what it derived from the content that is going.
     on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
+    # The same, once for all of a transaction's removals: for data that many conversations share.
+    on_removals: list[Callable[["Transaction", Sequence[Removal]], None]] = field(default_factory=list)
     perishable_kinds: list[type[Perishable]] = field(default_factory=list)  # for `Retention.facts`
     migrations: list[Migration] = field(default_factory=list)  # in the order in which they run
 
@@ -203,6 +206,9 @@ class UserSession:
 
             transaction = Transaction(self)
             result = plan(transaction)
+            if transaction.removals:
+                for hook in self.hooks.on_removals:
+                    hook(transaction, transaction.removals)
 
             # The plan's own reads may have brought in other writers' changes, or news of an erasure.
             erased = replica.records is not records or replica.epoch != epoch
@@ -229,6 +235,7 @@ class Transaction(Writes):
     def __init__(self, session: UserSession) -> None:
         super().__init__()
         self.session = session
+        self.removals: list[Removal] = []  # those announced so far
 
     def get(self, kind: type[R], id: str) -> R | None:
         """The record as this transaction would leave it. The commit is checked against it."""
@@ -273,5 +280,6 @@ class Transaction(Writes):
         """Have each layer remove, in this transaction, what it derived from the content."""
         self.exclusive()
         self.purge = True
+        self.removals.append(removal)
         for hook in self.session.hooks.on_removal:
             hook(self, removal)
