@@ -145,3 +145,41 @@ def test_a_machine_whose_zone_has_no_name_opens_a_memory():
     program = "import galpi; print(galpi.Memory(':memory:').users())"
     nameless = os.environ | {"TZ": "EST5EDT,M3.2.0,M11.1.0"}
     assert subprocess.check_output([sys.executable, "-c", program], env=nameless).strip() == b"[]"
+
+
+def speakers(memory, report):
+    return [(m.role, m.name, m.text) for m in memory.conversation(report.ids[0], user="jimin").messages()]
+
+
+def test_older_english_exports_put_the_time_first(memory, bring):
+    report = bring(
+        "KakaoTalk Chats with Sam\nDate Saved : 9:00AM, June 5, 2014\n\n4:05PM, June 3, 2014\n"
+        "4:05PM, June 3, 2014, Sam : hello\nagain\n\n12:10AM, June 4, 2014\n12:10AM, June 4, 2014, Jo : hi\n"
+    )
+    assert speakers(memory, report) == [("assistant", "Sam", "hello\nagain"), ("user", "Jo", "hi")]
+    times = [f"{m.at:%m-%d %H:%M}" for m in memory.conversation(report.ids[0], user="jimin").messages()]
+    assert times == ["06-03 07:05", "06-03 15:10"]
+    assert not report.skipped
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "김 서준 with KakaoTalk Chats",
+        "김 서준 님과 카카오톡 대화-1.txt",
+        "KakaoTalk Chats with 김 서준.txt",
+        "김\u00a0서준\u00a0님과\u00a0카카오톡\u00a0대화",
+    ],
+)
+def test_each_form_of_title_names_the_room_and_so_its_owner(memory, bring, title):
+    report = bring(
+        f"{title}\n2026년 3월 2일 오후 2:05, 지민 : 안녕\n2026년 3월 2일 오후 2:06, 김 서준 : 응\n"
+    )
+    assert speakers(memory, report) == [("user", "지민", "안녕"), ("assistant", "김 서준", "응")]
+    assert memory.conversation(report.ids[0], user="jimin").title == "김 서준"
+    assert not report.skipped
+
+
+def test_a_star_counts_everyone_as_the_user_though_the_owner_is_known(memory, bring):
+    report = bring(samples.WINDOWS.replace("동아리", "서준"), speaker="*")
+    assert {role for role, _, _ in speakers(memory, report)} == {"user"}

@@ -1,10 +1,12 @@
 import html
+import io
 import json
 from datetime import UTC, datetime
 
 import pytest
 
 from galpi import InputError
+from galpi.transfer.imports.values import streamed_values
 from tests.imports.samples import START, chatgpt, dialogue, grow, lines, said, skipped, texts
 from tests.shared_data import shared_path
 
@@ -204,3 +206,85 @@ def test_open_webui_reasoning_may_have_no_type_but_other_details_stay(memory, br
     )
     report = bring({"chat": {"messages": dialogue("Q", thought, "Q", other)}})
     assert [message.text for message in stored(memory, report)][1::2] == ["Yes", other]
+
+
+def output_text(text):
+    return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+
+
+@pytest.mark.parametrize("content", ["", "Let me look.\nSunny."])
+def test_open_webui_output_items_are_read_whole(memory, bring, content):
+    output = [
+        {"type": "reasoning", "content": [{"type": "output_text", "text": "Hmm"}]},
+        output_text("Let me look."),
+        {"type": "function_call", "call_id": "a", "name": "weather", "arguments": '{"city": "부산"}'},
+        {"type": "function_call", "call_id": "b", "name": "tides", "arguments": {"hours": 1.5}},
+        {"type": "function_call_output", "call_id": "a", "output": [{"type": "input_text", "text": "맑음"}]},
+        {"type": "function_call_output", "call_id": "b", "output": "low"},
+        {"type": "open_webui:code_interpreter", "id": "c", "code": "1+1", "output": {"result": "2"}},
+        {"type": "web_search_call", "id": "d"},
+        output_text("Sunny."),
+    ]
+    answer = {"role": "assistant", "content": content, "output": output, "sources": [{"source": {}}]}
+    report = bring({"chat": {"messages": [{"role": "user", "content": "Q"}, answer]}})
+    messages = stored(memory, report)
+    assert [(m.role, m.text, m.tool_call_id, [call.name for call in m.tool_calls]) for m in messages] == [
+        ("user", "Q", None, []),
+        ("assistant", "Let me look.", None, ["weather", "tides"]),
+        ("tool", "맑음", "a", []),
+        ("tool", "low", "b", []),
+        ("assistant", "", None, ["code_interpreter"]),
+        ("tool", '{"result": "2"}', "c", []),
+        ("assistant", "Sunny.", None, []),
+    ]
+    assert [skipped(report, kind) for kind in ("reasoning", "web_search_call", "sources")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("exported", "shown", "citations"),
+    [
+        ("At six. \ue200cite\ue202turn0search1\ue201", "At six.", 1),
+        (
+            "\ue203At six.\ue204 \ue200filecite\ue202turn0file0\ue201 Or seven【3†source】.",
+            "At six. Or seven.",
+            2,
+        ),
+        ('Try \ue200entity\ue202["city","통영","Korea"]\ue201.', "Try 통영.", 0),
+        ("See \ue200url\ue202it\ue202https://example.com\ue201.", "See it (https://example.com).", 0),
+    ],
+)
+def test_chatgpts_marks_become_what_it_showed(memory, bring, exported, shown, citations):
+    report = bring([chatgpt("Q", exported)])
+    assert texts(memory) == ["Q", shown]
+    assert skipped(report, "citations") == citations
+
+
+def test_a_claude_manifest_says_what_to_download(bring):
+    names = ["projects-000.zip", "conversations-000.zip"]
+    files = [{"filename": name, "export_url": "https://example.com/secret-link"} for name in names]
+    with pytest.raises(InputError, match=r"Claude.*Download conversations-000\.zip") as refusal:
+        bring({"total_files": 2, "data_files": files})
+    assert "secret-link" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "form", [str, lambda text: {"from": "gpt", "value": text}, lambda text: [{"from": "gpt", "value": text}]]
+)
+def test_preference_data_keeps_the_chosen_answer(memory, bring, form):
+    question = [{"from": "human", "value": "Q"}]
+    report = bring({"conversations": question, "chosen": form("Good"), "rejected": form("Bad")})
+    assert texts(memory) == ["Q", "Good"]
+    assert skipped(report, "rejected") == 1
+
+
+def test_a_huge_string_is_read_in_few_pieces():
+    class CountingText(io.StringIO):
+        reads = 0
+
+        def read(self, size):
+            self.reads += 1
+            return super().read(size)
+
+    text = CountingText(json.dumps(["x" * 20_000_000]))
+    assert [len(value) for _, value in streamed_values(text, "item")] == [20_000_000]
+    assert text.reads < 20  # each piece has the parser scan the string again

@@ -13,7 +13,7 @@ from galpi.errors import InputError
 from galpi.transfer.exports.document import Export
 from galpi.transfer.imports import values
 from galpi.transfer.imports.files import Member
-from galpi.transfer.imports.recognising import conversations_in, format_of, is_message
+from galpi.transfer.imports.recognising import conversations_in, downloads_in, format_of, is_message
 from galpi.transfer.imports.transcript import Ignored, Options, Transcript, Unreadable
 
 FileEntry = tuple[str, Transcript | Export | Ignored | Unreadable]  # with its place in the file
@@ -141,6 +141,11 @@ def _loose_conversation(id: str, loose: list[tuple[str, Any]], options: Options)
 def _conversation(value: Any, options: Options) -> Transcript | Export | Ignored | Unreadable:
     """Read one JSON value with the reader of its format."""
     format = options.format or format_of(value)
+    if not format and (downloads := downloads_in(value)):
+        return Unreadable(
+            "it is the manifest of a Claude export, with links but no conversations. "
+            f"Download {', '.join(downloads):.200} from its export_url, and import that"
+        )
     if not format:
         fields = ", ".join(islice(value, 8)) if isinstance(value, dict) else ""
         what = f"an object with the fields {fields:.120}" if fields else "this value"

@@ -58,9 +58,9 @@ def _with_ids_and_times(source: Transcript) -> Iterator[Message]:
 def _with_roles(source: Transcript, messages: list[Message], user: str, options: Options) -> list[Message]:
     """In a group chat, leave the user's role to the user alone, since only their words make facts."""
     names = Counter(message.name for message in messages if message.role == "user" and message.name)
-    if not names or (not source.needs_speaker and (len(names) == 1 or options.speaker == "*")):
+    if not names or options.speaker == "*" or (len(names) == 1 and not source.needs_speaker):
         return messages
-    named = options.speaker not in (None, "", "*")
+    named = bool(options.speaker)
     speaker = normalize("NFC", str(options.speaker if named else user).strip())
     if speaker not in names and not named:
         speaker = source.owner or speaker
@@ -69,8 +69,6 @@ def _with_roles(source: Transcript, messages: list[Message], user: str, options:
             replace(m, role="assistant") if m.role == "user" and m.name not in (None, speaker) else m
             for m in messages
         ]
-    if options.speaker == "*":
-        return messages
     listed = ", ".join(f"{name!r:.40}" for name, _ in names.most_common(_NAMES_SHOWN))
     problem = f"nobody is called {speaker!r:.40} in it" if named else "it names its speakers"
     raise InputError(f"{problem}. Say which is the user, with --speaker or speaker=: {listed}")

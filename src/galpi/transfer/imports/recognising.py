@@ -34,6 +34,15 @@ def conversations_in(value: Any) -> list[Any]:
     return value if holds else []
 
 
+def downloads_in(value: Any) -> list[str]:
+    """If the value is the manifest of a Claude export, the names of the archives that hold conversations."""
+    files = value.get("data_files") if isinstance(value, dict) else None
+    if not isinstance(files, list):
+        return []
+    names = [str(file.get("filename")) for file in files if isinstance(file, dict)]
+    return [name for name in names if name.startswith("conversations")] or ["each conversations archive"]
+
+
 def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return isinstance(value, list) and len(value) == 2 and isinstance(value[0], str)

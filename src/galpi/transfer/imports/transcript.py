@@ -27,6 +27,7 @@ FORMATS = (
 EMPTY = "empty messages"
 MEDIA = "images, sounds and files that the conversation only names"
 OTHER_BRANCHES = "messages off the active branch"
+CITATIONS = "citations and the sources that an answer drew on"
 REASONING = "passages of a model's reasoning"
 
 
@@ -35,7 +36,7 @@ class Options(Struct, frozen=True):
 
     zone: tzinfo  # of times that state none
     format: str | None = None
-    speaker: str | None = None  # the user's name in a group chat, or "*" to keep the roles as they are
+    speaker: str | None = None  # the user's name in a group chat, or "*" for every person
     encoding: str | None = None
     prefix: str = ""  # of conversation ids
     only: frozenset[str] | None = None  # the source's ids of the conversations to take

@@ -122,6 +122,8 @@ class _Utf8Reader:
         self.line = self._next_line = 1
 
     def read(self, size: int) -> bytes:
+        if size:  # the parser scans an unfinished string again for each piece, so pieces grow with an entry
+            size = max(size, min(self.pending, MAX_ENTRY_CHARACTERS - self.pending))
         pieces = [self._read(size)]
         self._count(pieces[0])
         while "\\" in pieces[-1][-12:] and not pieces[-1].endswith("\n"):  # end outside any escape

@@ -1,5 +1,6 @@
 """ChatGPT's data export. `mapping` is a tree, and times cannot order it."""
 
+import re
 from collections import Counter
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from galpi.messages.message import Json, Message, ToolCall
 from galpi.messages.reading import role_named
 from galpi.transfer.imports.readers.fields import branch_to, last_leaf, time_of
 from galpi.transfer.imports.transcript import (
+    CITATIONS,
     EMPTY,
     MEDIA,
     OTHER_BRANCHES,
@@ -24,6 +26,11 @@ from galpi.transfer.imports.values import as_json
 
 Time = Decimal | float | None
 _REASONING_TYPES = ("thoughts", "reasoning_recap")
+# ChatGPT draws citations and widgets from marks in private-use characters: a kind, then its arguments.
+# Older exports cite as 【3†source】.
+_MARK = re.compile(r"(?P<space> ?)(?:\ue200(?P<body>[^\ue200\ue201]*)\ue201|【\d+(?::\d+)?†[^【】]*】)")
+_ARGUMENT_SEPARATOR = "\ue202"
+_SPAN_MARK = re.compile("[\ue200-\ue206]")  # around a cited span, or left by an answer that was cut off
 
 
 class _Author(Struct):
@@ -124,6 +131,8 @@ def _add(transcript: Transcript, id: str, message: _ChatGptMessage, options: Opt
         left_out[REASONING] += 1
         return
     text = _text(content, metadata, left_out)
+    if role != "user":
+        text = _without_marks(text, left_out)
     at = time_of(message.create_time, options.zone)
     if role == "assistant" and message.recipient not in (None, "", "all"):
         messages.append(Message(role, (_call(id, str(message.recipient), text),), at=at, source_id=id))
@@ -134,6 +143,31 @@ def _add(transcript: Transcript, id: str, message: _ChatGptMessage, options: Opt
         left_out[EMPTY] += 1
     else:
         left_out[f"messages of the type {content.content_type!r:.40}"] += 1
+
+
+def _without_marks(text: str, left_out: Counter[str]) -> str:
+    """The text as ChatGPT showed it, less its citations and widgets."""
+
+    def shown(mark: re.Match[str]) -> str:
+        if label := _label(*(mark["body"] or "").split(_ARGUMENT_SEPARATOR)):
+            return mark["space"] + label
+        left_out[CITATIONS] += 1
+        return ""
+
+    return _SPAN_MARK.sub("", _MARK.sub(shown, text))
+
+
+def _label(kind: str, first: str = "", *rest: str) -> str:
+    """The words that a mark stands for in its sentence, if any."""
+    if kind.endswith("entity"):  # its argument is a name, or ["category", "name", ...]
+        try:
+            return str(msgspec.json.decode(first, type=list)[1])
+        except (msgspec.DecodeError, IndexError):
+            return first
+    if kind in ("url", "link", "link_title", "video"):
+        address = next((argument for argument in rest if argument.startswith("http")), None)
+        return f"{first} ({address})" if address else first
+    return ""
 
 
 def _call(id: str, tool: str, input: str) -> ToolCall:

@@ -26,18 +26,22 @@ _ONESELF = "회원님"  # some exports have this for their owner's name
 
 _DIVIDER = re.compile(rf"\s*-{{3,}}\s*(?:[A-Z][a-z]+day,\s)?{DAY}\s*(?:.요일)?\s*-{{3,}}\s*")
 _BRACKETED = re.compile(rf"\[(?P<name>.{{1,100}}?)\]\s\[{CLOCK}\](?:\s(?P<text>.*))?")
-_STAMPED = re.compile(
-    rf"{DAY},?\s(?:at\s)?{CLOCK}(?:,\s(?P<name>.{{1,100}}?)\s:(?:\s(?P<text>.*))?|[,:]\s.+)"
-)
+_SPEECH_OR_NOTICE = r"(?:,\s(?P<name>.{1,100}?)\s:(?:\s(?P<text>.*))?|[,:]\s.+)"
+_STAMPED = re.compile(rf"{DAY},?\s(?:at\s)?{CLOCK}{_SPEECH_OR_NOTICE}")
+_STAMPED_CLOCK_FIRST = re.compile(rf"{CLOCK},\s{DAY}{_SPEECH_OR_NOTICE}")  # older exports in English
 _DAY_LINE = re.compile(
     rf"(?P<weekday>[A-Z][a-z]+day,\s)?{DAY}(?(weekday)|(?:\s.요일|,?\s(?:at\s)?{CLOCK}))\s*"
 )
+_DAY_LINE_CLOCK_FIRST = re.compile(rf"{CLOCK},\s{DAY}\s*")
 _NOTICE = re.compile(r"[^\n]{1,100}?님이 (들어왔|나갔|.+님을 초대하였|.+님을 초대했)습니다\.\s*")
 _STAMPED_NOTICE = re.compile(
     r"(?:님[이을].{0,200}니다|메시지.{0,40}니다|\b(?:invited|joined|left|removed|deleted)\b)"
 )
 _SAVED = re.compile(r"(저장한 날짜|Date Saved)\s*:")
-_ROOM = re.compile(r"(?P<ko>.+?)\s*(?:님과)?\s카카오톡 대화|KakaoTalk Chats with (?P<en>.+)")
+_ROOM = re.compile(
+    r"(?:(.+?)(?: ?님과)? 카카오톡 대화|KakaoTalk Chats with (.+?)|(.+?) with KakaoTalk Chats)"
+    r"(?:(?:-\d+)?\.txt)?"  # iOS heads the file with its name
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _COLUMNS = ("date", "user", "message")
 _CSV_NAME = re.compile(r"KakaoTalk_Chat_(.+)_\d{4}(-\d\d){5}")
@@ -58,12 +62,12 @@ def read(text: TextIO, file: str, options: Options) -> Transcript:
     for number, line in enumerate(takewhile(_opens_no_message, start), 1):
         if header := _columns(line):
             named = _CSV_NAME.match(normalize("NFC", PurePath(file).name))
-            transcript.title = named[1] if named else ""
+            transcript.title = _with_plain_spaces(named[1]) if named else ""
             parsed = _rows(text, number, *header, transcript.left_out)
             break
     else:
-        room = _ROOM.fullmatch(next(filter(None, start), ""))
-        transcript.title = (room["ko"] or room["en"]) if room else ""
+        room = _room_in(next(filter(None, start), ""))
+        transcript.title = room
         parsed = _TextParser(transcript.left_out).read(text)
         if not (parsed or room or any(map(_SAVED.match, start))):
             raise InputError(
@@ -82,8 +86,27 @@ def _plain(line: str) -> str:
     return normalize("NFC", _COLOUR.sub("", line)).lstrip("\ufeff")
 
 
+def _room_in(line: str) -> str:
+    """The name of the room, if this is an export's title line."""
+    match = _ROOM.fullmatch(_with_plain_spaces(line))
+    return next(filter(None, match.groups())) if match else ""
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Titles and names may hold no-break spaces."""
+    return " ".join(text.split())
+
+
+def _stamped(line: str) -> re.Match[str] | None:
+    return _STAMPED.fullmatch(line) or _STAMPED_CLOCK_FIRST.fullmatch(line)
+
+
+def _day_line(line: str) -> re.Match[str] | None:
+    return _DAY_LINE.fullmatch(line) or _DAY_LINE_CLOCK_FIRST.fullmatch(line)
+
+
 def _opens_no_message(line: str) -> bool:
-    match = _BRACKETED.fullmatch(line) or _STAMPED.fullmatch(line)
+    match = _BRACKETED.fullmatch(line) or _stamped(line)
     return not (match and match["name"])
 
 
@@ -103,7 +126,11 @@ def _messages(parsed: Iterable[_ChatMessage], left_out: Counter[str], options: O
         if text := "\n".join(map(str.rstrip, message.lines)).rstrip():
             at = in_utc(message.at, options.zone)
             yield Message(
-                "user", text, message.name.strip(), at=at, source_id=f"{minute}#{in_minute[minute]}"
+                "user",
+                text,
+                _with_plain_spaces(message.name),
+                at=at,
+                source_id=f"{minute}#{in_minute[minute]}",
             )
         else:
             left_out[EMPTY] += 1
@@ -117,10 +144,8 @@ class _TextParser:
     def __init__(self, left_out: Counter[str]) -> None:
         self._left_out = left_out
         self._messages: list[_ChatMessage] = []
-        self._open_lines: list[str] | None = (
-            None  # the lines of the message that the next line would continue
-        )
-        self._day: date | None = None  # only Windows has message
+        self._open_lines: list[str] | None = None  # of the message that the next line would continue
+        self._day: date | None = None  # only Windows has dividers that give it
         self._stamped = False
 
     def read(self, text: TextIO) -> list[_ChatMessage]:
@@ -150,12 +175,12 @@ class _TextParser:
             self._left_out[NOTICES] += 1
         elif self._open_lines is not None:
             self._open_lines.append(line)
-        elif line.strip() and not (_is_heading(line, number) or _DAY_LINE.fullmatch(line)):
+        elif line.strip() and not (_is_heading(line, number) or _day_line(line)):
             self._left_out[self.STRAY_LINES] += 1
 
     def _stamp_on(self, line: str) -> re.Match[str] | None:
         """With no speaker it is a notice, or else a typed line that starts with a date and time."""
-        match = _STAMPED.fullmatch(line)
+        match = _stamped(line)
         typed = match and not match["name"] and self._open_lines and not _STAMPED_NOTICE.search(line)
         return None if typed else match
 
@@ -172,16 +197,14 @@ class _TextParser:
         lines = self._open_lines or []
         while len(lines) > 1 and not lines[-1].strip():
             lines.pop()
-        if len(lines) > 1 and (match := _DAY_LINE.fullmatch(lines[-1])):
+        if len(lines) > 1 and (match := _day_line(lines[-1])):
             with suppress(InputError):
                 if day_of(match) == day:
                     lines.pop()
 
 
 def _is_heading(line: str, number: int) -> bool:
-    return number <= _HEADER_LINES and bool(
-        _SAVED.match(line) or _ROOM.match(line) or line.startswith("Talk_")
-    )
+    return number <= _HEADER_LINES and bool(_SAVED.match(line) or _room_in(line) or line.startswith("Talk_"))
 
 
 def _columns(line: str) -> tuple[str, list[str]] | None:

@@ -17,6 +17,7 @@ def read(entry: object, options: Options) -> Transcript:
     about = with_floats(entry if isinstance(entry, dict) else {"messages": entry})
     if not isinstance(items := about.get("messages"), list):
         raise InputError("it has no list of 'messages'")
+    items = sharegpt.with_chosen_answer(items, about)
     messages = read_messages([_dated(item, options) for item in items])
     if isinstance(system := about.get("system"), str | list) and system:  # as Anthropic's requests have it
         messages[:0] = read_messages({"role": "system", "content": system})
@@ -31,6 +32,7 @@ def read(entry: object, options: Options) -> Transcript:
     transcript.left_out["tool definitions"] += (
         len(about["tools"]) if isinstance(about.get("tools"), list) else 0
     )
+    sharegpt.count_left_out(about, transcript)
     return transcript
 
 

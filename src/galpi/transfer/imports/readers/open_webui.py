@@ -1,4 +1,8 @@
-"""Open WebUI's export: a tree under `history`. Reasoning and calls sit in `<details>` inside the text."""
+"""Open WebUI's export: a tree under `history`.
+
+From version 0.10 an answer is a list of Responses items in `output`. Before, its reasoning and calls sat in
+`<details>` inside the text.
+"""
 
 import html
 import re
@@ -8,13 +12,22 @@ from decimal import Decimal
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from galpi.errors import InputError
 from galpi.messages.formats.content import read_content
 from galpi.messages.message import Image, Json, Message, Part, Text, ToolCall, content_of
 from galpi.messages.reading import role_named
 from galpi.transfer.imports.readers.fields import branch_to, last_leaf, pieces_of, time_of
-from galpi.transfer.imports.transcript import EMPTY, MEDIA, OTHER_BRANCHES, REASONING, Options, Transcript
+from galpi.transfer.imports.transcript import (
+    CITATIONS,
+    EMPTY,
+    MEDIA,
+    OTHER_BRANCHES,
+    REASONING,
+    Options,
+    Transcript,
+)
 from galpi.transfer.imports.values import as_json, with_floats
 
 Time = Decimal | float | None
@@ -36,6 +49,8 @@ class _WebUiMessage(Struct):
     parent: str | None = field(default=None, name="parentId")
     timestamp: Time = None
     files: list[Json] | None = None
+    output: list[Json] | None = None
+    sources: list[object] | None = None
 
 
 class _MessageTree(Struct):
@@ -98,6 +113,14 @@ def _active_branch(chat: _Chat, options: Options) -> tuple[dict[str, _WebUiMessa
 
 def _messages(message: _WebUiMessage, left_out: Counter[str]) -> Iterator[Message]:
     """Split an exported message into galpi's messages, at each tool call."""
+    left_out[CITATIONS] += len(message.sources or ())
+    if message.output:
+        answer = list(_output_messages(with_floats(message.output), left_out))
+        yield from answer
+        if any(said.role == "assistant" and said.text for said in answer):
+            message = replace(message, content="")  # it repeats the output
+        elif answer and isinstance(message.content, str):
+            message = replace(message, content=_DETAILS.sub("", message.content).strip())
     if not (message.content or message.files):
         return
     role = role_named(message.role)
@@ -124,6 +147,55 @@ def _messages(message: _WebUiMessage, left_out: Counter[str]) -> Iterator[Messag
     parts += [_file(file, left_out) for file in message.files or ()]
     if parts:
         yield Message(role, content_of(parts))
+
+
+def _output_messages(output: list[Json], left_out: Counter[str]) -> Iterator[Message]:
+    """An answer's items as messages: what the model said and called, then the results, and so on."""
+    parts: list[Part] = []
+    for item in output:
+        result = None
+        match item.get("type"):
+            case "message":
+                parts += _item_parts(item.get("content"), left_out)
+            case "function_call":
+                name = str(item.get("name") or "tool")
+                parts.append(ToolCall(_call_id(item), name, as_json(item.get("arguments") or {})))
+            case "function_call_output":
+                result = _item_parts(item.get("output"), left_out)
+                result += [_file(file, left_out) for file in item.get("files") or ()]
+            case "open_webui:code_interpreter":
+                parts.append(
+                    ToolCall(_call_id(item), "code_interpreter", as_json({"code": item.get("code")}))
+                )
+                result = _text(as_json(item.get("output") or ""))
+            case "reasoning":
+                left_out[REASONING] += 1
+            case other:
+                left_out[f"parts of an answer of the type {other!r:.40}"] += 1
+        if result is not None:
+            if parts:
+                yield Message("assistant", content_of(parts))
+            parts = []
+            yield Message("tool", content_of(result), tool_call_id=_call_id(item))
+    if parts:
+        yield Message("assistant", content_of(parts))
+
+
+def _call_id(item: Json) -> str:
+    return str(item.get("call_id") or item.get("id") or "")
+
+
+def _item_parts(content: object, left_out: Counter[str]) -> list[Part]:
+    """The text and images of an item, whose content is a list of parts or one value."""
+    parts: list[Part] = []
+    for part in content if isinstance(content, list) else [content or ""]:
+        if not isinstance(part, dict):
+            parts += _text(as_json(part))
+        elif "image_url" in part:
+            parts.append(_file({"type": "image", "url": part["image_url"]}, left_out))
+        else:
+            parts += _text(as_json(part.get("text", part.get("refusal", part))))
+    return parts
 
 
 def _text(text: str) -> list[Part]:

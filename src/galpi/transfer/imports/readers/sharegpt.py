@@ -7,19 +7,21 @@ from typing import Any
 from galpi.errors import InputError
 from galpi.messages.message import Json
 from galpi.messages.reading import read_messages
-from galpi.transfer.imports.transcript import Options, Transcript
+from galpi.transfer.imports.transcript import MEDIA, Options, Transcript
 from galpi.transfer.imports.values import as_json, with_floats
 
 _ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "function_call", "tool_call"), "assistant"),
     **dict.fromkeys(("observation", "function_response", "tool_response"), "tool"),
 }
+_MEDIA_FIELDS = ("images", "videos", "audios")  # lists of paths
 
 
 def read(entry: object, options: Options) -> Transcript:
     about = with_floats(entry if isinstance(entry, dict) else {"conversations": entry})
     if not isinstance(turns := about.get("conversations"), list):
         raise InputError("it has no list of 'conversations'")
+    turns = with_chosen_answer(turns, about)
     items = [as_openai(turn) if isinstance(turn, dict) and "from" in turn else turn for turn in turns]
     _pair_calls(items)
     messages = read_messages(items)
@@ -28,7 +30,32 @@ def read(entry: object, options: Options) -> Transcript:
     id = "" if about.get("id") is None else str(about["id"])
     transcript = Transcript(messages, id=id, title=str(about.get("title") or ""))
     transcript.left_out["lists of tool definitions"] += about.get("tools") not in (None, "", "[]", [])
+    count_left_out(about, transcript)
     return transcript
+
+
+def with_chosen_answer(turns: list[Any], about: Json) -> list[Any]:
+    """Preference data keeps the last answer apart, as `chosen` and `rejected`. Some repeats the turns."""
+    chosen = _as_turns(about.get("chosen"))
+    return chosen if chosen[: len(turns)] == turns else [*turns, *chosen]
+
+
+def count_left_out(about: Json, transcript: Transcript) -> None:
+    """Count what a training example holds beside its conversation."""
+    if about.get("rejected"):
+        transcript.left_out["rejected answers"] += 1
+    for field in _MEDIA_FIELDS:
+        if isinstance(about.get(field), list):
+            transcript.left_out[MEDIA] += len(about[field])
+
+
+def _as_turns(answer: Any) -> list[Any]:
+    """An answer, which is a turn, a list of turns or bare text."""
+    if isinstance(answer, list):
+        return answer
+    if isinstance(answer, str) and answer.strip():
+        return [{"from": "gpt", "value": answer}]
+    return [answer] if isinstance(answer, dict) else []
 
 
 def as_openai(turn: Json) -> Json:
