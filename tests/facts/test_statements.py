@@ -27,6 +27,8 @@ def texts(*burst, question=None):
         "I'm allergic to kiwi, so what goes in a pavlova?",
         "My dentist is Dr. Okafor and I see her twice a year.",
         "나 한빛전자 다녀",
+        "대구에 살아요",
+        "강아지 키워. 이름은 초코야",
         "제 이름은 지민이에요",
         "저는 답변을 짧게 받는 걸 좋아해요",
     ],
@@ -147,6 +149,15 @@ def test_the_users_own_words_before_a_paste_count():
     assert texts(f"I run a bakery in York. Help me answer this email.\n\n{MAIL}") == [
         "I run a bakery in York."
     ]
+
+
+@pytest.mark.parametrize("said", ["Remember this: my locker is 14.", "Note: I am allergic to nuts."])
+def test_a_colon_after_the_users_own_label_hands_over_nothing(said):
+    assert own_sentences(said) == [said]
+
+
+def test_a_recipe_with_paste_in_it_asks_for_no_text():
+    assert texts("I am allergic to shrimp.", question="Stir in the shrimp paste.") == ["I am allergic to shrimp."]
 
 
 def test_a_title_in_quotes_stays_in_its_sentence():

@@ -8,6 +8,7 @@ from galpi.text.sentences import next_sentence_start
 
 _LONGEST_MESSAGE = 2000  # characters; a longer one is taken for a document
 _LONGEST_PREFACE = 800  # characters; the first paragraph of a document may be the user's
+_REQUEST_REACH = 120  # characters at the end of the bot's message in which it may ask for a text
 _BLANK = "\0"  # stands in for each character of quoted speech
 
 _NOT_PROSE = re.compile(
@@ -27,7 +28,7 @@ _QUOTED = re.compile(
 )
 # What tells speech from a title or a name, which stay in their sentence.
 _SPEECH = re.compile(
-    r"(?i:\b(?:i|my|we|our|forget|remember|always|never))(?:'\w+| [a-z])|\b(?:my|me)\b|\w{3}\. \w|\n|.{80}"
+    r"(?i:\b(?:i|my|we|our|forget|remember|always|never))(?:'\w+| [a-z])|\b(?:my|me)\b(?!-)|\w{3}\. \w|\n|.{80}"
     r"|\b(?:[나저]는?|[난전내제]가?|우리) |잊어|기억해|(?:니다|[예에어아해]요|이야|줘)\W*$"
 )
 _ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|Mt|Jr|Sr|vs|e\.g|i\.e|[A-Z]\.[A-Z]|Ph\.D)\. $")
@@ -43,7 +44,7 @@ _KOREAN_TEXT = (
 # A request to work on a text, which may stand before it or after it.
 _WORKS_ON_TEXT = re.compile(
     r"\b(?:translate|proofread|rephrase|rewrite|reword|paraphrase|summari[sz]e|polish)"
-    r"(?: (?:this|these|that|it|the (?:following|above|below)|(?:in)?to)\b|:)"
+    r"(?: (?:this|these|it|the (?:following|above|below)|(?:in)?to)\b|:)"
     rf"|\b(?:answer|reply to|respond to|fix|correct|check|edit|improve|shorten|read) "
     rf"(?:this|the following|the above) (?:\w+ )?{_TEXT}\b"
     r"|\b(?:fix|correct|check) (?:the|my) (?:grammar|spelling|typos|wording|english)"
@@ -66,7 +67,8 @@ _INTRODUCES_TEXT = re.compile(
     rf"|{_KOREAN_TEXT}\S* ?:|(?:이렇게|이런 \S+) (?:보냈|왔|받았|썼)"
 )
 _ASKS_FOR_TEXT = re.compile(
-    rf"\bpaste\b|\b(?:send|share|show)(?: me)? (?:the|that|his|her|their) {_TEXT}\b"
+    r"\bpaste (?:it|them|that|the|your|here)\b"
+    rf"|(?:^|please |you |just )(?:send|share|show)(?: me)? (?:the|that|his|her|their) {_TEXT}\b"
     rf"|붙여 ?(?:넣어 ?)?[주줘]|{_KOREAN_TEXT}\S* (?:내용\S* )?(?:보내|보여) ?[주줘]"
 )
 _SALUTATION = re.compile(
@@ -79,7 +81,11 @@ _SIGN_OFF = re.compile(
     r"|^.{1,20} (?:드림|올림|배상)\W*$",
     re.I | re.M,
 )
-_STANDING = re.compile(r"from now on|always|whenever|every time|going forward|앞으로|항상|때마다")
+# A standing instruction or a request to remember, which hands over no text even if it speaks of one.
+_STANDING = re.compile(
+    r"from now on|always|whenever|every time|going forward|remember|keep in mind|^(?:please |a |side )?note\b"
+    r"|앞으로|항상|때마다|기억해"
+)
 
 _SCENE_BEGINS = re.compile(
     r"\blet'?s (?:do (?:an? |some )?)?(?:role[- ]?play|pretend|rp\b|mock |act out|play pretend)"
@@ -131,7 +137,7 @@ def own_sentences_of_burst(burst: Sequence[str], question: str | None = None) ->
 
     A request to work on a text, or to suppose something, reaches to the end of the burst.
     """
-    if question and _ASKS_FOR_TEXT.search(_folded(question)):
+    if question and _ASKS_FOR_TEXT.search(_folded(question[-_REQUEST_REACH:])):
         return []
     sentences = [sentence for index, text in enumerate(burst) for sentence in _prose(text, index)]
     own: list[Sentence] = []
@@ -142,11 +148,11 @@ def own_sentences_of_burst(burst: Sequence[str], question: str | None = None) ->
         if _TAKES_BACK.search(folded):
             del own[-1:]
             continue
-        works_on_text = _WORKS_ON_TEXT.search(folded) and not _STANDING.search(folded)
-        if works_on_text and not _is_followed(sentence, burst) and ":" not in folded:
-            return []  # the text came first
-        if works_on_text or _INTRODUCES_TEXT.search(folded):
-            break
+        works_on_text = _WORKS_ON_TEXT.search(folded)
+        handover = works_on_text or _INTRODUCES_TEXT.search(folded)
+        if handover and not _STANDING.search(folded, 0, handover.end()):
+            text_came_first = works_on_text and not _is_followed(sentence, burst) and ":" not in folded
+            return [] if text_came_first else own
         own.append(sentence)
     return own
 

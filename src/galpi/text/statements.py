@@ -11,7 +11,8 @@ from galpi.text.sentences import split_sentences
 
 # The score from which a passage is a statement. Korean drops subjects, so more of it looks personal.
 THRESHOLD = 0.68
-KOREAN_THRESHOLD = 0.76
+KOREAN_THRESHOLD = 0.78
+_LIKELY = 0.5  # is enough for a change, since to miss one leaves an outdated fact standing
 _LONGEST = 160  # bytes of UTF-8, which is about 40 tokens in Korean and in English
 _LONGEST_QUESTION = 100  # bytes
 _QUESTION_REACH = 400  # characters at the end of the bot's message in which its question is sought
@@ -78,14 +79,16 @@ class Passage:
 def statements_in(burst: Sequence[str], question: str | None = None) -> list[Statement]:
     """The statements in a user's consecutive messages, in order. `question` is the bot's message before."""
     candidates = (_scored(passage, burst) for passage in passages_in(burst, question))
-    return [candidate for candidate in candidates if candidate.score >= _threshold(candidate.text)]
+    return [candidate for candidate in candidates if _is_chosen(candidate)]
 
 
 def passages_in(burst: Sequence[str], question: str | None = None) -> list[Passage]:
     """All of the user's own words in the burst, cut and joined into passages that can stand alone."""
     asked = _last_question(question or "")
     groups: list[list[Sentence]] = []
-    for sentence in own_sentences_of_burst(burst, (question or "")[-_QUESTION_REACH:]):
+    for sentence in own_sentences_of_burst(burst, question):
+        if sentence.text.endswith(":"):
+            continue  # it only announces what follows
         for clause in _clauses(sentence):
             _place(clause, groups)
     passages = [Passage(group, None) for group in groups]
@@ -209,6 +212,11 @@ def _best_reading(sentence: str) -> Scores:
     """The sentence's scores, or those of a clause about the user: "I'm 77, can you believe it?"."""
     clauses = [clause for clause in _PAUSE.split(sentence) if clause != sentence and mentions_self(clause)]
     return max(map(score_sentence, [sentence, *clauses]))
+
+
+def _is_chosen(statement: Statement) -> bool:
+    is_likely_change = min(statement.score, statement.change) >= _LIKELY
+    return is_likely_change or statement.score >= _threshold(statement.text)
 
 
 def _threshold(text: str) -> float:
