@@ -157,7 +157,9 @@ def test_a_colon_after_the_users_own_label_hands_over_nothing(said):
 
 
 def test_a_recipe_with_paste_in_it_asks_for_no_text():
-    assert texts("I am allergic to shrimp.", question="Stir in the shrimp paste.") == ["I am allergic to shrimp."]
+    assert texts("I am allergic to shrimp.", question="Stir in the shrimp paste.") == [
+        "I am allergic to shrimp."
+    ]
 
 
 def test_a_title_in_quotes_stays_in_its_sentence():

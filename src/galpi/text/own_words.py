@@ -28,7 +28,8 @@ _QUOTED = re.compile(
 )
 # What tells speech from a title or a name, which stay in their sentence.
 _SPEECH = re.compile(
-    r"(?i:\b(?:i|my|we|our|forget|remember|always|never))(?:'\w+| [a-z])|\b(?:my|me)\b(?!-)|\w{3}\. \w|\n|.{80}"
+    r"(?i:\b(?:i|my|we|our|forget|remember|always|never))(?:'\w+| [a-z])|\b(?:my|me)\b(?!-)"
+    r"|\w{3}\. \w|\n|.{80}"
     r"|\b(?:[나저]는?|[난전내제]가?|우리) |잊어|기억해|(?:니다|[예에어아해]요|이야|줘)\W*$"
 )
 _ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|Mt|Jr|Sr|vs|e\.g|i\.e|[A-Z]\.[A-Z]|Ph\.D)\. $")

@@ -10,10 +10,10 @@ from galpi.text.scorer import Scores, score_sentence
 from galpi.text.sentences import split_sentences
 
 # The score from which a passage is a statement. Korean drops subjects, so more of it looks personal.
-THRESHOLD = 0.68
-KOREAN_THRESHOLD = 0.78
-_LIKELY = 0.5  # is enough for a change, since to miss one leaves an outdated fact standing
-_LONGEST = 160  # bytes of UTF-8, which is about 40 tokens in Korean and in English
+_THRESHOLD = 0.7
+_KOREAN_THRESHOLD = 0.77
+_CHANGE_THRESHOLD = 0.6  # lower, since a missed change leaves an outdated fact standing
+_LONGEST = 150  # bytes of UTF-8, which is under 40 tokens in Korean and in English
 _LONGEST_QUESTION = 100  # bytes
 _QUESTION_REACH = 400  # characters at the end of the bot's message in which its question is sought
 
@@ -215,12 +215,12 @@ def _best_reading(sentence: str) -> Scores:
 
 
 def _is_chosen(statement: Statement) -> bool:
-    is_likely_change = min(statement.score, statement.change) >= _LIKELY
+    is_likely_change = min(statement.score, statement.change) >= _CHANGE_THRESHOLD
     return is_likely_change or statement.score >= _threshold(statement.text)
 
 
 def _threshold(text: str) -> float:
-    return KOREAN_THRESHOLD if _KOREAN.search(text) else THRESHOLD
+    return _KOREAN_THRESHOLD if _KOREAN.search(text) else _THRESHOLD
 
 
 def _size(text: str) -> int:
