@@ -1,16 +1,18 @@
-"""The input bill of the default policy against a sliding window's, and the model calls spent on digests.
+"""The default policy's input bill as a share of a sliding window's, and the model calls spent on digests.
 
-python benchmarks/bill.py FOLDER [--turns 300] [--budget 4000]
+python benchmarks/bill.py FOLDER [--turns 300] [--budget 4000] [--pauses]
 
 Each JSON file in FOLDER holds "conversations", each with "at" and "messages". They are replayed as one.
 """
 
 import argparse
 import json
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
 from galpi import Memory, Message, Policy
+from galpi.billing import RULES
 from galpi.comparing import replayed
 
 
@@ -46,22 +48,25 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--turns", type=int, default=300)
     parser.add_argument("--budget", type=int, default=4000)
+    parser.add_argument("--files", default="*.json", help="Which of the folder's files.")
+    parser.add_argument("--pauses", action="store_true", help="Let caches expire between conversations.")
     options = parser.parse_args()
-    totals = [0, 0]
-    print("| History | Turns | Window | Default | Ratio | Turns a model call |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for path in sorted(options.folder.glob("*.json")):
+    totals: Counter[tuple[str, str]] = Counter()
+    print(f"| History | Turns | {' | '.join(RULES)} | Turns a model call |")
+    print("|---|--:|" + "--:|" * (len(RULES) + 1))
+    for path in sorted(options.folder.glob(options.files)):
         messages = first_turns(path, options.turns)
-        window, auto = (
-            replayed(messages, preset(budget=options.budget)) for preset in (Policy.window, Policy.auto)
-        )
-        turns, totals = len(auto.tokens), [totals[0] + window.billed, totals[1] + auto.billed]
+        window = replayed(messages, Policy.window(budget=options.budget), pauses=options.pauses)
+        default = replayed(messages, Policy.auto(budget=options.budget), pauses=options.pauses)
+        for name in RULES:
+            totals["window", name] += window.bills[name]
+            totals["default", name] += default.bills[name]
+        turns = len(default.tokens)
         spacing = turns / max(model_calls(messages, options.budget), 1)
-        ratio = auto.billed / window.billed
-        print(
-            f"| {path.stem} | {turns} | {window.billed:,} | {auto.billed:,} | {ratio:.2f} | {spacing:.1f} |"
-        )
-    print(f"| all | | {totals[0]:,} | {totals[1]:,} | {totals[1] / totals[0]:.2f} | |")
+        ratios = (f"{default.bills[name] / window.bills[name]:.2f}" for name in RULES)
+        print(f"| {path.stem} | {turns} | {' | '.join(ratios)} | {spacing:.1f} |", flush=True)
+    ratios = (f"{totals['default', name] / totals['window', name]:.2f}" for name in RULES)
+    print(f"| all | | {' | '.join(ratios)} | |")
 
 
 if __name__ == "__main__":

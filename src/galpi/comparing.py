@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from math import ceil
-from os.path import commonprefix
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
+from galpi.billing import RULES, Bill
 from galpi.context.context import Context
 from galpi.context.policy import Policy
 from galpi.conversation import Conversation
@@ -15,14 +15,12 @@ from galpi.errors import BudgetError, InputError
 from galpi.memory import Memory
 from galpi.messages.message import Message
 from galpi.messages.reading import read_messages
-from galpi.messages.tokenizer import Tokenizer, tokenizer_for
+from galpi.messages.tokenizer import tokenizer_for
 from galpi.messages.transcript import as_text
 from galpi.messages.turns import split_turns
 from galpi.text.sentences import split_sentences
 from galpi.text.words import content_words
 
-CACHED_PRICE = 0.1
-LEAST_CACHED_TOKENS = 1_024
 MOST_DETAILS = 40
 _DETAIL = re.compile(r"(?<![A-Za-z\d])(?:\d[\d,.:-]*\d|(?<=[a-z가-힣] )[A-Z][A-Za-z]{2,})")
 
@@ -31,19 +29,23 @@ class Replay(Struct):
     """The figures of one replay."""
 
     tokens: list[int]  # of each turn's context
-    billed: int = 0  # their sum, with cached prefixes at their price
+    bills: dict[str, int] = field(default_factory=dict)  # their worth under each provider's rules for caching
+    billed: int = 0  # where caching is automatic, as for GPT-5
     refused: int = 0  # turns whose question did not fit; they count 0
     details: int = 0  # names and numbers from early on that were asked about at the end
     reachable: int = 0  # those that the context then had
 
 
-def replayed(messages: Sequence[Message], policy: Policy) -> Replay:
-    """Replay a conversation under a policy, with no model and with background work done between turns."""
+def replayed(messages: Sequence[Message], policy: Policy, *, pauses: bool = True) -> Replay:
+    """Replay a conversation under a policy, with no model and with background work done between turns.
+
+    With `pauses`, a cache expires where the messages' times are far enough apart.
+    """
     if not any(message.opens_turn for message in messages):
         raise InputError("There is no user message to replay.")
     replay = Replay([])
     tokenizer = tokenizer_for(policy.tokenizer)
-    previous_prompt = ""
+    bills = {name: Bill(rules, tokenizer) for name, rules in RULES.items()}
     with Memory(":memory:", policy=policy) as memory:
         chat = memory.conversation("replay", user="replay")
         for turn in split_turns(messages):
@@ -53,9 +55,8 @@ def replayed(messages: Sequence[Message], policy: Policy) -> Replay:
                 if context is None:
                     replay.refused += 1
                 else:
-                    prompt = _prompt(context)
-                    replay.billed += context.tokens - _discount(previous_prompt, prompt, tokenizer)
-                    previous_prompt = prompt
+                    for bill in bills.values():
+                        bill.add(context, turn[0].at if pauses else None)
             chat.add(turn)
             memory.flush()
         for detail, question in _early_details(messages):
@@ -63,6 +64,8 @@ def replayed(messages: Sequence[Message], policy: Policy) -> Replay:
             replay.details += 1
             if context is not None and _as_word(detail).search(_prompt(context)):
                 replay.reachable += 1
+    replay.bills = {name: round(bill.total) for name, bill in bills.items()}
+    replay.billed = replay.bills["GPT-5"]
     return replay
 
 
@@ -76,13 +79,6 @@ def _context(chat: Conversation, question: Message) -> Context | None:
 
 def _prompt(context: Context) -> str:
     return "".join(f"{m.role}\n{as_text(m)}\n" for m in read_messages(context.messages))
-
-
-def _discount(previous_prompt: str, prompt: str, tokenizer: Tokenizer) -> int:
-    """The tokens' worth that a provider's prompt cache saves on the prefix that two prompts share."""
-    shared = commonprefix([previous_prompt, prompt])  # noqa: RUF071 (these are texts, not paths)
-    repeated = tokenizer.count(shared)
-    return int(repeated * (1 - CACHED_PRICE)) if repeated >= LEAST_CACHED_TOKENS else 0
 
 
 def _early_details(messages: Sequence[Message]) -> list[tuple[str, str]]:

@@ -15,8 +15,9 @@ from galpi.context.trace import Trace, Usage
 from galpi.engine import Engine
 from galpi.errors import InputError
 from galpi.messages import limits
+from galpi.messages.formats.caching import read_marks
 from galpi.messages.message import Json, Message, detached
-from galpi.messages.reading import read_messages
+from galpi.messages.reading import message_items, read_messages
 from galpi.privacy.retention import Retention
 from galpi.recall.search_query import recent_talk, stand_alone
 from galpi.session import audit, expiry, forking, rewriting
@@ -68,6 +69,7 @@ class Conversation:
         tools: Iterable[object] | None = None,
         documents: Iterable[object] | None = None,
         budget: int | None = None,
+        model: str | None = None,
         request_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         replace: MessageId | None = None,
@@ -75,18 +77,26 @@ class Conversation:
     ) -> Turn:
         """A turn for your own model call. `question` is text, messages, or the results of an open turn.
 
+        `model` names the model that you will call, such as "gpt-5.6", for its token counts and cache marks.
         `documents` are your retrieved texts, best first. `request_id` makes the turn happen once. `metadata`
         is stored with a new question. `replace` swaps the last turn in one commit: with a question it edits,
         and without one it regenerates. `timeout` is how many seconds to wait for the conversation.
         """
         regenerates = question is None and replace is not None
-        asked = None if regenerates else read_question(question)
+        items = message_items(question)
+        asked = None if regenerates else read_question(items)
         if asked and metadata is not None:
             asked[-1] = replaced(asked[-1], metadata=asked[-1].metadata | limits.checked_metadata(metadata))
         elif metadata:
             raise InputError("metadata goes with a question. Give the question again, or pass it to reply().")
         options = read_context_options(
-            self._engine, system=system, tools=tools, documents=documents, budget=budget
+            self._engine,
+            system=system,
+            tools=tools,
+            documents=documents,
+            budget=budget,
+            model=model,
+            marks=read_marks(items),
         )
         request = TurnRequest(
             user=self.user,
@@ -104,6 +114,7 @@ class Conversation:
         *,
         tools: Iterable[object] | None = None,
         budget: int | None = None,
+        model: str | None = None,
         request_id: str | None = None,
         replace_last: bool = False,
         timeout: float = 60,
@@ -113,9 +124,16 @@ class Conversation:
         A history that stops before the last turn regenerates or edits it. Where no history shows that,
         as on the first turn, `replace_last` does. One that differs earlier raises `ConflictError`.
         """
-        client = read_client_messages(messages, replace_last)
+        items = message_items(messages)
+        client = read_client_messages(items, replace_last)
         options = read_context_options(
-            self._engine, system=client.system, tools=tools, documents=None, budget=budget
+            self._engine,
+            system=client.system,
+            tools=tools,
+            documents=None,
+            budget=budget,
+            model=model,
+            marks=read_marks(items),
         )
         request = TurnRequest(
             user=self.user,
@@ -149,15 +167,24 @@ class Conversation:
         tools: Iterable[object] | None = None,
         documents: Iterable[object] | None = None,
         budget: int | None = None,
+        model: str | None = None,
         at: datetime | None = None,
         policy: Policy | None = None,
     ) -> Context:
         """The context that a turn would get, storing nothing. `at` stands for now."""
         engine = self._engine
-        asked = read_question(question)
+        items = message_items(question)
+        asked = read_question(items)
         now = datetime.now(UTC) if at is None else limits.checked_time(at, "at")
         options = read_context_options(
-            engine, system=system, tools=tools, documents=documents, budget=budget, policy=policy
+            engine,
+            system=system,
+            tools=tools,
+            documents=documents,
+            budget=budget,
+            policy=policy,
+            model=model,
+            marks=read_marks(items),
         )
         with self._session() as session:
             session.refresh(self.id)

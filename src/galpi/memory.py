@@ -45,7 +45,7 @@ class Memory:
     - `embedder`: a Hugging Face ONNX model's name, `"provider:name"` or a function.
     - `budget`: input tokens for each context. If None, memory gets 3,000 on top of what must be sent.
     - `policy`: how a budget is spent. `Policy.auto()` if None.
-    - `long_term`: whether memory crosses conversations for users who have not chat_model.
+    - `long_term`: whether memory crosses conversations for users who have not chosen.
     - `mask`: what is hidden before it is stored.
     - `key`: encrypts the store. 32 random bytes, or their base64.
     - `retention`: saved in the store. None leaves it as it is.
@@ -81,7 +81,7 @@ class Memory:
                 raise InputError(f"{name} must be {wanted}, not {value!r:.60}.")
         policy = _with_budget(policy or Policy.auto(), budget)
         chat_model = None if model is None else model_for(model, model_options)
-        tokenizer = tokenizer_for(policy.tokenizer or (chat_model.tokenizer if chat_model else None))
+        tokenizer = tokenizer_for(policy.tokenizer or (chat_model.traits.tokenizer if chat_model else None))
         masking = mask if isinstance(mask, Mask | None) else Mask(mask)
         master_key = None if key is None else read_key(key)
         zone = _zone(timezone)

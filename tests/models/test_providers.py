@@ -9,7 +9,8 @@ import openai
 import pytest
 
 from galpi import InputError, ModelError, Policy
-from galpi.models.choice import model_for, tokenizer_of
+from galpi.messages.model_traits import traits_of
+from galpi.models.choice import model_for
 from galpi.models.chunks import StreamedAnswer
 from tests.dialogue import A, S, T, U, calls, roles, texts
 
@@ -128,7 +129,7 @@ def test_calls_that_a_server_sends_whole_under_one_index_stay_apart():
     ],
 )
 def test_a_known_model_brings_its_tokenizer(name, tokenizer):
-    assert tokenizer_of(name) == tokenizer
+    assert traits_of(name).tokenizer == tokenizer
 
 
 def test_bad_choices_say_what_to_do(open_memory, monkeypatch):

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from galpi import Memory
+from galpi.billing import RULES
 from galpi.cli import files, options, output
 from galpi.comparing import Replay, replayed
 
 BARS = "▁▂▃▄▅▆▇█"
 CHART_WIDTH = 60
-_COLUMNS = ("policy", "per turn", "most", "total", "billed", "early details")
+_COLUMNS = ("policy", "per turn", "most", "total", *RULES, "early details")
 
 
 def compare(
@@ -35,7 +36,7 @@ def compare(
         output.print_json(replays)
         return
     output.print_table(_COLUMNS, (_row(*named) for named in replays.items()), numbers=_COLUMNS[1:])
-    output.say("\nInput tokens. Billed: a repeated prefix of 1,024 tokens or more counts a tenth.", "dim")
+    output.say("\nInput tokens, and under each model the tokens' worth that is billed with its cache.", "dim")
     output.say(
         "Early details: names and numbers from the first third, sent when asked about at the end.", "dim"
     )
@@ -46,7 +47,7 @@ def compare(
 
 
 def _row(name: str, replay: Replay) -> list[str]:
-    figures = (round(mean(replay.tokens)), max(replay.tokens), sum(replay.tokens), replay.billed)
+    figures = (round(mean(replay.tokens)), max(replay.tokens), sum(replay.tokens), *replay.bills.values())
     refused = f" ({replay.refused} refused)" if replay.refused else ""
     return [name + refused, *(f"{figure:,}" for figure in figures), f"{replay.reachable} of {replay.details}"]
 

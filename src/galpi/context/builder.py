@@ -12,7 +12,9 @@ As the model reads it, a context is:
 "Room" is always a number of tokens, and a list of turns is newest first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
 
 from galpi.context import quotes
 from galpi.context.compaction import ToolLoop
@@ -120,6 +122,8 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
             or recent.sliding(_capped(free, policy.history_tokens))[:1]
         )
     builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
+    is_full = len(window) < len(recent.turns)
+    builder.slides = not policy.stepped if is_full else recent.limited and not policy.summary_share
 
     if recalls:
         recall_room = builder.free
@@ -149,6 +153,7 @@ class ContextBuilder:
         self._pinned_media: tuple[Part, ...] = ()
         self._evidence: list[str] = []
         self._fingerprint = UNREPEATABLE
+        self.slides = False  # whether the window starts elsewhere on every turn, so that no cache can hold it
 
         # What the trace will say.
         self.rows: list[tuple[TraceRow, RowContent]] = []
@@ -204,8 +209,8 @@ class ContextBuilder:
 
     def add_profile(self, room: int) -> None:
         room = self._room_for_text(quotes.PROFILE, room)
-        if self.inputs.profile and room:
-            quote = self.inputs.profile(room)
+        if (profile := self.inputs.profile) and room:
+            quote = profile(self._room_to_ask(lambda asked: profile(asked).text, room))
             self._add_section(quotes.PROFILE, quote.text, TraceRow(Reason.PROFILE, 0, ids=quote.ids))
 
     def add_summary(self, room: int) -> None:
@@ -213,7 +218,7 @@ class ContextBuilder:
         room = self._room_for_text(quotes.SUMMARY, room)
         if summary and room:
             row = TraceRow(Reason.SUMMARY, 0, first=summary.first, last=summary.last)
-            self._add_section(quotes.SUMMARY, summary.within(room), row)
+            self._add_section(quotes.SUMMARY, summary.within(self._room_to_ask(summary.within, room)), row)
 
     def add_documents(self, room: int) -> None:
         for row, content in choose_documents(self.inputs.documents, room, self.tokenizer):
@@ -314,6 +319,7 @@ class ContextBuilder:
             stored_trace=StoredTrace(self.budget, unabridged, [row for row, _ in rows], self.notes),
             row_contents=[content for _, content in rows],
             fingerprint=self._fingerprint,
+            target=replace(self.inputs.target, history_repeats=False) if self.slides else self.inputs.target,
             loop=self.loop,
             stretches=self.inputs.stretches,
             shared_room=self._shared_room,
@@ -383,6 +389,13 @@ class ContextBuilder:
         if not self._memory:
             room -= self._memory_tags_cost()
         return room if room >= LEAST_QUOTE_TOKENS else 0
+
+    def _room_to_ask(self, text_within: Callable[[int], str], room: int) -> int:
+        """The room for which a stored text fits `room`. Its own count may be by another model's tokenizer."""
+        asked = room
+        while asked and (tokens := self.tokenizer.recount(text_within(asked))) > room:
+            asked = asked * room // tokens
+        return asked
 
     def _memory_tags_cost(self) -> int:
         return quotes.tags_cost("remembered", self.tokenizer)

@@ -5,20 +5,15 @@ from functools import cached_property
 from typing import Any, Literal, overload
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from galpi.context.compaction import ToolLoop
 from galpi.context.trace import RowContent, StoredTrace, Trace, explain
-from galpi.errors import BudgetError, InputError
+from galpi.errors import BudgetError
 from galpi.messages.cost import with_content
-from galpi.messages.formats import anthropic, chat, langchain, responses
+from galpi.messages.formats.request import Target, write_request
 from galpi.messages.message import Json, Message, Text
-
-WRITERS = {
-    "chat": chat.write,
-    "openai": chat.write,
-    "responses": responses.write,
-    "anthropic": anthropic.write,
-}
+from galpi.messages.model_traits import traits_of
 
 
 class ContextPrefix(Struct):
@@ -31,6 +26,7 @@ class ContextPrefix(Struct):
     stored_trace: StoredTrace
     row_contents: list[RowContent]  # one for each row of the trace
     fingerprint: int  # stored with any reasoning that the model produces after it
+    target: Target
     loop: ToolLoop
     stretches: bool  # no budget was set, so the loop has a room of its own
     shared_room: int  # what history and the loop had to share
@@ -92,9 +88,9 @@ class Context:
 
     @property
     def messages(self) -> list[Any]:
-        """Plain OpenAI Chat dicts."""
+        """OpenAI Chat dicts: the `messages` of `to("chat")`."""
         if self._messages is None:
-            self._messages = chat.write_messages(self._prefix.system, self._dialogue)
+            self._messages = self.to("chat")["messages"]
         return self._messages
 
     @property
@@ -109,19 +105,18 @@ class Context:
         return self.explain()
 
     @overload
-    def to(self, format: Literal["langchain"]) -> list[Any]: ...  # type: ignore[overload-overlap]
+    def to(self, format: Literal["langchain"], *, model: str | None = None) -> list[Any]: ...  # type: ignore[overload-overlap]
     @overload
-    def to(self, format: str) -> Json: ...
-    def to(self, format: str) -> Json | list[Any]:
+    def to(self, format: str, *, model: str | None = None) -> Json: ...
+    def to(self, format: str, *, model: str | None = None) -> Any:
         """Keyword arguments for an SDK call, tools included: "chat", "responses" or "anthropic".
 
-        "langchain" gives a list of LangChain messages.
+        "langchain" gives a list of LangChain messages. `model` names the model that gets them, for its
+        cache marks, if the turn has not named it.
         """
-        if format == "langchain":
-            return langchain.write(self._prefix.system, self._dialogue)
-        if format not in WRITERS:
-            raise InputError(f"There is no format {format!r}. Choose from {', '.join(WRITERS)}, langchain.")
-        return WRITERS[format](self._prefix.system, self._dialogue, self._prefix.tools)
+        prefix = self._prefix
+        target = prefix.target if model is None else replace(prefix.target, model=traits_of(model))
+        return write_request(format, prefix.system, self._dialogue, prefix.tools, target)
 
     def __repr__(self) -> str:
         return f"<Context: {self.tokens} of {self.stored_trace.budget} tokens>"

@@ -10,14 +10,18 @@ from galpi.context.builder import ESSENTIALS, ContextBuilder
 from galpi.context.context import Context
 from galpi.context.filters import Criteria, Names, filter_messages, read_criteria
 from galpi.context.inputs import ContextInputs
+from galpi.context.reasoning import needs_reasoning_text
 from galpi.context.shortening import is_text, possible_saving, shorten
 from galpi.context.trace import Reason, TraceRow
 from galpi.context.turns import PastTurn, turns_backward, with_reasoning
 from galpi.errors import BudgetError, GalpiError, InputError
 from galpi.messages.cost import MESSAGE_FRAME, cost
+from galpi.messages.formats.caching import read_marks
+from galpi.messages.formats.request import Target
 from galpi.messages.formats.tools import read_tools
 from galpi.messages.limits import checked_count, checked_text
 from galpi.messages.message import Json, Message
+from galpi.messages.model_traits import ModelTraits, traits_of
 from galpi.messages.reading import message_items, read_messages
 from galpi.messages.tokenizer import Tokenizer, TokenizerChoice, tokenizer_for
 from galpi.messages.turns import last_turn_start
@@ -35,6 +39,7 @@ def fit(
     *,
     system: str | None = None,
     tools: Iterable[object] | None = None,
+    model: str | None = None,
     tokenizer: TokenizerChoice | None = None,
     keep: Literal["last", "first"] = "last",
     partial: bool = False,
@@ -47,23 +52,26 @@ def fit(
 ) -> Context:
     """The last (or first) whole turns that fit the budget, with runs of one role merged.
 
+    `model` names the model that will get them, for its token counts and cache marks.
     With `partial`, the turn at the edge is shortened instead of left out. A message passes the filters
     if it matches any `include_` given and no `exclude_`. Calls and their results go together.
     """
     checked_count(budget, "The budget", 1)
     if keep not in ("last", "first"):
         raise InputError(f'keep must be "last" or "first", not {keep!r}.')
+    items = message_items(messages)
+    traits = traits_of(model)
     options = _FitOptions(
         budget=budget,
         system=None if system is None else checked_text(system, "system"),
         tools=read_tools(tools),
-        tokenizer=tokenizer_for(tokenizer),
+        tokenizer=tokenizer_for(tokenizer or traits.tokenizer),
+        model=traits,
         keep=keep,
         partial=partial,
         include=read_criteria(include_roles, include_names, include_ids),
         exclude=read_criteria(exclude_roles, exclude_names, exclude_ids),
     )
-    items = message_items(messages)
     if keep == "last" and (context := _fit_from_the_end(items, options)):
         return context
     return _fit(items, options).context
@@ -76,6 +84,7 @@ class _FitOptions(Struct, frozen=True):
     system: str | None
     tools: list[Json]
     tokenizer: Tokenizer
+    model: ModelTraits
     keep: str
     partial: bool
     include: Criteria
@@ -103,13 +112,15 @@ def _fit(items: list[Any], options: _FitOptions) -> _FitResult:
     dialogue = [message for message in passed if message.role != "system"]
     start = _running_turn_start(dialogue) if options.keep == "last" else len(dialogue)
     history = dialogue[:start]
-    inputs = ContextInputs(system=system, tools=options.tools, running=dialogue[start:])
+    target = Target(options.model, read_marks(items))
+    inputs = ContextInputs(system=system, tools=options.tools, running=dialogue[start:], target=target)
 
     builder = _start_builder(inputs, options)
     turns, overflowed_at = _choose_turns(builder, history, options)
     if builder.minimum > options.budget:
         raise BudgetError(builder.minimum, options.budget, ESSENTIALS)
     _add_turns(builder, turns, options.keep)
+    builder.slides = overflowed_at > 0 and options.keep == "last"
     _note_left_out(builder, Reason.HISTORY_NO_ROOM, history, [m for turn in turns for m in turn.stored])
     _note_left_out(builder, Reason.HISTORY_FILTERED, given, passed)
 
@@ -156,9 +167,9 @@ def _choose_turns(
     """The turns that fit, starting from the end to keep, and `_FitResult.overflowed_at`."""
     tokenizer = options.tokenizer
     keep_last = options.keep == "last"
-    newest_first = (
-        turn for turn in turns_backward(reversed(history), tokenizer, _NO_BUDGET) if turn.messages
-    )
+    keeps_text = needs_reasoning_text(options.model, options.tools)
+    all_turns = turns_backward(reversed(history), tokenizer, _NO_BUDGET, keeps_text)
+    newest_first = (turn for turn in all_turns if turn.messages)
     room = max(0, builder.free + builder.loop.least - builder.loop.tokens)  # the running turn comes first
     chosen: list[PastTurn] = []
     for turn in newest_first if keep_last else reversed(list(newest_first)):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from galpi.context.documents import Document
 from galpi.context.turns import PastTurn
+from galpi.messages.formats.request import Target
 from galpi.messages.message import Json, Message
 from galpi.recall.results import Recalled
 
@@ -33,6 +34,7 @@ class ContextInputs(Struct, kw_only=True):
     tools: Sequence[Json] = ()
     documents: Sequence[Document] = ()
     running: Sequence[Message] = ()  # the question, at the position it has or will have, then its calls
+    target: Target = Target()
     stretches: bool = False  # no budget was set, so what must be sent comes on top of it
 
     turns: Iterable[PastTurn] = ()  # newest first, and read only as far as needed

@@ -7,7 +7,8 @@ import msgspec
 
 from galpi.messages.cost import with_content
 from galpi.messages.formats.anthropic import THINKING_TYPES
-from galpi.messages.message import Block, Json, Message, Part, content_of
+from galpi.messages.message import Block, Json, Message, Part, content_of, is_signed
+from galpi.messages.model_traits import ModelTraits
 
 UNREPEATABLE = 0  # the fingerprint of a context that no later turn sends again as it was
 
@@ -21,10 +22,23 @@ def has_reasoning(message: Message) -> bool:
     return not isinstance(message.content, str) and any(map(_is_reasoning, message.content))
 
 
-def without_reasoning(message: Message) -> Message:
+def needs_reasoning_text(model: ModelTraits, tools: Sequence[Json]) -> bool:
+    """Whether earlier answers keep their `reasoning_content`. An unknown model may insist on it."""
+    return bool(tools) and (model.wants_reasoning or not model.tokenizer)
+
+
+def without_reasoning(message: Message, *, keep_text: bool = False) -> Message:
+    """With `keep_text`, a `reasoning_content` stays unless it is signed: it is valid after any context."""
     if not has_reasoning(message):
         return message
-    return with_content(message, content_of([part for part in message.parts if not _is_reasoning(part)]))
+    parts = [
+        part for part in message.parts if not _is_reasoning(part) or (keep_text and _is_plain_text(part))
+    ]
+    return with_content(message, content_of(parts))
+
+
+def _is_plain_text(part: Part) -> bool:
+    return isinstance(part, Block) and "reasoning_content" in part.data and not is_signed(part)
 
 
 def _is_reasoning(part: Part) -> bool:

@@ -39,7 +39,9 @@ def sending_cost(messages: Sequence[Message], tokenizer: Tokenizer) -> int:
     return tokens
 
 
-def turns_backward(history: Iterable[Message], tokenizer: Tokenizer, budget: int) -> Iterator[PastTurn]:
+def turns_backward(
+    history: Iterable[Message], tokenizer: Tokenizer, budget: int, keep_reasoning_text: bool = False
+) -> Iterator[PastTurn]:
     """Newest first. What the assistant said before the first question comes last, as a turn of its own.
 
     Unlike `split_turns_backward`, it counts in the same pass, and gives up on a turn that cannot fit.
@@ -65,7 +67,7 @@ def turns_backward(history: Iterable[Message], tokenizer: Tokenizer, budget: int
             if plain:
                 yield PastTurn(turn, tokens, turn, tokens)
             else:
-                sent = [without_reasoning(message) for message in turn]
+                sent = [without_reasoning(message, keep_text=keep_reasoning_text) for message in turn]
                 yield PastTurn(sent, sending_cost(sent, tokenizer), turn, tokens)
             turn = []
             tokens = 0
@@ -83,13 +85,18 @@ class KnownTurns:
 
     def __init__(self) -> None:
         self._turns: list[PastTurn] = []  # newest first
+        self._made_for: tuple[Tokenizer, bool] | None = None
 
-    def backward(self, history: Iterator[Message], tokenizer: Tokenizer, budget: int) -> Iterator[PastTurn]:
+    def backward(
+        self, history: Iterator[Message], tokenizer: Tokenizer, budget: int, keep_reasoning_text: bool = False
+    ) -> Iterator[PastTurn]:
         """As `turns_backward`. Of the known turns only the newest is read again, since it may have grown."""
-        known = self._turns
+        made_for = (tokenizer, keep_reasoning_text)
+        known = self._turns if self._made_for == made_for else []
+        self._made_for = made_for
         found: list[PastTurn] = []
         self._turns = found
-        for turn in turns_backward(history, tokenizer, budget):
+        for turn in turns_backward(history, tokenizer, budget, keep_reasoning_text):
             if not turn.messages:
                 yield turn
                 return

@@ -63,7 +63,7 @@ def _part_cost(part: Part, tokenizer: Tokenizer) -> int:
         as_object = count(_spaced_json(arguments_of(part)))
         return CALL_FRAME + count(part.name) + max(as_written, as_object)
     if isinstance(part, Image):
-        return MEDIA_FRAME + image_tokens(part)
+        return MEDIA_FRAME + image_tokens(part, tokenizer)
     if isinstance(part, File):
         described = part.filename + (_spaced_json(part.extra) if part.extra else "")
         return MEDIA_FRAME + count(described) + file_tokens(part, tokenizer)

@@ -2,14 +2,14 @@
 
 import base64
 import io
-from math import ceil, sqrt
+from math import ceil
 from urllib.parse import unquote_to_bytes
 
 from galpi.errors import InputError
 from galpi.messages.message import File, Image
 from galpi.messages.tokenizer import Tokenizer
 
-UNSEEN_IMAGE_TOKENS = 1_600
+PATCH_PIXELS = 28
 PAGE_TOKENS = 2_500  # providers send a page's text and its picture
 AUDIO_BYTES_PER_TOKEN = 125  # 32 tokens a second at 32 kbit/s
 OTHER_BYTES_PER_TOKEN = 4
@@ -47,10 +47,10 @@ def text_of(file: File) -> str | None:
     return None
 
 
-def image_tokens(image: Image) -> int:
+def image_tokens(image: Image, tokenizer: Tokenizer) -> int:
     """The most that OpenAI or Anthropic charges for an image of this size."""
     if not media_type_of(image.url):
-        return UNSEEN_IMAGE_TOKENS
+        return tokenizer.most_image_tokens
     import imagesize
 
     file = io.BytesIO(bytes_of(image.url))
@@ -59,8 +59,9 @@ def image_tokens(image: Image) -> int:
     except ValueError:
         width = height = 0
     if min(width, height) <= 0:
-        return UNSEEN_IMAGE_TOKENS
-    return max(_openai_image_tokens(width, height), _anthropic_image_tokens(width, height))
+        return tokenizer.most_image_tokens
+    by_anthropic = min(_anthropic_image_tokens(width, height), tokenizer.most_image_tokens)
+    return max(_openai_image_tokens(width, height), by_anthropic)
 
 
 def _openai_image_tokens(width: float, height: float) -> int:
@@ -71,9 +72,9 @@ def _openai_image_tokens(width: float, height: float) -> int:
 
 
 def _anthropic_image_tokens(width: float, height: float) -> int:
-    """Anthropic scales an image down, and charges for its area."""
-    scale = min(1, 1568 / max(width, height), sqrt(1_200_000 / (width * height)))
-    return ceil(width * scale * height * scale / 750)
+    """Anthropic pads an image to whole patches, and charges for its area up to the model's limit."""
+    padded_area = ceil(width / PATCH_PIXELS) * ceil(height / PATCH_PIXELS) * PATCH_PIXELS**2
+    return ceil(padded_area / 750)
 
 
 def file_tokens(file: File, tokenizer: Tokenizer) -> int:

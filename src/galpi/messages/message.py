@@ -12,6 +12,8 @@ Role = Literal["system", "user", "assistant", "tool"]
 Format = Literal["chat", "responses", "anthropic"]
 Json = dict[str, Any]
 
+_SEALS = ("signature", "encrypted_content", "thought_signature", "thoughtSignature")
+
 
 class _Part(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """What every part of a message has."""
@@ -130,6 +132,19 @@ def content_of(parts: Sequence[Part]) -> str | tuple[Part, ...]:
     if len(parts) == 1 and isinstance(parts[0], Text) and not parts[0].extra:
         return parts[0].text
     return tuple(parts) or ""
+
+
+def is_signed(part: Part) -> bool:
+    """Whether it is reasoning that its provider refuses once it is changed."""
+    if not isinstance(part, Block):
+        return False
+    return part.data.get("type") in ("thinking", "reasoning") or _holds_seal(part.data)
+
+
+def _holds_seal(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(value.get, _SEALS)) or any(map(_holds_seal, value.values()))
+    return isinstance(value, list) and any(map(_holds_seal, value))
 
 
 def detached(message: Message) -> Message:

@@ -12,14 +12,21 @@ from galpi.errors import InputError
 
 DEFAULT_TOKENIZER = "o200k_base"
 REMEMBERED_COUNTS = 4_096
+MOST_IMAGE_TOKENS = 1_600
+# Claude's vocabulary is not public. From 4.7 on, this one follows it most evenly across languages.
+CLAUDE_STAND_IN = "mistral_v1+55%"
+CLAUDE_IMAGE_TOKENS = 4_784
 TokenizerChoice = str | os.PathLike[str] | Callable[[str], float]
 
 
 class Tokenizer:
     """Counts tokens. Stored counts are trusted only under the same `name`."""
 
-    def __init__(self, name: str, count: Callable[[str], int]) -> None:
+    def __init__(
+        self, name: str, count: Callable[[str], int], most_image_tokens: int = MOST_IMAGE_TOKENS
+    ) -> None:
         self.name = name
+        self.most_image_tokens = most_image_tokens
         self.count = count
         self._counts: dict[int, int] = {}  # by hash, so that no text outlives its deletion here
 
@@ -82,11 +89,17 @@ def _private_name() -> str:
 @cache
 def _named(name: str) -> Tokenizer:
     """Load a vocabulary by its name or path, once."""
+    if name == "claude":
+        return Tokenizer(name, _named(CLAUDE_STAND_IN).count, CLAUDE_IMAGE_TOKENS)
     if margin := re.fullmatch(r"(.+)\+(\d+)%", name):
         base = _named(margin[1])
         percent = 100 + int(margin[2])
         count = base.count
-        return Tokenizer(f"{base.name}+{margin[2]}%", lambda text: ceil(count(text) * percent / 100))
+        return Tokenizer(
+            f"{base.name}+{margin[2]}%",
+            lambda text: ceil(count(text) * percent / 100),
+            base.most_image_tokens,
+        )
 
     import splintr
 

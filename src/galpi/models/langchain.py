@@ -5,6 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from galpi.errors import ModelError
 from galpi.messages.message import Json, Message
+from galpi.messages.model_traits import traits_of
 from galpi.models.model import Model, Prompt, read_answer
 
 
@@ -19,16 +20,18 @@ class ChatModel(Protocol):
 
 def name_of(model: object) -> str:
     """The name of the provider's model inside a LangChain one. Empty if it shows none."""
-    return str(getattr(model, "model_name", None) or getattr(model, "model", None) or "")
+    names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str) and name), "")
 
 
-def langchain_model(model: Any, options: Json, tokenizer: str | None) -> Model:
+def langchain_model(model: Any, options: Json) -> Model:
     """A model that calls a LangChain one."""
+    name = name_of(model)
 
     def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:
-        tools = prompt.to("chat").get("tools")
+        tools = prompt.to("chat", model=name).get("tools")
         bound = model.bind_tools(tools) if tools else model
-        messages = prompt.to("langchain")
+        messages = prompt.to("langchain", model=name)
         if not stream:
             yield read_answer(bound.invoke(messages, **options))
             return
@@ -41,7 +44,7 @@ def langchain_model(model: Any, options: Json, tokenizer: str | None) -> Model:
             raise ModelError("The model's stream ended before its answer began.")
         yield read_answer(_joined(chunks))
 
-    return Model(answer, tokenizer)
+    return Model(answer, traits_of(name))
 
 
 def _joined(chunks: list[Any]) -> object:

@@ -6,15 +6,16 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from galpi.errors import InputError, ModelError
-from galpi.messages.formats import anthropic, chat, langchain
+from galpi.messages.formats.request import Target, write_request
 from galpi.messages.message import Message
+from galpi.messages.model_traits import UNNAMED, ModelTraits, traits_of
 from galpi.messages.reading import read_messages
 
 
 class Prompt(Protocol):
     """What a model is sent. `to` gives it in a wire format, as `Context.to` does."""
 
-    def to(self, format: str) -> Any: ...
+    def to(self, format: str, *, model: str | None = None) -> Any: ...
 
 
 # Takes a prompt, and whether to stream. Yields any pieces of text, and last the whole answer.
@@ -25,7 +26,7 @@ class Model(Struct, frozen=True):
     """A provider's client, a LangChain model or a user's function, behind one interface."""
 
     answer: Answering
-    tokenizer: str | None = None  # if it is known
+    traits: ModelTraits = UNNAMED
     close: Callable[[], object] = lambda: None
 
     def __call__(self, messages: Sequence[Any]) -> Message:
@@ -40,14 +41,10 @@ class _MessagePrompt(Struct):
 
     messages: list[Message]
 
-    def to(self, format: str) -> Any:
+    def to(self, format: str, *, model: str | None = None) -> Any:
         system = "\n\n".join(message.text for message in self.messages if message.role == "system")
         dialogue = [message for message in self.messages if message.role != "system"]
-        if format == "langchain":
-            return langchain.write(system, dialogue)
-        if format == "anthropic":
-            return anthropic.write(system, dialogue, ())
-        return chat.write(system, dialogue, ())
+        return write_request(format, system, dialogue, (), Target(traits_of(model), history_repeats=False))
 
 
 def read_answer(result: object) -> Message:

@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 
 from galpi.errors import InputError
 from galpi.extras import needs_extra
+from galpi.messages.formats.request import with_options
 from galpi.messages.limits import plain_data
 from galpi.messages.message import Json, Message
+from galpi.messages.model_traits import traits_of
 from galpi.models.chunks import StreamedAnswer
 from galpi.models.model import Model, Prompt, read_answer
 from galpi.models.options import client_options, request_options
@@ -34,14 +36,15 @@ def openai_client(provider: str, options: Json) -> "OpenAI":
         raise InputError("There is no API key. Set OPENAI_API_KEY, or pass the option api_key.") from error
 
 
-def openai_model(provider: str, name: str, options: Json, tokenizer: str | None) -> Model:
+def openai_model(provider: str, name: str, options: Json) -> Model:
     """A model that calls Chat Completions through OpenAI's SDK."""
     client = openai_client(provider, options)
     create: Callable[..., Any] = client.chat.completions.create
-    fixed = request_options(options, create) | {"model": name}
+    traits = traits_of(name)
+    fixed = options | {"model": name}
 
     def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:
-        request = fixed | prompt.to("chat")
+        request = request_options(with_options(prompt.to("chat", model=name), fixed, traits), create)
         if not stream:
             yield read_answer(create(**request))
             return
@@ -52,7 +55,7 @@ def openai_model(provider: str, name: str, options: Json, tokenizer: str | None)
                     yield text
         yield read_answer(streamed.choice())
 
-    return Model(answer, tokenizer, client.close)
+    return Model(answer, traits, client.close)
 
 
 def _ollama_url(host: str) -> str:

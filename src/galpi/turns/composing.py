@@ -56,10 +56,9 @@ def compose(
             return stored
         return chain(reversed(before_question), (m for m in stored if m.position not in skipped))
 
-    can_cache = is_stored_history and options.tokenizer is engine.tokenizer
-    known = session.log.slot(conversation, KnownTurns) if can_cache else KnownTurns()
+    known = session.log.slot(conversation, KnownTurns) if is_stored_history else KnownTurns()
     # Before any read: one may bring news of a deletion, and `known` must go with the messages it came from.
-    turns = known.backward(history(), options.tokenizer, options.budget)
+    turns = known.backward(history(), options.tokenizer, options.budget, options.keeps_reasoning_text)
     system, pins = _system_and_pins(session, conversation, options.system, skipped)
     crosses = engine.crosses(session)  # after that read, which may bring news of consent
     inputs = ContextInputs(
@@ -68,6 +67,7 @@ def compose(
         tools=options.tools,
         documents=options.documents,
         running=[question, *calls],
+        target=options.target,
         stretches=options.stretches,
         turns=turns,
         history_messages=record.messages - len(superseded) + len(before_question),

@@ -8,12 +8,16 @@ from msgspec.structs import replace
 
 from galpi.context.documents import Document, read_documents
 from galpi.context.policy import DefaultBudget, Policy
+from galpi.context.reasoning import needs_reasoning_text
 from galpi.engine import Engine
 from galpi.errors import InputError
 from galpi.messages.cost import with_content
+from galpi.messages.formats.caching import CallerMark
+from galpi.messages.formats.request import Target
 from galpi.messages.formats.tools import read_tools
 from galpi.messages.limits import checked_count, checked_text
 from galpi.messages.message import Json, Message
+from galpi.messages.model_traits import ModelTraits, traits_of
 from galpi.messages.reading import read_messages
 from galpi.messages.tokenizer import Tokenizer, tokenizer_for
 
@@ -30,6 +34,8 @@ class ContextOptions(Struct, frozen=True, kw_only=True):
     stretches: bool  # no budget was set, so what must be sent comes on top of it
     policy: Policy
     tokenizer: Tokenizer
+    target: Target
+    keeps_reasoning_text: bool
 
 
 class ClientMessages(Struct, frozen=True, kw_only=True):
@@ -61,24 +67,40 @@ def read_context_options(
     documents: Iterable[object] | None,
     budget: int | None,
     policy: Policy | None = None,
+    model: str | None = None,
+    marks: Sequence[CallerMark] = (),
 ) -> ContextOptions:
     """Check the caller's arguments, and fill in the Memory's defaults."""
     if not isinstance(policy, Policy | None):
         raise InputError(f"policy must be a Policy, such as Policy.window(), not {policy!r:.60}.")
-    tokenizer = tokenizer_for(policy.tokenizer) if policy and policy.tokenizer else engine.tokenizer
+    named = traits_of(model)
+    in_use = engine.model.traits if engine.model and not named.name else named
+    tokenizer = _tokenizer(engine, policy, named)
+    schemas = read_tools(tools)
     policy = policy or engine.policy
     stretches = budget is None and isinstance(policy.budget, DefaultBudget)
     if budget is None:
         budget = _ENDLESS if stretches and policy.whole else int(policy.budget)
     return ContextOptions(
         system=None if system is None else checked_text(system, "system"),
-        tools=read_tools(tools),
+        tools=schemas,
         documents=[] if documents is None else read_documents(documents, tokenizer),
         budget=checked_count(budget, "The budget", 1),
         stretches=stretches,
         policy=policy,
         tokenizer=tokenizer,
+        target=Target(named, marks),
+        keeps_reasoning_text=needs_reasoning_text(in_use, schemas),
     )
+
+
+def _tokenizer(engine: Engine, policy: Policy | None, model: ModelTraits) -> Tokenizer:
+    """One that a policy chose, or else the named model's, or else the Memory's."""
+    if policy and policy.tokenizer:
+        return tokenizer_for(policy.tokenizer)
+    if model.tokenizer and not engine.policy.tokenizer:
+        return tokenizer_for(model.tokenizer)
+    return engine.tokenizer
 
 
 def read_question(value: object) -> list[Message]:

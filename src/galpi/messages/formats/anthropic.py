@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from galpi.messages.calls import arguments_of
 from galpi.messages.formats.fields import leftovers, optional, required, without
-from galpi.messages.formats.tools import NO_PARAMETERS, function_of
+from galpi.messages.formats.tools import NO_PARAMETERS, cache_mark_of, function_of
 from galpi.messages.media import base64_of, data_url, media_type_of, text_of
 from galpi.messages.message import Block, File, Format, Image, Json, Message, Part, Role, Text, ToolCall
 from galpi.messages.repair import repaired, with_name_in_text
@@ -55,32 +55,18 @@ def _read_media(block: Json) -> Part:
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
     """The fields of a request, ready to pass to the SDK."""
     written: list[Json] = []
-    question_index = 0
     for message in repaired(messages, _carries, plain_ids=True):
         role = "assistant" if message.role == "assistant" else "user"
         if not written or written[-1]["role"] != role:
             written.append({"role": role, "content": []})
         if message.role == "user":
             message = with_name_in_text(message)
-            question_index = len(written) - 1
         if message.role == "tool":
             written[-1]["content"].append(_result(message))
         else:
             written[-1]["content"] += map(_block, message.parts)
-    # The next turn repeats what precedes the question, and the next call of a tool loop repeats it all.
-    if question_index > 0:
-        _mark_for_caching(written[question_index - 1])
-    if question_index < len(written) - 1:
-        _mark_for_caching(written[-1])
     request = {"system": system, "messages": written, "tools": list(map(_tool, tools))}
     return {key: value for key, value in request.items() if value or key == "messages"}
-
-
-def _mark_for_caching(message: Json) -> None:
-    """Ask the provider to cache the prompt up to the end of this message."""
-    last_block = message["content"][-1]
-    if last_block["type"] in ("text", "tool_use", "tool_result"):
-        last_block["cache_control"] = {"type": "ephemeral"}
 
 
 def _carries(part: Image | File | Block, role: Role) -> bool:
@@ -128,6 +114,6 @@ def _tool(tool: Json) -> Json:
     """A tool schema of any format in this one."""
     function = None if "input_schema" in tool else function_of(tool)
     if function is None:
-        return without(tool)
+        return dict(tool)
     schema = function.get("parameters") or NO_PARAMETERS
-    return without(function, "parameters", "strict") | {"input_schema": schema}
+    return without(function, "parameters", "strict") | {"input_schema": schema} | cache_mark_of(tool)

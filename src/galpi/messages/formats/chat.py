@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from galpi.messages.formats.fields import leftovers, optional, required, without
-from galpi.messages.formats.tools import function_of
+from galpi.messages.formats.tools import cache_mark_of, function_of
 from galpi.messages.media import base64_of, data_url, media_type_of
 from galpi.messages.message import Block, File, Image, Json, Message, Part, Role, Text, ToolCall
 from galpi.messages.repair import repaired, sendable
@@ -147,4 +147,5 @@ def _call(call: ToolCall) -> Json:
 
 def _tool(tool: Json) -> Json:
     """A tool schema of any format in this one."""
-    return {"type": "function", "function": function} if (function := function_of(tool)) else tool
+    function = function_of(tool)
+    return {"type": "function", "function": function} | cache_mark_of(tool) if function else dict(tool)

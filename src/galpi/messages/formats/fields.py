@@ -4,11 +4,12 @@ from typing import TypeVar
 
 from galpi.errors import InputError
 from galpi.messages.message import Format, Json
+from galpi.messages.model_traits import CacheField
 
 T = TypeVar("T")
 
 # These describe a request, not a message, so they are never stored.
-_CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
+CACHE_FIELDS: tuple[CacheField, ...] = ("cache_control", "prompt_cache_breakpoint")
 
 
 def required(data: Json, key: str, kind: type[T]) -> T:
@@ -31,7 +32,7 @@ def optional(data: Json, key: str) -> str:
 
 def without(data: Json, *known: str) -> Json:
     """A copy without these fields, and without cache marks."""
-    return {key: value for key, value in data.items() if key not in known and key not in _CACHE_MARKS}
+    return {key: value for key, value in data.items() if key not in known and key not in CACHE_FIELDS}
 
 
 def leftovers(format: Format, data: Json, *known: str) -> dict[Format, Json]:

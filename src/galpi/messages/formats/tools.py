@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from galpi.errors import InputError
+from galpi.messages.formats.fields import without
 from galpi.messages.limits import checked_list, plain_data
 from galpi.messages.message import Json
 
@@ -21,8 +22,17 @@ def read_tools(tools: Iterable[object] | None) -> list[Json]:
 def function_of(tool: Json) -> Json | None:
     """A function's name, description and parameters. None for a tool that one provider builds in."""
     if isinstance(tool.get("function"), dict):
-        return dict(tool["function"])
+        return without(tool["function"])
     if "input_schema" in tool or tool.get("type", "function") == "function":
         fields = {**tool, "parameters": tool.get("input_schema") or tool.get("parameters")}
         return {key: fields[key] for key in _FUNCTION_FIELDS if fields.get(key) is not None}
     return None
+
+
+def cache_mark_of(tool: Json) -> Json:
+    """The `cache_control` field that the caller put on the tool or on its function, if any."""
+    function = tool.get("function")
+    mark = tool.get("cache_control") or (
+        function.get("cache_control") if isinstance(function, dict) else None
+    )
+    return {"cache_control": mark} if mark else {}
