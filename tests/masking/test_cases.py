@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
@@ -34,3 +35,44 @@ def test_a_table_of_digits_is_not_read_as_cards():
     assert Mask().text(table) == table
     assert Mask().text(f"cards: {table}").endswith("[masked card 1111]")
     assert Mask().text("4111 1111 1111 1111 " * 5) == "[masked card 1111] " * 5
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_decomposed_text_and_the_middle_of_a_long_one_are_masked_alike(case):
+    text = re.sub("[«»]", "", case)
+    masked = Mask("all").text(text)
+    if "à" not in text and "ß" not in text:
+        assert normalize("NFC", Mask("all").text(normalize("NFD", text))) == masked
+    filler = "Nothing here is of note, 그냥 평범한 문장.\n\n" * 40
+    if not text.startswith(("{", "[")):
+        assert Mask("all").text(f"{filler}{text}\n\n{filler}") == f"{filler}{masked}\n\n{filler}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pass\u00adword: Tr0ub4dor99x",
+        "password: Tr0ub\u200b4dor99x",
+        "𝐩𝐚𝐬𝐬𝐰𝐨𝐫𝐝: 𝐓𝐫𝟎𝐮𝐛𝟒𝐝𝐨𝐫𝟗𝟗𝐱",
+        "ｐａｓｓｗｏｒｄ：Ｔｒ０ｕｂ４ｄｏｒ９９ｘ",
+    ],
+)
+def test_no_unicode_form_hides_a_value(text):
+    assert re.fullmatch(r"[^:：]+[:：] ?\[masked password\], ok", Mask().text(text + ", ok"))
+
+
+@pytest.mark.parametrize("date", ["2029.01.31 (5년)", "1. 2029-01-31", "20290131 09:00", "31/01/2029"])
+@pytest.mark.parametrize(
+    "account", ["신한은행 110-123-456789", "account 5510293847", "계좌번호: 3333-04-5820193"]
+)
+def test_a_date_below_an_account_stays(account, date):
+    assert Mask().text(f"{account}\n{date}").endswith(f"[masked account]\n{date}")
+
+
+def test_a_long_table_and_a_long_key_go_to_their_ends():
+    rows = "".join(f"user{n},Zq8plmx{n}\n" for n in range(200))
+    assert "Zq8" not in Mask().text(f"name,password\n{rows}")
+    assert (
+        Mask().text("-----BEGIN PRIVATE KEY-----\n" + "aB3d" * 16 + f"\n{'aB3d' * 16}" * 50)
+        == "[masked private_key]"
+    )

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from galpi.messages.message import Message
-from galpi.privacy.masking.detectors.passage import Passage
 from galpi.privacy.masking.echoes import Echoes, is_distinctive, is_worth_holding
 from galpi.privacy.masking.parts import mask_message
+from galpi.privacy.masking.plain import PlainText
 from galpi.privacy.masking.scrubber import Scrubber, rules_for
-from galpi.privacy.masking.structured import mask_string, mask_value, may_be_structured
+from galpi.privacy.masking.structured import mask_string, mask_value
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_question
 
 T = TypeVar("T")
@@ -61,7 +61,8 @@ class Masker:
 
         for index, message in enumerate(messages):
             topic = topic_at(index)
-            if (topic.kind or not self._is_clear(message)) and (scrubber := scrub(index, topic)).kinds:
+            scrubber = scrub(index, topic)
+            if scrubber.kinds:
                 found[index] = scrubber
         if not (found or known):
             return Masked(masked, frozenset(), {})
@@ -76,13 +77,6 @@ class Masker:
             if is_worth_holding(value) and value not in scrubber.guesses
         }
         return Masked(masked, frozenset().union(*(scrubber.kinds for scrubber in found.values())), certain)
-
-    def _is_clear(self, message: Message) -> bool:
-        text = message.content
-        prefilter = self._rules.prefilter
-        if not (prefilter and isinstance(text, str)) or message.metadata or message.extra or message.name:
-            return False
-        return not (self._rules.function or may_be_structured(text)) and prefilter.clears(Passage(text))
 
     def _masked(self, mask: Callable[[Scrubber, T], T], value: T) -> T:
         masked = mask(scrubber := Scrubber(self._rules), value)
@@ -112,6 +106,6 @@ class Masker:
 def _topic(message: Message, previous: Message | None) -> Topic:
     if previous is None or message.role != "user" or previous.role != "assistant":
         return NO_TOPIC
-    answer = message.text
+    answer = PlainText(message.text[: 4 * _LONGEST_ANSWER]).text
     could_be_value = len(answer) <= _LONGEST_ANSWER and (" " not in answer or _HOLDS_VALUE.search(answer))
     return topic_of_question(previous.text) if could_be_value else NO_TOPIC

@@ -11,6 +11,7 @@ from galpi.privacy.masking.detectors.passage import Finding, Passage
 from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
+from galpi.privacy.masking.plain import PlainText
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
 
 Detector = Callable[[Passage], Iterable[Finding]]
@@ -30,6 +31,7 @@ _DETECTORS: tuple[tuple[Detector, Prefilter, set[str]], ...] = (
     (emails.find_emails, emails.PREFILTER, {"email"}),
     (addresses.find_addresses, addresses.PREFILTER, {"address"}),
 )
+_UNSIGNED_KINDS = ("passport", "licence", "password", "api_key", "card")  # as topics, they need no sign
 _PASSES = 4
 
 
@@ -37,25 +39,25 @@ class Rules(NamedTuple):
     """Everything that a mask looks for, compiled once."""
 
     kinds: frozenset[str]
-    detectors: tuple[Detector, ...]
+    detectors: Mapping[Detector, Prefilter | None]
     placeholder: re.Pattern[str]
     patterns: Mapping[str, re.Pattern[str]]
     function: Callable[[str], str] | None
-    prefilter: Prefilter | None = None  # without one, every text is searched
+    prefilter: Prefilter | None = None  # of all detectors; without one, every text is read whole
 
     def only(self, echoes: Echoes) -> "Rules":
         """Rules that look for nothing but repeats of known values."""
-        return Rules(self.kinds, (echoes,), self.placeholder, {}, None)
+        return Rules(self.kinds, {echoes: None}, self.placeholder, {}, None)
 
 
 def rules_for(
     kinds: frozenset[str], patterns: Mapping[str, re.Pattern[str]], function: Callable[[str], str] | None
 ) -> Rules:
     wanted = {detector: prefilter for detector, prefilter, found in _DETECTORS if found & kinds}
-    prefilter = None if patterns else Prefilter.any_of(wanted.values())
+    prefilter = Prefilter.any_of(wanted.values())
     names = "|".join(sorted(ALL_KINDS | patterns.keys()))
     placeholder = re.compile(rf"(\[masked (?:{names}|(?:card|phone) [0-9]{{4}})\])")
-    return Rules(kinds | patterns.keys(), tuple(wanted), placeholder, patterns, function, prefilter)
+    return Rules(kinds | patterns.keys(), wanted, placeholder, patterns, function, prefilter)
 
 
 class Scrubber:
@@ -97,23 +99,16 @@ class Scrubber:
         return "".join(pieces)
 
     def _masked(self, text: str, topic: Topic) -> str:
-        passage = Passage(text, topic.kind)
-        if self.rules.prefilter and self.rules.prefilter.clears(passage):
-            return text
-        findings = [found for detect in self.rules.detectors for found in detect(passage)]
-        if topic.kind and (whole := whole_value(passage, topic)):
-            findings.append(whole)
+        findings = self._detected(text, topic)
         for name, pattern in self.rules.patterns.items():
             findings += (Finding(*match.span(), name) for match in pattern.finditer(text) if match[0])
         if not findings:
             return text
+        self.ids.update(PlainText(text[start:end]).text for start, end, kind, _ in findings if kind == OTHER)
         pieces: list[str] = []
         done = 0
-        self.ids.update(passage.text[start:end] for start, end, kind, _ in findings if kind == OTHER)
-        for start, end, kind, is_guess in _merged(
-            found for found in findings if found.kind in self.rules.kinds
-        ):
-            value = passage.text[start:end]
+        for start, end, kind, is_guess in _merged(one for one in findings if one.kind in self.rules.kinds):
+            value = PlainText(text[start:end]).text
             if is_guess:
                 if value in self.ids:
                     continue
@@ -123,6 +118,29 @@ class Scrubber:
             pieces += text[done:start], _placeholder(kind, value)
             done = end
         return "".join(pieces) + text[done:]
+
+    def _detected(self, text: str, topic: Topic) -> list[Finding]:
+        """What the detectors find. They read the plain text, and only the regions that have their signs."""
+        plain = PlainText(text)
+        prefilter = self.rules.prefilter
+        if prefilter is None or topic.kind in _UNSIGNED_KINDS or topic.is_field:
+            regions = [(0, plain.text)]
+        elif not prefilter.matches(plain.text.encode()):
+            return []
+        else:
+            regions = [(0, plain.text)] if topic.kind else list(prefilter.regions(plain.text))
+        return [
+            Finding(*plain.original_span(offset + start, offset + end), kind, is_guess)
+            for offset, region in regions
+            for start, end, kind, is_guess in self._found_in(Passage(region, topic.kind), topic)
+        ]
+
+    def _found_in(self, passage: Passage, topic: Topic) -> Iterator[Finding]:
+        for detect, signs in self.rules.detectors.items():
+            if signs is None or topic.kind in _UNSIGNED_KINDS or signs.matches(passage.data):
+                yield from detect(passage)
+        if topic.kind and (whole := whole_value(passage, topic)):
+            yield whole
 
     def _through_function(self, text: str) -> str:
         masked = self.rules.function(text) if self.rules.function else text

@@ -31,10 +31,6 @@ _REMEMBERED = 10_000
 _NAMING_KEYS = ("name", "key", "field", "label", "type")  # as in {"name": "password", "value": ...}
 
 
-def may_be_structured(text: str) -> bool:
-    return text.lstrip().startswith(("{", "[", "data:"))
-
-
 def mask_string(scrubber: Scrubber, text: str, topic: Topic = NO_TOPIC) -> str:
     if text.startswith("data:") and (url := mask_data_url(text, lambda inner: mask_string(scrubber, inner))):
         return url

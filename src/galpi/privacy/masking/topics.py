@@ -7,9 +7,15 @@ from typing import NamedTuple
 from galpi.privacy.masking.detectors.cues import OTHER, kinds_named
 from galpi.privacy.masking.detectors.keys import looks_random
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
-from galpi.privacy.masking.detectors.password_shapes import is_plain_password, is_strong, value_at
-from galpi.privacy.masking.detectors.passwords import PASSWORD_WORDS
+from galpi.privacy.masking.detectors.password_shapes import (
+    is_about_a_password,
+    is_plain_password,
+    is_strong,
+    value_at,
+)
+from galpi.privacy.masking.detectors.passwords import PASSWORD_WORDS, is_hardware_pin
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
+from galpi.privacy.masking.plain import PlainText
 
 
 class Topic(NamedTuple):
@@ -67,8 +73,10 @@ def topic_of_key(key: str) -> Topic:
 
 @lru_cache(maxsize=2048)
 def _topic_of_key(key: str) -> Topic:
-    words = _WORD_BREAK.re.sub(" ", key).lower().strip()
+    words = _WORD_BREAK.re.sub(" ", PlainText(key).text).lower().strip()
     if _ABOUT_A_SECRET.re.match(words):
+        return NO_TOPIC
+    if words.endswith(" pin") and is_hardware_pin(words.removesuffix("pin").replace(" ", "_")):
         return NO_TOPIC
     if field := _FIELD.re.search(words):
         return Topic((field.lastgroup or "").rstrip("_"), True)
@@ -82,7 +90,7 @@ def _topic_of_key(key: str) -> Topic:
 def topic_of_question(question: str) -> Topic:
     """What the end of a message asks for, if that is one kind of value."""
     asked: set[str] = set()
-    for sentence in _SENTENCE.re.findall(question[-300:].lower())[-3:]:
+    for sentence in _SENTENCE.re.findall(PlainText(question[-900:]).text[-300:].lower())[-3:]:
         if (
             _REQUEST.re.search(sentence) or sentence.rstrip().endswith(":") or len(sentence) < 20
         ) and not _WARNING.re.search(sentence):
@@ -120,4 +128,6 @@ def _fills_field(text: str, kind: str) -> bool:
         return " " in text and bool(re.search(r"\d", text))
     if kind == "api_key":
         return len(text) >= 8 and (looks_random(text) or bool(re.search(r"\d", text)))
+    if kind == "password" and is_about_a_password(text):
+        return False
     return not _LOCATION.re.fullmatch(text)  # "pwd" is also the working directory

@@ -10,7 +10,10 @@ _PROVINCE = (
     r"(?:서울|부산|대구|인천|광주|대전|울산|세종|경기|강원|충청?[북남]|전라?[북남]|경상?[북남]|제주)"
     r"(?:특별자치[시도]|특별시|광역시|[시도])?"
 )
-_AREA = rf"(?P<area>(?:{_PROVINCE} ?)?(?:[가-힣]{{1,5}}[시군구읍면] ){{0,3}})"
+_NEIGHBOURHOOD = (
+    r"(?:(?<=[시군구읍면] )[가-힣]{1,5}\d?[동리] (?=[가-힣]))"  # people write it before a road too
+)
+_AREA = rf"(?P<area>(?:{_PROVINCE} ?)?(?:[가-힣]{{1,5}}[시군구읍면] ){{0,3}}{_NEIGHBOURHOOD}?)"
 _BUILDING = r"[가-힣A-Za-z][가-힣A-Za-z\d]{1,14}"
 _HOME = r"(?:제?[\dA-Z가나다]{1,4}동 ?)?(?:(?:지하 ?)?\d{1,3}층 ?)?B?\d{1,4}호(?![선차점])"
 _DETAIL = (
@@ -93,12 +96,10 @@ _NUMBER_AND_WORD = Lazy(r"\d[A-Za-z]? \d{0,3}[A-Za-z]")
 _NO_STREET = Lazy(
     r"\b(?:Google|Hard|Flash|USB|Disk|Test|Supreme|Wall|Milky|Best|Easy|Wheel|The|Day|Minutes?|For|Event|Star)\b"
 )
-PREFILTER = Prefilter(digits=1)
+PREFILTER = Prefilter(r"\d")
 
 
 def find_addresses(passage: Passage) -> Iterator[Finding]:
-    if not passage.has_digits(1):
-        return
     if not passage.text.isascii() and _KOREAN_HINT.re.search(passage.text):
         yield from _korean_addresses(passage)
     if _NUMBER_AND_NAME.re.search(passage.text):

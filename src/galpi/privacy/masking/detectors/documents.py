@@ -24,7 +24,11 @@ _SECURITY_CODE = Lazy(
     r"(?:[\s:=#'\"()]|is|code|number|번호|코드|[은는이가]){0,8}+(\d{3,4})"
     r"(?![\w자]|[-.,]\d)"
 )
-PREFILTER = Prefilter((*_DOCUMENT_WORDS, *_CODE_WORDS), digits=4)
+PREFILTER = Prefilter(
+    r"passport|licen[cs]e|\bdln?\b|여권|면허|cv[vc]|security code|보안 ?코드",
+    r"\b[a-z]{2}\d\d[ -]?[a-z\d]{4}",  # an IBAN
+    r"\b[msrgdo]\d{3}[a-z\d]\d{4}|[a-z9]{5} ?\d{6} ?[a-z]",  # a Korean passport, a British licence
+)
 
 
 def find_documents(passage: Passage) -> Iterator[Finding]:

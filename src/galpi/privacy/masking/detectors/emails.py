@@ -10,7 +10,6 @@ _DOT = r"(?:\.| ?[\[(]dot[\])] ?)"
 _LETTER = r"a-z\dà-öø-ÿ"
 _DOMAIN = Lazy(rf"{_AT}(?:[{_LETTER}][{_LETTER}-]{{0,62}}+{_DOT}){{1,6}}(?P<top>[a-z]{{2,24}}+)(?![\d_])")
 _MAILBOX = Lazy(rf"[{_LETTER}_](?:[{_LETTER}_.%+-]|(?<=\b[od])'){{0,63}}+\Z")
-_HINTS = ("@", "%40", "[at]", "(at)", "골뱅이")
 _COMMON_TOPS = ("com", "net", "org", "edu", "gov", "io", "kr", "uk")
 _FILE_TYPES = frozenset(
     ["png", "jpg", "jpeg", "gif", "svg", "webp", "js", "ts", "css", "json", "service", "tgz"]
@@ -18,12 +17,10 @@ _FILE_TYPES = frozenset(
 # What makes it a login to a host: a path after it, or a command or a URL's scheme before it.
 _REMOTE_PATH = Lazy(r":[\w~/-]{0,64}[/.]\w|:[~/]")
 _REMOTE_LOGIN = Lazy(r"(?:\b(?:ssh|scp|sftp|rsync)(?: -\w(?: \S+)?){0,3} |://(?:[^\s/]*:)?)\Z")
-PREFILTER = Prefilter(_HINTS)
+PREFILTER = Prefilter(r"@|%40|[\[(]at[\])]|골뱅이")
 
 
 def find_emails(passage: Passage) -> Iterator[Finding]:
-    if not passage.mentions(_HINTS):
-        return
     text = passage.lower
     for domain in _DOMAIN.re.finditer(text):
         mailbox = _MAILBOX.re.search(text, max(0, domain.start() - 64), domain.start())

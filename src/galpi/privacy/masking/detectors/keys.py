@@ -24,7 +24,7 @@ _ISSUED = (
     r"ops_eyJ[\w+/=]{40,}",  # 1Password
     r"\d{8,10}:AA[\w-]{30,}",  # Telegram
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # Discord
-    r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # JSON Web Token
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON Web Token
 )
 _KEY = Lazy(rf"(?:(?<![\w-])|(?<=\\n)|(?<=/bot))(?:{'|'.join(_ISSUED)})")
 _WEBHOOK = Lazy(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
@@ -36,7 +36,6 @@ _LABELLED = Lazy(
     r"(?:[\s:='\"`*>]|\b(?:is|was|id|value)\b|[은는이가를을값키]){1,8}+"
     r"(?P<value>[\w+/][\w+/.~%-]{11,}+={0,2})(?![(\[])"
 )
-_LABEL_WORDS = ("key", "session", "token", "secret", "bearer", "authorization", "sig", "키", "토큰", "시크릿")
 _HARMLESS = Lazy(
     r"(?:page|next|cursor|continuation|sync|public|publishable|primary|foreign|partition|sort|cache"
     r"|idempotency|object|s3|row|공개|기본|캐시)[ _-]?\Z"
@@ -60,7 +59,13 @@ _SEED_PHRASE = Lazy(
     r"(?:(?:seed|recovery|secret) phrase|mnemonic(?: phrase)?|(?:시드|복구) ?구문|니모닉)"
     rf"(?:[\s:='\"`]|\bis\b|[은는이가]){{1,8}}+({_SEED_WORD}(?:,?\s{_SEED_WORD}){{11,23}})"
 )
-PREFILTER = Prefilter(("-----begin", "age-secret", *_SEED_WORDS), token=16)
+PREFILTER = Prefilter(
+    r"-----begin [a-z\d ]*private key(?s:.*)|age-secret|(?:seed|recovery|secret) phrase|mnemonic|구문|니모닉",
+    rf"(?:^|[^\w-]|\\n|/bot)(?-i:{'|'.join(_ISSUED)})",
+    r"hooks\.slack\.com|/api/webhooks",
+    r"(?:key|sig|signature|token|secret|bearer|session(?:_?id)?|basic|kakaoak|키|토큰|시크릿)"
+    r"(?:[\s:='\"`*>은는이가를을값키]|is|was|id|value){1,8}[\w+/.~%-]{16}",
+)
 
 
 def find_keys(passage: Passage) -> Iterator[Finding]:
@@ -70,16 +75,13 @@ def find_keys(passage: Passage) -> Iterator[Finding]:
     if passage.mentions(_SEED_WORDS):
         for match in _SEED_PHRASE.re.finditer(passage.lower):
             yield Finding(*match.span(1), "private_key")
-    if not passage.has_token(16):
-        return
     for match in _KEY.re.finditer(passage.text):
         if looks_random(match[0]) or match[0].startswith(("AKIA", "ASIA")):
             yield Finding(*match.span(), "api_key")
     if "hooks" in passage.text:
         for match in _WEBHOOK.re.finditer(passage.text):
             yield Finding(*match.span(1), "api_key")
-    if passage.mentions(_LABEL_WORDS):
-        yield from _labelled_keys(passage)
+    yield from _labelled_keys(passage)
 
 
 def looks_random(value: str) -> bool:

@@ -13,8 +13,10 @@ _IN_COMMAND = Lazy(
     r"|\bcurl\b[^\n]{0,120}? (?:-u|--user) [\"']?[\w.@-]{1,64}:|--password |(?i:identified by) (?=')"
     r"|\bdocker login\b[^\n]{0,80}? -p )(?![\s-])"
 )
-_COMMAND_HINTS = (" -p", " -u ", " -a ", " --", "identified by")
-PREFILTER = Prefilter(("://", *_COMMAND_HINTS))
+PREFILTER = Prefilter(
+    r"://[^\s:/]*:[^\s/]+@",
+    r"mysql|mariadb|sshpass|redis-cli|docker login| (?:-u|--user|--password) |identified by",
+)
 
 
 def find_logins(passage: Passage) -> Iterator[Finding]:
@@ -22,8 +24,7 @@ def find_logins(passage: Passage) -> Iterator[Finding]:
         for match in _IN_URL.re.finditer(passage.text):
             if not is_stand_in(match[1]):
                 yield Finding(*match.span(1), "password")
-    if passage.mentions(_COMMAND_HINTS):
-        for match in _IN_COMMAND.re.finditer(passage.text):
-            value = value_at(passage.text, match.end())
-            if value and (value.is_quoted or is_strong(value) or is_plain_password(value.text)):
-                yield Finding(value.start, value.end, "password")
+    for match in _IN_COMMAND.re.finditer(passage.text):
+        value = value_at(passage.text, match.end())
+        if value and (value.is_quoted or is_strong(value) or is_plain_password(value.text)):
+            yield Finding(value.start, value.end, "password")

@@ -9,6 +9,11 @@ from galpi.privacy.masking.detectors.passage import Lazy, Passage
 
 _KOREAN_PHONE = Lazy(r"0(?:1[016-9]|2|[3-6][1-5]|70|50\d)\d{7,8}")
 _TOLL_FREE = Lazy(r"1?8(?:00|33|44|55|66|77|88)\d{7}|080\d{7}|080[08]\d{7}(?<!\d{12})")
+_YEAR = r"(?:19|20)\d\d"
+_DATE = Lazy(  # alone, or before a time or a second date
+    rf"(?:{_YEAR}[-. ](?:0?[1-9]|1[0-2])[-. ](?:0?[1-9]|[12]\d|3[01])|[0-3]?\d[-. ][0-3]?\d[-. ]{_YEAR}"
+    rf"|{_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(?: |\Z)"
+)
 _KOREAN_ACCOUNT = Lazy(
     r"(?:3333|3355|7979)-\d\d-\d{7}"  # KakaoBank
     r"|1[0-4]0-\d{3}-\d{6}|100[0-6]-\d{3}-\d{6}"  # Shinhan and K bank, Woori
@@ -94,6 +99,8 @@ def _is_card(number: Number) -> bool:
         return not (in_parcel_number or number.is_labelled(OTHER, "account"))
     if not number.is_near("card"):
         return False
+    if len(number.digits) == 12:  # Maestro's shortest, which only a label tells from an id
+        return number.cue.is_label
     if formats.passes_luhn(number.digits):
         return number.cue.is_label or number.digits[0] != "1"
     # A mistyped card is nearly a card.
@@ -130,6 +137,8 @@ def _is_international_phone(number: Number) -> bool:
 def announced_kind(number: Number) -> str:
     """The kind of a number that only its context, or a bank's way of grouping it, gives away."""
     kind = number.cue.kind
+    if _DATE.re.match(number.text) and not (number.is_unbroken and number.cue.is_label):
+        return ""
     if _could_be(kind, number):
         return kind
     return "account" if kind != OTHER and _KOREAN_ACCOUNT.re.fullmatch(number.text) else ""
@@ -155,7 +164,8 @@ def _shape(source: str) -> Lazy:
 _GAP = r"(?: ?[-.] ?|[ \t]{1,2})"
 _FOUR_GROUPS = rf"\d{{4}}(?:(?:{_GAP}|/)\d{{4}}){{2}}(?:{_GAP}|/)\d{{3,4}}"
 _LONG_CARD = _shape(rf"{_FOUR_GROUPS}[- ]\d{{3}}\Z")
-_CARD = _shape(rf"{_FOUR_GROUPS}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{13,19}}|\d{{8}}[- ]\d{{8}}")
+_CARD = _shape(rf"{_FOUR_GROUPS}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{12,19}}|\d{{8}}[- ]\d{{8}}")
+_SHORT_CARD = _shape(rf"\d{{4}}(?:{_GAP}\d{{4}}){{2}}(?!{_GAP}\d{{3}})")
 _RRN = _shape(rf"\d{{6}}{_GAP}?\d{{7}}")
 _KOREAN_LICENCE = _shape(r"(?:\d\d[- ])?\d\d[- ]\d{6}[- ]\d\d")
 _SSN = _shape(r"\d{3}(?: ?- ?\d\d ?- ?| \d\d |\.\d\d\.)\d{4}")
@@ -175,6 +185,7 @@ RULES: tuple[tuple[str, Lazy, Callable[[Number], bool]], ...] = (
     ("phone", _INTERNATIONAL_PHONE, _is_international_phone),
     ("card", _LONG_CARD, lambda number: formats.is_card(number.digits)),
     ("card", _CARD, _is_card),
+    ("card", _SHORT_CARD, _is_card),
     ("rrn", _RRN, _is_rrn),
     ("licence", _KOREAN_LICENCE, _is_korean_licence),
     ("ssn", _SSN, _is_ssn),

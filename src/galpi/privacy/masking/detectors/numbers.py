@@ -30,12 +30,10 @@ _WRAPPED_CARD = Lazy(
 )
 _SHORTEST = 7
 _SHORTEST_GLUED = 9  # "KB5034441" is an update for Windows, not an account
-PREFILTER = Prefilter(digits=6)
+PREFILTER = Prefilter(r"\d(?:[\s.()/-]{0,3}\d){5}")
 
 
 def find_numbers(passage: Passage) -> Iterator[Finding]:
-    if not passage.has_digits(6):
-        return
     for run in _RUN.re.finditer(passage.text):
         if len(run[0]) < _SHORTEST:
             continue

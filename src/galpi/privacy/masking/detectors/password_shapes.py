@@ -58,6 +58,11 @@ _EVERYDAY = Lazy(
     r"|sure|sorry|hello|hi|nope|cancel|stop|help|wait|skip|idk|forgot"
     r"|unsure|later|email|sms|otp|sso|db|api|url"
 )
+_MESSAGE = Lazy(
+    r"\b(?:password|must|should|required|invalid|incorrect|characters|at least|too (?:short|long|weak|common)"
+    r"|(?:can't|cannot|(?:may|do|does) not|doesn't|don't) (?:be|match|contain))\b"
+    r"|비밀 ?번호|패스워드|(?:니다|세요)\.?\Z"
+)
 
 
 class Value(NamedTuple):
@@ -109,6 +114,11 @@ def is_unmistakable(value: Value) -> bool:
     if not _MIXED.re.fullmatch(value.text) or _REFERENCE.re.fullmatch(value.text):
         return False
     return is_strong(value)
+
+
+def is_about_a_password(text: str) -> bool:
+    """Whether a field's value is a label or an error message, such as "Must be at least 8 characters"."""
+    return " " in text and bool(_MESSAGE.re.search(text.lower()))
 
 
 def is_plain_password(word: str) -> bool:

@@ -13,24 +13,8 @@ from galpi.privacy.masking.detectors.password_shapes import (
     value_at,
 )
 from galpi.privacy.masking.detectors.prefilter import Prefilter
-from galpi.privacy.masking.detectors.tables import find_columns
+from galpi.privacy.masking.detectors.tables import HEADED_ROWS, find_columns
 
-_HINTS = (
-    "pass",
-    "pw",
-    "p/w",
-    "pin",
-    " code",
-    "비밀",
-    "비번",
-    "패스",
-    "암호",
-    "핀",
-    "도어락",
-    "현관",
-    "fi key",
-)
-_LOGIN_HINTS = ("cred", "login", "log in", "wifi", "wi-fi", "로그인", "와이파이")
 PASSWORD_WORDS = (
     r"pass(?:word|wd|code|phrase| word| code| phrase)s?(?![a-z])|(?<![a-z])(?:pwd?|p/w|wi-?fi key)(?![a-z])"
     r"|(?<![a-z])(?P<pin>pin(?:[ _]?(?:code|number))?"
@@ -77,22 +61,62 @@ _PHRASE = Lazy(r"[a-z]{2,12}(?: (?!and\b|but\b|so\b)[a-z]{2,12}){2,23}")
 _IN_HANGUL = Lazy(
     r"(?:[은는이가:] ?| )([가-힣]{1,8}\d{2,8}+[!@#$*]{0,3}+)(?=이?[야고에예요라]|입니|인데|임|으?로|\Z)"
 )
+_NAME_START = Lazy(r"[A-Za-z]\w*_\Z")
+_DECLARATION = Lazy(r"(?:#define|\b(?:u?int\w*|byte|gpio|digital|analog|input|output)) \Z")
+_PIN_OWNER = Lazy(
+    r"(?<![a-z])(?:card|atm|bank|debit|credit|upi|sim|user|admin|account|login|auth|secret|security|access"
+    r"|wallet|(?:un)?lock|door|alarm|voicemail|device|master|app|new|old|current|default|my(?![ _]pin ?code))"
+    r"(?![a-z])(?=[ _]pin|_\Z|_\w*\Z)"
+)
+_POSTCODE = Lazy(r"[1-8]\d{5}")
+_PLACE_AFTER = Lazy(r"(?:, ?| ?[-(] ?)[A-Z][a-z]{2,}(?: [A-Z][a-z]+)?(?:[,.)\n]|\Z)")
+_PLACE_BEFORE = Lazy(r", ?[A-Z][a-z]{2,}(?: [A-Z][a-z]+)?[,\s-]{1,3}\Z")
+_ADDRESS_WORD = Lazy(r"\b(?:address|deliver|ship|postal|road|street|nagar|district|city|state|india)")
 _REACH = 90  # characters
 _MOST_WORDS = 9
 _MOST_IN_A_ROW = 4
-PREFILTER = Prefilter((*_HINTS, *_LOGIN_HINTS))
+PREFILTER = Prefilter(
+    r"pass ?(?:word|wd|code|phrase)|(?:^|[^a-z])pass[^a-z\n]|\S ?pass\b",
+    r"(?:^|[^a-z])(?:pwd?|p/w|pin(?:code|number)?|wi-?fi)(?:[^a-z]|$)",
+    r"(?:door|gate|lock|garage|alarm|entry|keypad|lockbox) code|creds|credentials|\blog ?in\b",
+    r"비밀 ?번호|비번|패스워드|암호|핀 ?(?:번호|코드)|도어락|현관|로그인|와이파이",
+    HEADED_ROWS,
+)
 
 
 def find_passwords(passage: Passage) -> Iterator[Finding]:
-    is_named = passage.mentions(_HINTS)
-    if is_named:
-        for cue in _CUE.re.finditer(passage.lower):
-            first = _stated(passage, cue) or _nearby(passage, cue)
+    for cue in _CUE.re.finditer(passage.lower):
+        if cue["pin"] and is_hardware_pin(passage.text[max(0, cue.start() - _REACH) : cue.start()]):
+            continue
+        first = _stated(passage, cue) or _nearby(passage, cue)
+        if not (first and cue["pin"] and _is_postcode(passage, cue, first)):
             yield from map(_finding, _with_those_that_follow(passage, first))
-        if "\n" in passage.text:
-            yield from find_columns(passage)
-    if (is_named or passage.mentions(_LOGIN_HINTS)) and passage.has_digits(1):
+    if "\n" in passage.text:
+        yield from find_columns(passage)
+    if passage.has_digits(1):
         yield from map(_finding, _unmistakable(passage))
+
+
+def is_hardware_pin(before: str) -> bool:
+    """Whether the text just before "pin" makes it a name in code, such as `LED_PIN`, of no secret."""
+    name = _NAME_START.re.search(before)
+    if name and _PIN_OWNER.re.search(name[0].lower()):
+        return False
+    return bool(name or _DECLARATION.re.search(before.lower()))
+
+
+def _is_postcode(passage: Passage, cue: re.Match[str], value: Value) -> bool:
+    """India calls a postcode a PIN: six digits, among the other parts of an address."""
+    if not (cue[0].startswith("pin") and _POSTCODE.re.fullmatch(value.text)):
+        return False
+    start = max(0, cue.start() - _REACH)
+    around = passage.lower[start : value.end + _REACH]
+    if _PIN_OWNER.re.search(around):
+        return False
+    beside_place = _PLACE_AFTER.re.match(passage.text, value.end) or _PLACE_BEFORE.re.search(
+        passage.text, start, cue.start()
+    )
+    return bool(beside_place or _ADDRESS_WORD.re.search(around))
 
 
 def _finding(value: Value) -> Finding:

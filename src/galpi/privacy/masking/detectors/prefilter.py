@@ -1,52 +1,67 @@
-"""A cheap test that clears most texts before any detector runs."""
+"""One quick search that finds the few lines of a text that a detector needs to read."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
-from galpi.privacy.masking.detectors.passage import Passage
+import re2
+
+_REACH = 256  # characters; no detector reads further from its sign, for a label or for a value
 
 
 class Prefilter:
-    """What a passage with no topic must contain for a detector to find anything in it.
+    """The signs of a detector: it finds nothing in a text that has none, unless the text has a topic.
 
-    Any one is enough: one of the lower-case `words`, a run of so many `digits`, or a `token` this long.
+    A sign is an RE2 expression in which case does not count. RE2 reads hundreds of megabytes a second
+    however many signs there are, but it has no look-around, so a sign matches more than its detector does.
     """
 
-    def __init__(self, words: Iterable[str] = (), *, digits: int = 0, token: int = 0) -> None:
-        self._words = tuple(words)
-        self._digits = digits
-        self._token = token
+    def __init__(self, *signs: str) -> None:
+        self._signs = signs
 
     @classmethod
-    def any_of(cls, prefilters: Collection["Prefilter"]) -> Self:
-        """One prefilter that clears a passage only if all of these would."""
-        return cls(
-            words=[word for one in prefilters for word in one._words],
-            digits=min((one._digits for one in prefilters if one._digits), default=0),
-            token=min((one._token for one in prefilters if one._token), default=0),
-        )
+    def any_of(cls, prefilters: Iterable["Prefilter"]) -> Self:
+        return cls(*dict.fromkeys(sign for prefilter in prefilters for sign in prefilter._signs))
 
     @cached_property
-    def _word_pattern(self) -> re.Pattern[str]:
-        return _pattern_for(self._words)
+    def _pattern(self) -> Any:
+        options = re2.Options()
+        options.longest_match = True  # a sign may take in the whole table or key that follows it
+        options.case_sensitive = False
+        options.never_capture = True
+        options.log_errors = False
+        return re2.compile("|".join(self._signs).encode(), options)
 
-    def clears(self, passage: Passage) -> bool:
-        """Whether the detectors can skip this passage."""
-        return not (
-            passage.topic
-            or self._word_pattern.search(passage.lower)
-            or (self._digits and passage.has_digits(self._digits))
-            or (self._token and passage.has_token(self._token))
-        )
+    def matches(self, text: bytes) -> bool:
+        return bool(self._signs and self._pattern.search(text))
 
+    def regions(self, text: str) -> Iterator[tuple[int, str]]:
+        """The runs of whole lines around the signs, each with the offset at which it starts."""
+        data = text.encode()
+        offset = 0
+        done = 0
+        for start, end in self._byte_ranges(data):
+            offset += len(data[done:start].decode())
+            region = data[start:end].decode()
+            yield offset, region
+            offset += len(region)
+            done = end
 
-def _pattern_for(words: Iterable[str]) -> re.Pattern[str]:
-    """Grouped by first character, and never starting at a space, so that the search skips most of a text."""
-    groups = groupby(sorted({word.lstrip() for word in words}), key=lambda word: word[0])
-    branches = (
-        f"{re.escape(first)}(?:{'|'.join(re.escape(w[1:]) for w in group)})" for first, group in groups
-    )
-    return re.compile("|".join(branches) or "(?!)")
+    def _byte_ranges(self, data: bytes) -> list[tuple[int, int]]:
+        reach = _REACH if data.isascii() else 3 * _REACH
+        ranges: list[tuple[int, int]] = []
+        end = 0
+        for sign in self._pattern.finditer(data) if self._signs else ():
+            first, last = sign.span()
+            if last + reach <= end:
+                continue
+            if ranges and first - reach <= end:
+                start = ranges.pop()[0]
+            else:
+                start = max(end, data.rfind(b"\n", end, max(0, first - reach)) + 1)
+            line_end = data.find(b"\n", last + reach)
+            end = len(data) if line_end < 0 else line_end
+            ranges.append((start, end))
+            if end == len(data):
+                break
+        return ranges

@@ -10,6 +10,8 @@ _HEADING = Lazy(
     r"(?:^|[|,\t])[ *\"]{0,32}+(?:pass(?:word|wd|code)|pwd?|비밀 ?번호|비번|패스워드)"
     r"[ *\"\r]{0,32}+(?![^|,\t\n])"
 )
+# For the prefilter: a heading, with all the rows below it.
+HEADED_ROWS = r"(?:pass(?:word|wd|code)|\bpwd?\b|비밀 ?번호|비번|패스워드)[^\n]*(?:\n[^\n]*[|,\t][^\n]*)*"
 _LINE = Lazy(r"[^\n]+|(?<=\n)\n")
 
 
