@@ -59,7 +59,7 @@ class Masker:
         def topic_at(index: int) -> Topic:
             return _topic(messages[index], messages[index - 1] if index else previous)
 
-        for index, message in enumerate(messages):
+        for index in range(len(messages)):
             topic = topic_at(index)
             scrubber = scrub(index, topic)
             if scrubber.kinds:

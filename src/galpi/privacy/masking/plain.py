@@ -45,7 +45,7 @@ class PlainText:
         return self._original_marks[index] + offset - self._plain_marks[index]
 
     def _convert(self, original: str) -> None:
-        pieces = []
+        pieces: list[str] = []
         done = 0
         length = 0
         for unusual in _UNUSUAL.finditer(original):
