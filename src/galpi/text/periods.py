@@ -3,6 +3,8 @@
 from datetime import date, timedelta
 from typing import NamedTuple
 
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
 
 class Period(NamedTuple):
     """A run of days."""
@@ -61,3 +63,8 @@ def calendar_unit(unit: str, steps: int, today: date) -> Period:
 def weekday_in(weekday: int, steps: int, today: date) -> Period:
     """That day, with Monday as 0, of the week that lies `steps` weeks after today's."""
     return days_from(today + timedelta(7 * steps + weekday - today.weekday()))
+
+
+def with_weekday(day: date) -> str:
+    """Such as "2026-03-10 Tuesday", in English whatever the process's locale."""
+    return f"{day} {_WEEKDAYS[day.weekday()]}"
