@@ -33,6 +33,7 @@ class Calendar:
     def __init__(self, now: datetime, tokenizer: Tokenizer) -> None:
         self._now = now
         self._tokenizer = tokenizer
+        self._marked: set[int] = set()  # the first positions of the turns that have a date
         self.today = now.date()
         self.today_mark, self.today_tokens = _mark("today", self.today, tokenizer)
 
@@ -53,14 +54,17 @@ class Calendar:
 
     def spans_sittings(self, turns: Sequence[PastTurn]) -> bool:
         """Whether a silence lies before any of these marked turns, or after the newest."""
-        if turns and self.follows_silence(turns[0].stored[-1]):
-            return True
-        return any([turn.dated for turn in turns])
+        if not turns:
+            return False
+        oldest = turns[-1].stored[0].position
+        return self.follows_silence(turns[0].stored[-1]) or max(self._marked, default=-1) >= oldest
 
     def with_start_dated(self, window: list[PastTurn], room: int) -> list[PastTurn]:
         """The window with a date on its oldest turn too, if it spans sittings and that fits `room`."""
+        if not self.spans_sittings(window):
+            return window
         sent = [turn for turn in window if turn.messages]
-        if not sent or sent[-1].dated or not self.spans_sittings(window):
+        if not sent or sent[-1].stored[0].position in self._marked:
             return window
         oldest = self._with_date(sent[-1])
         if oldest.tokens - sent[-1].tokens > room:
@@ -81,7 +85,8 @@ class Calendar:
             return turn
         mark, tokens = _mark("dated", self._day_of(said_at), self._tokenizer)
         messages = [with_text_before(mark + "\n", turn.messages[0]), *turn.messages[1:]]
-        return replace(turn, messages=messages, tokens=turn.tokens + tokens, dated=True)
+        self._marked.add(turn.stored[0].position)
+        return replace(turn, messages=messages, tokens=turn.tokens + tokens)
 
     def _day_of(self, moment: datetime) -> date:
         return moment.astimezone(self._now.tzinfo).date()

@@ -1,23 +1,23 @@
 """What is due: the events of some days, each with what the user later said to move or cancel it."""
 
-from collections.abc import Callable, Collection, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from galpi.messages.message import Message
-from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.question.small_talk import is_small_talk
-from galpi.recall.results import Due, DuePassage, Scope
-from galpi.recall.text.events import CHANGE_TERM, day_terms, events_in, subject_of
+from galpi.recall.results import Scope
+from galpi.recall.events.due import HEADING, Due, DueLine
+from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, subject_of
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.terms import term_key
 from galpi.session.log import Place
 from galpi.session.session import UserSession
-from galpi.text.dates import NamedTime, dated, times_in
-from galpi.text.periods import Period, with_weekday
+from galpi.text.dates import NamedTime, times_in
+from galpi.text.periods import Period
 from galpi.text.tense import Tense
 
 _DAYS_BEFORE_RETURN = 4
@@ -36,12 +36,26 @@ class _Passage(NamedTuple):
     text: str
     said_on: date
 
+    def line(self, period: Period | None) -> DueLine:
+        start = self.location.start
+        return DueLine(*self.location.place, start, start + len(self.text), period)
+
 
 class _Event(NamedTuple):
     """A passage, and the time in it that is due."""
 
     passage: _Passage
     time: NamedTime
+
+
+class _Entry(NamedTuple):
+    """An event and its changes, as they are quoted."""
+
+    period: Period
+    lines: list[DueLine]
+    messages: list[Message]
+    text: str
+    tokens: int
 
 
 class Agenda:
@@ -129,44 +143,41 @@ class Agenda:
         changes = self._passages([CHANGE_TERM], since=min(event.passage.location.time for event in events))
         subjects = {change.location: subject_of(change.text, change.said_on) for change in changes}
         shown: set[Location] = set()
-        entries: list[tuple[Period, list[DuePassage]]] = []
+        entries: list[_Entry] = []
+        tokens = self._count(HEADING)
         for event in events:
-            later = _changes_to(event, changes, lambda change: subjects[change.location])
+            later = _changes_to(event, changes, subjects)
             if event.passage.location in shown or (event.passage.location.place in sent and not later):
                 continue
-            entry = [self._quoted(event.passage, event.time.period)]
-            entry += [self._quoted(change, None) for change in later]
-            tokens = sum(passage.tokens for passage in entry)
-            if tokens <= room:
-                room -= tokens
+            entry = self._entry(event, later)
+            if tokens + entry.tokens <= room:
+                tokens += entry.tokens
                 shown.update(passage.location for passage in (event.passage, *later))
-                entries.append((event.time.period, entry))
-        entries.sort(key=lambda entry: entry[0])
-        return Due([passage for _, entry in entries for passage in entry])
+                entries.append(entry)
+        if not entries:
+            return Due()
+        entries.sort(key=lambda entry: entry.period)
+        return Due(
+            text="\n".join([HEADING, *(entry.text for entry in entries)]),
+            tokens=tokens,
+            lines=[line for entry in entries for line in entry.lines],
+            messages=[message for entry in entries for message in entry.messages],
+        )
 
-    def _quoted(self, passage: _Passage, period: Period | None) -> DuePassage:
-        location = passage.location
-        span = (location.start, location.start + len(passage.text))
-        line = due_line(passage.message, span, period, self._zone)
-        tokens = self._tokenizer.recount(line + "\n") + 1
-        return DuePassage(location.conversation, passage.message, span, period, line, tokens)
+    def _entry(self, event: _Event, changes: list[_Passage]) -> _Entry:
+        period = event.time.period
+        lines = [event.passage.line(period), *(change.line(None) for change in changes)]
+        messages = [passage.message for passage in (event.passage, *changes)]
+        text = "\n".join(line.text(message, self._zone) for line, message in zip(lines, messages, strict=True))
+        return _Entry(period, lines, messages, text, self._count(text))
 
-
-def due_line(message: Message, span: tuple[int, int], period: Period | None, zone: tzinfo | None) -> str:
-    """An event under the day that it points to. With no period, a change to the event above it."""
-    assert message.at
-    said_at = message.at.astimezone(zone)
-    # On one line, so that stored text cannot pose as another event.
-    words = " ".join(recallable_text(message)[span[0] : span[1]].split())
-    speaker = " ".join((message.name or message.role).split())
-    if period is None:
-        return escape_tags(f"  later, {speaker} on {said_at.date()}: {dated(words, said_at)}")
-    day = with_weekday(period.first) if period.length == 1 else period
-    return escape_tags(f"{day}, from {speaker} on {said_at.date()}: {words}")
+    def _count(self, text: str) -> int:
+        """With the line break, and one to spare for how it joins the next line."""
+        return self._tokenizer.count(text + "\n") + 1
 
 
 def _changes_to(
-    event: _Event, changes: list[_Passage], subject: Callable[[_Passage], set[str]]
+    event: _Event, changes: list[_Passage], subjects: dict[Location, set[str]]
 ) -> list[_Passage]:
     """Of changes given newest first, those that may be to this event, oldest first."""
     said = event.passage.location
@@ -179,7 +190,7 @@ def _changes_to(
         if at.conversation == said.conversation and at.position - said.position <= _NEARBY:
             return True
         days = [time.period for time in times_in(change.text, change.said_on, ahead=True)]
-        return event.time.period in days or not words.isdisjoint(subject(change))
+        return event.time.period in days or not words.isdisjoint(subjects[at])
 
     return list(filter(bears_on_it, changes))[:_MOST_CHANGES][::-1]
 

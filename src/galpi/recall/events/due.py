@@ -1,0 +1,62 @@
+"""What is due, as a context quotes it and as a trace refers to it."""
+
+from collections.abc import Sequence
+from datetime import date, tzinfo
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from galpi.messages.message import Message
+from galpi.messages.quoting import escape_tags
+from galpi.recall.text.passages import recallable_text
+from galpi.text.dates import dated
+from galpi.text.periods import Period, with_weekday
+
+HEADING = "Plans, by the day that they point to:"
+
+
+class DueLine(NamedTuple):
+    """Which passage a line quotes, and under which days. It holds no content."""
+
+    conversation: str
+    position: int
+    start: int  # in the message's text
+    end: int
+    period: Period | None  # None: a change to the event above it
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return (self.conversation, self.position)
+
+    @property
+    def id(self) -> str:
+        """The line as a trace stores it."""
+        first, last = map(date.toordinal, self.period) if self.period else (0, 0)
+        return f"{self.position} {self.start} {self.end} {first} {last} {self.conversation}"
+
+    @classmethod
+    def from_id(cls, id: str) -> "DueLine":
+        *numbers, conversation = id.split(" ", 5)
+        position, start, end, first, last = map(int, numbers)
+        period = Period(date.fromordinal(first), date.fromordinal(last)) if first else None
+        return cls(conversation, position, start, end, period)
+
+    def text(self, message: Message, zone: tzinfo | None) -> str:
+        """On one line, so that stored text cannot pose as another event."""
+        assert message.at
+        said_at = message.at.astimezone(zone)
+        words = " ".join(recallable_text(message)[self.start : self.end].split())
+        source = f"{' '.join((message.name or message.role).split())} on {said_at.date()}"
+        if self.period is None:
+            return escape_tags(f"  later, {source}: {dated(words, said_at)}")
+        days = with_weekday(self.period.first) if self.period.length == 1 else self.period
+        return escape_tags(f"{days} ({source}): {words}")
+
+
+class Due(Struct, frozen=True):
+    """All that is due for one context."""
+
+    text: str = ""  # escaped already
+    tokens: int = 0
+    lines: Sequence[DueLine] = ()
+    messages: Sequence[Message] = ()

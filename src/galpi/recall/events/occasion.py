@@ -1,0 +1,44 @@
+"""When a context shows what is due: the user asks, or comes back."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from galpi.messages.tokenizer import Tokenizer
+from galpi.recall.events.due import Due
+from galpi.recall.events.reading import periods_asked
+from galpi.recall.question.small_talk import is_small_talk
+from galpi.recall.results import Scope
+from galpi.recall.retriever import has_history
+from galpi.session.log import Place
+from galpi.session.session import UserSession
+
+_ASKED_SHARE = 0.75  # of the room; recall has the rest
+_UNASKED_SHARE = 0.2  # beside a question about something else
+
+
+def what_is_due(
+    session: UserSession,
+    scope: Scope,
+    question: str,
+    *,
+    returning: bool,
+    now: datetime,
+    room: int,
+    tokenizer: Tokenizer,
+    sent: Collection[Place] = (),
+) -> Due:
+    """The events that this turn should show, in at most `room` tokens. Those in `sent` are not repeated."""
+    if not has_history(session, scope):
+        return Due()
+    is_greeting = is_small_talk(question)
+    periods = [] if is_greeting else periods_asked(question, now.date())
+    if not (periods or returning):
+        return Due()
+
+    from galpi.recall.events.agenda import Agenda  # it needs numpy
+
+    agenda = Agenda(session, scope, now, tokenizer)
+    due = agenda.asked(periods, int(room * _ASKED_SHARE), sent) if periods else Due()
+    if returning and not due.lines:
+        return agenda.on_return(room if is_greeting else int(room * _UNASKED_SHARE), sent)
+    return due
