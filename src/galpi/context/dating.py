@@ -20,6 +20,7 @@ from galpi.text.periods import with_weekday
 
 LONG_SILENCE = timedelta(hours=4)
 _SILENCE_OVER_MIDNIGHT = timedelta(minutes=30)
+_WEEKDAY_SPREAD = 3  # tokens by which one day's mark may be longer than another's
 
 # Providers want the last message to be the user's, so a context with no question ends with this.
 NO_QUESTION = Message("user", "(The user has not said anything new. You speak first.)")
@@ -58,6 +59,12 @@ class Calendar:
             return False
         oldest = turns[-1].stored[0].position
         return self.follows_silence(turns[0].stored[-1]) or max(self._marked, default=-1) >= oldest
+
+    def room_needed(self, turns: Sequence[PastTurn]) -> int:
+        """For today's date and, if these turns span sittings, for that of the window's first."""
+        if self.spans_sittings(turns):
+            return 2 * self.today_tokens + _WEEKDAY_SPREAD
+        return self.today_tokens
 
     def with_start_dated(self, window: list[PastTurn], room: int) -> list[PastTurn]:
         """The window with a date on its oldest turn too, if it spans sittings and that fits `room`."""
