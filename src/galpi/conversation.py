@@ -44,6 +44,7 @@ class TurnOptions(TypedDict, total=False):
     request_id: str | None
     metadata: Mapping[str, Any] | None
     replace: MessageId | None
+    at: datetime | None
     timeout: float
 
 
@@ -73,6 +74,7 @@ class Conversation:
         request_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         replace: MessageId | None = None,
+        at: datetime | None = None,
         timeout: float = 60,
     ) -> Turn:
         """A turn for your own model call. `question` is text, messages, or the results of an open turn.
@@ -81,6 +83,7 @@ class Conversation:
         `documents` are your retrieved texts, best first. `request_id` makes the turn happen once. `metadata`
         is stored with a new question. `replace` swaps the last turn in one commit: with a question it edits,
         and without one it regenerates. `timeout` is how many seconds to wait for the conversation.
+        `at` is when the turn is said, if not now: it dates the context, the question and the answer.
         """
         regenerates = question is None and replace is not None
         items = message_items(question)
@@ -105,6 +108,7 @@ class Conversation:
             options=options,
             id=_checked_request_id(request_id),
             replace=_optional_id(replace),
+            at=_optional_time(at),
         )
         return Turn(self._engine, request, timeout)
 
@@ -117,6 +121,7 @@ class Conversation:
         model: str | None = None,
         request_id: str | None = None,
         replace_last: bool = False,
+        at: datetime | None = None,
         timeout: float = 60,
     ) -> Turn:
         """A turn for a chat client's message list: only what is new, or its whole history again.
@@ -142,6 +147,7 @@ class Conversation:
             options=options,
             id=_checked_request_id(request_id),
             client=client,
+            at=_optional_time(at),
         )
         return Turn(self._engine, request, timeout)
 
@@ -161,7 +167,7 @@ class Conversation:
 
     def context(
         self,
-        question: object,
+        question: object = None,
         *,
         system: str | None = None,
         tools: Iterable[object] | None = None,
@@ -171,11 +177,14 @@ class Conversation:
         at: datetime | None = None,
         policy: Policy | None = None,
     ) -> Context:
-        """The context that a turn would get, storing nothing. `at` stands for now."""
+        """The context that a turn would get, storing nothing. `at` stands for now.
+
+        With no question it is for a bot that speaks first, and shows what is due.
+        """
         engine = self._engine
         items = message_items(question)
         asked = read_question(items)
-        now = datetime.now(UTC) if at is None else limits.checked_time(at, "at")
+        now = _optional_time(at) or datetime.now(UTC)
         options = read_context_options(
             engine,
             system=system,
@@ -213,7 +222,7 @@ class Conversation:
         `at` is when they were said. Their order is that of the commits, whatever `at` says.
         """
         given = read_messages(messages)
-        said_at = None if at is None else limits.checked_time(at, "at")
+        said_at = _optional_time(at)
         with self._session() as session:
             expiry.sweep(session)  # or this write would revive an expired conversation
             stored = session.update(
@@ -404,6 +413,10 @@ def _id_of(message: MessageId) -> str:
 
 def _optional_id(message: MessageId | None) -> str | None:
     return None if message is None else _id_of(message)
+
+
+def _optional_time(at: datetime | None) -> datetime | None:
+    return None if at is None else limits.checked_time(at, "at")
 
 
 def _checked_request_id(request_id: str | None) -> str | None:

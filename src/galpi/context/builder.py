@@ -5,7 +5,8 @@ As the model reads it, a context is:
     the system text
     memory: profile, pins, summary         quoted at the start of the first message
     the window: the recent turns
-    evidence: recalled passages, documents quoted just before the question
+    today's date, what is due,
+    recalled passages, documents           quoted just before the question
     the question
     the running tool calls and results     added later, by `ContextPrefix.completed`
 
@@ -33,6 +34,7 @@ from galpi.messages.message import Message, Part
 from galpi.messages.quoting import quoted
 from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
+from galpi.text.periods import with_weekday
 
 ESSENTIALS = "what cannot be cut (system text, tools, pins, the question and its tool calls)"
 LEAST_QUOTE_TOKENS = 8
@@ -54,12 +56,15 @@ def build_prefix(inputs: ContextInputs, policy: Policy, budget: int, tokenizer: 
         raise BudgetError(builder.minimum + builder.reserved, budget, ESSENTIALS)
 
     summarised_to = inputs.summary.last if inputs.summary else 0
-    recent = RecentTurns(inputs.turns, builder.free + builder.reserved, policy, summarised_to)
+    turns = inputs.calendar.marked(inputs.turns) if inputs.calendar else inputs.turns
+    recent = RecentTurns(turns, builder.free + builder.reserved, policy, summarised_to)
+    builder.reserve_for_dates(recent.turns)
     if policy.whole:
         window = _send_whole_history(builder, recent, policy)
     else:
         window = _share_budget(builder, recent, policy)
     builder.add_pins(window)
+    builder.add_today(window)
     builder.restore_reasoning(window)
     prefix = builder.finish(
         unabridged=builder.essential_tokens + inputs.history_tokens + builder.document_tokens
@@ -131,7 +136,9 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
             # A stepped window keeps the room it will grow into: recall is never cached, so it costs most.
             recall_room = min(recall_room, free - window_room)
         oldest_sent = window[-1].stored[0] if window else inputs.running[0]
-        builder.add_recall(_capped(recall_room, policy.recall_tokens), oldest_sent.position)
+        recall_room = _capped(recall_room, policy.recall_tokens)
+        recall_room -= builder.add_due(recall_room, oldest_sent.position)
+        builder.add_recall(recall_room, oldest_sent.position)
     return window
 
 
@@ -152,6 +159,8 @@ class ContextBuilder:
         self._memory: dict[str, str] = {}  # sections by heading
         self._pinned_media: tuple[Part, ...] = ()
         self._evidence: list[str] = []
+        self._due = ""
+        self._today = ""
         self._fingerprint = UNREPEATABLE
         self.slides = False  # whether the window starts elsewhere on every turn, so that no cache can hold it
 
@@ -162,7 +171,8 @@ class ContextBuilder:
         # What it costs.
         self.tokens = CONTEXT_FRAME  # all that has been added
         self.framing_tokens = CONTEXT_FRAME  # of those, the ones that belong to no row
-        self.reserved = 0  # held back for pins
+        self.reserved = 0  # held back for pins and dates
+        self._date_room = 0  # of those, the ones for dates
         self.document_tokens = sum([document.tokens for document in inputs.documents])  # if all were sent
         self._add_essentials()
         self.essential_tokens = self.tokens
@@ -207,6 +217,35 @@ class ContextBuilder:
         if self.inputs.pins:
             self.reserved += quotes.pins_cost(self.inputs.pins, self.tokenizer) + self._memory_tags_cost()
 
+    def reserve_for_dates(self, turns: list[PastTurn]) -> None:
+        """Whether a context needs today's date, and one on its first turn, is known only at the end."""
+        if calendar := self.inputs.calendar:
+            self._date_room = min(calendar.room_needed(turns), self.free)
+            self.reserved += self._date_room
+
+    def add_today(self, window: list[PastTurn]) -> None:
+        """Add today's date, unless the context quotes nothing and spans one sitting."""
+        calendar = self.inputs.calendar
+        if not calendar or calendar.today_tokens > self._date_room:
+            return
+        if self._memory or self._evidence or self._due or calendar.spans_sittings(window):
+            self._today = calendar.today_mark
+            row = TraceRow(Reason.TODAY, calendar.today_tokens, first=calendar.today.toordinal())
+            self.add_row(row, RowContent(text=with_weekday(calendar.today)))
+
+    def add_due(self, room: int, window_start: int) -> int:
+        """Add the events that the question or the user's return calls for. Returns the tokens used."""
+        tags = quotes.tags_cost("recalled", self.tokenizer)
+        if not self.inputs.due or room - tags < LEAST_QUOTE_TOKENS:
+            return 0
+        due = self.inputs.due(room - tags, window_start)
+        if not due.lines:
+            return 0
+        self._due = quoted("recalled", due.text)
+        row = TraceRow(Reason.DUE, due.tokens + tags, ids=[line.id for line in due.lines])
+        self.add_row(row, RowContent(due.messages))
+        return row.tokens
+
     def add_profile(self, room: int) -> None:
         room = self._room_for_text(quotes.PROFILE, room)
         if (profile := self.inputs.profile) and room:
@@ -228,6 +267,8 @@ class ContextBuilder:
 
     def add_window(self, window: list[PastTurn], recent: RecentTurns, *, summary_expected: bool) -> None:
         """Add `window`, the newest turns of `recent`, and note what it leaves out."""
+        if calendar := self.inputs.calendar:
+            window = calendar.with_start_dated(window, self._date_room - calendar.today_tokens)
         turns = window[::-1]
         if turns and not turns[0].messages:
             self._add_opening(turns.pop(0))
@@ -283,6 +324,8 @@ class ContextBuilder:
         """Put earlier reasoning back if all that its model saw before it is being sent again unchanged."""
         if self._memory or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
             return
+        if self.inputs.calendar and self.inputs.calendar.spans_sittings(window):
+            return
         current = fingerprint(self.inputs.system, self.inputs.tools)
         if reasoned := reasoning_in(window):
             if self.inputs.rewritten or any(message.prefix not in (None, current) for message in reasoned):
@@ -295,14 +338,14 @@ class ContextBuilder:
             window_row = next(row for row, _ in self.rows if row.reason == Reason.RECENT)
             window_row.tokens += extra
             self.tokens += extra
-        if not self._evidence:  # the next turn can send this context again as it is
+        if not (self._evidence or self._today):  # the next turn can send this context again as it is
             self._fingerprint = current
 
     def finish(self, unabridged: int) -> ContextPrefix:
         """Lay the parts out. `unabridged` is what the context would take with nothing left out."""
         messages = [*self.history, *self.inputs.running[:1]]
-        if self._evidence:
-            messages[-1] = with_text_before("\n\n".join(self._evidence) + "\n\n", messages[-1])
+        if tail := [part for part in (self._today, self._due, *self._evidence) if part]:
+            messages[-1] = with_text_before("\n\n".join(tail) + "\n\n", messages[-1])
         if self._pinned_media:
             messages[0] = with_content(messages[0], self._pinned_media + messages[0].parts)
         if self._memory:

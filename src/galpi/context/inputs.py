@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
+from galpi.context.dating import Calendar
 from galpi.context.documents import Document
 from galpi.context.turns import PastTurn
 from galpi.messages.formats.request import Target
 from galpi.messages.message import Json, Message
+from galpi.recall.events.due import Due
 from galpi.recall.results import Recalled
 
 
@@ -46,5 +48,7 @@ class ContextInputs(Struct, kw_only=True):
     profile: Callable[[int], Quote] | None = None  # takes the room
     summary: Summary | None = None
     recall: Callable[[int, int], Recalled] | None = None  # takes the room and the window's first position
+    calendar: Calendar | None = None  # None: the context shows no dates
+    due: Callable[[int, int], Due] | None = None  # takes what `recall` does
     recall_crosses: bool = False  # whether recall reaches other conversations
     notes: Sequence[str] = ()  # for the trace

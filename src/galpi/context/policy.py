@@ -45,6 +45,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     turns: int | None = None
     stepped: bool = True  # move its start seldom, for the provider's prefix cache
 
+    dates: bool = True  # today's, those of turns after a silence, and what is due
+
     # Shares of the budget. A part with no share is off.
     profile_share: float = 0.1
     summary_share: float = 0.15
@@ -147,5 +149,6 @@ class Policy(Struct, frozen=True, kw_only=True):
     @classmethod
     def _only(cls, **fields: Any) -> Self:
         """With every part off that `fields` does not name."""
-        fields = {"stepped": False, "profile_share": 0.0, "summary_share": 0.0, "recall_share": 0.0} | fields
+        no_shares = {"profile_share": 0.0, "summary_share": 0.0, "recall_share": 0.0}
+        fields = {"stepped": False, "dates": False} | no_shares | fields
         return cls(**fields)

@@ -70,7 +70,7 @@ class Retriever:
     ) -> Recalled:
         """The passages outside the window that best answer `question`, in at most `room` tokens."""
         scope = Scope(conversation, crosses, window_start, pins=session.conversation(conversation).pins)
-        if not _has_history(session, scope):
+        if not has_history(session, scope):
             return Recalled()
         session.slot(RecallUsage).has_recalled = True
 
@@ -172,7 +172,7 @@ class Retriever:
         return _Prepared(index, vector)
 
 
-def _has_history(session: UserSession, scope: Scope) -> bool:
+def has_history(session: UserSession, scope: Scope) -> bool:
     """Whether the scope may hold any message: one before the window, or another conversation."""
     if min(session.conversation(scope.conversation).next, scope.window_start) > 1:
         return True

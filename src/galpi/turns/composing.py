@@ -8,13 +8,17 @@ from msgspec.structs import replace
 
 from galpi.context.builder import build_prefix
 from galpi.context.context import ContextPrefix
+from galpi.context.dating import NO_QUESTION, Calendar
 from galpi.context.inputs import ContextInputs
+from galpi.context.quotes import with_tags_escaped
 from galpi.context.turns import KnownTurns
 from galpi.engine import Engine
 from galpi.facts.hiding import unforgotten
 from galpi.messages.message import Message
 from galpi.messages.turns import last_turn_start
-from galpi.recall.results import Recalled
+from galpi.recall.events.due import Due
+from galpi.recall.events.occasion import what_is_due
+from galpi.recall.results import Recalled, Scope
 from galpi.session.session import UserSession
 from galpi.turns.request import ContextOptions
 
@@ -34,15 +38,22 @@ def compose(
     """Build the context up to the running turn's question. Returns it, and the calls and results after it.
 
     `superseded` are the stored messages that `running` repeats or replaces, so they are not history.
+    With no `running` turn, the context is for a bot that speaks first.
     """
     record = session.conversation(conversation)
     policy = options.policy
     skipped = {message.position for message in superseded}
 
+    now = now.astimezone(engine.timezone)
+    speaks_first = not running
+    running = running or [NO_QUESTION]
     start = last_turn_start(running)
     before_question = running[:start]  # a turn of tool calls, which this question closes
     question = running[start]
     calls = list(running[start + 1 :])
+    asked = "" if speaks_first else question.text
+    if policy.dates:
+        question = with_tags_escaped(question)
     if not question.position:
         question = replace(question, position=record.next)
     is_stored_history = not (skipped or before_question)
@@ -82,9 +93,9 @@ def compose(
         return engine.retriever.recall(
             session,
             conversation,
-            question.text,
+            asked,
             recent=list(islice(history(), RECENT_MESSAGES))[::-1],
-            now=now.astimezone(engine.timezone),
+            now=now,
             crosses=crosses,
             window_start=min([window_start, *skipped]),
             room=room,
@@ -92,8 +103,25 @@ def compose(
         )
 
     inputs.recall = recall
+    if policy.dates:
+        calendar = Calendar(now, options.tokenizer)
+
+        def due(room: int, window_start: int) -> Due:
+            last = next((message for message in history() if message.role != "system"), None)
+            return what_is_due(
+                session,
+                Scope(conversation, crosses, min([window_start, *skipped]), pins=record.pins),
+                asked,
+                returning=speaks_first or last is None or calendar.follows_silence(last),
+                now=now,
+                room=room,
+                tokenizer=options.tokenizer,
+            )
+
+        inputs.calendar = calendar
+        inputs.due = due
     if policy.profile_share:
-        inputs.profile = engine.facts.profile(session, conversation, question.text, crosses)
+        inputs.profile = engine.facts.profile(session, conversation, asked, crosses)
     if policy.summary_share and (summary := engine.summaries.for_context(session, conversation)):
         inputs.summary = None if any(summary.first <= n <= summary.last for n in skipped) else summary
     return build_prefix(inputs, policy, options.budget, options.tokenizer), calls

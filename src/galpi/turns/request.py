@@ -1,6 +1,7 @@
 """What a caller asks of a turn, read and checked before anything touches the store."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import takewhile
 
 from msgspec import Struct
@@ -57,6 +58,7 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     id: str | None = None  # the caller's `request_id`
     replace: str | None = None  # the id of a message in the turn to replace
     client: ClientMessages | None = None
+    at: datetime | None = None  # when it is said, if not now
 
 
 def read_context_options(

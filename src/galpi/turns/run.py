@@ -81,7 +81,7 @@ class TurnRun:
         return snapshot.ahead
 
     def _begin(self, session: UserSession, earlier: PastRequest | None) -> None:
-        self._asked_at = datetime.now(UTC)
+        self._asked_at = self.request.at or datetime.now(UTC)
         self.state = self._find_state(session, earlier)
         self.state.messages = [counted(message, self._tokenizer) for message in self.state.messages]
         self._version_at_start = self._version(session)
@@ -195,7 +195,7 @@ class TurnRun:
     def _stamped(self, message: Message) -> Message:
         """Date a new message. If it has reasoning, note which context that was produced after."""
         prefix = self._prefix.fingerprint if self._prefix and has_reasoning(message) else None
-        return replace(message, at=message.at or datetime.now(UTC), prefix=prefix)
+        return replace(message, at=message.at or self.request.at or datetime.now(UTC), prefix=prefix)
 
     # 3. End: one commit stores the messages and the trace, and releases the lease.
 

@@ -40,7 +40,7 @@ class TurnState(Struct):
 
 def state_for_question(session: UserSession, conversation: str, question: list[Message]) -> TurnState:
     """A user's message starts a new turn, and tool results continue the last one."""
-    if question[0].role == "tool":
+    if question and question[0].role == "tool":
         return continued_state(session, conversation, question)
     return TurnState(TurnKind.NEW, question)
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
+from galpi.recall.events.due import HEADING, Due, DueLine
+from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, subject_of
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.question.small_talk import is_small_talk
 from galpi.recall.results import Scope
-from galpi.recall.events.due import HEADING, Due, DueLine
-from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, subject_of
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.terms import term_key
 from galpi.session.log import Place
@@ -89,7 +89,9 @@ class Agenda:
         period = event.time.period
         if event.passage.message.role != "user" and period.last < self._today:
             return False
-        return period.length <= 7 and (period.first > event.passage.said_on or event.time.tense is Tense.FUTURE)
+        return period.length <= 7 and (
+            period.first > event.passage.said_on or event.time.tense is Tense.FUTURE
+        )
 
     def _events(self, periods: Sequence[Period]) -> list[_Event]:
         """The events of these periods: the user's own first, then exact days, then the nearest."""
@@ -168,7 +170,9 @@ class Agenda:
         period = event.time.period
         lines = [event.passage.line(period), *(change.line(None) for change in changes)]
         messages = [passage.message for passage in (event.passage, *changes)]
-        text = "\n".join(line.text(message, self._zone) for line, message in zip(lines, messages, strict=True))
+        text = "\n".join(
+            line.text(message, self._zone) for line, message in zip(lines, messages, strict=True)
+        )
         return _Entry(period, lines, messages, text, self._count(text))
 
     def _count(self, text: str) -> int:
@@ -176,9 +180,7 @@ class Agenda:
         return self._tokenizer.count(text + "\n") + 1
 
 
-def _changes_to(
-    event: _Event, changes: list[_Passage], subjects: dict[Location, set[str]]
-) -> list[_Passage]:
+def _changes_to(event: _Event, changes: list[_Passage], subjects: dict[Location, set[str]]) -> list[_Passage]:
     """Of changes given newest first, those that may be to this event, oldest first."""
     said = event.passage.location
     words = subject_of(event.passage.text, event.passage.said_on)

@@ -5,7 +5,7 @@ of the index.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta, timezone
 from functools import cache
 
@@ -26,22 +26,25 @@ _ZONES = [timezone(timedelta(hours=hours)) for hours in (-12, 0, 14)]
 
 _ARRANGES = r"remind|book|schedul|reserv|confirm|deliver|예약|예정|도착|방문|배송|잡아"
 _CHANGES = (
-    r"\b(?:cancel|resched|postpon|moved\b|pushed|bumped|delayed|called off|(?:is|'s) (?:off|now)\b|fell through"
-    r"|changed|switched|instead|no longer|not (?:going|happening|coming)|can'?t make|scrap|brought forward)"
-    r"|취소|캔슬|미[뤄뤘룸루뤼]|밀[렸림려]|연기|옮[겼김겨기]|바[뀌꼈뀜꿨꿔꿈꾸]|변경|당[겨겼김]|파[토투]|무산|엎어|없어[졌짐]"
-    r"|[안못] ?[가간감갈]|안 ?하기로|말고|로 (?:됐|됨|했|함|잡)"
+    r"\b(?:cancel|resched|postpon|moved\b|pushed|bumped|delayed|called off|(?:is|'s) (?:off|now)\b"
+    r"|fell through|changed|switched|instead|no longer|not (?:going|happening|coming)|can'?t make|scrap"
+    r"|brought forward)"
+    r"|취소|캔슬|미[뤄뤘룸루뤼]|밀[렸림려]|연기|옮[겼김겨기]|바[뀌꼈뀜꿨꿔꿈꾸]|변경|당[겨겼김]"
+    r"|파[토투]|무산|엎어|없어[졌짐]|[안못] ?[가간감갈]|안 ?하기로|말고|로 (?:됐|됨|했|함|잡)"
 )
 _ASKS_WHAT_IS_DUE = (
     r"\b(?:coming up|upcoming|(?:my|the) (?:schedule|agenda|calendar|diary)|what do i have|what have i got"
-    r"|(?:any|my|what) (?:\w+ )?(?:plans|deadlines|appointments|events|reminders)|(?:anything|what'?s|what is) due"
-    r"|am i (?:free|busy|forgetting))\b"
-    r"|조만간|다가오는|(?:일정|스케줄|약속|마감|기한|예약|할 ?일|챙길|챙겨야|예정된|잡힌).{0,12}(?:뭐|있[나었던더지어습]|알려|어떻게)"
+    r"|(?:any|my|what) (?:\w+ )?(?:plans|deadlines|appointments|events|reminders)"
+    r"|(?:anything|what'?s|what is) due|am i (?:free|busy|forgetting))\b"
+    r"|조만간|다가오는|(?:일정|스케줄|약속|마감|기한|예약|할 ?일|챙길|챙겨야|예정된|잡힌)"
+    r".{0,12}(?:뭐|있[나었던더지어습]|알려|어떻게)"
     r"|(?:무슨|어떤) (?:일정|약속)|뭐 ?있(?:지|더라|었)"
 )
 # Words that any two plans may share.
 _NO_SUBJECT = word_set("""
     am pm morn afternoon even night week day month time book appoint plan got go need move next actual
-    오전 오후 아침 저녁 시에 예약 약속 일정 하기 가기 했어 있어 근데 그리 그래 나는 내가 진짜 그냥 이번 다음 아니
+    오전 오후 아침 저녁 시에 예약 약속 일정 하기 가기 했어 있어
+    근데 그리 그래 나는 내가 진짜 그냥 이번 다음 아니
 """)
 
 
@@ -71,7 +74,9 @@ def periods_asked(question: str, today: date) -> list[Period]:
     question = question[-_LONGEST_QUESTION:]
     asks = _pattern(_ASKS_WHAT_IS_DUE).search(question.lower())
     named = [time.period for time in times_in(question, today, ahead=True)]
-    periods = [period for period in named if period.length <= LONGEST_EVENT and (asks or period.last >= today)]
+    periods = [
+        period for period in named if period.length <= LONGEST_EVENT and (asks or period.last >= today)
+    ]
     if asks and not periods:
         return [days_from(today, _UPCOMING_DAYS)]
     return periods
@@ -116,4 +121,4 @@ def _possible_days(moment: datetime) -> set[date]:
         return set()
 
 
-_pattern = cache(re.compile)
+_pattern: Callable[[str], re.Pattern[str]] = cache(re.compile)

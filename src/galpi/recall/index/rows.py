@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from galpi.messages.message import Message
+from galpi.recall.events.reading import event_terms
 from galpi.recall.text.passages import passage_spans, recallable_text
 from galpi.recall.text.terms import name_key, term_keys, terms_of
 from galpi.recall.text.traits import MODEL, OPENS, PERSON, TRAIT_BITS, traits_of
@@ -85,7 +86,7 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
             traits |= OPENS
         tokens = _estimate_tokens(passage)
         row = (conversation, message.position, start, end - start, time, tokens, traits, speaker)
-        yield row, set(term_keys(terms_of(passage)))
+        yield row, set(term_keys([*terms_of(passage), *event_terms(passage, message)]))
 
 
 def _estimate_tokens(passage: str) -> int:

@@ -36,7 +36,7 @@ class _ContextOptions(Given):
 class ContextRequest(_ContextOptions):
     """A question to build a context for, without storing it."""
 
-    question: Messages
+    question: Messages | None = Field(None, description="Leave it out for a bot that speaks first.")
     at: AwareDatetime | None = Field(None, description="Stands for now.")
     format: Literal["chat", "responses", "anthropic"] = "chat"
 
@@ -55,6 +55,7 @@ class Question(_ContextOptions):
     question: Messages | None = Field(None, description="Or tool results. To regenerate, leave it out.")
     metadata: Json | None = None
     replace: str | None = Field(None, description="A message of the last turn, to regenerate or edit it.")
+    at: AwareDatetime | None = Field(None, description="When the turn is said, if not now.")
     timeout: float = Field(60, ge=0, le=600, description="Seconds to wait for a busy conversation.")
 
     def options(self, request_id: str | None) -> TurnOptions:
@@ -66,6 +67,7 @@ class Question(_ContextOptions):
             request_id=request_id,
             metadata=self.metadata,
             replace=self.replace,
+            at=self.at,
             timeout=self.timeout,
         )
 
