@@ -182,8 +182,8 @@ class Conversation:
         With no question it is for a bot that speaks first, and shows what is due.
         """
         engine = self._engine
-        items = message_items(question)
-        asked = read_question(items)
+        items = [] if question is None else message_items(question)
+        asked = [] if question is None else read_question(items)
         now = _optional_time(at) or datetime.now(UTC)
         options = read_context_options(
             engine,

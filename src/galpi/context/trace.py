@@ -30,6 +30,8 @@ class Reason(StrEnum):
     OPENING = "o"
     RECENT_SHORTENED = "wc"
     RECENT = "w"
+    TODAY = "td"
+    DUE = "du"
     RECALLED = "r"
     DOCUMENT_SHORTENED = "dc"
     DOCUMENT = "d"
@@ -65,6 +67,8 @@ REASONS: dict[Reason, Explanation] = {
     Reason.OPENING: Explanation("opening", True, "said before the first question"),
     Reason.RECENT_SHORTENED: Explanation("recent", True, "latest turns, shortened"),
     Reason.RECENT: Explanation("recent", True, "latest turns, verbatim"),
+    Reason.TODAY: Explanation("today", True, "places the other dates"),
+    Reason.DUE: Explanation("due", True, "planned for these days"),
     Reason.RECALLED: Explanation("recalled", True, "matches the question"),
     Reason.DOCUMENT_SHORTENED: Explanation("document", True, "best document, shortened"),
     Reason.DOCUMENT: Explanation("document", True, "supplied for this turn"),

@@ -1,5 +1,7 @@
 """A stored trace, with its ids resolved against what the store holds now."""
 
+from datetime import date
+
 from msgspec.structs import replace
 
 from galpi.context.trace import Reason, RowContent, Trace, TraceRow, Usage, decode_trace, explain, totals
@@ -8,10 +10,12 @@ from galpi.errors import NotFoundError
 from galpi.facts.hiding import unforgotten
 from galpi.messages.message import Message
 from galpi.messages.turns import without_system
+from galpi.recall.events.due import DueLine
 from galpi.session.lookup import position_in, turn_around
 from galpi.session.records import traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
+from galpi.text.periods import with_weekday
 
 
 def stored_trace(engine: Engine, session: UserSession, conversation: str, message: Message) -> Trace:
@@ -69,6 +73,12 @@ def _content_now(
             texts = engine.facts.texts(session, row.ids)
             current = {fact.id for fact in engine.facts.find(session, history=False)}
             return RowContent(text="; ".join(texts), changed=not current.issuperset(row.ids))
+        case Reason.TODAY:
+            return RowContent(text=with_weekday(date.fromordinal(row.first)))
+        case Reason.DUE:
+            places = dict.fromkeys(DueLine.from_id(id).place for id in row.ids)
+            found = session.log.pick(places)
+            return RowContent([found[at] for at in places if at in found], changed=len(found) < len(places))
         case Reason.SUMMARY:
             summary = engine.summaries.for_context(session, conversation)
             if summary and (summary.first, summary.last) == (row.first, row.last):
