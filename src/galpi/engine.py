@@ -13,7 +13,7 @@ from galpi.messages.message import Json, Message
 from galpi.models.model import Model
 from galpi.privacy.masking.mask import Mask, mask_with_known_values
 from galpi.recall.retriever import Retriever
-from galpi.session import buckets, expiry
+from galpi.session import buckets, expiry, signed_reasoning
 from galpi.session.cache import SessionCache
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.session import UserSession
@@ -69,6 +69,7 @@ class Engine:
             self.summaries.on_removal,
             buckets.on_removal,
             recent.on_removal,
+            signed_reasoning.on_removal,
         ]
         sessions.hooks.perishable_kinds.append(FactRecord)
 
@@ -100,6 +101,14 @@ class Engine:
         if masked.values:
             self.recent_values.add(user, masked.values)
         return masked.messages
+
+    def masked_text_for(self, user: str, text: str) -> str:
+        """Like `masked_for`, for a title or a fact."""
+        return self.masked_for(user, [Message("user", text)], None)[0].text
+
+    def masked_metadata_for(self, user: str, metadata: Json) -> Json:
+        """Like `masked_for`, for a conversation's metadata."""
+        return self.masked_for(user, [Message("user", metadata=metadata)], None)[0].metadata
 
     def masked_text(self, text: str) -> str:
         return self.mask.text(text) if self.mask else text

@@ -324,3 +324,19 @@ def test_the_reasoning_of_an_abandoned_turn_lapses(memory, chat, db, monkeypatch
 def test_a_column_of_passwords_and_a_card_over_two_lines(chat, marked):
     stored = chat.add(re.sub("[«»]", "", marked))[0].text
     assert re.sub(r"\[masked [^\]]+\]", "«»", stored) == re.sub("«[^»]+»", "«»", marked)
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        lambda chat, user, text: chat.edit(chat.messages()[-1], text),
+        lambda chat, user, text: chat.edit(chat.messages()[-1], metadata={"note": text}),
+        lambda chat, user, text: chat.update(title=text),
+        lambda chat, user, text: chat.update(metadata={"note": [text]}),
+    ],
+)
+def test_a_masked_value_is_masked_in_whichever_call_repeats_it(memory, chat, db, repeat):
+    chat.add([f"My password is {PASSWORD}", ("ai", "Noted.")])
+    repeat(chat, memory.user(chat.user), f"About {PASSWORD} again")
+    assert "About [masked password] again" in str(memory.user(chat.user).export())
+    assert PASSWORD.encode() not in bytes_on_disk(db)

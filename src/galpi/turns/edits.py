@@ -82,16 +82,17 @@ def plan_update(
             )
     if not isinstance(retention, Retention | None):
         raise InputError("retention must be a Retention, such as Retention(ttl=timedelta(days=30)).")
-    masked_metadata = None if metadata is None else engine.masked_metadata(limits.checked_metadata(metadata))
+    checked_metadata = None if metadata is None else limits.checked_metadata(metadata)
 
     def plan(transaction: Transaction) -> None:
+        user = transaction.session.user
         record = written_record(transaction, conversation)
         if title is not None:
             transaction.purge |= bool(record.title)
-            record.title = engine.masked_text(title)
-        if masked_metadata is not None:
+            record.title = engine.masked_text_for(user, title)
+        if checked_metadata is not None:
             transaction.purge |= bool(record.metadata)
-            record.metadata = masked_metadata
+            record.metadata = engine.masked_metadata_for(user, checked_metadata)
         if retention is not None:
             record.retention = retention
 
@@ -112,7 +113,7 @@ def edit(
     if text is not None:
         new = _with_text(new, limits.checked_text(text, "The text"))
     before = transaction.session.log.stream(conversation, last=old.position - 1, backward=True)
-    [new] = engine.masked([new], next(before, None))
+    [new] = engine.masked_for(transaction.session.user, [new], next(before, None))
     written_record(transaction, conversation)
     if new.content != old.content:
         return rewriting.edit(transaction, conversation, old, replace(new, edited_at=datetime.now(UTC)))
