@@ -13,6 +13,7 @@ class Provider(ThreadingHTTPServer):
 
     An answer is text, an HTTP status to fail with, or a dict with any of `content`, `calls` (pairs of
     name and arguments), `thinking`, `cut` (stop at the length limit) and `drop` (break off the stream).
+    In Chat, `message` has more fields for the answer, and `deltas` is what to stream before its calls.
     """
 
     daemon_threads = True
@@ -55,7 +56,9 @@ class _Handler(BaseHTTPRequestHandler):
         response = whole(answer, len(server.requests))
         if not request.get("stream"):
             return self.send(200, response)
-        stream = list(events(response))
+        stream = list(
+            chat_events(response, answer.get("deltas")) if events is chat_events else events(response)
+        )
         if answer.get("drop"):
             stream = stream[:3]
         text = "".join(
@@ -82,7 +85,7 @@ def numbered_calls(answer, number):
 
 
 def chat_response(answer, number):
-    message = {"role": "assistant", "content": answer.get("content")}
+    message = {"role": "assistant", "content": answer.get("content")} | answer.get("message", {})
     for id, name, arguments in numbered_calls(answer, number):
         function = {"name": name, "arguments": json.dumps(arguments)}
         message.setdefault("tool_calls", []).append({"id": id, "type": "function", "function": function})
@@ -94,14 +97,18 @@ def chat_response(answer, number):
     }
 
 
-def chat_events(response):
+def chat_events(response, deltas=None):
     def chunk(delta, reason=None):
         choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
         return response | {"object": "chat.completion.chunk", "choices": choices, "usage": None}
 
     choice = response["choices"][0]
     yield chunk({"role": "assistant", "content": ""})
-    yield from (chunk({"content": word}) for word in words(choice["message"]["content"]))
+    if deltas is None:
+        others = {k: v for k, v in choice["message"].items() if k not in ("role", "content", "tool_calls")}
+        deltas = [others] if others else []
+        deltas += [{"content": word} for word in words(choice["message"]["content"])]
+    yield from map(chunk, deltas)
     for index, call in enumerate(choice["message"].get("tool_calls", ())):
         yield chunk(
             {"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]}

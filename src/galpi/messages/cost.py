@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from galpi.messages.calls import arguments_of
-from galpi.messages.media import file_tokens, image_tokens
+from galpi.messages.media import file_tokens, image_tokens, media_in, media_tokens
 from galpi.messages.message import File, Image, Json, Message, Part, Text, ToolCall
 from galpi.messages.tokenizer import Tokenizer
 
@@ -20,7 +20,7 @@ MEDIA_FRAME = 12  # also covers the note that stands in where a format cannot ca
 CALL_FRAME = 12
 RESULT_FRAME = 8
 TOOL_FRAME = 8
-_OPAQUE_FIELDS = ("signature", "encrypted_content", "data", "result")
+STAND_IN_OUTPUT = 40  # of the note that is sent for a built-in call with no output
 
 
 def cost(message: Message, tokenizer: Tokenizer) -> int:
@@ -67,10 +67,36 @@ def _part_cost(part: Part, tokenizer: Tokenizer) -> int:
     if isinstance(part, File):
         described = part.filename + (_spaced_json(part.extra) if part.extra else "")
         return MEDIA_FRAME + count(described) + file_tokens(part, tokenizer)
-    # Encrypted reasoning is billed as the text that it hides: about a token for four characters.
-    hidden = {key: part.data[key] for key in _OPAQUE_FIELDS if isinstance(part.data.get(key), str)}
-    readable = {key: value for key, value in part.data.items() if key not in hidden}
-    return MEDIA_FRAME + count(_spaced_json(readable)) + sum(map(len, hidden.values())) // 4
+    readable, hidden_tokens = _without_media(part.data, tokenizer)
+    kind = str(part.data.get("type"))
+    stand_in = STAND_IN_OUTPUT if kind.endswith(("shell_call", "patch_call")) else 0
+    return MEDIA_FRAME + stand_in + count(_spaced_json(readable)) + hidden_tokens
+
+
+def _without_media(value: Any, tokenizer: Tokenizer) -> tuple[Any, int]:
+    """The text in a provider's block, and the cost of the rest: its media and encrypted data."""
+    if isinstance(value, list):
+        pairs = [_without_media(inner, tokenizer) for inner in value]
+        return [text for text, _ in pairs], sum(tokens for _, tokens in pairs)
+    if not isinstance(value, dict):
+        return value, 0
+    readable = {}
+    hidden_tokens = 0
+    for key, inner in value.items():
+        if media := media_in(value, key):
+            hidden_tokens += media_tokens(media, tokenizer)
+        elif isinstance(inner, str) and _is_encrypted(value, key):
+            hidden_tokens += len(inner) // 4  # it is billed as the text that it hides
+        else:
+            readable[key], tokens = _without_media(inner, tokenizer)
+            hidden_tokens += tokens
+    return readable, hidden_tokens
+
+
+def _is_encrypted(holder: Json, key: str) -> bool:
+    if key == "data":
+        return holder.get("type") in ("redacted_thinking", "reasoning.encrypted")
+    return key.startswith("encrypted_") or key.lower().endswith("signature")
 
 
 def _spaced_json(value: Any) -> str:

@@ -6,12 +6,13 @@ from math import ceil
 from urllib.parse import unquote_to_bytes
 
 from galpi.errors import InputError
-from galpi.messages.message import File, Image
+from galpi.messages.message import File, Image, Json
 from galpi.messages.tokenizer import Tokenizer
 
 PATCH_PIXELS = 28
 PAGE_TOKENS = 2_500  # providers send a page's text and its picture
 AUDIO_BYTES_PER_TOKEN = 125  # 32 tokens a second at 32 kbit/s
+VIDEO_BYTES_PER_TOKEN = 200  # 300 tokens a second at 480 kbit/s
 OTHER_BYTES_PER_TOKEN = 4
 
 
@@ -45,6 +46,35 @@ def text_of(file: File) -> str | None:
     if media_type_of(file.url).startswith(("text/", "application/json")):
         return bytes_of(file.url).decode(errors="replace")
     return None
+
+
+def media_in(holder: Json, key: str) -> Image | File | None:
+    """The image or file that this field holds, in an object at any depth of a provider's own block."""
+    value = holder[key]
+    kind = str(holder.get("type"))
+    if isinstance(value, dict) and key.endswith("_url"):
+        value = value.get("url")
+    if not isinstance(value, str) or not value:
+        return None
+    if kind == "image_generation_call" and key == "result":
+        return Image(data_url("image/png", value))
+    stated_type = holder.get("media_type") or holder.get("mime_type") or holder.get("mimeType")
+    if key in ("data", "base64", "blob") and stated_type and kind != "text":
+        return File(data_url(str(stated_type), value))
+    is_image = key == "image_url" or (key in ("url", "file_id") and kind in ("image", "computer_screenshot"))
+    if is_image:
+        return Image(value)
+    is_inline = value.startswith("data:") and ";base64," in value[:200]
+    is_video = kind == "input_video_reference" and key.endswith("_id")
+    return File(value) if is_inline or is_video or key in ("video_url", "audio_url") else None
+
+
+def media_tokens(media: Image | File, tokenizer: Tokenizer) -> int:
+    """The cost of what `media_in` found. Broken base64 there is left for the provider to judge."""
+    try:
+        return image_tokens(media, tokenizer) if isinstance(media, Image) else file_tokens(media, tokenizer)
+    except InputError:
+        return len(media.url)
 
 
 def image_tokens(image: Image, tokenizer: Tokenizer) -> int:
@@ -84,10 +114,13 @@ def file_tokens(file: File, tokenizer: Tokenizer) -> int:
     media_type = media_type_of(file.url)
     if not media_type:
         return PAGE_TOKENS
+    if media_type.startswith("image/"):
+        return image_tokens(Image(file.url), tokenizer)
     data = bytes_of(file.url)
     if media_type == "application/pdf" and (pages := _pages(data)):
         return PAGE_TOKENS * pages
-    bytes_per_token = AUDIO_BYTES_PER_TOKEN if "audio/" in media_type else OTHER_BYTES_PER_TOKEN
+    rates = {"audio": AUDIO_BYTES_PER_TOKEN, "video": VIDEO_BYTES_PER_TOKEN}
+    bytes_per_token = rates.get(media_type.partition("/")[0], OTHER_BYTES_PER_TOKEN)
     return ceil(len(data) / bytes_per_token)
 
 

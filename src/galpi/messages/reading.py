@@ -12,8 +12,8 @@ from galpi.errors import InputError
 from galpi.messages import limits
 from galpi.messages.formats import chat, langchain, responses
 from galpi.messages.formats.content import is_assistants, is_result, known_part, read_content, read_result
-from galpi.messages.formats.fields import leftovers, of_type, optional, required
-from galpi.messages.message import Block, Json, Message, Part, Role, content_of
+from galpi.messages.formats.fields import CUT_OFF, leftovers, of_type, optional, required, transcript_of
+from galpi.messages.message import Json, Message, Part, Role, content_of
 
 ROLES: dict[str, Role] = {
     "user": "user",
@@ -107,7 +107,7 @@ def _read_object(data: Json, role: Role) -> Iterator[tuple[Message, bool]]:
     kind = data.get("type")
     if whole := _read_response(data):
         yield from ((message, False) for message in whole)
-    elif "role" in data:
+    elif "role" in data and kind != "additional_tools":
         is_item = kind == "message" and data["role"] == "assistant" and "model" not in data
         yield from ((message, is_item) for message in _read_message(data))
     elif kind == "tool_result":
@@ -131,7 +131,7 @@ def _read_response(data: Json) -> list[Message]:
         data = choices[0]
     if isinstance(data.get("message"), dict) and "role" not in data:
         messages = read_messages(data["message"], "assistant")
-        cut = data.get("finish_reason") == "length"
+        cut = data.get("finish_reason") in CUT_OFF
     elif data.get("object") == "response":
         messages = read_messages(required(data, "output", list), "assistant")
         cut = data.get("status") == "incomplete"
@@ -148,6 +148,8 @@ def _read_message(data: Json) -> Iterator[Message]:
     at = _read_time(data["at"]) if data.get("at") is not None else None
     if "content" not in data and (role != "assistant" or "text" in data or "parts" in data):
         raise InputError("it has no 'content'")
+    if is_result(content):
+        content = [content]
     if role == "user" and isinstance(content, list) and any(map(is_result, content)):
         yield from (replace(read_result(block), at=at) for block in content if is_result(block))
         content = [block for block in content if not is_result(block)]
@@ -162,7 +164,7 @@ def _read_message(data: Json) -> Iterator[Message]:
         extra=leftovers("chat", data, *_MESSAGE_FIELDS),
         at=at,
         metadata=limits.checked_metadata(data["metadata"]) if data.get("metadata") else {},
-        interrupted=bool(data.get("interrupted")) or data.get("stop_reason") == "max_tokens",
+        interrupted=bool(data.get("interrupted")) or data.get("stop_reason") in CUT_OFF,
         source_id=_source_id(data),
     )
 
@@ -176,13 +178,18 @@ def _source_id(data: Json) -> str | None:
 
 def _read_assistant_content(data: Json) -> str | tuple[Part, ...]:
     """An assistant message's reasoning, text and tool calls, in that order."""
-    content = read_content(data.get("content") or data.get("refusal"), "assistant")
+    content = read_content(data.get("content") or transcript_of(data), "assistant")
     parts = list(Message("assistant", content).parts)
+    if not parts and data.get("refusal"):
+        parts = [chat.refusal(required(data, "refusal", str))]
     is_responses_item = "phase" in data or (data.get("type") == "message" and "model" not in data)
     if is_responses_item and (item := {key: data[key] for key in responses.ITEM_FIELDS if data.get(key)}):
-        parts = [replace(part, extra={"responses": part.extra.get("responses", {}) | item}) for part in parts]
-    if reasoning := {key: data[key] for key in chat.REASONING_FIELDS if data.get(key)}:
-        parts.insert(0, Block("chat", reasoning))
+        parts = [
+            replace(part, extra=part.extra | {"responses": part.extra.get("responses", {}) | item})
+            for part in parts
+        ]
+    if reasoning := chat.read_reasoning(data):
+        parts.insert(0, reasoning)
     calls = required(data, "tool_calls", list) if data.get("tool_calls") else []
     if data.get("function_call"):
         calls.append({"function": data["function_call"]})

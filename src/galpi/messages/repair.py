@@ -1,6 +1,7 @@
 """From any list of messages to one that every provider accepts."""
 
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -13,12 +14,20 @@ from galpi.messages.message import Block, File, Image, Message, Part, Role, Text
 
 NO_RESULT = Message("tool", "[No result: the call was interrupted.]", is_error=True)
 EMPTY_RESULT = "[empty]"
+LONGEST_CALL_ID = 40  # in Chat Completions, the strictest format
+_SIGNED_ID = "__thought__"  # LiteLLM keeps Gemini's signature in the id, which must then stay whole
 
 # Whether a format can carry a part in a message of some role.
 Carries = Callable[[Image | File | Block, Role], bool]
 
 
-def repaired(messages: Sequence[Message], carries: Carries, *, plain_ids: bool = False) -> list[Message]:
+def repaired(
+    messages: Sequence[Message],
+    carries: Carries,
+    *,
+    plain_ids: bool = False,
+    longest_id: int = LONGEST_CALL_ID,
+) -> list[Message]:
     """The messages with none empty, no two neighbours of one role, and one result for each call.
 
     Each call gets a unique id. With `plain_ids`, ids hold only letters, digits, `_` and `-`.
@@ -26,10 +35,10 @@ def repaired(messages: Sequence[Message], carries: Carries, *, plain_ids: bool =
     if _is_plain_dialogue(messages):
         return list(messages)
     kept = [sent for message in messages if (sent := sendable(message, carries))]
-    used_ids: dict[str, int] = {}
+    ids = _CallIds(plain_ids, longest_id)
     answered: list[Message] = []
     for unit in units(kept):
-        answered += _with_one_result_each(unit, used_ids, plain_ids)
+        answered += _with_one_result_each(unit, ids)
     alternating: list[Message] = []
     for role, run in groupby(answered, lambda message: message.role):
         if role == "tool":
@@ -41,7 +50,22 @@ def repaired(messages: Sequence[Message], carries: Carries, *, plain_ids: bool =
 
 def with_name_in_text(message: Message) -> Message:
     """The message with its speaker's name in its text, for where a name has no field."""
-    return replace(with_text_before(f"{message.name}: ", message), name=None) if message.name else message
+    if not message.name or message.role == "tool":
+        return message
+    if message.role == "assistant" and not isinstance(message.content, str):
+        return _with_name_in_answer(message)
+    return replace(with_text_before(f"{message.name}: ", message), name=None)
+
+
+def _with_name_in_answer(message: Message) -> Message:
+    """The name goes in its first text. An answer with a provider's own blocks must go back unchanged."""
+    parts = list(message.parts)
+    if not any(isinstance(part, Block) and part.format != "chat" for part in parts):
+        for index, part in enumerate(parts):
+            if isinstance(part, Text):
+                parts[index] = replace(part, text=f"{message.name}: {part.text}")
+                break
+    return replace(with_content(message, tuple(parts)), name=None)
 
 
 def with_text_before(text: str, message: Message) -> Message:
@@ -76,9 +100,16 @@ def sendable(message: Message, carries: Carries) -> Message | None:
             parts.append(part)
         elif not (isinstance(part, Block) and message.role == "assistant"):
             parts.append(_placeholder(part))
-    if not parts:
+    if all(map(_is_only_reasoning, parts)):
         return with_content(message, EMPTY_RESULT) if message.role == "tool" else None
     return with_content(message, content_of(parts))
+
+
+def _is_only_reasoning(part: Part) -> bool:
+    """Whether it is Chat's reasoning, which is no content for a message by itself."""
+    return (
+        isinstance(part, Block) and part.format == "chat" and part.data.get("type", "thinking") == "thinking"
+    )
 
 
 def _placeholder(part: Image | File | Block) -> Text:
@@ -87,15 +118,13 @@ def _placeholder(part: Image | File | Block) -> Text:
     return Text("[image not shown]" if isinstance(part, Image) else "[content not shown]")
 
 
-def _with_one_result_each(
-    unit: list[Message], used_ids: dict[str, int], plain_ids: bool
-) -> Iterator[Message]:
+def _with_one_result_each(unit: list[Message], call_ids: "_CallIds") -> Iterator[Message]:
     """A unit's calls under unique ids, and then one result for each, in the same order."""
     calls = pairs(unit)
     if not calls:
         yield from (message for message in unit if message.role != "tool")  # a result without its call
         return
-    ids = [_unique_id(call.id, used_ids, plain_ids) for call, _ in calls]
+    ids = [call_ids.unique(call.id) for call, _ in calls]
     next_ids = iter(ids)
     for message in unit:
         if message.role == "assistant":
@@ -105,17 +134,26 @@ def _with_one_result_each(
         yield replace(result or NO_RESULT, tool_call_id=id)
 
 
-def _unique_id(id: str, used: dict[str, int], plain: bool) -> str:
-    """The id, with a number after it if it is taken. `used` holds the last number given to each id."""
-    if plain:
-        id = re.sub(r"[^a-zA-Z0-9_-]", "_", id)
-    base = id or "call"
-    id = base
-    while id in used:
-        used[base] += 1
-        id = f"{base[:32]}_{used[base]}"  # OpenAI allows 40 characters
-    used[id] = 1
-    return id
+class _CallIds:
+    """Gives each call of one request an id that the format takes, and that no other call has."""
+
+    def __init__(self, plain: bool, longest: int) -> None:
+        self._plain = plain
+        self._longest = longest
+        self._used: dict[str, int] = {}  # the last number given to each id
+
+    def unique(self, id: str) -> str:
+        base = id or "call"
+        if self._plain:
+            base = re.sub(r"[^a-zA-Z0-9_-]", "_", base)
+        if len(base) > self._longest and _SIGNED_ID not in base:
+            base = f"{base[:23]}_{zlib.crc32(base.encode()):08x}"
+        id = base
+        while id in self._used:
+            self._used[base] += 1
+            id = f"{base[:32]}_{self._used[base]}"
+        self._used[id] = 1
+        return id
 
 
 def _merged(run: list[Message]) -> Message:

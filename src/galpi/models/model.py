@@ -4,8 +4,10 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from galpi.errors import InputError, ModelError
+from galpi.messages.formats.chat import is_refusal
 from galpi.messages.formats.request import Target, write_request
 from galpi.messages.message import Message
 from galpi.messages.model_traits import UNNAMED, ModelTraits, traits_of
@@ -30,10 +32,10 @@ class Model(Struct, frozen=True):
     close: Callable[[], object] = lambda: None
 
     def __call__(self, messages: Sequence[Any]) -> Message:
-        """The answer to plain messages. One cut at its length limit is marked `interrupted`."""
+        """The answer to plain messages. One that is cut off or refused is marked `interrupted`."""
         *_, answer = self.answer(_MessagePrompt(read_messages(messages)), False)
         assert isinstance(answer, Message)
-        return answer
+        return replace(answer, interrupted=True) if is_refusal(answer) else answer
 
 
 class _MessagePrompt(Struct):

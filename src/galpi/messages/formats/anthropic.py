@@ -12,6 +12,7 @@ from galpi.messages.message import Block, File, Format, Image, Json, Message, Pa
 from galpi.messages.repair import repaired, with_name_in_text
 
 THINKING_TYPES = ("thinking", "redacted_thinking")
+LONGEST_CALL_ID = 64
 _BLOCK_TYPES = (*THINKING_TYPES, "search_result", "container_upload", "tool_reference", "browser_state")
 
 
@@ -55,24 +56,27 @@ def _read_media(block: Json) -> Part:
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
     """The fields of a request, ready to pass to the SDK."""
     written: list[Json] = []
-    for message in repaired(messages, _carries, plain_ids=True):
+    for message in repaired(messages, _carries, plain_ids=True, longest_id=LONGEST_CALL_ID):
         role = "assistant" if message.role == "assistant" else "user"
         if not written or written[-1]["role"] != role:
             written.append({"role": role, "content": []})
-        if message.role == "user":
-            message = with_name_in_text(message)
         if message.role == "tool":
             written[-1]["content"].append(_result(message))
         else:
-            written[-1]["content"] += map(_block, message.parts)
+            written[-1]["content"] += map(_block, with_name_in_text(message).parts)
     request = {"system": system, "messages": written, "tools": list(map(_tool, tools))}
     return {key: value for key, value in request.items() if value or key == "messages"}
+
+
+def lacks_signature(block: object) -> bool:
+    """Whether it is thinking that Anthropic would refuse: another server's, or a stream's that was cut."""
+    return isinstance(block, dict) and block.get("type") == "thinking" and not block.get("signature")
 
 
 def _carries(part: Image | File | Block, role: Role) -> bool:
     """Whether this format can send the part in a message of this role."""
     if isinstance(part, Block):
-        return part.format == "anthropic"
+        return part.format == "anthropic" and not lacks_signature(part.data)
     if role == "assistant" or (part.file_id and "anthropic" not in part.extra):
         return False
     return isinstance(part, Image) or media_type_of(part.url) in ("", "application/pdf", "text/plain")

@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
+from galpi.messages.formats.anthropic import lacks_signature
 from galpi.messages.formats.fields import leftovers, optional, required, without
 from galpi.messages.formats.tools import cache_mark_of, function_of
+from galpi.messages.limits import plain_data
 from galpi.messages.media import base64_of, data_url, media_type_of
 from galpi.messages.message import Block, File, Image, Json, Message, Part, Role, Text, ToolCall
 from galpi.messages.repair import repaired, sendable
 
 # Reasoning, as compatible servers attach it to a message and want it back within the turn.
-REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
 _AUDIO_FORMATS = {"audio/wav": "wav", "audio/mp3": "mp3", "audio/mpeg": "mp3"}
 _NOT_IN_NAMES = re.compile(r"[\s<|\\/>]")
 
@@ -24,20 +27,50 @@ def read_part(part: Json) -> Part | None:
         case "text":
             return Text(required(part, "text", str), extra=leftovers("anthropic", part, "text"))
         case "refusal":
-            return Text(required(part, "refusal", str))
+            return refusal(required(part, "refusal", str))
         case "image_url":
             image = part.get("image_url")
             if not isinstance(image, dict):
                 image = {"url": image}
             return Image(required(image, "url", str), detail=optional(image, "detail"))
-        case "input_audio":
+        case "input_audio" if "input_audio" in part:
             audio = required(part, "input_audio", dict)
             return File(data_url("audio/" + required(audio, "format", str), required(audio, "data", str)))
         case "file":
             return read_file(required(part, "file", dict))
         case "video_url" | "audio_url":
             return Block("chat", without(part))
+        case "thinking" if isinstance(part.get("thinking"), list):  # Mistral's; Anthropic's is a string
+            return Block("chat", without(part))
     return None
+
+
+def refusal(text: str) -> Text:
+    """The words with which a model declined. They are sent back as plain text."""
+    return Text(text, extra={"chat": {"refusal": True}})
+
+
+def is_refusal(answer: Message) -> bool:
+    return any(part.extra.get("chat", {}).get("refusal") for part in answer.parts)
+
+
+def read_reasoning(message: Mapping[str, Any]) -> Block | None:
+    """The reasoning among an answer's fields. An empty `reasoning_content` counts: DeepSeek wants it back."""
+    fields = {key: message[key] for key in REASONING_FIELDS if message.get(key)}
+    if message.get("reasoning_content") == "":
+        fields["reasoning_content"] = ""
+    return Block("chat", plain_data(fields)) if fields else None
+
+
+def reasoning_fields(message: Message) -> Json:
+    """The reverse of `read_reasoning`, less any thinking that lacks its signature."""
+    fields = {
+        key: value for data in message.blocks("chat") if "type" not in data for key, value in data.items()
+    }
+    blocks = fields.pop("thinking_blocks", None)
+    if isinstance(blocks, list) and (signed := [block for block in blocks if not lacks_signature(block)]):
+        fields["thinking_blocks"] = signed
+    return fields
 
 
 def read_file(file: Json) -> File:
@@ -111,8 +144,9 @@ def _message(message: Message) -> Json:
     elif calls := message.tool_calls:
         written["tool_calls"] = list(map(_call, calls))
     if message.role == "assistant":
-        for reasoning in message.blocks("chat"):
-            written.update(reasoning)
+        written |= reasoning_fields(message)
+        if thinking := [dict(data) for data in message.blocks("chat") if data.get("type") == "thinking"]:
+            written["content"] = [*thinking, _part(Text(message.text))] if message.text else thinking
     return written
 
 

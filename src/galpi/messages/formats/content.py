@@ -12,6 +12,8 @@ def read_content(content: object, role: Role) -> str | tuple[Part, ...]:
     """A string or a list of parts. What else a tool returns is kept as JSON text."""
     if content is None or isinstance(content, str):
         return content or ""
+    if isinstance(content, dict) and (_is_part(content) or (role != "tool" and "type" in content)):
+        content = [content]
     if role == "tool" and not (isinstance(content, list) and content and all(map(_is_part, content))):
         return msgspec.json.encode(content).decode()  # the tool's own data
     if not isinstance(content, list) or not all(isinstance(part, str | dict) for part in content):

@@ -1,5 +1,6 @@
 """Reading the fields of a wire format's objects."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from galpi.errors import InputError
@@ -10,6 +11,15 @@ T = TypeVar("T")
 
 # These describe a request, not a message, so they are never stored.
 CACHE_FIELDS: tuple[CacheField, ...] = ("cache_control", "prompt_cache_breakpoint")
+# The reasons that providers give when a limit or a filter ends an answer early.
+CUT_OFF = (
+    "length",
+    "max_tokens",
+    "model_context_window_exceeded",
+    "model_length",
+    "content_filter",
+    "refusal",
+)
 
 
 def required(data: Json, key: str, kind: type[T]) -> T:
@@ -39,3 +49,9 @@ def leftovers(format: Format, data: Json, *known: str) -> dict[Format, Json]:
     """The fields that galpi has no place for, to keep under the format's name."""
     rest = {k: v for k, v in without(data, "type", *known).items() if v is not None and v != []}
     return {format: rest} if rest else {}
+
+
+def transcript_of(message: Mapping[str, object]) -> str:
+    """The words of an answer that was spoken. Empty for any other."""
+    audio = message.get("audio")
+    return optional(audio, "transcript") if isinstance(audio, dict) else ""

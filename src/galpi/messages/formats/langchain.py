@@ -8,11 +8,23 @@ from galpi.errors import InputError
 from galpi.extras import needs_extra
 from galpi.messages import limits
 from galpi.messages.calls import arguments_of
-from galpi.messages.formats import chat, responses
+from galpi.messages.formats import anthropic, chat, responses
 from galpi.messages.formats.content import known_part, read_content
-from galpi.messages.formats.fields import of_type, optional, required, without
+from galpi.messages.formats.fields import CUT_OFF, of_type, optional, required, transcript_of, without
 from galpi.messages.media import base64_of, data_url, media_type_of
-from galpi.messages.message import Block, File, Image, Json, Message, Part, Role, Text, ToolCall, content_of
+from galpi.messages.message import (
+    Block,
+    File,
+    Format,
+    Image,
+    Json,
+    Message,
+    Part,
+    Role,
+    Text,
+    ToolCall,
+    content_of,
+)
 from galpi.messages.repair import repaired
 from galpi.messages.turns import last_turn_start
 
@@ -42,6 +54,7 @@ _BESIDE_TEXT = (
 _CALL_BLOCKS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use", "function_call")
 _MEDIA_BLOCKS = ("image", "audio", "video", "file", "text-plain")
 _STREAM_MARKS = ("index", "partial_json")
+_GEMINI_SIGNATURES = "__gemini_function_call_thought_signatures__"  # by the call's id
 
 
 def fields_of(item: object) -> Mapping[str, Any] | None:
@@ -81,14 +94,14 @@ def read(fields: Mapping[str, Any], role: Role) -> Message:
         content = content_of([_input_part(block) for block in content])
     else:
         content = read_content(content, role)
-    reasons = {response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason")}
+    reasons = [response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason")]
     return Message(
         role,
         content,
         name=optional(data, "name") or None,
         tool_call_id=optional(data, "tool_call_id") if role == "tool" else None,
         is_error=data.get("status") == "error",
-        interrupted=not reasons.isdisjoint(("length", "max_tokens")),
+        interrupted=any(str(reason).lower() in CUT_OFF for reason in reasons),
         source_id=limits.checked_id(data["id"], "id") if data.get("id") else None,
     )
 
@@ -140,12 +153,18 @@ def _answer_parts(
     data: Json, additional: Mapping[str, Any], response_metadata: Mapping[str, Any]
 ) -> list[Part]:
     """An AI message's reasoning, content and tool calls, in that order."""
-    content = data.get("content") or additional.get("refusal") or []
+    content = (
+        data.get("content") or additional.get("refusal") or limits.clean_text(transcript_of(additional)) or []
+    )
     blocks = content if isinstance(content, list) else [content]
     provider = response_metadata.get("model_provider")
     parts = [part for block in blocks if (part := _answer_part(block, provider))]
-    if reasoning := additional.get("reasoning_content"):
-        parts.insert(0, Block("chat", {"reasoning_content": limits.plain_data(reasoning)}))
+    if isinstance(phase := additional.get("phase"), str):
+        parts = [_with_phase(part, phase) for part in parts]
+    if _mapping(additional.get("reasoning")).get("id"):  # a Responses item, in LangChain's older layout
+        parts.insert(0, Block("responses", limits.plain_data(additional["reasoning"])))
+    elif reasoning := chat.read_reasoning(additional):
+        parts.insert(0, reasoning)
     calls = [*data.get("tool_calls", ()), *data.get("invalid_tool_calls", ())]
     if not calls:  # as releases before `tool_calls` wrote them
         return parts + [
@@ -154,16 +173,29 @@ def _answer_parts(
     item_ids: dict[Any, Any] = {
         b.get("call_id"): b.get("id") for b in map(_mapping, blocks) if b.get("type") == "function_call"
     }
-    return parts + [_read_call(of_type(call, "call", dict), item_ids) for call in calls]
+    signatures = _mapping(additional.get(_GEMINI_SIGNATURES))
+    return parts + [_read_call(of_type(call, "call", dict), item_ids, signatures) for call in calls]
 
 
-def _read_call(call: Json, item_ids: Json) -> ToolCall:
-    """A tool call. `item_ids` holds the id of each call's Responses item, by the call's id."""
+def _with_phase(part: Part, phase: str) -> Part:
+    if not isinstance(part, Text):
+        return part
+    return Text(
+        part.text, extra=part.extra | {"responses": {"phase": phase} | part.extra.get("responses", {})}
+    )
+
+
+def _read_call(call: Json, item_ids: Json, signatures: Mapping[str, Any]) -> ToolCall:
+    """A tool call, with the id of its Responses item and its Gemini signature. Both are by the call's id."""
     id = optional(call, "id")
     arguments = call.get("args") or {}
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    item_id = item_ids.get(id)
-    return ToolCall(id, optional(call, "name"), text, extra={"responses": {"id": item_id}} if item_id else {})
+    extra: dict[Format, Json] = {}
+    if item_id := item_ids.get(id):
+        extra["responses"] = {"id": item_id}
+    if isinstance(signature := signatures.get(id), str):
+        extra["chat"] = {"extra_content": {"google": {"thought_signature": signature}}}
+    return ToolCall(id, optional(call, "name"), text, extra=extra)
 
 
 def _answer_part(block: object, provider: object) -> Part | None:
@@ -178,14 +210,25 @@ def _answer_part(block: object, provider: object) -> Part | None:
     if not kind or kind in _CALL_BLOCKS:
         return None
     if kind == "text":
-        item = {key: data[key] for key in ("id", "phase") if data.get(key) and provider == "openai"}
-        return Text(optional(data, "text"), extra={"responses": item} if item else {})
+        return _answer_text(data, provider)
     if kind == "reasoning":
         return _reasoning(data)
     if part := _media(data) or known_part(data):
         return part
     # LangChain's own renderings of a provider's built-in tools would suit no provider.
     return responses.read_item(data) if provider == "openai" and "server_tool" not in kind else None
+
+
+def _answer_text(block: Json, provider: object) -> Text:
+    """A text block, with its Responses id and phase, or its Gemini signature."""
+    fields = dict(_mapping(block.get("extras"))) | block
+    keys = ("id", "phase") if provider == "openai" else ("phase",)
+    extra: dict[Format, Json] = {}
+    if item := {key: fields[key] for key in keys if fields.get(key)}:
+        extra["responses"] = item
+    if fields.get("signature"):
+        extra["chat"] = {"signature": fields["signature"]}
+    return Text(optional(block, "text"), extra=extra)
 
 
 def _reasoning(block: Json) -> Block | None:
@@ -211,7 +254,11 @@ def write(system: str, messages: Sequence[Message], *, running: bool = True) -> 
     running_parts = {id(part) for message in running_turn for part in message.parts}
 
     def carries(part: Image | File | Block, role: Role) -> bool:
-        return id(part) in running_parts if isinstance(part, Block) else role != "assistant"
+        if not isinstance(part, Block):
+            return role != "assistant"
+        if part.format == "anthropic" and anthropic.lacks_signature(part.data):
+            return False
+        return id(part) in running_parts or "reasoning_content" in part.data  # other models ignore that field
 
     lead = [Message("system", system)] if system else []
     return list(converted([*lead, *repaired(messages, carries)]))
@@ -225,8 +272,7 @@ def converted(messages: Sequence[Message]) -> Iterator["BaseMessage"]:
         fields: Json = {"content": _content(message), "name": message.name}
         if message.role == "assistant":
             calls = [{"id": c.id, "name": c.name, "args": arguments_of(c)} for c in message.tool_calls]
-            additional = {key: value for block in message.blocks("chat") for key, value in block.items()}
-            yield AIMessage(**fields, tool_calls=calls, additional_kwargs=additional)
+            yield AIMessage(**fields, tool_calls=calls, additional_kwargs=_additional_kwargs(message))
         elif message.role == "tool":
             status = "error" if message.is_error else "success"
             yield ToolMessage(**fields, tool_call_id=message.tool_call_id or "", status=status)
@@ -236,22 +282,40 @@ def converted(messages: Sequence[Message]) -> Iterator["BaseMessage"]:
             yield SystemMessage(**fields)
 
 
+def _additional_kwargs(answer: Message) -> Json:
+    """What LangChain's models keep beside an answer's content: reasoning, its phase, Gemini's signatures."""
+    additional = chat.reasoning_fields(answer)
+    for part in answer.parts:
+        if phase := part.extra.get("responses", {}).get("phase"):
+            additional["phase"] = phase
+        google = _mapping(_mapping(part.extra.get("chat", {}).get("extra_content")).get("google"))
+        if isinstance(part, ToolCall) and google.get("thought_signature"):
+            additional.setdefault(_GEMINI_SIGNATURES, {})[part.id] = google["thought_signature"]
+    return additional
+
+
 def _content(message: Message) -> str | list[Json]:
     if isinstance(message.content, str):
         return message.content
     keep_ids = any(message.blocks("responses"))  # an item's id is refused without the reasoning before it
-    blocks = [block for part in message.content if (block := _block(part, message.role, keep_ids))]
+    blocks = [block for part in message.content if (block := _block(part, keep_ids))]
     return message.text if all(block.keys() == {"type", "text"} for block in blocks) else blocks
 
 
-def _block(part: Part, role: Role, keep_ids: bool) -> Json | None:
+def _block(part: Part, keep_ids: bool) -> Json | None:
     """The part as a content block. None if it goes in another field of the message."""
     item = part.extra.get("responses", {}) if keep_ids else {}
     if isinstance(part, Text):
-        item_fields = {key: item[key] for key in ("id", "phase") if key in item}
-        return {"type": "text", "text": part.text} | item_fields
+        text: Json = {"type": "text", "text": part.text}
+        if "id" in item:
+            text["id"] = item["id"]
+        if phase := part.extra.get("responses", {}).get("phase"):
+            text["phase"] = phase
+        if signature := part.extra.get("chat", {}).get("signature"):
+            text["extras"] = {"signature": signature}
+        return text
     if isinstance(part, Block):
-        return None if part.format == "chat" and role == "assistant" else dict(part.data)
+        return None if part.format == "chat" and "type" not in part.data else dict(part.data)
     if isinstance(part, ToolCall):
         call = {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
         return call | {"id": item["id"]} if "id" in item else None

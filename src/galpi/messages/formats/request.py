@@ -64,6 +64,8 @@ def with_options(written: Json, options: Json, model: ModelTraits) -> Json:
 
 def _for_chat(request: Json, target: Target) -> Json:
     model = target.model
+    if not model.is_mistral:
+        _drop_earlier_thinking_chunks(request["messages"])
     if "tools" in request:
         _fill_in_reasoning(request["messages"], model)
     # Gateways such as OpenRouter and LiteLLM take Anthropic's marks in this format, for several models.
@@ -149,3 +151,11 @@ def _fill_in_reasoning(messages: list[Json], model: ModelTraits) -> None:
     if model.wants_reasoning or shows_it:
         for answer in answers:
             answer.setdefault("reasoning_content", "")
+
+
+def _drop_earlier_thinking_chunks(messages: list[Json]) -> None:
+    """Only Mistral takes thinking in an answer's content. In the running turn, the same model wrote it."""
+    question = max((index for index, message in enumerate(messages) if message["role"] == "user"), default=0)
+    for message in messages[:question]:
+        if type(message["content"]) is list and message["role"] == "assistant":
+            message["content"] = message["content"][-1].get("text")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from galpi.messages.cost import with_content
 from galpi.messages.formats.chat import file_fields, read_file
 from galpi.messages.formats.fields import leftovers, optional, required, without
+from galpi.messages.formats.responses_repair import is_reasoning, with_items_repaired
 from galpi.messages.formats.tools import NO_PARAMETERS, function_of
 from galpi.messages.media import media_type_of
 from galpi.messages.message import Block, File, Image, Json, Message, Part, Role, Text, ToolCall
@@ -12,7 +12,13 @@ from galpi.messages.repair import repaired, with_name_in_text
 
 RESULT_TYPES = ("function_call_output", "custom_tool_call_output")
 ITEM_FIELDS = ("id", "status", "phase")
-_WITHOUT_IDS = ("reasoning", "compaction", "tool_search_call", "tool_search_output")  # theirs are optional
+LONGEST_CALL_ID = 64
+# Items whose id is optional.
+_WITHOUT_IDS = (
+    *("reasoning", "compaction", "compaction_trigger", "configuration_update"),
+    *("tool_search_call", "tool_search_output", "additional_tools"),
+)
+_VIDEO_TYPE = "input_video_reference"
 
 
 def read_part(part: Json) -> Part | None:
@@ -24,7 +30,16 @@ def read_part(part: Json) -> Part | None:
             return Image(optional(part, "image_url"), optional(part, "file_id"), optional(part, "detail"))
         case "input_file":
             return read_file(part)
-    return None
+        case "input_audio":
+            return _read_audio(part)
+    return Block("responses", without(part)) if part.get("type") == _VIDEO_TYPE else None
+
+
+def _read_audio(part: Json) -> File:
+    """A sound by link or upload. Its other fields say that it goes back as a sound."""
+    file_id = optional(part, "file_id")
+    url = "" if file_id else required(part, "audio_url", str)
+    return File(url, file_id, extra={"responses": without(part, "audio_url", "file_id")})
 
 
 def read_item(item: Json) -> Part | None:
@@ -44,7 +59,8 @@ def read_item(item: Json) -> Part | None:
 
 def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Json:
     """The fields of a request, ready to pass to the SDK."""
-    items = items_of(repaired(_without_lone_reasoning(messages), _carries))
+    sent = repaired(with_items_repaired(messages), _carries, longest_id=LONGEST_CALL_ID)
+    items = items_of(list(map(with_name_in_text, sent)))
     request = {"instructions": system, "input": items, "tools": list(map(_tool, tools))}
     return {key: value for key, value in request.items() if value or key == "input"}
 
@@ -68,51 +84,19 @@ def items_of(messages: Sequence[Message]) -> list[Json]:
     return items
 
 
-def _is_reasoning(part: Part) -> bool:
-    return isinstance(part, Block) and part.format == "responses" and part.data.get("type") == "reasoning"
-
-
-def _without_lone_reasoning(messages: Sequence[Message]) -> list[Message]:
-    """Drop reasoning that no item of the same answer follows, which the API refuses."""
-    kept: list[Message] = []
-    followed = False
-    for message in reversed(messages):
-        if message.role != "assistant" or isinstance(message.content, str):
-            followed = message.role == "assistant" and (followed or bool(message.text.strip()))
-            kept.append(message)
-            continue
-        parts: list[Part] = []
-        for part in reversed(message.parts):
-            if followed or not _is_reasoning(part):
-                parts.append(part)
-                followed = followed or _is_item(part)
-        kept.append(with_content(message, tuple(parts[::-1])))
-    return kept[::-1]
-
-
-def _is_item(part: Part) -> bool:
-    """Whether the part is written as an item of its own."""
-    if isinstance(part, Block):
-        return part.format == "responses"
-    return not isinstance(part, Text) or bool(part.text.strip())
-
-
 def _carries(part: Image | File | Block, role: Role) -> bool:
     """Whether this format can send the part in a message of this role."""
     if isinstance(part, Block):
-        is_empty = _is_reasoning(part) and not (
-            part.data.get("encrypted_content") or part.data.get("content")
-        )
-        return part.format == "responses" and role == "assistant" and not is_empty
+        return part.format == "responses" and (role == "assistant" or part.data.get("type") == _VIDEO_TYPE)
     if role == "assistant" or (part.file_id and "anthropic" in part.extra):
         return False
-    return not media_type_of(part.url).startswith(("audio/", "text/"))
+    return "responses" in part.extra or not media_type_of(part.url).startswith(("audio/", "text/"))
 
 
 def _output_items(message: Message) -> list[Json]:
     """An assistant message as the items that the API gave for it."""
     # An item's id ties it to the reasoning before it, and is refused without that reasoning.
-    keep_ids = any(map(_is_reasoning, message.parts))
+    keep_ids = any(map(is_reasoning, message.parts))
     items: list[Json] = []
     for part in message.parts:
         if isinstance(part, Block):
@@ -160,15 +144,19 @@ def _add_text(items: list[Json], part: Text) -> None:
 def _content(message: Message) -> str | list[Json]:
     if isinstance(message.content, str):
         return message.content
-    return [_part(part) for part in message.content if isinstance(part, Text | Image | File)]
+    return [_part(part) for part in message.content if not isinstance(part, ToolCall)]
 
 
-def _part(part: Text | Image | File) -> Json:
+def _part(part: Text | Image | File | Block) -> Json:
+    if isinstance(part, Block):
+        return dict(part.data)
     if isinstance(part, Text):
         return {"type": "input_text", "text": part.text}
     if isinstance(part, Image):
         source = {"image_url": part.url} if part.url else {"file_id": part.file_id}
         return {"type": "input_image", "detail": part.detail or "auto"} | source
+    if audio := part.extra.get("responses"):
+        return audio | ({"audio_url": part.url} if part.url else {"file_id": part.file_id})
     linked = part.url and not media_type_of(part.url)
     return {"type": "input_file"} | ({"file_url": part.url} if linked else file_fields(part))
 
