@@ -60,6 +60,7 @@ class Engine:
             self.facts.rules,
             *self.summaries.jobs,
             *self.facts.model_jobs,
+            *self.summaries.note_jobs,
         ]
         self.worker = Worker(sessions, jobs)
         # Whatever keeps something derived from messages must remove it when they go.

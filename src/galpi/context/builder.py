@@ -21,7 +21,7 @@ from galpi.context import quotes
 from galpi.context.compaction import ToolLoop
 from galpi.context.context import ContextPrefix
 from galpi.context.documents import choose_documents
-from galpi.context.inputs import ContextInputs
+from galpi.context.inputs import ContextInputs, Lines
 from galpi.context.policy import Policy
 from galpi.context.reasoning import UNREPEATABLE, fingerprint
 from galpi.context.shortening import JOIN_TOKENS
@@ -38,6 +38,10 @@ from galpi.text.periods import with_weekday
 
 ESSENTIALS = "what cannot be cut (system text, tools, pins, the question and its tool calls)"
 LEAST_QUOTE_TOKENS = 8
+NOTES_SHARE = 0.1  # of the budget
+MOST_NOTES_TOKENS = 400
+LAST_TIME_SHARE = 0.5  # of what is free
+MOST_LAST_TIME_TOKENS = 1_500
 
 _ROW_ORDER = {reason: rank for rank, reason in enumerate(REASONS)}
 _NO_CONTENT = RowContent()
@@ -97,6 +101,8 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
         builder.add_profile(min(int(budget * policy.profile_share), builder.free // 3))
     builder.reserve_for_loop()  # after the profile, so that no loop pushes out a standing instruction
 
+    builder.add_notes(min(int(budget * NOTES_SHARE), MOST_NOTES_TOKENS, builder.free // 3))
+
     # The summary stands in for turns that the window cannot hold, so it is sent only if there are some.
     history_wants = _capped(recent.tokens, policy.history_tokens)
     documents_want = _capped(builder.document_tokens, policy.document_tokens)
@@ -131,6 +137,8 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     builder.slides = not policy.stepped if is_full else recent.limited and not policy.summary_share
 
     if recalls:
+        last_time_room = min(int(builder.free * LAST_TIME_SHARE), MOST_LAST_TIME_TOKENS)
+        builder.add_last_time(_capped(last_time_room, policy.recall_tokens))
         recall_room = builder.free
         if policy.stepped and window and recent.tokens > window_room:
             # A stepped window keeps the room it will grow into: recall is never cached, so it costs most.
@@ -159,6 +167,7 @@ class ContextBuilder:
         self._memory: dict[str, str] = {}  # sections by heading
         self._pinned_media: tuple[Part, ...] = ()
         self._evidence: list[str] = []
+        self.quoted: set[tuple[str, int]] = set()  # the conversation and position of each message quoted
         self._due = ""
         self._today = ""
         self._fingerprint = UNREPEATABLE
@@ -256,8 +265,39 @@ class ContextBuilder:
         summary = self.inputs.summary
         room = self._room_for_text(quotes.SUMMARY, room)
         if summary and room:
-            row = TraceRow(Reason.SUMMARY, 0, first=summary.first, last=summary.last)
-            self._add_section(quotes.SUMMARY, summary.within(self._room_to_ask(summary.within, room)), row)
+            lines = summary.within(room)
+            row = TraceRow(Reason.SUMMARY, 0, first=summary.first, last=summary.last, lines=lines.references)
+            self._add_section(quotes.SUMMARY, lines.text, row)
+
+    def add_notes(self, room: int) -> None:
+        """Add the notes on the user's latest conversations to the head."""
+        room = self._room_for_text(quotes.NOTES, room)
+        if self.inputs.latest_notes and room and (notes := self.inputs.latest_notes(room, self.quoted)):
+            self._remember(quotes.NOTES, self._add_lines(Reason.NOTE, quotes.NOTES, notes))
+
+    def add_last_time(self, room: int) -> None:
+        """Add more of an earlier conversation to the tail, if the question asks about one."""
+        tags = quotes.tags_cost("recalled", self.tokenizer)
+        room -= tags + quotes.section_cost(quotes.LAST_TIME, "", self.tokenizer) + JOIN_TOKENS
+        if not self.inputs.last_time or room < LEAST_QUOTE_TOKENS:
+            return
+        if found := self.inputs.last_time(room, self.quoted):
+            text = self._add_lines(Reason.LAST_TIME, quotes.LAST_TIME, found)
+            self._evidence.insert(0, quoted("recalled", quotes.section(quotes.LAST_TIME, text)))
+            self._add_framing(tags)
+
+    def _add_lines(self, reason: Reason, heading: str, found: Sequence[Lines]) -> str:
+        """Pay for a section with a row for each conversation. Returns its text."""
+        text = "\n".join([lines.text for lines in found])
+        framing = quotes.section_cost(heading, text, self.tokenizer)
+        for lines in found:
+            tokens = self.tokenizer.recount(lines.text)
+            row = TraceRow(reason, tokens, conversation=lines.conversation, lines=lines.references)
+            self.add_row(row, RowContent(text=lines.text))
+            self.quoted |= lines.places
+            framing -= tokens
+        self._add_framing(framing)
+        return text
 
     def add_documents(self, room: int) -> None:
         for row, content in choose_documents(self.inputs.documents, room, self.tokenizer):

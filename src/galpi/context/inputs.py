@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from galpi.context.dating import Calendar
 from galpi.context.documents import Document
+from galpi.context.trace import LineReference, TraceNote
 from galpi.context.turns import PastTurn
 from galpi.messages.formats.request import Target
 from galpi.messages.message import Json, Message
@@ -20,12 +21,25 @@ class Quote(Struct, frozen=True):
     ids: Sequence[str] = ()  # of the facts in it
 
 
+class Lines(Struct, frozen=True):
+    """Some lines of one conversation's summary or note."""
+
+    conversation: str
+    text: str
+    references: Sequence[LineReference]
+    places: frozenset[tuple[str, int]] = frozenset()  # the conversation and position of each message quoted
+
+
+# Takes the room, and the places of the messages that the context quotes already.
+OtherConversations = Callable[[int, set[tuple[str, int]]], Sequence[Lines]]
+
+
 class Summary(Struct, frozen=True):
     """A conversation's summary, which can be cut to any size."""
 
     first: int  # the positions that it covers
     last: int
-    within: Callable[[int], str]  # its text, in at most so many tokens
+    within: Callable[[int], Lines]  # in at most so many tokens
 
 
 class ContextInputs(Struct, kw_only=True):
@@ -47,8 +61,10 @@ class ContextInputs(Struct, kw_only=True):
 
     profile: Callable[[int], Quote] | None = None  # takes the room
     summary: Summary | None = None
+    latest_notes: OtherConversations | None = None
+    last_time: OtherConversations | None = None  # more of the one that the question asks about
     recall: Callable[[int, int], Recalled] | None = None  # takes the room and the window's first position
     calendar: Calendar | None = None  # None: the context shows no dates
     due: Callable[[int, int], Due] | None = None  # takes what `recall` does
     recall_crosses: bool = False  # whether recall reaches other conversations
-    notes: Sequence[str] = ()  # for the trace
+    notes: Sequence[TraceNote] = ()  # for the trace

@@ -13,10 +13,12 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 
 PROFILE = "About the user:"
+NOTES = "Notes on earlier conversations:"
+LAST_TIME = "From the earlier conversation that this may refer to:"
 PINS = "Pinned messages:"
 SUMMARY = "Summary of earlier turns:"
 OPENING = "The conversation opened with:"
-HEADINGS = (PROFILE, PINS, SUMMARY, OPENING)  # in the order sent
+HEADINGS = (PROFILE, NOTES, PINS, SUMMARY, OPENING)  # in the order sent
 
 
 @lru_cache(maxsize=64)

@@ -25,6 +25,8 @@ class Reason(StrEnum):
     SYSTEM = "s"
     TOOLS = "t"
     PROFILE = "f"
+    NOTE = "n"
+    LAST_TIME = "nl"
     PINS = "p"
     SUMMARY = "m"
     OPENING = "o"
@@ -62,6 +64,7 @@ REASONS: dict[Reason, Explanation] = {
     Reason.SYSTEM: Explanation("system", True, "always sent"),
     Reason.TOOLS: Explanation("tools", True, "always sent"),
     Reason.PROFILE: Explanation("profile", True, "known about the user"),
+    Reason.NOTE: Explanation("note", True, "one of the latest conversations"),
     Reason.PINS: Explanation("pins", True, "pinned"),
     Reason.SUMMARY: Explanation("summary", True, "stands for older turns"),
     Reason.OPENING: Explanation("opening", True, "said before the first question"),
@@ -69,6 +72,7 @@ REASONS: dict[Reason, Explanation] = {
     Reason.RECENT: Explanation("recent", True, "latest turns, verbatim"),
     Reason.TODAY: Explanation("today", True, "places the other dates"),
     Reason.DUE: Explanation("due", True, "planned for these days"),
+    Reason.LAST_TIME: Explanation("note", True, "the conversation asked about"),
     Reason.RECALLED: Explanation("recalled", True, "matches the question"),
     Reason.DOCUMENT_SHORTENED: Explanation("document", True, "best document, shortened"),
     Reason.DOCUMENT: Explanation("document", True, "supplied for this turn"),
@@ -86,7 +90,15 @@ REASONS: dict[Reason, Explanation] = {
     Reason.DOCUMENT_NO_ROOM: Explanation("document", False, "no room in the budget"),
 }
 
-TraceNote = str | tuple[int, int]  # a sentence, or the positions that no part of the context covers
+# A sentence, the number of a standing one, or the positions that no part of the context covers.
+TraceNote = str | int | tuple[int, int]
+LineReference = tuple[int, ...]  # to a line of a summary or a note: see `summaries.references`
+
+NO_CONSENT = 1
+_STANDING_NOTES = {
+    NO_CONSENT: "The user's other conversations were left out: memory crosses them only with consent. "
+    "Allow it with Memory(long_term=True), or for one user with memory.user(id).consent(True).",
+}
 
 
 class TraceRow(Struct, array_like=True):
@@ -100,6 +112,7 @@ class TraceRow(Struct, array_like=True):
     last: int = 0
     count: int = 0  # of messages
     ids: Sequence[str] = ()  # of facts or pins
+    lines: Sequence[LineReference] = ()
 
 
 class StoredTrace(Struct, array_like=True):
@@ -229,6 +242,8 @@ def _entry(row: TraceRow, content: RowContent) -> Entry:
 def _note_text(note: TraceNote) -> str:
     if isinstance(note, str):
         return note
+    if isinstance(note, int):
+        return _STANDING_NOTES.get(note, "")
     first, last = note
     return f"Messages {first} to {last} are in neither the window nor a summary yet."
 
@@ -257,7 +272,8 @@ def _what_cell(entry: Entry) -> str:
 
 
 # What the log holds: MessagePack, since in JSON a trace would outweigh the turn that it explains.
-# Each row is a list of one of three shapes:
+# Each row is a list of one of these shapes:
+#   [reason, tokens, first, last, conversation, lines]
 #   [reason, tokens, first, last, count]
 #   [reason, tokens, ids]                          fact ids are joined into bytes
 #   ["r", conversation, step, tokens, score, ...]  a run of recalled messages, with positions as steps
@@ -277,6 +293,8 @@ def encode_trace(trace: StoredTrace) -> bytes:
                 encoded.append(run)
             encoded[-1] += (row.first - position, row.tokens, row.score)
             position = row.first
+        elif row.lines:
+            encoded.append([row.reason, row.tokens, row.first, row.last, row.conversation, row.lines])
         elif row.ids:
             joined = " ".join(row.ids) + " "
             ids = bytes.fromhex(joined) if _FACT_IDS.fullmatch(joined) else row.ids
@@ -303,6 +321,10 @@ def _decode_rows(encoded: list[list[Any]]) -> list[TraceRow]:
                 for step, tokens, score in zip(hits[::3], hits[1::3], hits[2::3], strict=True):
                     position += step
                     rows.append(TraceRow(Reason.RECALLED, tokens, position, score, conversation))
+            case [code, tokens, first, last, str(conversation), list(lines)]:
+                row = TraceRow(Reason(code), tokens, first, conversation=conversation, last=last)
+                row.lines = [tuple(line) for line in lines]
+                rows.append(row)
             case [code, tokens, bytes(ids)]:
                 rows.append(TraceRow(Reason(code), tokens, ids=ids.hex(" ", _FACT_ID_BYTES).split()))
             case [code, tokens, ids]:

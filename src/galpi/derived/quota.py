@@ -1,4 +1,4 @@
-"""One model call for five turns, shared between summaries and facts."""
+"""One model call for five turns, shared between summaries, notes and facts."""
 
 from galpi.session.records import Record
 from galpi.session.session import UserSession
@@ -13,7 +13,8 @@ class ModelCallQuota(Record):
     KIND = "ration"
 
     turns: int = 0
-    summary_calls: int = 0
+    summary_calls: int = 0  # those for notes too
+    note_calls: int = 0
     fact_calls: int = 0
 
 
@@ -32,6 +33,13 @@ def fact_calls_left(session: UserSession, conversation: str, counted_to: int) ->
     quota = _quota(session)
     earned = _earned(quota.turns + _uncounted_turns(session, conversation, counted_to))
     return min(earned // 2 - quota.fact_calls, earned - quota.summary_calls - quota.fact_calls)
+
+
+def note_calls_left(session: UserSession) -> int:
+    """The same for notes, which also take at most half."""
+    quota = _quota(session)
+    earned = _earned(quota.turns)
+    return min(earned // 2 - quota.note_calls, earned - quota.summary_calls - quota.fact_calls)
 
 
 def _quota(session: UserSession) -> ModelCallQuota:

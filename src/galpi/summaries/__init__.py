@@ -1,1 +1,1 @@
-"""Rolling summaries of the turns that leave the window."""
+"""Rolling summaries of the turns that leave the window, and a note on each conversation."""

@@ -1,6 +1,7 @@
 """The job that folds turns into a conversation's summary."""
 
 from collections.abc import Callable, Collection
+from datetime import tzinfo
 from typing import Literal, NamedTuple, Protocol
 
 from galpi.context.policy import Policy
@@ -9,13 +10,16 @@ from galpi.derived.quota import ModelCallQuota, summary_calls_left
 from galpi.derived.snapshot import SourceSnapshot
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
+from galpi.messages.transcript import without_thinking
 from galpi.session.jobs import Effort
 from galpi.session.records import traces_log
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Slice
+from galpi.summaries.extractive import merged
+from galpi.summaries.passages import LEAD_IN, lines_in
 from galpi.summaries.reach import Reach, reach
 from galpi.summaries.records import Summaries, SummaryPart
-from galpi.summaries.summariser import Summariser
+from galpi.summaries.references import keep_written
 from galpi.summaries.written import PIECE_TOKENS, ModelSummariser
 
 EXTRACTED_BATCH_TOKENS = 50_000
@@ -52,12 +56,12 @@ class SummaryJob:
         self,
         policy: Policy,
         facts: FactReader,
-        extractive: Summariser,
+        zone: tzinfo,
         writer: Callable[[], ModelSummariser] | None,
     ) -> None:
         self._policy = policy
         self._facts = facts
-        self._extractive = extractive
+        self._zone = zone
         self._writer = writer
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
@@ -110,10 +114,11 @@ class SummaryJob:
 
         if not record.exists:
             return None
-        if self._writer and not failing and self._calls_left(session, conversation) > 0:
+        may_call = self._writer and not failing and effort != "closing"
+        if may_call and self._calls_left(session, conversation) > 0:
             wanted = beyond(stored.written.last)
-            return _Extension("written", wanted) if wanted and effort != "closing" else None
-        # With no working model, or no call to spare, sentences are picked so that no turn goes missing.
+            return _Extension("written", wanted) if wanted else None
+        # With no working model, or no call or time for one, sentences are picked so no turn goes missing.
         wanted = beyond(max(stored.written.last, stored.extracted.last))
         return _Extension("extracted", wanted) if wanted else None
 
@@ -129,18 +134,26 @@ class SummaryJob:
             messages, last = _batch(
                 session, conversation, Reach(first, extension.reach.last), bool(writer), calls
             )
+            lead_in = [] if writer or not old.last else _lead_in(session, conversation, first)
             budget = session.conversation(conversation).budget or self._policy.budget
         room = int(budget * self._policy.summary_share)
-        lines = (writer or self._extractive)(old.lines, messages, room) if messages else old.lines
+        if not messages:
+            lines = list(old.lines)
+        elif writer:
+            lines = writer(old.lines, messages, last, room)
+        else:
+            found = lines_in([*lead_in, *messages], self._zone, after=first - 1)
+            lines = merged(old.lines, found, len(messages), room, session.tokenizer)
         new = SummaryPart(tuple(lines), old.first or first, last)
 
         def plan(transaction: Transaction) -> bool:
             if (transaction.get(Summaries, conversation) or _NO_SUMMARIES) != stored:
                 return False
-            if not sources.unchanged(transaction, new.first, last):
+            if not sources.unchanged(transaction, new.first - LEAD_IN, last):
                 return False
             transaction.put(conversation, Summaries(new) if writer else Summaries(stored.written, new))
             if writer:
+                keep_written(transaction, Summaries, conversation, new)
                 transaction.edit(ModelCallQuota, "").summary_calls += writer.calls
             return True
 
@@ -164,6 +177,13 @@ def _cramped_window(session: UserSession, conversation: str, covered: int) -> in
     return None
 
 
+def _lead_in(session: UserSession, conversation: str, first: int) -> list[Message]:
+    """The messages just before the position `first`, on which the next passages may lean."""
+    muted = session.conversation(conversation).muted
+    earlier = session.log.stream(conversation, max(first - LEAD_IN, 0), first - 1)
+    return [message for message in earlier if message.position not in muted]
+
+
 def _batch(
     session: UserSession, conversation: str, span: Reach, for_model: bool, calls: int
 ) -> tuple[list[Message], int]:
@@ -179,7 +199,8 @@ def _batch(
             continue
         size = message.tokens
         if message.role == "assistant" and isinstance(message.content, str) and longest < size <= most:
-            message = with_content(message, session.tokenizer.clip(message.content, longest) + "…")
+            answer = without_thinking(message.content)
+            message = with_content(message, session.tokenizer.clip(answer, longest) + "…")
             size = longest + 4
         if messages and tokens + size > most * 0.95:
             return messages, message.position - 1

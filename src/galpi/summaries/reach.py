@@ -36,6 +36,11 @@ def reach(
 
     `cramped_window` is the size of the last turn's window, if that had to start beyond the summary.
     """
+    newest_first = iter(newest_first)
+    newest = list(islice(newest_first, 1))
+    if newest and _awaits_model(newest[0]):  # a new summary would void the tool loop's cached prefix
+        return None
+    newest_first = chain(newest, newest_first)
     budget = record.budget or policy.budget
     mark = _mark(policy, record, budget)
     if cramped_window is not None:
@@ -60,6 +65,11 @@ def reach(
     if _is_triggered(policy, record, budget, chain(beyond, turns), covered):
         return Reach(1, kept.first.position - 1)
     return None
+
+
+def _awaits_model(message: Message) -> bool:
+    """Whether the conversation's last message leaves its turn open."""
+    return (message.role == "tool" or bool(message.tool_calls)) and not message.interrupted
 
 
 def _mark(policy: Policy, record: ConversationRecord, budget: int) -> int | None:

@@ -1,28 +1,36 @@
-"""What the rest of galpi asks of a conversation's summary."""
+"""What the rest of galpi asks of summaries and notes."""
 
+from collections.abc import Sequence
 from datetime import tzinfo
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from galpi.context.inputs import Summary
+from galpi.context.inputs import Lines, Summary
 from galpi.context.policy import Policy
+from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
 from galpi.session.jobs import Job
 from galpi.session.session import Removal, Transaction, UserSession
-from galpi.summaries.extractive import ExtractiveSummariser
+from galpi.summaries.earlier import HeadCache, note_text
 from galpi.summaries.job import FactReader, SummaryJob
-from galpi.summaries.records import Summaries, SummaryPart
-from galpi.summaries.summariser import text_of, within
-from galpi.summaries.written import PROMPT, ModelSummariser
+from galpi.summaries.lines import text_of, within
+from galpi.summaries.note_jobs import PickedNotesJob, WrittenNotesJob
+from galpi.summaries.notes import QUICK_READ, note_lines, picked, stored_note, unread
+from galpi.summaries.outdated import Outdated, still_true
+from galpi.summaries.records import Note, Summaries, SummaryLine, SummaryPart
+from galpi.summaries.references import drop_written, reference_to, resolve
+from galpi.summaries.written import NOTE_PROMPT, PROMPT, ModelSummariser
 
 MOST_CACHED = 16
+MOST_NOTES_UPDATED = 200  # for one list of conversations; the job does the rest
 
 
 class SummaryService:
-    """Reads and removes summaries; its job writes them. Its methods take a locked and current session."""
+    """Reads and removes summaries and notes. Its methods take a locked and current session."""
 
     def __init__(
         self,
@@ -33,30 +41,42 @@ class SummaryService:
         zone: tzinfo,
         facts: FactReader,
     ) -> None:
+        self._zone = zone
+        masked = mask.text if mask else str
+
+        def writer(model: Model, prompt: str) -> partial[ModelSummariser]:
+            return partial(ModelSummariser, model, prompt, tokenizer, masked, zone)
+
         self.jobs: list[Job] = []
         if policy.summary_share:
             prompt = policy.summary_prompt or PROMPT
-            masked = mask.text if mask else str
-            writer = partial(ModelSummariser, model, prompt, tokenizer, masked) if model else None
-            self.jobs.append(SummaryJob(policy, facts, ExtractiveSummariser(tokenizer, zone), writer))
+            self.jobs.append(SummaryJob(policy, facts, zone, writer(model, prompt) if model else None))
+        sends_notes = policy.recall_share > 0
+        self.note_jobs: list[Job] = [PickedNotesJob(zone, in_background=sends_notes)]
+        if model and sends_notes:
+            self.note_jobs.append(WrittenNotesJob(facts, zone, writer(model, NOTE_PROMPT)))
 
-    def for_context(self, session: UserSession, conversation: str) -> Summary | None:
+    def for_context(
+        self, session: UserSession, conversation: str, tokenizer: Tokenizer, outdated: Outdated
+    ) -> Summary | None:
         """The summary in a form that a context can cut to the room it has."""
         stored = session.table(Summaries).get(conversation)
         if not stored:
             return None
         cache = session.slot(_SummaryCache).latest
         cached = cache.get(conversation)
-        if cached and cached[0] is stored:
-            return cached[1]
+        if cached and cached[:3] == (stored, tokenizer, outdated):
+            return cached.summary
         if len(cache) >= MOST_CACHED:
             cache.clear()
+        written = still_true(stored.written.lines, conversation, outdated)
+        extracted = still_true(stored.extracted.lines, conversation, outdated)
         summary = Summary(
             first=stored.written.first or stored.extracted.first,
             last=stored.extracted.last or stored.written.last,
-            within=lru_cache(maxsize=4)(partial(_text_within, stored, session.tokenizer)),
+            within=lru_cache(maxsize=4)(partial(_lines_within, conversation, written, extracted, tokenizer)),
         )
-        cache[conversation] = stored, summary
+        cache[conversation] = _CachedSummary(stored, tokenizer, outdated, summary)
         return summary
 
     def text(self, session: UserSession, conversation: str) -> str:
@@ -64,44 +84,97 @@ class SummaryService:
         stored = session.table(Summaries).get(conversation, Summaries())
         return text_of(stored.written.lines or stored.extracted.lines)
 
+    def notes(self, session: UserSession, conversations: Sequence[str]) -> list[str]:
+        """Each conversation's note. The first few that are behind are brought up to date here."""
+        notes = []
+        updates_left = MOST_NOTES_UPDATED
+        for id in conversations:
+            extracted = stored_note(session, id).extracted
+            if updates_left and unread(session, id):
+                extracted = picked(session, id, self._zone, QUICK_READ)
+                updates_left -= 1
+            notes.append(text_of(note_lines(session, id, extracted)))
+        return notes
+
+    def sent(self, session: UserSession, conversation: str, row: TraceRow) -> RowContent:
+        """The text that a trace's row stands for, but for the lines whose sources are gone."""
+        lines = resolve(session, row.conversation or conversation, row.lines, self._zone)
+        text = text_of(lines) if row.reason == Reason.SUMMARY else note_text(lines)
+        return RowContent(text=text, changed=not lines or len(lines) < len(row.lines))
+
     def on_removal(self, transaction: Transaction, removal: Removal) -> None:
         """What goes when messages do: every line that may have come from them."""
-        conversation = removal.conversation
-        removed = removal.positions
-        stored = transaction.get(Summaries, conversation)
-        if not stored:
-            return
-        if removed is None or _covers_any(stored.written, removed):
-            transaction.remove(Summaries, conversation)  # any of a model's lines may draw on any message
-        elif _covers_any(stored.extracted, removed):
-            lines = tuple(line for line in stored.extracted.lines if line.first not in removed)
-            kept = SummaryPart() if removal.cause == "edited" else replace(stored.extracted, lines=lines)
-            transaction.put(conversation, replace(stored, extracted=kept))
+        transaction.session.slot(_SummaryCache).latest.pop(removal.conversation, None)
+        transaction.session.slot(HeadCache).heads.clear()
+        _remove_from_summary(transaction, removal)
+        _remove_from_note(transaction, removal)
+
+
+def _remove_from_summary(transaction: Transaction, removal: Removal) -> None:
+    conversation = removal.conversation
+    removed = removal.positions
+    if transaction.session.ever_stored(Summaries, conversation):
+        drop_written(transaction, Summaries, removal)
+    stored = transaction.get(Summaries, conversation)
+    if not stored:
+        return
+    if removed is None or stored.written.covers_any(removed):
+        transaction.remove(Summaries, conversation)  # any of a model's lines may draw on any message
+        return
+    lines = tuple(line for line in stored.extracted.lines if not _quotes_any(line, removed))
+    if removal.cause == "edited" and stored.extracted.covers_any(removed):
+        transaction.put(conversation, replace(stored, extracted=SummaryPart()))
+    elif lines != stored.extracted.lines:
+        transaction.put(conversation, replace(stored, extracted=replace(stored.extracted, lines=lines)))
+
+
+def _remove_from_note(transaction: Transaction, removal: Removal) -> None:
+    """The picked lines go whatever is removed: the conversation's next rewrite voids them anyway."""
+    conversation = removal.conversation
+    if transaction.session.ever_stored(Note, conversation):
+        drop_written(transaction, Note, removal)
+    note = transaction.get(Note, conversation)
+    if not note:
+        return
+    if removal.positions is None or not note.written.lines or note.written.covers_any(removal.positions):
+        transaction.remove(Note, conversation)
+    else:
+        transaction.put(conversation, Note(note.written))
+
+
+def _quotes_any(line: SummaryLine, positions: frozenset[int]) -> bool:
+    return line.first in positions or any(position in positions for position, _, _ in line.spans)
+
+
+class _CachedSummary(NamedTuple):
+    """A summary for contexts, and what it was made from."""
+
+    stored: Summaries
+    tokenizer: Tokenizer
+    outdated: Outdated
+    summary: Summary
 
 
 class _SummaryCache:
     """The summaries last sent, by conversation, so that each turn need not count their lines again."""
 
     def __init__(self) -> None:
-        self.latest: dict[str, tuple[Summaries, Summary]] = {}
+        self.latest: dict[str, _CachedSummary] = {}
 
     @property
     def nbytes(self) -> int:
         return 8_000 * len(self.latest)
 
 
-def _text_within(stored: Summaries, tokenizer: Tokenizer, room: int) -> str:
+def _lines_within(
+    conversation: str,
+    written: Sequence[SummaryLine],
+    extracted: Sequence[SummaryLine],
+    tokenizer: Tokenizer,
+    room: int,
+) -> Lines:
     """The model's lines, then the extracted ones, which have a third of the room at least."""
-    written = stored.written.lines
-    extracted = stored.extracted.lines
-    if not written:
-        return text_of(within(extracted, room - 1, tokenizer))
-    reserved = min(room // 3, tokenizer.count(text_of(extracted)))
-    start = text_of(within(written, room - reserved, tokenizer))
-    start = start or tokenizer.clip(text_of(written), max(room - reserved - 2, 0))
-    rest = text_of(within(extracted, room - tokenizer.count(start) - 1, tokenizer))
-    return f"{start}\n{rest}".strip()
-
-
-def _covers_any(part: SummaryPart, positions: frozenset[int]) -> bool:
-    return any(part.first <= position <= part.last for position in positions)
+    reserved = min(room // 3, tokenizer.count(text_of(extracted))) if written else 0
+    lines = within(written, room - reserved, tokenizer)
+    lines += within(extracted, room - tokenizer.count(text_of(lines)) - 1, tokenizer)
+    return Lines(conversation, text_of(lines), [reference_to(line) for line in lines])

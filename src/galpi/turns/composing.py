@@ -21,6 +21,7 @@ from galpi.recall.events.occasion import what_is_due
 from galpi.recall.results import Recalled, Scope
 from galpi.session.session import UserSession
 from galpi.turns.request import ContextOptions
+from galpi.turns.summaries import offer_summaries
 
 RECENT_MESSAGES = 6  # what recall may use to understand a follow-up
 
@@ -122,8 +123,7 @@ def compose(
         inputs.due = due
     if policy.profile_share:
         inputs.profile = engine.facts.profile(session, conversation, asked, crosses)
-    if policy.summary_share and (summary := engine.summaries.for_context(session, conversation)):
-        inputs.summary = None if any(summary.first <= n <= summary.last for n in skipped) else summary
+    offer_summaries(engine, session, inputs, options, now=now, skipped=skipped)
     return build_prefix(inputs, policy, options.budget, options.tokenizer), calls
 
 

@@ -79,9 +79,6 @@ def _content_now(
             places = dict.fromkeys(DueLine.from_id(id).place for id in row.ids)
             found = session.log.pick(places)
             return RowContent([found[at] for at in places if at in found], changed=len(found) < len(places))
-        case Reason.SUMMARY:
-            summary = engine.summaries.for_context(session, conversation)
-            if summary and (summary.first, summary.last) == (row.first, row.last):
-                return RowContent(text=summary.within(row.tokens))
-            return RowContent(changed=True)
+        case Reason.SUMMARY | Reason.NOTE | Reason.LAST_TIME:
+            return engine.summaries.sent(session, conversation, row)
     return RowContent()

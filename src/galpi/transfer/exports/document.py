@@ -33,6 +33,7 @@ class ExportedConversation(Struct, kw_only=True):
     forked_from: list[str] = field(default_factory=list)
     budget: int = 0
     summary: str = ""
+    note: str = ""
     messages: list[Json]
     # These name messages by position, which is the number that starts an id.
     pinned: list[int] = field(default_factory=list)
@@ -40,6 +41,7 @@ class ExportedConversation(Struct, kw_only=True):
     deleted: dict[str, int] = field(default_factory=dict)
     traces: dict[int, StoredTrace] = field(default_factory=dict)
     summaries: Summaries | None = None
+    written: list[str] = field(default_factory=list)  # every summary and note by a model that is kept
     read_for_facts: FactCursor | None = None
     # The tool calls of failed replacements, by request id. They are not imported again.
     set_aside: dict[str, list[Message]] = field(default_factory=dict)

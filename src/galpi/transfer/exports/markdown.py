@@ -49,6 +49,8 @@ def _conversation(conversation: ExportedConversation, zone: tzinfo) -> Iterator[
     yield f"## {_inline(conversation.title or conversation.id)}"
     yield f"Conversation {_inline(conversation.id)}, begun {_time(conversation.created_at, zone)}."
     yield from _metadata(conversation.metadata)
+    if conversation.note:
+        yield from ("**Note**", _verbatim(conversation.note))
     if conversation.summary:
         yield from ("**Summary**", _verbatim(conversation.summary))
     for message in map(message_of, conversation.messages):

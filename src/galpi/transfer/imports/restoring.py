@@ -17,6 +17,7 @@ from galpi.session.rewriting import add_tombstone
 from galpi.session.rows import row_of
 from galpi.session.session import Transaction
 from galpi.summaries.records import Summaries, SummaryPart
+from galpi.summaries.references import keep_written
 from galpi.transfer.exports.document import Export, ExportedConversation
 from galpi.transfer.imports.preparing import PreparedConversation
 
@@ -93,7 +94,9 @@ def _summaries_and_progress(
 
     transaction.exclusive()
     if summaries := exported.summaries:
-        transaction.put(id, Summaries(masked(summaries.written), masked(summaries.extracted)))
+        restored = transaction.put(id, Summaries(masked(summaries.written), masked(summaries.extracted)))
+        if restored.written.lines:
+            keep_written(transaction, Summaries, id, restored.written)
     if progress := exported.read_for_facts:
         transaction.put(id, progress)
         record = transaction.conversation(id)

@@ -1,0 +1,46 @@
+"""A user's conversations in the order of their last message, without a pass over them all in each turn."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+from datetime import datetime
+
+from galpi.session.changes import ChangeFeed
+from galpi.session.records import ConversationRecord
+from galpi.session.session import UserSession
+
+_BYTES_PER_CONVERSATION = 160
+_MOST_MOVED = 64  # with more changes than this, sorting anew is quicker
+
+
+class LatestConversations:
+    """A session cache of the conversations that hold messages."""
+
+    def __init__(self) -> None:
+        self._changes = ChangeFeed(ConversationRecord)
+        self._updated: dict[str, datetime] = {}
+        self._order: list[tuple[datetime, str]] = []
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_CONVERSATION * len(self._order)
+
+    def newest_first(self, session: UserSession, before: datetime | None = None) -> Iterator[str]:
+        """Their ids. With `before`, those that ended earlier. Take what you need before the next call."""
+        self._follow(session)
+        end = len(self._order) if before is None else bisect_left(self._order, (before, ""))
+        return (self._order[index][1] for index in reversed(range(end)))
+
+    def _follow(self, session: UserSession) -> None:
+        changed = self._changes.take(session)
+        sorts_anew = len(changed) > _MOST_MOVED
+        for id in changed:
+            record = session.conversation(id)
+            was = self._updated.pop(id, None)
+            if was and not sorts_anew:
+                del self._order[bisect_left(self._order, (was, id))]
+            if record.exists and record.messages:
+                self._updated[id] = record.updated
+                if not sorts_anew:
+                    insort(self._order, (record.updated, id))
+        if sorts_anew:
+            self._order = sorted((updated, id) for id, updated in self._updated.items())
