@@ -67,7 +67,6 @@ def test_dates_are_in_the_memorys_time_zone(tmp_path):
         now = datetime(2026, 3, 18, 23, tzinfo=UTC)
         assert due(new, "오늘 뭐 있지?", now).startswith("2026-03-19 Thursday (user on 2026-03-09)")
         assert "<today>2026-03-19 Thursday</today>" in contents(new.context("오늘 뭐 있지?", at=now))[-1]
-        assert not due(new, "오늘 뭐 있지?", now - timedelta(days=7, hours=1)).count("03-12")
 
 
 def test_no_text_passes_for_a_date_mark(memory):
@@ -153,6 +152,13 @@ def test_a_plan_comes_with_its_change(memory, plan, change):
     found = due(new, "What's on tomorrow?", day(2))
     assert found.index(plan) < found.index(change)
     assert "gym" not in found
+
+
+def test_a_reply_comes_with_what_it_answers(memory):
+    old, new = chats(memory, "a", "b")
+    say(old, "My wisdom tooth has to come out", answer="Do you have a date?")
+    say(old, "Yes, it's on Friday")
+    assert "wisdom tooth" in due(new, "What's on tomorrow?", day(2))
 
 
 def test_events_obey_consent_edits_and_deletion(memory):

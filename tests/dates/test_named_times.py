@@ -48,6 +48,9 @@ SAID = datetime(2026, 3, 10, 12, tzinfo=UTC)  # a Tuesday
         ("Party on Friday, March 20", "2026-03-20"),
         ("I'm flying on January 5", "2027-01-05"),
         ("I flew on October 5", "2025-10-05"),
+        ("My sister is getting married June 6th", "2026-06-06"),
+        ("exam on 3/20", "2026-03-20"),
+        ("담주 목 3시", "2026-03-19"),
         ("I quit two weeks ago", "2026-02-24"),
     ],
 )
@@ -62,6 +65,7 @@ def test_a_time_is_resolved_from_when_it_was_said(text, meant):
         "I live on the 14th floor",
         "I swim every Friday",
         "I work Monday to Friday",
+        "Got tickets for the concert on Saturday",
         "Black Friday deals",
         "I was born on May 3",
         "It is hot in August",

@@ -52,7 +52,7 @@ _WEEKDAYS = _numbered(
 )
 _COUNTS = _numbered(
     "a an one 한 일 하루, two couple 두 이 이틀, three few 세 석 삼 몇 사흘, four 네 넉 사 나흘 며칠,"
-    "five 다섯 닷새, six 여섯, seven 일곱, eight 여덟, nine 아홉, ten 열 열흘",
+    "five 다섯 닷새, six 여섯, seven 일곱, eight 여덟, nine 아홉, ten 열 열흘, eleven, twelve",
     first=1,
 ) | {"보름": 15}
 _VAGUE_COUNTS = ("couple", "few", "몇", "며칠")
@@ -66,7 +66,7 @@ _STEPS = _numbered(
 )
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SEASONS |= {"봄": 3, "여름": 6, "가을": 9, "겨울": 12}
-_UNITS = {"일": "day", "주": "week", "주일": "week", "주말": "weekend", "wk": "week"}
+_UNITS = {"일": "day", "주": "week", "주일": "week", "주말": "weekend", "wk": "week", "wknd": "weekend"}
 _UNITS |= {"달": "month", "개월": "month", "년": "year", "해": "year"}
 # Words that name a whole period: its unit, and how many of them it lies after today's.
 _NAMED = {
@@ -294,7 +294,20 @@ def english_rules() -> Iterator[Rule]:
     years = [str(year) for year in range(1900, 2100)]
     weekdays = _english(_WEEKDAYS)
     sure_weekdays = [name for name in weekdays if name not in ("mon", "wed", "thu", "sat", "sun")]
-    units = ["day", "days", "week", "weeks", "wk", "wks", "weekend", "month", "months", "year", "years"]
+    units = [
+        "day",
+        "days",
+        "week",
+        "weeks",
+        "wk",
+        "wks",
+        "weekend",
+        "wknd",
+        "month",
+        "months",
+        "year",
+        "years",
+    ]
     suffixes = ["st", "nd", "rd", "th"]
     seasons = _english(_SEASONS)
     names = _english(_NAMED)
@@ -318,7 +331,8 @@ def english_rules() -> Iterator[Rule]:
     named = rf"{_not_after('the')}\b{_one_of('named', names)}\b(?! of)"
     no_noun = r"(?= *(?:$|[^\w ]|(?:at|and|but|so|in|for|to|i|we|from|is|if|or|with|then|instead|now)\b))"
     no_range = r"(?! ?(?:-|to|through|thru) ?(?:mon|tue|wed|thu|fri|sat|sun))(?<!day to friday)"
-    preposition = _after("on", "by", "to", "for", "until", "till", "due", "is", "was", "it's")
+    preposition = _after("on", "by", "to", "for", "until", "till", "due", "is", "was")
+    preposition = rf"(?:{preposition}|(?<=['’]s ))"
     no_name = _not_after("black", "good", "cyber", "a", "first", "last", "next")
     sure_weekday = rf"{no_name}\b{_one_of('weekday', sure_weekdays)}\b"
 
@@ -343,7 +357,9 @@ def english_rules() -> Iterator[Rule]:
     yield Rule(weekdays, rf"\bon {weekday}{no_range}", _read_weekday)
     yield Rule(sure_weekdays, sure_weekday + no_range, _read_weekday)
     yield Rule([name.split()[-1] for name in names], named, _read_named, relative=True)
-    yield Rule(units, rf"{step} (?P<unit>weekend|week|wk|month|year)\b(?! of)", _read_unit, relative=True)
+    yield Rule(
+        units, rf"{step} (?P<unit>weekend|wknd|week|wk|month|year)\b(?! of)", _read_unit, relative=True
+    )
     yield Rule(["weekend"], r"\b(?:over|on|at|for) the weekend\b", _read_weekend)
     yield Rule(years, r"\b(?:in|during|of) (?P<year>(?:19|20)\d\d)\b", _read_year)
 
@@ -391,6 +407,7 @@ def korean_rules() -> Iterator[Rule]:
     yield Rule(["최근", "지난"], rf"(?:최근|지난) {span}(?!에)", _read_last_few, relative=True)
     yield Rule(weekdays, rf"{start}{day} ?{weekday}", _read_day_of_month)
     yield Rule(weekdays, rf"{step} ?(?P<week>주)?(?:에|는)? ?{weekday}", _read_weekday)
+    yield Rule(["주"], rf"{step} ?(?P<week>주) (?P<weekday>[월화수목금토])(?=에?\b)", _read_weekday)
     yield Rule(weekdays, rf"{start}{weekday}", _read_weekday)
     yield Rule(["일"], rf"{start}{day}{as_a_date}", _read_day_of_month)
     yield Rule(["주", "달"], rf"{step} ?{unit}", _read_unit, relative=True)

@@ -15,7 +15,7 @@ from galpi.text.periods import Period
 from galpi.text.tense import Tense, tense_at
 from galpi.text.words import ascii_words
 
-__all__ = ["NamedTime", "Period", "dated", "periods_in", "times_in"]
+__all__ = ["NamedTime", "Period", "dated", "mentions_time", "periods_in", "times_in"]
 
 _MOST_SHOWN = 4  # dates beside one text
 _YEAR = re.compile(r"\d{4}")
@@ -81,24 +81,34 @@ def periods_in(question: str, today: date) -> tuple[list[Period], str]:
     return periods, question
 
 
+def mentions_time(text: str) -> bool:
+    """Whether any words have the form of a time. If not, `times_in` finds none on any day."""
+    return next(_matches(_lowered(text)), None) is not None
+
+
 def _read(
     text: str, viewpoint: Callable[[re.Match[str]], Viewpoint]
 ) -> Iterator[tuple[Rule, re.Match[str], Viewpoint, Period]]:
-    """Apply the rules that the text has a hint of, in their order."""
+    for rule, match in _matches(text):
+        parts = {name: value for name, value in match.groupdict().items() if value}
+        view = viewpoint(match)
+        try:
+            period = rule.read(parts, view)
+        except (ValueError, OverflowError):
+            continue  # ambiguous, or no date
+        yield rule, match, view, period
+
+
+def _matches(text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
+    """Try the rules that the text has a hint of, in their order."""
     rules, by_hint, korean_hints = _rule_index()
     words = ascii_words(text)
-    if not text.isascii():
-        words += [hint for hint in korean_hints if hint in text]
+    words += [hint for hint in (["/"] if text.isascii() else korean_hints) if hint in text]
     for number in sorted({number for hint in by_hint.keys() & words for number in by_hint[hint]}):
         rule = rules[number]
         for match in list(_compiled(rule.pattern).finditer(text)):
             text = _blanked(text, match)
-            parts = {name: value for name, value in match.groupdict().items() if value}
-            view = viewpoint(match)
-            try:
-                yield rule, match, view, rule.read(parts, view)
-            except (ValueError, OverflowError):
-                continue  # ambiguous, or no date
+            yield rule, match
 
 
 def _lowered(text: str) -> str:

@@ -21,9 +21,12 @@ _SENTENCE_END = r"[.!?](?:\s|$)|\n"
 _ENGLISH_CLAUSE_END = rf"{_SENTENCE_END}|;|\b(?:but|because|so|although|though|while|which)\b"
 _ENGLISH_HABIT = r"\b(?:every|each|usually|always|often|normally|typically|weekly|monthly|born)\b"
 _ENGLISH_AIM = r"\b(?:for|to|until|till?|by|due(?: on)?|starting|coming) (?:the )?$"
+# Between a past verb and the time, these may begin something else: "I got tickets for the gig on Friday".
+_ENGLISH_DETOUR = r"\b(?:and|that|about|(?:tickets?|seats?|invit\w+|room|table) (?:for|to))\b|,"
 _ENGLISH_VERBS = {
     Tense.FUTURE: r"will|won'?t|\w+'ll|gonna|(?:going|need|needs|want|have|has|got|supposed|about) to"
-    r"|plan(?:s|ning)?|let'?s|remind|due|(?:am|is|are|\w+'m|im|\w+'re|\w+'s) (?:\w+ly )?\w+ing"
+    r"|plan(?:s|ning)?|let'?s|remind|due|(?:am|is|are|\w+'m|im|\w+'re|\w+'s) (?:\w+ly )?\w+ing(?: \w+ed)?"
+    r"|(?:get|gets|getting|be|being) \w+ed"
     r"|(?:is|are|\w+'s) (?:scheduled|booked|planned|set|expected)",
     Tense.PRESENT: r"(?:am|is|are|\w+'m|it's|\w+'re)(?: \w+ed)?"
     r"|(?:have|has|\w+'ve|got)(?: got)? (?:an?|my|the)",
@@ -69,7 +72,10 @@ def _english_tense(before: str, after: str) -> Tense:
     was_so = verb is not None and verb[0].startswith(("was", "were", "had"))
     if _compiled(_ENGLISH_AIM).search(before) and not was_so:  # "I moved it to Friday"
         return Tense.FUTURE
-    return _tense_of(verb)
+    tense = _tense_of(verb)
+    if tense is Tense.PAST and earlier and _compiled(_ENGLISH_DETOUR).search(before, earlier[-1].end()):
+        return Tense.UNKNOWN
+    return tense
 
 
 def _korean_tense(before: str, after: str) -> Tense:

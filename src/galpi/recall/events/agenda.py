@@ -7,7 +7,7 @@ from typing import NamedTuple
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.events.due import HEADING, Due, DueLine
-from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, subject_of
+from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, is_reply, subject_of
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.question.small_talk import is_small_talk
@@ -25,7 +25,10 @@ _DAYS_AFTER_RETURN = 7
 _MOST_ON_RETURN = 5  # events that nobody asked for
 _MOST_READ = 64  # passages with events, and as many with changes
 _MOST_CHANGES = 3  # of one event: the latest
+_LONGEST_LEAD_IN = 160  # characters
 _NEARBY = 4  # messages; a change this soon after an event need not name it
+
+_Quote = tuple[DueLine, Message]
 
 
 class _Passage(NamedTuple):
@@ -36,9 +39,9 @@ class _Passage(NamedTuple):
     text: str
     said_on: date
 
-    def line(self, period: Period | None) -> DueLine:
+    def quote(self, period: Period | None) -> _Quote:
         start = self.location.start
-        return DueLine(*self.location.place, start, start + len(self.text), period)
+        return DueLine(*self.location.place, start, start + len(self.text), period), self.message
 
 
 class _Event(NamedTuple):
@@ -52,8 +55,7 @@ class _Entry(NamedTuple):
     """An event and its changes, as they are quoted."""
 
     period: Period
-    lines: list[DueLine]
-    messages: list[Message]
+    quotes: list[_Quote]
     text: str
     tokens: int
 
@@ -116,7 +118,7 @@ class Agenda:
         lengths: dict[Location, int] = {}
         for row in map(int, rows[index.rows.time[rows].argsort(kind="stable")[::-1]]):
             location = index.locate(row)
-            if self._is_in_reach(location):
+            if self._is_in_reach(*location.place):
                 lengths[location] = index.rows.length.item(row)
                 if len(lengths) == _MOST_READ:
                     break
@@ -129,13 +131,13 @@ class Agenda:
                 passages.append(_Passage(location, message, text, message.at.astimezone(self._zone).date()))
         return passages
 
-    def _is_in_reach(self, location: Location) -> bool:
+    def _is_in_reach(self, conversation: str, position: int) -> bool:
         scope = self._scope
-        record = self._session.conversation(location.conversation)
-        if location.position in record.muted:
+        record = self._session.conversation(conversation)
+        if position in record.muted:
             return False
-        if location.conversation == scope.conversation:
-            return location.position < scope.window_start and location.position not in scope.pins
+        if conversation == scope.conversation:
+            return position < scope.window_start and position not in scope.pins
         return scope.crosses and not record.isolated
 
     def _listed(self, events: list[_Event], room: int, sent: Collection[Place]) -> Due:
@@ -144,6 +146,7 @@ class Agenda:
             return Due()
         changes = self._passages([CHANGE_TERM], since=min(event.passage.location.time for event in events))
         subjects = {change.location: subject_of(change.text, change.said_on) for change in changes}
+        lead_ins = self._lead_ins(events)
         shown: set[Location] = set()
         entries: list[_Entry] = []
         tokens = self._count(HEADING)
@@ -151,7 +154,9 @@ class Agenda:
             later = _changes_to(event, changes, subjects)
             if event.passage.location in shown or (event.passage.location.place in sent and not later):
                 continue
-            entry = self._entry(event, later)
+            entry = self._entry(event, lead_ins.get(event.passage.location, []), later)
+            if tokens + entry.tokens > room:
+                entry = self._entry(event, [], later)
             if tokens + entry.tokens <= room:
                 tokens += entry.tokens
                 shown.update(passage.location for passage in (event.passage, *later))
@@ -162,18 +167,31 @@ class Agenda:
         return Due(
             text="\n".join([HEADING, *(entry.text for entry in entries)]),
             tokens=tokens,
-            lines=[line for entry in entries for line in entry.lines],
-            messages=[message for entry in entries for message in entry.messages],
+            lines=[line for entry in entries for line, _ in entry.quotes],
+            messages=[message for entry in entries for _, message in entry.quotes],
         )
 
-    def _entry(self, event: _Event, changes: list[_Passage]) -> _Entry:
+    def _lead_ins(self, events: list[_Event]) -> dict[Location, list[_Quote]]:
+        """For each event that is a reply, the short messages just before it, which name its subject."""
+        wanted: dict[Location, list[Place]] = {}
+        for passage, _ in events:
+            at = passage.location
+            if passage.message.role == "user" and not at.start and is_reply(passage.text, passage.said_on):
+                before = [(at.conversation, at.position - back) for back in (2, 1)]
+                wanted[at] = [place for place in before if place[1] > 0 and self._is_in_reach(*place)]
+        found = self._session.log.pick({place for places in wanted.values() for place in places})
+        quotes = {}
+        for place, message in found.items():
+            length = len(recallable_text(message))
+            if message.role != "tool" and 0 < length <= _LONGEST_LEAD_IN:
+                quotes[place] = (DueLine(*place, 0, length, None, earlier=True), message)
+        return {at: [quotes[place] for place in places if place in quotes] for at, places in wanted.items()}
+
+    def _entry(self, event: _Event, lead_in: list[_Quote], changes: list[_Passage]) -> _Entry:
         period = event.time.period
-        lines = [event.passage.line(period), *(change.line(None) for change in changes)]
-        messages = [passage.message for passage in (event.passage, *changes)]
-        text = "\n".join(
-            line.text(message, self._zone) for line, message in zip(lines, messages, strict=True)
-        )
-        return _Entry(period, lines, messages, text, self._count(text))
+        quotes = [event.passage.quote(period), *lead_in, *(change.quote(None) for change in changes)]
+        text = "\n".join(line.text(message, self._zone) for line, message in quotes)
+        return _Entry(period, quotes, text, self._count(text))
 
     def _count(self, text: str) -> int:
         """With the line break, and one to spare for how it joins the next line."""

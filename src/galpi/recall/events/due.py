@@ -9,7 +9,7 @@ from msgspec import Struct
 from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.recall.text.passages import recallable_text
-from galpi.text.dates import dated
+from galpi.text.dates import dated, times_in
 from galpi.text.periods import Period, with_weekday
 
 HEADING = "Plans, by the day that they point to:"
@@ -22,7 +22,8 @@ class DueLine(NamedTuple):
     position: int
     start: int  # in the message's text
     end: int
-    period: Period | None  # None: a change to the event above it
+    period: Period | None  # None: it goes with the event above it
+    earlier: bool = False  # then whether it leads up to that event, or changes it
 
     @property
     def place(self) -> tuple[str, int]:
@@ -32,23 +33,28 @@ class DueLine(NamedTuple):
     def id(self) -> str:
         """The line as a trace stores it."""
         first, last = map(date.toordinal, self.period) if self.period else (0, 0)
-        return f"{self.position} {self.start} {self.end} {first} {last} {self.conversation}"
+        return f"{self.position} {self.start} {self.end} {first} {last} {self.earlier:d} {self.conversation}"
 
     @classmethod
     def from_id(cls, id: str) -> "DueLine":
-        *numbers, conversation = id.split(" ", 5)
-        position, start, end, first, last = map(int, numbers)
+        *numbers, conversation = id.split(" ", 6)
+        position, start, end, first, last, earlier = map(int, numbers)
         period = Period(date.fromordinal(first), date.fromordinal(last)) if first else None
-        return cls(conversation, position, start, end, period)
+        return cls(conversation, position, start, end, period, bool(earlier))
 
     def text(self, message: Message, zone: tzinfo | None) -> str:
         """On one line, so that stored text cannot pose as another event."""
         assert message.at
         said_at = message.at.astimezone(zone)
         words = " ".join(recallable_text(message)[self.start : self.end].split())
-        source = f"{' '.join((message.name or message.role).split())} on {said_at.date()}"
+        speaker = " ".join((message.name or message.role).split())
+        source = f"{speaker} on {said_at.date()}"
+        if self.earlier:
+            return escape_tags(f"  just before, {speaker}: {words}")
         if self.period is None:
             return escape_tags(f"  later, {source}: {dated(words, said_at)}")
+        if len(times_in(words, said_at.date())) > 1:
+            words = dated(words, said_at)
         days = with_weekday(self.period.first) if self.period.length == 1 else self.period
         return escape_tags(f"{days} ({source}): {words}")
 

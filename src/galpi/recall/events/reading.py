@@ -11,10 +11,10 @@ from functools import cache
 
 from galpi.messages.message import Message
 from galpi.recall.text.terms import plain, words_of
-from galpi.text.dates import NamedTime, times_in
+from galpi.text.dates import NamedTime, mentions_time, times_in
 from galpi.text.periods import Period, days_from
 from galpi.text.tense import Tense
-from galpi.text.words import COMMON_PAIRS, word_set
+from galpi.text.words import COMMON_PAIRS, ascii_words, word_set
 
 CHANGE_TERM = "@change"  # no word gives a term with "@"
 LONGEST_EVENT = 31  # days
@@ -25,21 +25,30 @@ _LONGEST_QUESTION = 400
 _ZONES = [timezone(timedelta(hours=hours)) for hours in (-12, 0, 14)]
 
 _ARRANGES = r"remind|book|schedul|reserv|confirm|deliver|예약|예정|도착|방문|배송|잡아"
-_CHANGES = (
-    r"\b(?:cancel|resched|postpon|moved\b|pushed|bumped|delayed|called off|(?:is|'s) (?:off|now)\b"
-    r"|fell through|changed|switched|instead|no longer|not (?:going|happening|coming)|can'?t make|scrap"
-    r"|brought forward)"
-    r"|취소|캔슬|미[뤄뤘룸루뤼]|밀[렸림려]|연기|옮[겼김겨기]|바[뀌꼈뀜꿨꿔꿈꾸]|변경|당[겨겼김]"
-    r"|파[토투]|무산|엎어|없어[졌짐]|[안못] ?[가간감갈]|안 ?하기로|말고|로 (?:됐|됨|했|함|잡)"
+_CHANGE_WORDS = word_set("""
+    cancel cancels cancelled canceled cancelling canceling reschedule rescheduled rescheduling postpone
+    postponed postponing moved pushed bumped delayed changed switched swapped scrapped instead bailed
+""")
+_CHANGE_PHRASES = (
+    *("called off", "called it off", "is off", "'s off", "is now", "'s now", "fell through", "no longer"),
+    *("not going", "not happening", "not coming", "n't make it", "brought forward", "move it", "move the"),
 )
-_ASKS_WHAT_IS_DUE = (
-    r"\b(?:coming up|upcoming|(?:my|the) (?:schedule|agenda|calendar|diary)|what do i have|what have i got"
-    r"|(?:any|my|what) (?:\w+ )?(?:plans|deadlines|appointments|events|reminders)"
-    r"|(?:anything|what'?s|what is) due|am i (?:free|busy|forgetting))\b"
-    r"|조만간|다가오는|(?:일정|스케줄|약속|마감|기한|예약|할 ?일|챙길|챙겨야|예정된|잡힌)"
-    r".{0,12}(?:뭐|있[나었던더지어습]|알려|어떻게)"
-    r"|(?:무슨|어떤) (?:일정|약속)|뭐 ?있(?:지|더라|었)"
+_KOREAN_CHANGES = (
+    r"취소|캔슬|미[뤄뤘룸루뤼]|밀[렸림려]|연기|옮[겼김겨기]|바[뀌꼈뀜꿨꿔꿈꾸]|변경|당[겨겼김]"
+    r"|파[토투]|무산|엎어|없어[졌짐]|[안못] ?[가간감갈]|안 ?하기로|말고|로 (?:됐|됨|잡)"
 )
+_PLANS = "(?:schedule|agenda|calendar|diary|plans|deadlines?|appointments?|events|reminders)"
+_KOREAN_PLANS = "(?:일정|스케줄|약속|마감|기한|예약|할 ?일|챙길|챙겨야|예정된|잡힌|까먹은|잊은)"
+_ASKS_WHAT_IS_DUE = "|".join(
+    [
+        r"\b(?:coming up|upcoming|what (?:do|did) i have|what have i got|am i (?:free|busy|forgetting))\b",
+        rf"\b(?:any|what|what's|when's|what is|when is|check|show|on) (?:my |the )?(?:\w+ )?{_PLANS}\b",
+        r"\b(?:anything|what's|what is) (?:due|planned|next for me|i should remember)|\bmy (?:week|day) look",
+        rf"{_KOREAN_PLANS}(?:.{{0,12}}(?:뭐|있[나었던더지습]|있어\?|없[나었지]|알려|어떻게)|[은는]?\?)",
+        rf"(?:무슨|어떤|곧 있는|다가오는) {_KOREAN_PLANS}|조만간|뭐 ?있(?:지|더라|었)|시간 (?:돼\?|되나)",
+    ]
+)
+_REPLY_OPENING = r"\W*(?:ㅇㅇ|ㅇㅋ|응|웅|어|네|넵|예|그[거건게]|yes|yeah|yep|ok|okay|sure|it|that|moved it)\b"
 # Words that any two plans may share.
 _NO_SUBJECT = word_set("""
     am pm morn afternoon even night week day month time book appoint plan got go need move next actual
@@ -50,16 +59,16 @@ _NO_SUBJECT = word_set("""
 
 def events_in(passage: str, message: Message, said_on: date) -> list[NamedTime]:
     """The times ahead that a passage of this message names."""
-    if message.role == "assistant" and not message.name and len(message.text) > _LONGEST_CONFIRMATION:
+    if not _may_hold_events(message):
         return []
     return [time for time in times_in(passage, said_on) if _is_event(time, passage, message, said_on)]
 
 
 def event_terms(passage: str, message: Message) -> Iterator[str]:
     """The terms that the passage is indexed under, beside its words."""
-    if message.role == "user" and _pattern(_CHANGES).search(passage.lower()):
+    if message.role == "user" and _may_change_a_plan(passage):
         yield CHANGE_TERM
-    if message.at:
+    if message.at and _may_hold_events(message) and mentions_time(passage):
         for said_on in _possible_days(message.at):
             for event in events_in(passage, message, said_on):
                 yield from day_terms(event.period)
@@ -86,10 +95,30 @@ def subject_of(passage: str, said_on: date) -> set[str]:
     """The words by which two passages can be told to speak of the same plan."""
     for time in times_in(passage, said_on):
         passage = passage.replace(time.words, " ")
-    words = words_of(plain(_pattern(_CHANGES).sub(" ", passage.lower())))
+    words = words_of(plain(_pattern(_KOREAN_CHANGES).sub(" ", _without_change_words(passage))))
     korean = {word[:2] for word in words.korean if len(word) > 1}.difference(COMMON_PAIRS)
     others = {stem for stem in words.stems if len(stem) > 1 and not stem.isdigit()}
     return (korean | others) - _NO_SUBJECT
+
+
+def is_reply(passage: str, said_on: date) -> bool:
+    """Whether the passage leaves its subject to the messages before it: "Yes, it's on Friday"."""
+    return bool(_pattern(_REPLY_OPENING).match(passage.lower())) or not subject_of(passage, said_on)
+
+
+def _may_hold_events(message: Message) -> bool:
+    return message.role != "assistant" or bool(message.name) or len(message.text) <= _LONGEST_CONFIRMATION
+
+
+def _may_change_a_plan(passage: str) -> bool:
+    text = passage.lower().replace("’", "'")
+    if not _CHANGE_WORDS.isdisjoint(ascii_words(text)) or any(phrase in text for phrase in _CHANGE_PHRASES):
+        return True
+    return not text.isascii() and _pattern(_KOREAN_CHANGES).search(text) is not None
+
+
+def _without_change_words(passage: str) -> str:
+    return _pattern("[a-z]+").sub(lambda word: "" if word[0] in _CHANGE_WORDS else word[0], passage.lower())
 
 
 def _is_event(time: NamedTime, passage: str, message: Message, said_on: date) -> bool:
