@@ -81,7 +81,7 @@ class User:
         key = None if key is None else limits.checked_id(key, "key")
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         with self._session() as session:
-            return self._engine.facts.remember(session, text, key, request)
+            return self._engine.facts.remember(session, self._masked(text), key, request)
 
     def correct(self, fact_id: str | Fact, text: str) -> Fact:
         """Reword a fact, under a new id. It reaches the same conversations; its turns are forgotten."""
@@ -89,7 +89,7 @@ class User:
         text = limits.checked_text(text, "The fact")
         with self._session() as session:
             session.refresh()
-            return self._engine.facts.correct(session, id, text)
+            return self._engine.facts.correct(session, id, self._masked(text))
 
     def forget(self, fact_id: str | Fact) -> None:
         """Remove a fact and its history, and keep the turns they came from out of recall and summaries."""
@@ -178,6 +178,9 @@ class User:
 
     def _session(self) -> UserSession:
         return self._engine.session(self.id)
+
+    def _masked(self, text: str) -> str:
+        return self._engine.masked_text_for(self.id, text)
 
     def _audit(self, action: str) -> None:
         audit.record(self._engine.sessions.store, self.id, action)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from datetime import timedelta
 
 import pytest
@@ -220,9 +219,11 @@ def paid(id):
 
 @pytest.mark.parametrize("before_model", [False, True])
 @pytest.mark.parametrize("ending", ["answered", "abandoned"])
-def test_signed_reasoning_with_a_secret_lasts_as_long_as_its_open_turn(open_memory, db, ending, before_model):
+def test_signed_reasoning_with_a_secret_is_sent_again_but_never_stored(open_memory, db, ending, before_model):
+    memory = open_memory(mask=Mask(before_model=before_model))
+
     def chat():
-        return open_memory(mask=Mask(before_model=before_model)).conversation("c", user="u")
+        return memory.conversation("c", user="u")
 
     def reasoning(context):
         sent = [m["content"] for m in context.to("anthropic")["messages"] if m["role"] == "assistant"]
@@ -233,6 +234,7 @@ def test_signed_reasoning_with_a_secret_lasts_as_long_as_its_open_turn(open_memo
     with chat().turn(paid("a")) as turn:
         turn.reply(thought("b"))
     assert CARD not in str(chat().messages()) + str(open_memory().user("u").export())
+    assert CARD.encode() not in bytes_on_disk(db)
     with chat().turn(paid("b") if ending == "answered" else "Never mind") as turn:
         if ending == "answered":
             assert reasoning(turn.context) == [thought(id)["content"][0] for id in "ab"]
@@ -291,18 +293,27 @@ def test_a_password_of_ordinary_words_does_not_damage_later_text(chat, secret, l
     assert chat.add(later)[0].text == later
 
 
-@pytest.mark.parametrize("how", ["prune", "another conversation"])
-def test_the_reasoning_of_an_abandoned_turn_lapses(memory, chat, db, monkeypatch, how):
-    monkeypatch.setattr(attempts, "KEPT_FOR", timedelta(milliseconds=300))
+def test_another_process_goes_on_without_the_reasoning(open_memory, chat):
     with chat.turn("Pay") as turn:
         turn.reply(thought("a"))
-    time.sleep(0.3)
-    if how == "prune":
-        memory.admin.prune()
-    else:
-        memory.conversation("other", user=chat.user).messages()
+    with open_memory().conversation(chat.id, user=chat.user).turn(paid("a")) as turn:
+        assert [block["type"] for block in turn.context.to("anthropic")["messages"][1]["content"]] == [
+            "tool_use"
+        ]
+        turn.reply("Done.")
+
+
+@pytest.mark.parametrize("lapses", [False, True])
+def test_a_failed_replacement_keeps_its_reasoning_off_the_disk(chat, db, monkeypatch, lapses):
+    if lapses:
+        monkeypatch.setattr(attempts, "KEPT_FOR", timedelta(0))
+    old = chat.add(["Pay", ("ai", "No.")])[-1]
+    with pytest.raises(TimeoutError), chat.turn(replace=old, request_id="r") as turn:
+        turn.add([thought("a"), paid("a")])
+        raise TimeoutError
     assert CARD.encode() not in bytes_on_disk(db)
-    with chat.turn(paid("a")) as turn:
+    with chat.turn(replace=old, request_id="r") as turn:
+        assert (CARD in str(turn.context.to("anthropic"))) is not lapses
         turn.reply("Done.")
 
 
@@ -333,6 +344,8 @@ def test_a_column_of_passwords_and_a_card_over_two_lines(chat, marked):
         lambda chat, user, text: chat.edit(chat.messages()[-1], metadata={"note": text}),
         lambda chat, user, text: chat.update(title=text),
         lambda chat, user, text: chat.update(metadata={"note": [text]}),
+        lambda chat, user, text: user.remember(text),
+        lambda chat, user, text: user.correct(user.remember("Likes figs"), text),
     ],
 )
 def test_a_masked_value_is_masked_in_whichever_call_repeats_it(memory, chat, db, repeat):

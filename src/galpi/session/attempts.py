@@ -1,4 +1,4 @@
-"""What waits outside a conversation for a retry or a continuation, such as a failed replacement's calls."""
+"""The finished tool calls of a replacement that failed. They wait outside the conversation for its retry."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -10,12 +10,11 @@ from galpi.session.records import attempts_space
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
 
-REASONING = ""  # in place of a request id, which is never empty
-KEPT_FOR = timedelta(days=1)  # signed reasoning is not masked, and its turn may never be taken up
+KEPT_FOR = timedelta(days=1)
 
 
 def put(transaction: Transaction, conversation: str, request_id: str, messages: list[Message]) -> None:
-    """Keep the messages for a day. They must be masked already, but for signed reasoning."""
+    """Keep the messages for a day. They must be masked already."""
     transaction.conversation(conversation).attempts = datetime.now(UTC) + KEPT_FOR
     transaction.documents[attempts_space(conversation), request_id] = msgspec.json.encode(messages)
 

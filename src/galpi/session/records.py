@@ -35,7 +35,7 @@ def requests_space(conversation: str) -> str:
 
 
 def attempts_space(conversation: str) -> str:
-    """What is set aside for a retry: a failed replacement's calls, and signed reasoning."""
+    """A failed replacement's calls, set aside for its retry, by `request_id`."""
     return "attempts/" + conversation
 
 

@@ -25,13 +25,14 @@ from galpi.context.trace import encode_trace, totals
 from galpi.engine import Engine
 from galpi.errors import ConflictError, ErasedError
 from galpi.messages.calls import last_unit, waiting_calls
-from galpi.messages.cost import counted, with_content
+from galpi.messages.cost import counted
 from galpi.messages.message import Message, detached
 from galpi.privacy.masking.signed import with_signed
 from galpi.session import attempts, records, rewriting
 from galpi.session.appending import append, new_nonce, note_request
 from galpi.session.lookup import PastRequest, past_request, request_scan
 from galpi.session.session import Transaction, UserSession
+from galpi.session.signed_reasoning import SignedReasoning
 from galpi.stores.contract import Document, Scan
 from galpi.telemetry import Step
 from galpi.turns.composing import compose
@@ -111,8 +112,9 @@ class TurnRun:
             state = state_for_question(session, self._conversation, request.question or [])
         if state.kind is TurnKind.REPLACED and request.id:
             self._restore_failed_replacement(session, state)
-        if state.kept:
-            self._restore_signed_reasoning(session, state)
+        if state.kind is not TurnKind.NEW:
+            reasoning = session.slot(SignedReasoning)
+            state.messages = [reasoning.restored(self._conversation, message) for message in state.messages]
         if request.client:
             use_clients_copy(state, request.client.history)
         return state
@@ -207,7 +209,7 @@ class TurnRun:
         masked = self._masked_for_store(messages)
 
         def plan(transaction: Transaction) -> tuple[list[Message], bool]:
-            return self._plan_commit(transaction, messages, masked, done)
+            return self._plan_commit(transaction, masked, done)
 
         with self.step.part("commit"), self.engine.session(self.request.user) as session:
             with self.lease.lock:
@@ -218,6 +220,11 @@ class TurnRun:
                 else:
                     self.lease.end()  # the commit released it
             if not self.replayed:
+                reasoning = session.slot(SignedReasoning)
+                if done and not self.answer.tool_calls:
+                    reasoning.drop(self._conversation)
+                else:
+                    reasoning.keep(self._conversation, messages, masked)
                 self.engine.written(session, self._conversation, stored[self.state.kept :])
         return self.answer
 
@@ -257,7 +264,7 @@ class TurnRun:
         return [replace(message, prefix=UNREPEATABLE) if message.prefix else message for message in masked]
 
     def _plan_commit(
-        self, transaction: Transaction, messages: list[Message], masked: list[Message], done: bool
+        self, transaction: Transaction, masked: list[Message], done: bool
     ) -> tuple[list[Message], bool]:
         """Plan the commit. Returns the stored turn, and whether another attempt had stored it first."""
         session = transaction.session
@@ -281,8 +288,6 @@ class TurnRun:
         new = [*moved, *masked[state.kept :]]
         added = append(transaction, self._conversation, new, self._asked_at, first_nonce=self._question_nonce)
         stored = [*kept, *added]
-        if stored[-1].tool_calls or (not done and any(message.tool_calls for message in stored)):
-            self._set_signed_reasoning_aside(transaction, messages, stored)
         self._record_request(transaction, stored[state.request_start :], done)
         self._record_trace(transaction, stored[-1].position)
         transaction.release = self.lease.claim
@@ -305,14 +310,12 @@ class TurnRun:
         budget = int(options.policy.budget) if options.stretches else options.budget
         transaction.conversation(self._conversation).budget = budget
 
-    # What a later attempt needs but the conversation may not hold waits in `session.attempts`.
-
     def _set_failed_replacement_aside(self) -> None:
         """The old turn stands, so this one's finished calls wait outside the conversation."""
         state = self.state
         if not any(message.role == "tool" for message in state.unstored):
             return
-        messages = [*map(with_signed, state.messages, self._masked_for_store(state.messages))]
+        messages = self._masked_for_store(state.messages)
 
         def plan(transaction: Transaction) -> None:
             transaction.get(records.ConversationRecord, self._conversation)
@@ -323,6 +326,7 @@ class TurnRun:
 
         with self.engine.session(self.request.user) as session:
             session.update(plan)
+            session.slot(SignedReasoning).keep(self._conversation, state.messages, messages)
 
     def _restore_failed_replacement(self, session: UserSession, state: TurnState) -> None:
         """Add the calls and results that an earlier attempt at this replacement set aside."""
@@ -330,25 +334,6 @@ class TurnRun:
             question = state.messages[state.request_start :]
             check_same_question(self.request_id, earlier, question, question)
             state.messages += earlier[len(question) :]
-
-    def _set_signed_reasoning_aside(
-        self, transaction: Transaction, messages: Sequence[Message], stored: Sequence[Message]
-    ) -> None:
-        """Masking drops signed reasoning that holds a secret, but an open turn must send it again."""
-        signed = []
-        for unmasked, masked in zip(messages, stored, strict=False):
-            whole = with_signed(unmasked, masked)
-            if whole is not masked:
-                signed.append(whole)
-        if signed:
-            attempts.put(transaction, self._conversation, attempts.REASONING, signed)
-
-    def _restore_signed_reasoning(self, session: UserSession, state: TurnState) -> None:
-        waiting = attempts.by_request(session, self._conversation).get(attempts.REASONING, ())
-        signed = {message.id: message for message in waiting}
-        for index, message in enumerate(state.messages[: state.kept]):
-            if message.id in signed:
-                state.messages[index] = with_content(message, signed[message.id].content)
 
 
 def _resolve_last_turn(

@@ -6,9 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from galpi.messages.cost import with_content
-from galpi.messages.message import Block, File, Image, Message, Part, Text, ToolCall
+from galpi.messages.message import Block, File, Image, Message, Part, Text, ToolCall, is_signed
 from galpi.privacy.masking.scrubber import Scrubber
-from galpi.privacy.masking.signed import is_signed
 from galpi.privacy.masking.structured import mask_string, mask_value
 from galpi.privacy.masking.topics import NO_TOPIC, Topic
 

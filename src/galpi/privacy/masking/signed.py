@@ -1,15 +1,7 @@
 """Signed reasoning cannot be changed, so masking drops a block that holds a value."""
 
 from galpi.messages.cost import with_content
-from galpi.messages.message import Block, Message, Part
-
-_SEALS = ("signature", "encrypted_content", "thought_signature", "thoughtSignature")
-
-
-def is_signed(part: Part) -> bool:
-    if not isinstance(part, Block):
-        return False
-    return part.data.get("type") in ("thinking", "reasoning") or any(seal in part.data for seal in _SEALS)
+from galpi.messages.message import Message, is_signed
 
 
 def with_signed(typed: Message, masked: Message) -> Message:

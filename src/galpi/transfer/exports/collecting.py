@@ -70,7 +70,7 @@ def _conversation(
         set_aside={
             request: engine.masked(messages)
             for request, messages in attempts.by_request(session, id).items()
-            if request != attempts.REASONING
+            if request  # format 1 kept signed reasoning, unmasked, under an empty id
         },
         deleted=tombstones(session, id),
         traces={position: decode_trace(trace) for position, trace in traces},
