@@ -7,6 +7,8 @@ from datetime import tzinfo
 from galpi import recent_secrets as recent
 from galpi.context.policy import Policy
 from galpi.errors import BusyError, StoreError
+from galpi.facts import format1
+from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactRecord
 from galpi.facts.service import FactService
 from galpi.messages.message import Json, Message
@@ -38,6 +40,7 @@ class Engine:
         mask: Mask | None,
         long_term: bool,
         timezone: tzinfo,
+        profile_guidance: Guidance,
     ) -> None:
         self.sessions = sessions
         self.tokenizer = sessions.tokenizer
@@ -48,7 +51,7 @@ class Engine:
         self.timezone = timezone
         self.retriever = retriever
         self.digest_model = digest_model
-        self.facts = FactService(policy, digest_model, mask, timezone)
+        self.facts = FactService(policy, digest_model, profile_guidance, mask, timezone, self.crosses)
         self.summaries = SummaryService(
             policy, self.tokenizer, digest_model, mask, timezone, self.facts.rules
         )
@@ -73,6 +76,7 @@ class Engine:
             signed_reasoning.on_removal,
         ]
         sessions.hooks.perishable_kinds.append(FactRecord)
+        sessions.hooks.migrations.append(format1.MIGRATION)
 
     def check_open(self) -> None:
         if self.closed:

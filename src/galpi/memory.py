@@ -18,6 +18,7 @@ from galpi.context.policy import DefaultBudget, Policy
 from galpi.conversation import Conversation
 from galpi.engine import Engine
 from galpi.errors import InputError
+from galpi.facts.prompt import checked_guidance
 from galpi.messages.limits import checked_count, checked_id
 from galpi.messages.tokenizer import tokenizer_for
 from galpi.models.choice import ModelChoice, model_for
@@ -46,6 +47,8 @@ class Memory:
     - `budget`: input tokens for each context. If None, memory gets 3,000 on top of what must be sent.
     - `policy`: how a budget is spent. `Policy.auto()` if None.
     - `long_term`: whether memory crosses conversations for users who have not chosen.
+    - `profile_fields`: fields for a model to keep filled as keyed facts, each name with its description.
+    - `profile_prompt`: guidance for that model on what to keep about a user.
     - `mask`: what is hidden before it is stored.
     - `key`: encrypts the store. 32 random bytes, or their base64.
     - `retention`: saved in the store. None leaves it as it is.
@@ -64,6 +67,8 @@ class Memory:
         budget: int | None = None,
         policy: Policy | None = None,
         long_term: bool = False,
+        profile_fields: Mapping[str, str] | None = None,
+        profile_prompt: str | None = None,
         mask: Literal["secrets", "all"] | Mask | None = "secrets",
         key: bytes | str | None = None,
         retention: Retention | None = None,
@@ -85,6 +90,7 @@ class Memory:
         masking = mask if isinstance(mask, Mask | None) else Mask(mask)
         master_key = None if key is None else read_key(key)
         zone = _zone(timezone)
+        guidance = checked_guidance(profile_fields, profile_prompt)
         retriever = Retriever(embedder, masking)
         checked_count(cache_bytes, "cache_bytes")
 
@@ -106,6 +112,7 @@ class Memory:
                 mask=masking,
                 long_term=bool(long_term),
                 timezone=zone,
+                profile_guidance=guidance,
             )
             on_failure.pop_all()
         self.admin = Admin(self._engine)

@@ -13,7 +13,7 @@ As the model reads it, a context is:
 "Room" is always a number of tokens, and a list of turns is newest first.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ from galpi.context import quotes
 from galpi.context.compaction import ToolLoop
 from galpi.context.context import ContextPrefix
 from galpi.context.documents import choose_documents
-from galpi.context.inputs import ContextInputs, Lines
+from galpi.context.inputs import ContextInputs, Lines, Quote
 from galpi.context.policy import Policy
 from galpi.context.reasoning import UNREPEATABLE, fingerprint
 from galpi.context.shortening import JOIN_TOKENS
@@ -98,7 +98,8 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     inputs = builder.inputs
     budget = builder.budget
     if inputs.profile:
-        builder.add_profile(min(int(budget * policy.profile_share), builder.free // 3))
+        whole_history = not recent.limited and recent.tokens <= _capped(builder.free, policy.history_tokens)
+        builder.reserve_for_profile(int(budget * policy.profile_share), whole_history=whole_history)
     builder.reserve_for_loop()  # after the profile, so that no loop pushes out a standing instruction
 
     builder.add_notes(min(int(budget * NOTES_SHARE), MOST_NOTES_TOKENS, builder.free // 3))
@@ -135,6 +136,7 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
     is_full = len(window) < len(recent.turns)
     builder.slides = not policy.stepped if is_full else recent.limited and not policy.summary_share
+    builder.add_profile(window[-1].stored[0] if window else inputs.running[0])
 
     if recalls:
         last_time_room = min(int(builder.free * LAST_TIME_SHARE), MOST_LAST_TIME_TOKENS)
@@ -165,6 +167,8 @@ class ContextBuilder:
         # What will be sent.
         self.history: list[Message] = []  # the window's messages, oldest first
         self._memory: dict[str, str] = {}  # sections by heading
+        self._fields = ""  # what the application set, in its tags
+        self._statements: list[str] = []  # facts for the tail, in their tags
         self._pinned_media: tuple[Part, ...] = ()
         self._evidence: list[str] = []
         self.quoted: set[tuple[str, int]] = set()  # the conversation and position of each message quoted
@@ -180,8 +184,10 @@ class ContextBuilder:
         # What it costs.
         self.tokens = CONTEXT_FRAME  # all that has been added
         self.framing_tokens = CONTEXT_FRAME  # of those, the ones that belong to no row
-        self.reserved = 0  # held back for pins and dates
+        self.reserved = 0  # held back for pins, dates and the profile
         self._date_room = 0  # of those, the ones for dates
+        self._profile_reserve = 0
+        self._head_room = 0  # for the profile's head; its tail may take half as much again
         self.document_tokens = sum([document.tokens for document in inputs.documents])  # if all were sent
         self._add_essentials()
         self.essential_tokens = self.tokens
@@ -237,7 +243,8 @@ class ContextBuilder:
         calendar = self.inputs.calendar
         if not calendar or calendar.today_tokens > self._date_room:
             return
-        if self._memory or self._evidence or self._due or calendar.spans_sittings(window):
+        quotes_something = self._memory or self._statements or self._evidence or self._due
+        if quotes_something or calendar.spans_sittings(window):
             self._today = calendar.today_mark
             row = TraceRow(Reason.TODAY, calendar.today_tokens, first=calendar.today.toordinal())
             self.add_row(row, RowContent(text=with_weekday(calendar.today)))
@@ -255,11 +262,46 @@ class ContextBuilder:
         self.add_row(row, RowContent(due.messages))
         return row.tokens
 
-    def add_profile(self, room: int) -> None:
-        room = self._room_for_text(quotes.PROFILE, room)
-        if (profile := self.inputs.profile) and room:
-            quote = profile(self._room_to_ask(lambda asked: profile(asked).text, room))
-            self._add_section(quotes.PROFILE, quote.text, TraceRow(Reason.PROFILE, 0, ids=quote.ids))
+    def reserve_for_profile(self, share: int, *, whole_history: bool) -> None:
+        """The profile is added after the window, since it leaves out what the window holds."""
+        frames = 2 * quotes.facts_frame_cost(self.tokenizer)
+        self._head_room = max(0, min(share, (self.free // 2 - frames) * 2 // 3))
+        if self.inputs.profile and self._head_room:
+            wanted = self.inputs.profile.wanted(self._head_room * 3 // 2, whole_history=whole_history)
+            self._profile_reserve = wanted + frames if wanted else 0
+            self.reserved += self._profile_reserve
+
+    def add_profile(self, first: Message) -> None:
+        """Add its head and its tail. `first` is the window's first message, or else the question."""
+        self.reserved -= self._profile_reserve
+        if not self.inputs.profile:
+            return
+        frames = 2 * quotes.facts_frame_cost(self.tokenizer)
+        room = max(0, min(self._head_room * 3 // 2, self.free - frames))
+        head, tail = self.inputs.profile.head_and_tail(first, min(self._head_room, room), room)
+        if head.ids:
+            row = TraceRow(Reason.PROFILE, 0, ids=head.ids)
+            if head.text:
+                self._remember(quotes.PROFILE, head.text)
+                row.tokens += quotes.section_cost(quotes.PROFILE, head.text, self.tokenizer)
+            if head.fields:
+                self._fields = quoted("from_application", head.fields) + "\n\n"
+                row.tokens += self.tokenizer.recount(self._fields) + JOIN_TOKENS
+            self.add_row(row, RowContent(text=head.whole))
+        self._add_to_tail(tail)
+
+    def add_statements(self, room: int, recalled: Collection[tuple[str, int]] = ()) -> None:
+        """Spend spare room on more facts, but for those in the `recalled` messages."""
+        if self.inputs.profile:
+            room = min(room, self.free) - quotes.facts_frame_cost(self.tokenizer)
+            self._add_to_tail(self.inputs.profile.more(room, recalled))
+
+    def _add_to_tail(self, facts: Quote) -> None:
+        if facts.ids:
+            blocks = quotes.facts_in_tail(facts.fields, facts.text)
+            self._statements += blocks
+            tokens = sum([self.tokenizer.recount(block) + JOIN_TOKENS for block in blocks])
+            self.add_row(TraceRow(Reason.STATEMENTS, tokens, ids=facts.ids), RowContent(text=facts.whole))
 
     def add_summary(self, room: int) -> None:
         summary = self.inputs.summary
@@ -362,7 +404,7 @@ class ContextBuilder:
 
     def restore_reasoning(self, window: list[PastTurn]) -> None:
         """Put earlier reasoning back if all that its model saw before it is being sent again unchanged."""
-        if self._memory or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
+        if self._memory or self._fields or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
             return
         if self.inputs.calendar and self.inputs.calendar.spans_sittings(window):
             return
@@ -378,19 +420,21 @@ class ContextBuilder:
             window_row = next(row for row, _ in self.rows if row.reason == Reason.RECENT)
             window_row.tokens += extra
             self.tokens += extra
-        if not (self._evidence or self._today):  # the next turn can send this context again as it is
+        if not (self._evidence or self._statements or self._today):  # the next turn can send it all again
             self._fingerprint = current
 
     def finish(self, unabridged: int) -> ContextPrefix:
         """Lay the parts out. `unabridged` is what the context would take with nothing left out."""
         messages = [*self.history, *self.inputs.running[:1]]
-        if tail := [part for part in (self._today, self._due, *self._evidence) if part]:
+        if tail := [part for part in (self._today, self._due, *self._statements, *self._evidence) if part]:
             messages[-1] = with_text_before("\n\n".join(tail) + "\n\n", messages[-1])
         if self._pinned_media:
             messages[0] = with_content(messages[0], self._pinned_media + messages[0].parts)
         if self._memory:
             sections = [self._memory[heading] for heading in quotes.HEADINGS if heading in self._memory]
             messages[0] = with_text_before(quoted("remembered", "\n".join(sections)) + "\n\n", messages[0])
+        if self._fields:
+            messages[0] = with_text_before(self._fields, messages[0])
 
         rows = [*self.rows, (TraceRow(Reason.FRAMING, self.framing_tokens), _NO_CONTENT)]
         rows.sort(key=lambda pair: _ROW_ORDER[pair[0].reason])

@@ -1,6 +1,7 @@
 """What a context is built from."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -19,6 +20,21 @@ class Quote(Struct, frozen=True):
 
     text: str
     ids: Sequence[str] = ()  # of the facts in it
+    fields: str = ""  # what the application set, which is sent apart from `text`
+
+    @property
+    def whole(self) -> str:
+        return "\n".join(filter(None, [self.fields, self.text]))
+
+
+class UserFacts(Protocol):
+    """The facts that a context may hold. `ContextProfile` says what each method does."""
+
+    def wanted(self, most: int, *, whole_history: bool) -> int: ...
+
+    def head_and_tail(self, first: Message, head_room: int, room: int) -> tuple[Quote, Quote]: ...
+
+    def more(self, room: int, recalled: Collection[tuple[str, int]] = ()) -> Quote: ...
 
 
 class Lines(Struct, frozen=True):
@@ -59,7 +75,7 @@ class ContextInputs(Struct, kw_only=True):
     rewritten: bool = False  # whether any of it was ever edited or deleted
     pins: Sequence[Message] = ()
 
-    profile: Callable[[int], Quote] | None = None  # takes the room
+    profile: UserFacts | None = None
     summary: Summary | None = None
     latest_notes: OtherConversations | None = None
     last_time: OtherConversations | None = None  # more of the one that the question asks about

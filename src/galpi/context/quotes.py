@@ -13,6 +13,7 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 
 PROFILE = "About the user:"
+STATEMENTS = "Also about the user:"
 NOTES = "Notes on earlier conversations:"
 LAST_TIME = "From the earlier conversation that this may refer to:"
 PINS = "Pinned messages:"
@@ -33,6 +34,21 @@ def section(heading: str, text: str) -> str:
 
 def section_cost(heading: str, text: str, tokenizer: Tokenizer) -> int:
     return tokenizer.recount(section(heading, text)) + JOIN_TOKENS
+
+
+@lru_cache(maxsize=64)
+def facts_frame_cost(tokenizer: Tokenizer) -> int:
+    """The most that the tags and the heading around one quote of facts can cost."""
+    tags = tags_cost("remembered", tokenizer) + tags_cost("from_application", tokenizer)
+    return tags + section_cost(STATEMENTS, "", tokenizer) + JOIN_TOKENS
+
+
+def facts_in_tail(fields: str, statements: str) -> list[str]:
+    """What the application set and what the user said, each in its own tags, if there is any."""
+    blocks = [quoted("from_application", fields)] if fields else []
+    if statements:
+        blocks.append(quoted("remembered", section(STATEMENTS, statements)))
+    return blocks
 
 
 def with_tags_escaped(message: Message) -> Message:

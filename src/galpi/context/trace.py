@@ -34,6 +34,7 @@ class Reason(StrEnum):
     RECENT = "w"
     TODAY = "td"
     DUE = "du"
+    STATEMENTS = "ft"
     RECALLED = "r"
     DOCUMENT_SHORTENED = "dc"
     DOCUMENT = "d"
@@ -73,6 +74,7 @@ REASONS: dict[Reason, Explanation] = {
     Reason.TODAY: Explanation("today", True, "places the other dates"),
     Reason.DUE: Explanation("due", True, "planned for these days"),
     Reason.LAST_TIME: Explanation("note", True, "the conversation asked about"),
+    Reason.STATEMENTS: Explanation("profile", True, "new, or of use for the question"),
     Reason.RECALLED: Explanation("recalled", True, "matches the question"),
     Reason.DOCUMENT_SHORTENED: Explanation("document", True, "best document, shortened"),
     Reason.DOCUMENT: Explanation("document", True, "supplied for this turn"),

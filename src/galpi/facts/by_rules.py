@@ -1,153 +1,215 @@
-"""The job that reads each user message with the rules, in order."""
+"""The job that reads each conversation for facts, in order and with no model."""
 
-from collections.abc import Collection
-from datetime import tzinfo
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from galpi.derived.quota import ModelCallQuota
-from galpi.facts.records import FactCursor
-from galpi.facts.removal import obey
-from galpi.facts.rules.cues import may_ask_to_forget
-from galpi.facts.rules.statement import Forget
-from galpi.facts.storing import store
+from galpi.facts.bursts import MOST_MESSAGES, Burst, bursts_in
+from galpi.facts.index import facts_of
+from galpi.facts.records import FactCursor, FactRecord, new_id
 from galpi.messages.message import Message
-from galpi.session import rewriting
+from galpi.session.changes import ChangeFeed
 from galpi.session.jobs import Effort
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Transaction, UserSession
 
-BATCH = 200  # messages to a commit; the user's turns wait while one is read
+BATCH = 100  # messages to a commit; the user's turns wait while one is read
 MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them
+SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
+_MOST_SCENES = 8
 
 
-class _ReadAhead:
-    """How far past the stored cursors this process has read, and found nothing to store."""
+class _Progress:
+    """What this process knows beyond the stored cursors."""
 
     def __init__(self) -> None:
-        self.marks: dict[str, tuple[int, int]] = {}  # a conversation's rewrites, and a position
+        # How far it has read and found nothing to store: a conversation's rewrites, and a position.
+        self.quiet: dict[str, tuple[int, int]] = {}
+        self._migrated: set[str] = set()
+        self._cursor_changes = ChangeFeed(FactCursor)
 
     @property
     def nbytes(self) -> int:
-        return 200 * len(self.marks)
+        return 200 * (len(self.quiet) + len(self._migrated))
 
-    def until(self, conversation: str, record: ConversationRecord) -> int:
-        rewrites, position = self.marks.get(conversation, (0, 0))
+    def quiet_until(self, conversation: str, record: ConversationRecord) -> int:
+        rewrites, position = self.quiet.get(conversation, (0, 0))
         return position if rewrites == record.rewrites else 0
 
-
-def forget_request(message: Message) -> Forget | None:
-    """Cheap enough for every turn: the rules are not even loaded until a message has one of their verbs."""
-    if message.role != "user" or not may_ask_to_forget(message.text):
-        return None
-    from galpi.facts.rules import forgetting
-
-    return forgetting.forget_request(message.text)
+    def migrated(self, session: UserSession) -> set[str]:
+        """The conversations whose facts of format 1 are yet to be derived anew."""
+        for conversation in self._cursor_changes.take(session):
+            cursor = _cursor(session, conversation)
+            if cursor.by_rules < cursor.obeyed:
+                self._migrated.add(conversation)
+            else:
+                self._migrated.discard(conversation)
+        return self._migrated
 
 
 class RuleFacts:
-    """Stores the facts that the rules find, and carries out requests to forget."""
+    """Stores the facts that the rules and the scorer find."""
 
     name = "facts"
 
-    def __init__(self, zone: tzinfo) -> None:
-        self._zone = zone
-
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        behind = (conversation for conversation in conversations if _is_behind(session, conversation))
-        return any(effort == "flush" or _is_worth_a_commit(session, conversation) for conversation in behind)
+        behind = (id for id in _to_read(session, conversations, effort) if _is_behind(session, id))
+        return any(effort == "flush" or _is_worth_a_commit(session, id) for id in behind)
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
-        for conversation in sorted(conversations):
+        with session:
+            unread = sorted(_to_read(session, conversations, effort))
+        for conversation in unread:
             self.catch_up(session, conversation)
 
     def read_to(self, session: UserSession, conversation: str) -> int:
-        """The last position that the rules have read."""
-        return session.table(FactCursor).get(conversation, FactCursor()).by_rules
+        """The last position whose turns the quota of model calls has counted."""
+        cursor = _cursor(session, conversation)
+        return max(cursor.by_rules, cursor.obeyed)
 
-    def catch_up(self, session: UserSession, conversation: str, *, obeying: bool = True) -> None:
-        """Without `obeying`, it stops before the first request to forget."""
+    def catch_up(self, session: UserSession, conversation: str) -> None:
         while True:
             with session:
                 if not _is_behind(session, conversation):
                     return
-                stop = session.update(lambda transaction: self._read(transaction, conversation), current=True)
-                if stop and not obeying:
-                    return
-                if stop:
-                    self._forget(session, conversation, *stop)
+                session.update(lambda transaction: _read_batch(transaction, conversation), current=True)
 
-    def _forget(self, session: UserSession, conversation: str, message: Message, request: Forget) -> None:
-        from galpi.facts.rules.reader import statements
 
-        if request.scope in ("named", "everything"):
-            for other in set(session.table(ConversationRecord)) - {conversation}:
-                self.catch_up(session, other, obeying=False)
+def _to_read(session: UserSession, conversations: Collection[str], effort: Effort) -> Collection[str]:
+    migrated = session.slot(_Progress).migrated(session)
+    return {*conversations, *migrated} if migrated and effort != "closing" else conversations
 
-        def plan(transaction: Transaction) -> None:
-            cursor = transaction.edit(FactCursor, conversation)
-            if cursor.by_rules < message.position:
-                cursor.by_rules = message.position
-                transaction.edit(ModelCallQuota, "").turns += 1
-                if session.log.pick([(conversation, message.position)]):
-                    cursor.forgetting = obey(transaction, conversation, message, request)
-                    store(transaction, conversation, message, statements(request.after), "rules", self._zone)
 
-        session.update(plan)
+def _read_batch(transaction: Transaction, conversation: str) -> None:
+    session = transaction.session
+    cursor = transaction.edit(FactCursor, conversation)
+    record = session.conversation(conversation)
+    transaction.exclusive()
 
-    def _read(self, transaction: Transaction, conversation: str) -> tuple[Message, Forget] | None:
-        """Read a batch. A request to forget ends it, since that needs all before it to be stored."""
-        from galpi.facts.reading import read
+    bursts: dict[int, Burst] = {}  # by their first positions
+    for position in cursor.edited:
+        last = min(position + MOST_MESSAGES, cursor.by_rules)
+        around = session.log.stream(conversation, position - MOST_MESSAGES, last)
+        for burst in bursts_in(around, record.muted):
+            if burst.messages[0].position <= position <= burst.messages[-1].position:
+                bursts[burst.messages[0].position] = burst
+    cursor.edited = ()
 
-        session = transaction.session
-        cursor = transaction.edit(FactCursor, conversation)
-        record = session.conversation(conversation)
-        transaction.exclusive()
-        muted = record.muted
-        late = []  # the rest of a turn that is being forgotten
-        quiet = session.slot(_ReadAhead).until(conversation, record)
-        for message in session.log.pick((conversation, n) for n in cursor.edited if n not in muted).values():
-            if message.role == "user":
-                read(transaction, conversation, message, self._zone)
-        cursor.edited = ()
-        batch = list(islice(session.log.since(conversation, cursor.by_rules + 1), BATCH))
-        stop = None
-        for message in batch:
-            if message.role == "user" and message.position > quiet and message.position not in muted:
-                if request := forget_request(message):
-                    stop = message, request
-                    break
-                read(transaction, conversation, message, self._zone)
-            if message.opens_turn:
-                cursor.forgetting = False
-                transaction.edit(ModelCallQuota, "").turns += 1
-            elif cursor.forgetting and message.role != "system":
-                late.append(message.position)
-            cursor.by_rules = message.position
-        if not stop and len(batch) < BATCH:
-            cursor.by_rules = max(cursor.by_rules, record.next - 1)
-        if late:
-            rewriting.mute(transaction, conversation, late)
-        return stop
+    # A burst may have grown since it was read, so it is read again.
+    first = cursor.burst or cursor.by_rules + 1
+    messages = list(islice(_from(session, conversation, first), BATCH))
+    unread = [message for message in messages if message.position > cursor.by_rules]
+    quiet = session.slot(_Progress).quiet_until(conversation, record)
+    new = bursts_in(messages, record.muted)
+    for burst in new:
+        if burst.messages[-1].position > max(cursor.by_rules, quiet):
+            bursts[burst.messages[0].position] = burst
+    _store(transaction, conversation, cursor, bursts.values())
+
+    if turns := [message for message in unread if message.opens_turn and message.position > cursor.obeyed]:
+        transaction.edit(ModelCallQuota, "").turns += len(turns)
+    is_open = bool(new) and new[-1].messages[-1] is messages[-1]
+    cursor.burst = new[-1].messages[0].position if is_open else 0
+    cursor.by_rules = (
+        messages[-1].position if len(messages) == BATCH else max(cursor.by_rules, record.next - 1)
+    )
+
+
+def _from(session: UserSession, conversation: str, first: int) -> Iterator[Message]:
+    """The messages from a position on, after the one before if that is the bot's: it may be a question."""
+    for message in session.log.since(conversation, max(first - 1, 1)):
+        if message.position >= first or message.role == "assistant":
+            yield message
+
+
+def _store(transaction: Transaction, conversation: str, cursor: FactCursor, bursts: Iterable[Burst]) -> None:
+    """Make the stored facts of these bursts what they state now. One that is unchanged keeps its id."""
+    stored: dict[int, dict[str, FactRecord]] = {}
+    for id, fact in facts_of(transaction.session, conversation).items():
+        if fact.by == "rules":
+            stored.setdefault(fact.position, {})[id] = fact
+    for burst in bursts:
+        found = _facts_in(transaction.session, conversation, cursor, burst)
+        for message in burst.messages:
+            earlier = stored.pop(message.position, {})
+            if message.position <= cursor.obeyed and any(not fact.asked for fact in earlier.values()):
+                found += _upgraded(conversation, message, found)
+            for id, fact in earlier.items():
+                same = [new for new in found if replace(new, order=fact.order) == fact]
+                if fact.asked and fact.position <= cursor.obeyed:  # remembered in format 1, so it stays
+                    same = [new for new in found if new.asked and new.position == fact.position]
+                elif not same:
+                    transaction.remove(FactRecord, id)
+                found = [new for new in found if new not in same]
+        for fact in found:
+            transaction.put(new_id(), fact)
+
+
+def _upgraded(conversation: str, message: Message, found: list[FactRecord]) -> list[FactRecord]:
+    """The user's words for a fact of format 1 that the scorer passes over, so that no upgrade loses it."""
+    from galpi.facts.reading import likeliest_fact
+
+    if any(message.position in fact.sources for fact in found):
+        return []
+    fact = likeliest_fact(message, conversation)
+    return [fact] if fact else []
+
+
+def _facts_in(session: UserSession, conversation: str, cursor: FactCursor, burst: Burst) -> list[FactRecord]:
+    """What the burst states, if it is no make-believe. A role-play's start or end is noted in the cursor."""
+    # The rules and the scorer's weights take a while to load, so `import galpi` leaves them.
+    from galpi.facts.reading import facts_in
+    from galpi.text.own_words import scene_change
+
+    for message in burst.messages:
+        position = message.position
+        scene = scene_change(message.text)
+        if scene == "begins" and all(first != position for first, _ in cursor.scenes):
+            cursor.scenes = (*cursor.scenes, (position, position + SCENE_MESSAGES))[-_MOST_SCENES:]
+        elif scene == "ends":
+            cursor.scenes = tuple((first, min(last, position)) for first, last in cursor.scenes)
+    real = [message for message in burst.messages if not cursor.in_scene(message.position)]
+    if not real:
+        return []
+
+    def previous() -> Message | None:
+        before = session.log.stream(conversation, last=real[0].position - 1, backward=True)
+        found = next((m for m in islice(before, MOST_MESSAGES) if m.role == "user"), None)
+        if not found or found.name != real[0].name or cursor.in_scene(found.position):
+            return None
+        return None if found.position in session.conversation(conversation).muted else found
+
+    return facts_in(Burst(real, burst.question), conversation, previous)
+
+
+def _cursor(session: UserSession, conversation: str) -> FactCursor:
+    return session.table(FactCursor).get(conversation, FactCursor())
 
 
 def _is_behind(session: UserSession, conversation: str) -> bool:
     record = session.conversation(conversation)
-    cursor = session.table(FactCursor).get(conversation, FactCursor())
+    cursor = _cursor(session, conversation)
     return record.exists and (cursor.by_rules < record.next - 1 or bool(cursor.edited))
 
 
 def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     """Most turns state nothing, and moving the cursor past each would double the writes."""
-    from galpi.facts.reading import is_telling
-
     record = session.conversation(conversation)
-    cursor = session.table(FactCursor).get(conversation, FactCursor())
-    if cursor.edited or cursor.forgetting or record.next - cursor.by_rules > MOST_UNREAD:
+    cursor = _cursor(session, conversation)
+    if cursor.edited or cursor.burst or cursor.by_rules < cursor.obeyed:
         return True
-    quiet = session.slot(_ReadAhead)
-    read = max(cursor.by_rules, quiet.until(conversation, record))
-    for message in session.log.since(conversation, read + 1):
-        if message.role == "user" and (forget_request(message) or is_telling(message.text)):
+    if record.next - cursor.by_rules > MOST_UNREAD:
+        return True
+    progress = session.slot(_Progress)
+    read = max(cursor.by_rules, progress.quiet_until(conversation, record))
+    messages = list(_from(session, conversation, read + 1))
+    trial = replace(cursor)
+    for burst in bursts_in(messages, record.muted):
+        if _facts_in(session, conversation, trial, burst) or trial != cursor:
             return True
-        quiet.marks[conversation] = record.rewrites, message.position
+    answered = [message.position for message in messages if message.role == "assistant"]
+    if answered:  # a burst after the last answer may yet grow
+        progress.quiet[conversation] = record.rewrites, answered[-1]
     return False

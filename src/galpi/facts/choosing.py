@@ -1,127 +1,209 @@
-"""Which of the facts that it may see a context gets."""
+"""Which of the facts that it may see a context gets, in its head and in its tail.
 
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+The head has what was known when the window's first turn was said, so it stays the same until the window
+moves, in every process and with nothing stored. The tail has what is newer, and what bears on the question.
+What the window holds is not repeated. A statement is sent only with the later ones that may change it.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
 
 from galpi.context.inputs import Quote
-from galpi.facts.profile import KEYED, family_of, worded
-from galpi.facts.records import FactRecord
-from galpi.facts.rules.statement import INSTRUCTION
-from galpi.messages.quoting import escape_tags
-from galpi.messages.tokenizer import Tokenizer
-from galpi.text.words import word_keys
+from galpi.facts.lines import ProfileLine, quote_of
+from galpi.facts.links import MOST_RELEVANT
+from galpi.facts.profile import wording_of
+from galpi.facts.views import View
+from galpi.messages.message import Message
+from galpi.session.log import Place
 
-MOST_HOLDERS = 25  # a word in more facts than this is not looked up
-_CORE = (KEYED, "name", "allergy", "health", "diet", "home", "job", "employer", "age")
-# What a question may call a fact without sharing a word with it.
-_ASKED_AS = {
-    "home": "live city home where weather 사는 살아 동네 날씨",
-    "job": "job work living career 직업 회사",
-    "employer": "work company 회사 직장",
-    "uses": "use tool editor 도구 에디터",
-    "taste": "like favourite favorite recommend 좋아 취향 추천",
-    "avoids": "eat food recipe dinner lunch 음식 메뉴 요리 저녁 점심",
-    "pet": "pet dog cat 반려 강아지 고양이",
-}
+MOST_MISSES = 12  # facts that do not fit, before the room counts as full
+_MOST_CACHED = 64
+_LEAST_LINE_TOKENS = 4
+
+Lines = dict[str, ProfileLine]
 
 
-class ProfileLine:
-    """A fact as a line of the profile."""
+class WindowStart(NamedTuple):
+    """Where a context's window begins."""
 
-    def __init__(self, fact: FactRecord, tokenizer: Tokenizer) -> None:
-        self.fact = fact
-        self.rank = _rank(fact)
-        self.line = f"- {escape_tags(' '.join(worded(fact).split()))}"
-        self.cost = tokenizer.count(self.line) + 1
+    conversation: str
+    position: int
+    at: datetime
 
-    @cached_property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(word_keys(f"{self.fact.text} {_ASKED_AS.get(family_of(self.fact), '')}"))
+    def holds(self, line: ProfileLine) -> bool:
+        """Whether the window has the fact, as it was said."""
+        fact = line.fact
+        is_inside = fact.conversation == self.conversation and fact.position >= self.position
+        return is_inside and fact.by != "application"
 
-
-class View:
-    """The facts that one conversation may see, in the order said."""
-
-    def __init__(self, entries: dict[str, ProfileLine]) -> None:
-        self.entries = entries
-        self._order = {id: n for n, id in enumerate(entries)}
-        self._total = sum([entry.cost for entry in entries.values()])
-        self._room = -1  # that `_usual` and `_quote` were made for
-        self._usual: dict[str, None] = {}  # the ids sent when the question calls for no others
-        self._quote = Quote("")
-        self._holders: dict[str, list[str]] | None = None
-
-    def add(self, id: str, entry: ProfileLine) -> None:
-        """A fact that was said after all others."""
-        self.entries[id] = entry
-        self._order[id] = len(self._order)
-        self._total += entry.cost
-        self._room = -1
-        if self._holders is not None:
-            for key in entry.keys:
-                self._holders[key].append(id)
-
-    def remove(self, id: str) -> None:
-        entry = self.entries.pop(id)
-        self._total -= entry.cost
-        self._room = -1
-        if self._holders is not None:
-            for key in entry.keys:
-                self._holders[key].remove(id)
-
-    def quote(self, question: str, room: int) -> Quote:
-        """The same from turn to turn, for the prefix cache, unless a fact that was left out is relevant."""
-        room = min(room, self._total)
-        if room != self._room:
-            newest_first = reversed(self.entries)
-            ranked = sorted(newest_first, key=lambda id: self.entries[id].rank)
-            self._room = room
-            self._usual = self._fitting(ranked, room)
-            self._quote = self._quoted(self._usual)
-        relevant = self.relevant(question) if room < self._total else []
-        if all(map(self._usual.__contains__, relevant)):
-            return self._quote
-        reserved = sum(self.entries[id].cost for id in self._fitting(relevant, room // 3))
-        instructions = self._fitting([id for id in self._usual if not self.entries[id].rank], room - reserved)
-        return self._quoted(self._fitting([*instructions, *relevant, *self._usual], room))
-
-    def relevant(self, question: str) -> list[str]:
-        """The best few. A word that many facts share says little."""
-        scores: dict[str, float] = {}
-        by_key = self._by_key()
-        for key in sorted(by_key.keys() & word_keys(question[:1000])):
-            if len(holders := by_key[key]) <= MOST_HOLDERS:
-                for id in holders:
-                    scores[id] = scores.get(id, 0) + 1 / len(holders)
-        return sorted([id for id in scores if scores[id] >= 0.2], key=lambda id: -scores[id])[:5]
-
-    def _fitting(self, ids: list[str], room: int) -> dict[str, None]:
-        chosen: dict[str, None] = {}
-        for id in ids:
-            if (cost := self.entries[id].cost) <= room and id not in chosen:
-                chosen[id] = None
-                room -= cost
-        return chosen
-
-    def _quoted(self, chosen: Iterable[str]) -> Quote:
-        ids = sorted(chosen, key=self._order.__getitem__)
-        return Quote("\n".join([self.entries[id].line for id in ids]), ids)
-
-    def _by_key(self) -> dict[str, list[str]]:
-        """For each word, the ids of the facts that hold it."""
-        if self._holders is None:
-            self._holders = defaultdict(list)
-            for id, entry in self.entries.items():
-                for key in entry.keys:
-                    self._holders[key].append(id)
-        return self._holders
+    def follows(self, line: ProfileLine) -> bool:
+        """Whether the fact was known before the window began."""
+        if line.fact.conversation == self.conversation:
+            return line.fact.position < self.position
+        return line.fact.at < self.at
 
 
-def _rank(fact: FactRecord) -> int:
-    """Lower goes first: instructions, core facts, what the user asked to have remembered, the rest."""
-    if fact.slot.startswith(INSTRUCTION):
-        return 0
-    if fact.slot.startswith(_CORE):
-        return 1
-    return 2 if fact.asked else 3
+class _Plan(NamedTuple):
+    """What does not depend on the question."""
+
+    head: Lines
+    quote: Quote  # of the head
+    changes: Lines  # of facts in the head, which the tail must have
+    newer: list[ProfileLine]  # than the head, best first
+
+
+class ContextProfile:
+    """The facts for one context. Call `head_and_tail` before all else but `wanted`."""
+
+    def __init__(self, view: View, conversation: str, question: str, now: datetime) -> None:
+        self._view = view
+        self._question = question
+        self._start = WindowStart(conversation, 0, now)
+        self._sent: Lines = {}
+
+    def wanted(self, most: int, *, whole_history: bool) -> int:
+        """The tokens that the facts would take, up to `most`. A `whole_history` holds its own."""
+        key = (self._start.conversation, most, whole_history)
+        if key not in self._view.cached:
+            tokens = 0
+            for line in self._view.ranked:
+                if tokens >= most:
+                    break
+                if not (whole_history and self._start.holds(line)):
+                    tokens += line.cost
+            self._remember(key, min(tokens, most))
+        return int(self._view.cached[key])
+
+    def head_and_tail(self, first: Message, head_room: int, room: int) -> tuple[Quote, Quote]:
+        """Both, in `room` together. `first` is the window's first message, or else the question."""
+        self._start = WindowStart(self._start.conversation, first.position, first.at or self._start.at)
+        key = (self._start, head_room, room)
+        if key not in self._view.cached:
+            self._remember(key, self._plan(head_room, room))
+        plan: _Plan = self._view.cached[key]
+        self._sent = plan.head | plan.changes
+
+        binding = [line for line in plan.newer if line.is_binding]
+        relevant: Iterable[ProfileLine] = ()
+        if len(self._sent) < len(self._view.lines):
+            relevant = islice(
+                filter(self._is_unsent, self._view.links.relevant(self._question)), MOST_RELEVANT
+            )
+        tail = self._take([*binding, *relevant, *plan.newer], room - _cost(self._sent.values()))
+        return plan.quote, self._quote(plan.changes | tail)
+
+    def more(self, room: int, recalled: Collection[Place] = ()) -> Quote:
+        """The best of the unsent facts, for spare room. Those from `recalled` messages count as sent."""
+        for place in recalled:
+            self._sent.update({line.id: line for line in self._view.by_place.get(place, ())})
+        return self._quote(self._take(self.ranked(), room))
+
+    def ranked(self) -> Iterator[ProfileLine]:
+        """The facts that hold and are not sent, best first."""
+        return filter(self._is_unsent, self._view.ranked)
+
+    @property
+    def quoted(self) -> set[Place]:
+        """The messages that the lines sent so far have words from."""
+        return {place for line in self._sent.values() for place in line.places}
+
+    def changes_of(self, place: Place) -> list[Place]:
+        """The later messages that may change what this one stated."""
+        changes = (
+            later for line in self._view.by_place.get(place, ()) for later in self._view.changes_of(line)
+        )
+        return list(dict.fromkeys(other for later in changes for other in later.places if other != place))
+
+    def _plan(self, head_room: int, room: int) -> _Plan:
+        view = self._view
+        is_known = self._start.follows
+
+        def is_in_head(line: ProfileLine) -> bool:
+            # An outdated field goes at once: with no date, it could not be told from its successor.
+            holds = view.holds(line, is_known) if line.fact.conversation else view.holds(line)
+            return holds and is_known(line) and not line.fact.only_ends
+
+        def with_known_changes(line: ProfileLine) -> list[ProfileLine]:
+            return [line, *view.changes_of(line, is_known)]
+
+        candidates = filter(is_in_head, view.ranked)
+        head = _fitting(candidates, with_known_changes, {}, head_room)
+        changes = self._changes_outside(head)
+        while _cost(head.values()) + _cost(changes.values()) > room:
+            # What cannot have its change beside it stays out, and so does whatever that may change.
+            outdated = [
+                line for line in head.values() if self._changes_outside({line.id: line}).keys() - head
+            ]
+            dropped = max(outdated, key=lambda line: line.rank)
+            del head[dropped.id]
+            head = {id: line for id, line in head.items() if dropped not in view.changes_of(line)}
+            changes = self._changes_outside(head)
+        newer = (line for line in view.ranked if not is_known(line) and self._is_unsent(line))
+        return _Plan(head, self._quote(head), changes, list(islice(newer, room // _LEAST_LINE_TOKENS)))
+
+    def _changes_outside(self, head: Lines) -> Lines:
+        """The later statements that may change those in the head, and are in neither it nor the window."""
+        changes = {
+            later.id: later
+            for line in head.values()
+            for later in self._view.changes_of(line)
+            if later.id not in head and not self._start.holds(later)
+        }
+        repeats = {wording_of(line.fact) for line in head.values() if self._view.profile.is_repeated(line.id)}
+        return {
+            id: line for id, line in changes.items() if not repeats or wording_of(line.fact) not in repeats
+        }
+
+    def _take(self, candidates: Iterable[ProfileLine], room: int) -> Lines:
+        """As many as fit, each with its changes. They count as sent from now on."""
+
+        def with_changes(line: ProfileLine) -> list[ProfileLine]:
+            return [each for each in (line, *self._view.changes_of(line)) if not self._start.holds(each)]
+
+        taken = _fitting(candidates, with_changes, self._sent, room)
+        self._sent.update(taken)
+        return taken
+
+    def _is_unsent(self, line: ProfileLine) -> bool:
+        is_sent = line.id in self._sent or self._start.holds(line)
+        return not is_sent and not line.fact.only_ends and self._view.holds(line)
+
+    def _quote(self, lines: Lines) -> Quote:
+        return quote_of([lines[id] for id in sorted(lines, key=self._view.order.__getitem__)])
+
+    def _remember(self, key: object, value: object) -> None:
+        if len(self._view.cached) >= _MOST_CACHED:
+            self._view.cached.clear()
+        self._view.cached[key] = value
+
+
+def _fitting(
+    candidates: Iterable[ProfileLine],
+    with_changes: Callable[[ProfileLine], list[ProfileLine]],
+    sent: Lines,
+    room: int,
+) -> Lines:
+    """The first candidates that fit the room, each together with all that must go with it."""
+    chosen: Lines = {}
+    misses = 0
+    for candidate in candidates:
+        if room < _LEAST_LINE_TOKENS or misses >= MOST_MISSES:
+            break
+        if candidate.id in chosen or candidate.id in sent:
+            continue
+        if candidate.cost > room:
+            misses += 1
+            continue
+        lines = [line for line in with_changes(candidate) if line.id not in chosen and line.id not in sent]
+        if _cost(lines) > room:
+            misses += 1
+            continue
+        room -= _cost(lines)
+        chosen.update({line.id: line for line in lines})
+    return chosen
+
+
+def _cost(lines: Iterable[ProfileLine]) -> int:
+    return sum([line.cost for line in lines])

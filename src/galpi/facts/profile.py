@@ -1,16 +1,18 @@
-"""Statements merged into what holds now. The time said decides, so the order of arrival cannot matter."""
+"""A user's statements in the order said, and which of them still hold."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
 from galpi.facts.records import FactRecord, Origin
-from galpi.facts.rules.statement import INSTRUCTION
-from galpi.text.words import mentions
+from galpi.privacy.masking.kinds import is_anonymous
 
-KEYED = "key."  # before the key, in the slot of a fact that the application set
+CLOCK_SKEW = timedelta(hours=1)  # within a conversation, a smaller step back in time is a clock's error
+
+Reach = Callable[[FactRecord, FactRecord], bool]  # whether a newer fact is known where an older one is sent
 
 
 class Fact(Struct, frozen=True):
@@ -29,26 +31,47 @@ class Fact(Struct, frozen=True):
 
 
 class Profile:
-    """A user's facts in the order said, and which of them ended which."""
+    """Facts in the order said, and which ended which.
 
-    def __init__(self) -> None:
+    A fact ends only for a sure reason: it is said again, its key gets a new value, the user announces a plain
+    change of its topic, or a model cites the words that end it. In every other case both hold.
+    """
+
+    def __init__(self, reaches: Reach | None = None) -> None:
         self.records: dict[str, FactRecord] = {}  # in the order said
         self.ended_by: dict[str, str] = {}
-        self._held: dict[tuple[str, str], dict[tuple[str, str], str]] = defaultdict(dict)
+        self._reaches = reaches
+        self._held: dict[tuple[str, str, str], list[str]] = defaultdict(list)  # by speaker and label
 
-    def add(self, id: str, record: FactRecord) -> list[str]:
-        """Take a statement that is later than all others. Returns the ids of those that it ends."""
+    def add(self, id: str, record: FactRecord) -> None:
+        """Take a statement that is later than all others."""
+        own = [("words", wording_of(record))]
+        if record.key and not is_anonymous(record.key):
+            own.append(("key", record.key))
+        candidates = [old for old in record.ends if old in self.records]
+        for label in [*own, *(("topic", topic) for topic in record.ends_topics)]:
+            held = self._held[record.speaker, *label]
+            held[:] = [old for old in held if old not in self.ended_by]
+            candidates += held
+        for old in candidates:
+            if self._may_end(record, self.records[old]):
+                self.ended_by.setdefault(old, id)
+
         self.records[id] = record
-        family = self._held[record.speaker, family_of(record)]
-        ended = [family.pop(place) for place in _ended(record, family)]
-        for old in ended:
-            self.ended_by[old] = id
-        if record.effect != "retract":
-            family[record.slot, record.value] = id
-        return ended
+        if record.topic:
+            own.append(("topic", record.topic))
+        for label in own:
+            self._held[record.speaker, *label].append(id)
 
     def current(self) -> dict[str, FactRecord]:
-        return {id: s for id, s in self.records.items() if id not in self.ended_by and s.effect != "retract"}
+        return {
+            id: fact for id, fact in self.records.items() if id not in self.ended_by and not fact.only_ends
+        }
+
+    def is_repeated(self, id: str) -> bool:
+        """Whether it ended only because it was said again."""
+        newer = self.ended_by.get(id)
+        return newer is not None and wording_of(self.records[newer]) == wording_of(self.records[id])
 
     def with_history(self, ids: Iterable[str]) -> set[str]:
         """These, and all that they ended, however long ago."""
@@ -69,54 +92,60 @@ class Profile:
                 at=record.at,
                 conversation=record.conversation or None,
                 message_id=record.message or None,
-                key=key_of(record),
-                instruction=record.slot.startswith(INSTRUCTION),
+                key=record.key or None,
+                instruction=record.instruction,
                 by=record.by,
                 replaces=tuple(ended[id]),
                 ended_at=self.records[self.ended_by[id]].at if id in self.ended_by else None,
             )
             for id, record in (self.records if history else self.current()).items()
-            if record.effect != "retract"
+            if not record.only_ends
         ]
+
+    def _may_end(self, newer: FactRecord, older: FactRecord) -> bool:
+        if newer.conversation and not older.conversation:  # what the application set is the application's
+            return False
+        return self._reaches is None or self._reaches(newer, older)
+
+
+def plain(text: str) -> str:
+    """The text's words in lower case, for comparing."""
+    return " ".join(re.findall(r"\w[\w+#]*", text.casefold()))
+
+
+def wording_of(record: FactRecord) -> str:
+    """What two facts have in common if one repeats the other."""
+    return plain(f"{record.question} {record.text}") or record.text
 
 
 def worded(record: FactRecord) -> str:
-    """Its text, after its speaker's name if it has one."""
-    return f"{record.speaker}: {record.text}" if record.speaker else record.text
-
-
-def key_of(record: FactRecord) -> str | None:
-    return record.slot.removeprefix(KEYED) if record.slot.startswith(KEYED) else None
-
-
-def family_of(record: FactRecord) -> str:
-    """A statement can end only those of its own family."""
-    return record.slot.partition(".")[0]
+    """Its text, after its speaker's name and the question that it answers, if it has those."""
+    text = f"{record.question} → {record.text}" if record.question else record.text
+    return f"{record.speaker}: {text}" if record.speaker else text
 
 
 def when_said(record: FactRecord) -> tuple[datetime, str, int, int]:
     return record.at, record.conversation, record.position, record.order
 
 
-def merged(statements: Iterable[tuple[str, FactRecord]]) -> Profile:
-    profile = Profile()
-    for id, record in sorted(statements, key=lambda statement: when_said(statement[1])):
+def in_order(statements: Iterable[tuple[str, FactRecord]]) -> list[tuple[str, FactRecord]]:
+    """By the time said, so that the order of arrival cannot matter. A clock that ran ahead does not count."""
+    by_place = sorted(statements, key=lambda item: (item[1].conversation, item[1].position, item[1].order))
+    timed = []
+    before: FactRecord | None = None
+    at = None
+    for id, record in by_place:
+        follows = before is not None and record.position and before.conversation == record.conversation
+        if not (at and follows and timedelta(0) < at - record.at < CLOCK_SKEW):
+            at = record.at
+        timed.append(((at, *when_said(record)[1:], id), record))
+        before = record
+    timed.sort(key=lambda item: item[0])
+    return [(place[-1], record) for place, record in timed]
+
+
+def merged(statements: Iterable[tuple[str, FactRecord]], reaches: Reach | None = None) -> Profile:
+    profile = Profile(reaches)
+    for id, record in in_order(statements):
         profile.add(id, record)
     return profile
-
-
-def _ended(record: FactRecord, family: dict[tuple[str, str], str]) -> list[tuple[str, str]]:
-    """The (slot, value) pairs of its family that a new statement ends."""
-    if record.effect == "add":
-        return [(record.slot, record.value)] if (record.slot, record.value) in family else []
-    if record.effect == "retract" and record.value:
-        return [place for place in family if _is_denied(place[1], record)]
-    return [place for place in family if place[0] == record.slot]
-
-
-def _is_denied(value: str, denial: FactRecord) -> bool:
-    """More words before a value name the same thing ("Google Chrome"); after it, another ("Docker Hub")."""
-    same_head = mentions(denial.value.rpartition(" ")[2], value.rpartition(" ")[2])
-    return mentions(value, denial.value) or (
-        mentions(denial.value, value) and (same_head or denial.slot == "home")
-    )

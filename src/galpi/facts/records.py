@@ -1,36 +1,48 @@
 """What is stored of facts. A change here is a change of the stored format."""
 
+import secrets
 from datetime import datetime
 from typing import Literal
 
-from galpi.facts.rules.statement import Effect
 from galpi.session.records import NEVER, Perishable, Record
 
 Origin = Literal["rules", "model", "application"]
 
 
 class FactRecord(Perishable):
-    """A statement and its source. It never changes: what is current follows from the times said."""
+    """A statement and its source. What is current follows from all of a user's records: see `Profile`."""
 
-    KIND = "fact"
+    KIND = "statement"
 
-    text: str = ""
-    slot: str = ""
-    value: str = ""
-    effect: Effect = "add"
-    asked: bool = False
+    text: str = ""  # the user's own words, unless a model or the application wrote it
+    question: str = ""  # the bot's, if `text` is an answer that needs it
+    quote: str = ""  # the user's words that a model cited for `text`
     by: Origin = "rules"
+    key: str = ""  # the name of a field
+    instruction: bool = False
+    asked: bool = False  # to be remembered, so it crosses conversations unless consent is refused
+
+    score: float = 1.0  # the probability that it is worth keeping
+    change: float = 0.0  # the probability that it changes something said earlier
+    topic: str = ""  # such as "home" or "language", if a rule knows that it is about nothing else
+    ends_topics: tuple[str, ...] = ()  # a plain change ends the earlier facts of these topics
+    ends: tuple[str, ...] = ()  # the ids of the facts that a model said it ends
+    rewrites: bool = False  # whether `text` may repeat what those said
+    only_ends: bool = False  # it states nothing of its own
+
     at: datetime = NEVER
     conversation: str = ""  # "" if the application set it
-    position: int = 0
-    order: int = 0  # among the statements of its message
-    message: str = ""
+    position: int = 0  # of the message that mainly states it
+    order: int = 0  # among the statements of that message
+    message: str = ""  # that message's id
     speaker: str = ""  # where several people write as the user
-    quotes: int = 0  # the position of the message that its words come from, after a lone "remember that"
+    also_quotes: tuple[int, ...] = ()  # the positions of the user's other messages that it has words from
+    question_at: int = 0  # the position of `question`
 
     @property
     def sources(self) -> tuple[int, ...]:
-        return (self.quotes, self.position) if self.quotes else (self.position,)
+        """The positions of the user's messages that it has words from, in order."""
+        return tuple(sorted({self.position, *self.also_quotes})) if self.position else ()
 
     def origin(self) -> tuple[str, datetime]:
         return self.conversation, self.at
@@ -39,13 +51,19 @@ class FactRecord(Perishable):
 class FactCursor(Record):
     """How far a conversation has been read for facts."""
 
-    KIND = "read"
+    KIND = "cursor"
 
     by_rules: int = 0
     by_model: int = 0
+    burst: int = 0  # where the burst began that the last message read belongs to, if more may follow
+    obeyed: int = 0  # up to here it was read in format 1, and its requests to forget were carried out
     edited: tuple[int, ...] = ()  # positions to read again
     scenes: tuple[tuple[int, int], ...] = ()  # the latest spans of role-play, by position
-    forgetting: bool = False  # the last turn read is forgotten, so the rest of it will be
 
     def in_scene(self, position: int) -> bool:
         return any(first < position < last for first, last in self.scenes)
+
+
+def new_id() -> str:
+    """A fact's id. It says nothing of the content."""
+    return secrets.token_hex(6)

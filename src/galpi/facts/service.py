@@ -1,28 +1,34 @@
 """What the rest of galpi asks of a user's facts."""
 
-import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
-from functools import partial
 from hashlib import sha256
+from itertools import islice
+
+from msgspec.structs import replace
 
 from galpi.context.inputs import Quote
 from galpi.context.policy import Policy
 from galpi.errors import ConflictError, ErasedError, InputError, NotFoundError
-from galpi.facts.by_model import ModelFacts
-from galpi.facts.by_rules import RuleFacts, forget_request
+from galpi.facts.by_rules import RuleFacts
+from galpi.facts.choosing import ContextProfile
 from galpi.facts.correcting import reword
-from galpi.facts.profile import KEYED, Fact, key_of, merged, worded
-from galpi.facts.records import FactCursor, FactRecord
+from galpi.facts.format1 import was_ever_stored
+from galpi.facts.index import facts_of, far_reaching_facts
+from galpi.facts.lines import ProfileLine, quote_of
+from galpi.facts.links import MOST_RELEVANT
+from galpi.facts.profile import Fact, Profile, merged, plain
+from galpi.facts.prompt import Guidance
+from galpi.facts.records import FactCursor, FactRecord, new_id
 from galpi.facts.removal import forget_facts
-from galpi.facts.rules.statement import plain
-from galpi.facts.views import Views
+from galpi.facts.views import View, Views, audience_of, reach
 from galpi.messages.message import Message
+from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
-from galpi.privacy.masking.kinds import is_anonymous
 from galpi.session.expiry import retention_of
 from galpi.session.jobs import Job
+from galpi.session.log import Place
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Removal, Transaction, UserSession
 
@@ -32,66 +38,105 @@ LONGEST_FACT = 2_000
 class FactService:
     """Reads, sets, corrects and forgets facts. Its methods take a session that is locked and current."""
 
-    def __init__(self, policy: Policy, model: Model | None, mask: Mask | None, zone: tzinfo) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        model: Model | None,
+        guidance: Guidance,
+        mask: Mask | None,
+        zone: tzinfo,
+        crosses: Callable[[UserSession], bool],
+    ) -> None:
         self._mask = mask
-        self.rules = RuleFacts(zone)
+        self._zone = zone
+        self._crosses = crosses
+        self.rules = RuleFacts()
         self.model_jobs: list[Job] = []
         if model and policy.profile_share:
-            self.model_jobs.append(ModelFacts(self.rules, model, zone))
+            from galpi.facts.by_model import ModelFacts
+
+            self.model_jobs.append(ModelFacts(self.rules, model, guidance, zone, crosses))
 
     def profile(
-        self, session: UserSession, conversation: str, question: str, crosses: bool
-    ) -> Callable[[int], Quote] | None:
-        """The facts that this conversation may see, as a function of the room for them."""
+        self, session: UserSession, conversation: str, question: str, tokenizer: Tokenizer, now: datetime
+    ) -> ContextProfile | None:
+        """The facts that this conversation may see, for one context."""
         if not session.table(FactRecord):
             return None
-        view = session.slot(Views).for_conversation(session, conversation, crosses)
-        return partial(view.quote, question) if view.entries else None
+        view = self._view(session, conversation, tokenizer)
+        return ContextProfile(view, conversation, question, now) if view.lines else None
 
     def find(self, session: UserSession, *, history: bool, about: str | None = None) -> list[Fact]:
         """The facts that hold; with `history`, ended ones too; with `about`, the few that bear on it."""
-        profile = merged(session.table(FactRecord).items())
+        profile = self._listed(session)
         facts = {fact.id: fact for fact in profile.facts(history=history)}
         if about is None:
             return list(facts.values())
-        view = Views().of(session, profile, facts)
-        return [facts[id] for id in view.relevant(about)]
+        view = View(ProfileLine(id, profile.records[id], session.tokenizer, self._zone) for id in facts)
+        best = islice(view.links.relevant(about), MOST_RELEVANT)
+        lines = dict.fromkeys(each for line in best for each in (line, *view.changes_of(line)))
+        return [facts[line.id] for line in lines]
 
-    def texts(self, session: UserSession, ids: Sequence[str]) -> list[str]:
-        """The texts of those that still exist, for a stored trace."""
-        return [worded(record) for id in ids if (record := session.table(FactRecord).get(id))]
+    def visible(self, session: UserSession, conversation: str) -> list[Fact]:
+        """The facts that hold, of those that this conversation's context may reach."""
+        return self._view(session, conversation, session.tokenizer).profile.facts(history=False)
+
+    def outdated(self, session: UserSession, conversation: str) -> Mapping[Place, str]:
+        """The statements that this conversation knows to have ended, by their messages. It is cached."""
+        return self._view(session, conversation, session.tokenizer).outdated()
+
+    def quote(self, session: UserSession, ids: Sequence[str]) -> Quote:
+        """Those that still exist, worded as a context had them."""
+        table = session.table(FactRecord)
+        return quote_of(
+            [ProfileLine(id, table[id], session.tokenizer, self._zone) for id in ids if id in table]
+        )
 
     def remember(
         self, session: UserSession, text: str, key: str | None, request_id: str | None = None
     ) -> Fact:
         """Store a fact that the application gives. The same `request_id` stores it only once."""
-        id = secrets.token_hex(6) if request_id is None else sha256(request_id.encode()).hexdigest()[:12]
-        record = self._given(text, key)
+        id = new_id() if request_id is None else sha256(request_id.encode()).hexdigest()[:12]
+        key, text = self._checked(text, key)
+        record = FactRecord(text, key=key, asked=True, by="application", at=datetime.now(UTC))
 
         def plan(transaction: Transaction) -> None:
             if (earlier := transaction.get(FactRecord, id)) is None:
-                if session.ever_stored(FactRecord, id):  # a removed record keeps its key
+                if was_ever_stored(session, id):  # a removed record keeps its key
                     raise ErasedError(f"The fact of the request {request_id!r} has since been forgotten.")
                 transaction.put(id, record)
-            elif (earlier.text, earlier.slot) != (record.text, record.slot):
+            elif (earlier.text, earlier.key) != (record.text, record.key):
                 raise ConflictError(
                     f"The request_id {request_id!r} was used for another fact. Use a new one."
                 )
 
         session.update(plan)
-        return next(fact for fact in self.find(session, history=True) if fact.id == id)
+        return self._fact(session, id)
+
+    def remember_for_model(self, session: UserSession, conversation: str, text: str) -> Fact:
+        """Store what a model asks to keep in the running turn. It goes with that turn's question."""
+        id = new_id()
+        _, text = self._checked(text, None)
+        record = FactRecord(text, by="model", at=datetime.now(UTC), conversation=conversation)
+
+        def plan(transaction: Transaction) -> None:
+            transaction.exclusive()
+            transaction.put(id, replace(record, position=session.conversation(conversation).next))
+
+        session.update(plan)
+        return self._fact(session, id)
 
     def correct(self, session: UserSession, id: str, text: str) -> Fact:
         def plan(transaction: Transaction) -> str:
-            profile = merged(session.table(FactRecord).items())
+            profile = self._listed(session)
             if (old := profile.current().get(id)) is None:
                 raise NotFoundError(f"No fact {id!r} holds for this user. Their facts() lists the ids.")
             unnamed = text.removeprefix(f"{old.speaker}: ") if old.speaker else text
-            return reword(transaction, profile, id, self._given(unnamed, key_of(old)))
+            _, words = self._checked(unnamed, old.key or None)
+            return reword(transaction, merged(session.table(FactRecord).items()), id, words)
 
         self.rules.run(session, list(session.table(ConversationRecord)), "flush")
-        new = session.update(plan)
-        return next(fact for fact in self.find(session, history=True) if fact.id == new)
+        return self._fact(session, session.update(plan))
 
     def forget(self, session: UserSession, id: str) -> None:
         def plan(transaction: Transaction) -> None:
@@ -104,58 +149,79 @@ class FactService:
         session.update(plan)
 
     def on_written(self, session: UserSession, conversation: str, messages: Sequence[Message]) -> None:
-        """Just after their commit, on the caller's path: forgetting must hold for the very next context."""
+        """Just after their commit, on the caller's path."""
         outlive = retention_of(session, conversation).facts  # their sources may be about to expire
-        cursor = session.table(FactCursor).get(conversation)
-        if (
-            any(map(forget_request, messages))
-            or (cursor and cursor.forgetting)  # the answer to a request may come in a commit of its own
-            or (outlive and self.rules.pending(session, [conversation], "background"))
-        ):
+        if outlive and self.rules.pending(session, [conversation], "closing"):
             self.rules.catch_up(session, conversation)
 
     def on_removal(self, transaction: Transaction, removal: Removal) -> None:
         """What goes when messages do: the facts that came from them, and the cursor if all of them go."""
-        _remove_facts(transaction, removal)
-        _update_cursor(transaction, removal)
+        gone = _facts_that_go(transaction, removal)
+        for id in gone:
+            transaction.remove(FactRecord, id)
+        if gone:
+            _undo_rewrites(transaction, gone)
+        _update_cursor(transaction, removal, gone)
 
-    def _given(self, text: str, key: str | None) -> FactRecord:
-        """The application's words, checked and masked."""
+    def _view(self, session: UserSession, conversation: str, tokenizer: Tokenizer) -> View:
+        audience = audience_of(session, conversation, self._crosses(session))
+        return session.slot(Views).for_audience(session, audience, tokenizer, self._zone)
+
+    def _listed(self, session: UserSession) -> Profile:
+        return merged(session.table(FactRecord).items(), reach(session, self._crosses(session)))
+
+    def _fact(self, session: UserSession, id: str) -> Fact:
+        return next(fact for fact in self.find(session, history=True) if fact.id == id)
+
+    def _checked(self, text: str, key: str | None) -> tuple[str, str]:
+        """A given key and text, checked and masked. The text names the key."""
         text = text.strip()
         if not 0 < len(text) <= LONGEST_FACT:
             raise InputError(f"A fact has 1 to {LONGEST_FACT:,} characters, not {len(text):,}.")
-        if self._mask and key:
+        if key is None:
+            return "", self._mask.text(text) if self._mask else text
+        if self._mask:
             key, text = self._mask.keyed(key, text)
-        elif self._mask:
-            text = self._mask.text(text)
-        record = FactRecord(text, "note", plain(text), asked=True, by="application", at=datetime.now(UTC))
-        if key is not None:
-            record.slot = KEYED + key
-            record.effect = "add" if is_anonymous(key) else "replace"
-            record.text = text if f" {plain(key)} " in f" {record.value} " else f"{key}: {text}"
-        return record
+        return key, text if f" {plain(key)} " in f" {plain(text)} " else f"{key}: {text}"
 
 
-def _remove_facts(transaction: Transaction, removal: Removal) -> None:
-    if removal.cause == "expired" and retention_of(transaction.session, removal.conversation).facts:
-        return
-    for id, fact in transaction.session.table(FactRecord).items():
-        # Of "I'm a nurse and live in York", one half may be forgotten and the other stand.
-        if removal.cause == "muted" and fact.by != "model":
-            continue
-        if fact.conversation == removal.conversation and any(map(removal.covers, fact.sources)):
-            transaction.remove(FactRecord, id)
+def _facts_that_go(transaction: Transaction, removal: Removal) -> dict[str, FactRecord]:
+    session = transaction.session
+    if removal.cause == "muted":  # whoever mutes a message knows which of its facts are meant
+        return {}
+    if removal.cause == "expired" and retention_of(session, removal.conversation).facts:
+        return {}
+    return {
+        id: fact
+        for id, fact in facts_of(session, removal.conversation).items()
+        if any(map(removal.covers, (*fact.sources, fact.question_at)))
+        if not (removal.cause == "edited" and fact.by == "application")  # a correction outlasts an edit
+    }
 
 
-def _update_cursor(transaction: Transaction, removal: Removal) -> None:
-    """It goes with its conversation, and notes the edited messages that must be read again."""
+def _undo_rewrites(transaction: Transaction, gone: Mapping[str, FactRecord]) -> None:
+    """A model's rewrite may repeat a fact that is going, so it falls back on the user's own words."""
+    rewrites = {id: fact for id, fact in far_reaching_facts(transaction.session).items() if fact.rewrites}
+    tainted = set(gone)
+    while repeating := [id for id, fact in rewrites.items() if tainted.intersection(fact.ends)]:
+        for id in repeating:
+            del rewrites[id]
+            tainted.add(id)
+            if fact := transaction.get(FactRecord, id):
+                transaction.put(id, replace(fact, text=fact.quote, rewrites=False))
+
+
+def _update_cursor(transaction: Transaction, removal: Removal, gone: Mapping[str, FactRecord]) -> None:
+    """It goes with its conversation, and notes the messages that must be read again."""
     conversation = removal.conversation
     cursor = transaction.get(FactCursor, conversation)
     if not cursor:
         return
     if removal.positions is None:
         transaction.remove(FactCursor, conversation)
-    elif removal.cause == "edited":
-        already_read = [position for position in removal.positions if position <= cursor.by_rules]
-        if already_read:
-            transaction.edit(FactCursor, conversation).edited = tuple(sorted({*cursor.edited, *already_read}))
+        return
+    again = set(removal.positions) if removal.cause == "edited" else set()
+    # What is left of a burst, or an answer whose question went, may still state something.
+    again.update(n for fact in gone.values() for n in fact.sources if not removal.covers(n))
+    if already_read := {position for position in again if position <= cursor.by_rules}:
+        transaction.edit(FactCursor, conversation).edited = tuple(sorted({*cursor.edited, *already_read}))

@@ -1,64 +1,159 @@
 """Which facts each conversation may see, cached from turn to turn."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import datetime, tzinfo
+from typing import Any, NamedTuple
 
-from galpi.facts.choosing import ProfileLine, View
-from galpi.facts.profile import Profile, family_of, merged, when_said
+from galpi.facts.index import facts_of, far_reaching_facts, is_far_reaching
+from galpi.facts.lines import ProfileLine
+from galpi.facts.links import Links
+from galpi.facts.profile import Profile, Reach, in_order, merged, when_said
 from galpi.facts.records import FactRecord
+from galpi.messages.tokenizer import Tokenizer
 from galpi.session.changes import ChangeFeed
+from galpi.session.log import Place
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 
 MOST_VIEWS = 16
-_BYTES_PER_ENTRY = 800
-_BYTES_PER_VIEWED = 400
-_BYTES_PER_MERGED = 200
+MOST_CHANGES = 2  # the likeliest later statements that go with one statement
+_BYTES_PER_LINE = 1_600
+_BYTES_PER_VIEWED = 900
 
 
-class _CachedView(NamedTuple):
-    """A view, with what it takes to extend it."""
+class View:
+    """The facts that one conversation may see."""
 
-    view: View
-    profile: Profile
-    shared: set[str]  # families in which what is said here decides what is seen of other conversations
+    def __init__(self, lines: Iterable[ProfileLine]) -> None:
+        self.profile = Profile()
+        self.links = Links()
+        self.lines: dict[str, ProfileLine] = {}  # in the order said
+        self.latest: tuple[datetime, str, int, int] | None = None
+        self.order: dict[str, int] = {}
+        self.by_place: dict[Place, list[ProfileLine]] = defaultdict(list)
+        self.cached: dict[object, Any] = {}  # what callers made of it; emptied when it grows
+        for line in lines:
+            self._take(line)
+        self.ranked = sorted(self.lines.values(), key=lambda line: line.rank)
+
+    def add(self, line: ProfileLine) -> None:
+        """Take a fact that was said after all others."""
+        self._take(line)
+        insort(self.ranked, line, key=lambda line: line.rank)
+        self.cached.clear()
+
+    def holds(self, line: ProfileLine, known: Callable[[ProfileLine], bool] | None = None) -> bool:
+        """Whether no fact has ended it; with `known`, no fact of those."""
+        newer = self.profile.ended_by.get(line.id)
+        return newer is None or (known is not None and not known(self.lines[newer]))
+
+    def changes_of(
+        self, line: ProfileLine, known: Callable[[ProfileLine], bool] | None = None
+    ) -> list[ProfileLine]:
+        """The later statements that hold, and may change this one or one another; with `known`, of those."""
+        found: dict[str, ProfileLine] = {}
+        unvisited = [line]
+        while unvisited:
+            older = unvisited.pop()
+            if self.holds(older, known):
+                links = self.links.later.get(older.id, ())
+                likeliest = sorted(link for link in links if known is None or known(self.lines[link[1]]))
+                ids = [id for _, id in likeliest[-MOST_CHANGES:]]
+            else:
+                ids = [self.profile.ended_by[older.id]]
+            for id in ids:
+                if id not in found:
+                    found[id] = self.lines[id]
+                    unvisited.append(found[id])
+        return [later for later in found.values() if self.holds(later, known)]
+
+    def outdated(self) -> dict[Place, str]:
+        """The texts of the statements that have ended, by their messages."""
+        if "outdated" not in self.cached:
+            ended = (self.lines[id] for id in self.profile.ended_by if not self.profile.is_repeated(id))
+            self.cached["outdated"] = {
+                place: line.fact.quote or line.fact.text for line in ended for place in line.places
+            }
+        outdated: dict[Place, str] = self.cached["outdated"]
+        return outdated
+
+    def _take(self, line: ProfileLine) -> None:
+        self.profile.add(line.id, line.fact)
+        self.links.add(line)
+        said = when_said(line.fact)
+        self.latest = max(self.latest or said, said)
+        self.order[line.id] = len(self.lines)
+        self.lines[line.id] = line
+        for place in line.places:
+            self.by_place[place].append(line)
+
+
+class Audience(NamedTuple):
+    """Conversations that see the same facts."""
+
+    conversation: str | None  # None: all but the isolated ones, where memory crosses
+    crosses: bool
+    consent: bool | None
+
+    def sees(self, session: UserSession, fact: FactRecord) -> bool:
+        if fact.conversation == self.conversation:
+            return True
+        if session.conversation(fact.conversation).isolated:
+            return False
+        return self.crosses or (fact.asked and self.consent is not False)
+
+
+def audience_of(session: UserSession, conversation: str, crosses: bool) -> Audience:
+    is_like_others = crosses and not session.conversation(conversation).isolated
+    return Audience(None if is_like_others else conversation, crosses, session.account.consent)
+
+
+def reach(session: UserSession, crosses: bool) -> Reach:
+    """For listing a user's facts: one has ended only if its own conversation sees what ended it."""
+
+    def reaches(newer: FactRecord, older: FactRecord) -> bool:
+        return Audience(older.conversation, crosses, session.account.consent).sees(session, newer)
+
+    return reaches
 
 
 class Views:
-    """A user's views. Each fact is worded and counted once."""
+    """A user's views. They follow the store, and a new fact extends them."""
 
     def __init__(self) -> None:
-        self.nbytes = 0
         self._conversation_changes = ChangeFeed(ConversationRecord)
         self._fact_changes = ChangeFeed(FactRecord)
-        self._entries: dict[str, ProfileLine] = {}
+        self._lines: dict[str, dict[Tokenizer, ProfileLine]] = {}
         self._isolated: set[str] = set()
-        self._by_audience: dict[tuple[str | None, bool, bool | None], _CachedView] = {}
+        self._by_audience: dict[tuple[Audience, Tokenizer], View] = {}
 
-    def for_conversation(self, session: UserSession, conversation: str, crosses: bool) -> View:
-        self._follow(session)
-        # Where memory crosses, all conversations but the isolated ones see the same.
-        whose = None if crosses and conversation not in self._isolated else conversation
-        audience = (whose, crosses, session.account.consent)
-        if audience not in self._by_audience:
+    @property
+    def nbytes(self) -> int:
+        viewed = sum([len(view.lines) for view in self._by_audience.values()])
+        return _BYTES_PER_LINE * len(self._lines) + _BYTES_PER_VIEWED * viewed
+
+    def for_audience(
+        self, session: UserSession, audience: Audience, tokenizer: Tokenizer, zone: tzinfo
+    ) -> View:
+        self._follow(session, zone)
+        if (audience, tokenizer) not in self._by_audience:
             if len(self._by_audience) >= MOST_VIEWS:
                 self._by_audience.clear()
-            profile, shared = _visible(session, conversation, crosses)
-            self._by_audience[audience] = _CachedView(
-                self.of(session, profile, profile.current()), profile, shared
+            facts = in_order(_visible(session, audience).items())
+            self._by_audience[audience, tokenizer] = View(
+                self._line(id, fact, tokenizer, zone) for id, fact in facts
             )
-            self._measure()
-        return self._by_audience[audience].view
+        return self._by_audience[audience, tokenizer]
 
-    def of(self, session: UserSession, profile: Profile, ids: Iterable[str]) -> View:
-        return View({id: self._entry(session, id, profile.records[id]) for id in ids})
+    def _line(self, id: str, fact: FactRecord, tokenizer: Tokenizer, zone: tzinfo) -> ProfileLine:
+        lines = self._lines.setdefault(id, {})
+        if tokenizer not in lines:
+            lines[tokenizer] = ProfileLine(id, fact, tokenizer, zone)
+        return lines[tokenizer]
 
-    def _entry(self, session: UserSession, id: str, fact: FactRecord) -> ProfileLine:
-        if id not in self._entries:
-            self._entries[id] = ProfileLine(fact, session.tokenizer)
-        return self._entries[id]
-
-    def _follow(self, session: UserSession) -> None:
+    def _follow(self, session: UserSession, zone: tzinfo) -> None:
         """Take in what has changed: extend the views that can be extended, and drop the others."""
         for name in self._conversation_changes.take(session):
             if session.conversation(name).isolated != (name in self._isolated):
@@ -68,56 +163,40 @@ class Views:
         if not changed:
             return
         table = session.table(FactRecord)
-        views = self._by_audience
-        self._by_audience = {}
         for id in changed:
-            self._entries.pop(id, None)
-        if views and all(id in table for id in changed):
-            changed.sort(key=lambda id: when_said(table[id]))
-            for audience, cached in views.items():
-                if all(self._extend(session, audience[0], cached, id, table[id]) for id in changed):
-                    self._by_audience[audience] = cached
-        self._measure()
-
-    def _extend(
-        self, session: UserSession, whose: str | None, cached: _CachedView, id: str, fact: FactRecord
-    ) -> bool:
-        """Take the audience's own newest statement. After any other, all must be merged again."""
-        view, profile, shared = cached
-        latest = next(reversed(profile.records.values()), None)
-        is_own = fact.conversation not in self._isolated if whose is None else fact.conversation == whose
-        if not is_own or id in profile.records or family_of(fact) in shared:
-            return False
-        if latest and when_said(fact) <= when_said(latest):
-            return False
-        for ended in profile.add(id, fact):
-            view.remove(ended)
-        if fact.effect != "retract":
-            view.add(id, self._entry(session, id, fact))
-        return True
-
-    def _measure(self) -> None:
-        self.nbytes = _BYTES_PER_ENTRY * len(self._entries) + sum(
-            _BYTES_PER_VIEWED * len(view.entries) + _BYTES_PER_MERGED * len(profile.records)
-            for view, profile, _ in self._by_audience.values()
-        )
+            if self._lines.pop(id, None) or id not in table:
+                self._by_audience.clear()
+        new = in_order((id, table[id]) for id in changed) if self._by_audience else []
+        for (audience, tokenizer), view in list(self._by_audience.items()):
+            lines = (self._line(id, fact, tokenizer, zone) for id, fact in new)
+            if not all(_extend(session, audience, view, line) for line in lines):
+                del self._by_audience[audience, tokenizer]
 
 
-def _visible(session: UserSession, conversation: str, crosses: bool) -> tuple[Profile, set[str]]:
-    """The statements that the conversation may see, and `_CachedView.shared`."""
-    shareable = {
+def _extend(session: UserSession, audience: Audience, view: View, line: ProfileLine) -> bool:
+    """Give the view a new fact. False if it must be made again instead."""
+    fact = line.fact
+    if not audience.sees(session, fact):
+        return not is_far_reaching(fact)
+    if view.latest and when_said(fact) <= view.latest:
+        return False
+    view.add(line)
+    return True
+
+
+def _visible(session: UserSession, audience: Audience) -> dict[str, FactRecord]:
+    if audience.crosses:
+        return {id: fact for id, fact in session.table(FactRecord).items() if audience.sees(session, fact)}
+    far_reaching = far_reaching_facts(session)
+    shareable = {id: f for id, f in far_reaching.items() if not session.conversation(f.conversation).isolated}
+    # A fact is not borrowed once it has changed, even where the change may not be told.
+    profile = merged(shareable.items())
+    borrowed = {
         id: fact
-        for id, fact in session.table(FactRecord).items()
-        if fact.conversation == conversation or not session.conversation(fact.conversation).isolated
+        for id, fact in shareable.items()
+        if audience.sees(session, fact)
+        if id not in profile.ended_by
+        or profile.is_repeated(id)
+        or audience.sees(session, shareable[profile.ended_by[id]])
     }
-    if crosses:
-        return merged(shareable.items()), set()
-    asked = {id: s for id, s in shareable.items() if s.asked and s.conversation != conversation}
-    asked = {} if session.account.consent is False else asked
-    shared = set(map(family_of, asked.values()))
-    # Saying a thing again does not undo the request to remember it; replacing it does.
-    current = merged(s for s in shareable.items() if family_of(s[1]) in shared).current()
-    holding = {(fact.slot, fact.value) for fact in current.values()}
-    borrowed = {id for id, fact in asked.items() if (fact.slot, fact.value) in holding}
-    seen = [(id, s) for id, s in shareable.items() if id in borrowed or s.conversation == conversation]
-    return merged(seen), shared
+    return borrowed | facts_of(session, audience.conversation or "")

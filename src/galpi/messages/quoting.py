@@ -4,7 +4,7 @@ import re
 from typing import Literal, get_args
 
 # Words that are no tags in common markup or code, so that escaping them spoils nothing.
-Mark = Literal["remembered", "recalled", "retrieved", "today", "dated"]
+Mark = Literal["remembered", "recalled", "retrieved", "today", "dated", "from_application"]
 
 # White space and invisible characters, which a model reads past.
 _GAP = r"[\s\u00ad\u200b-\u200f\u2060\ufeff]*+"

@@ -180,7 +180,7 @@ class UserSession:
 
     @contextmanager
     def expiry_paused(self) -> Iterator[None]:
-        """Keep `refresh` from migrating and from deleting what has expired, so that those can read and commit."""
+        """Keep `refresh` from migrating and from expiring anything, so that those can read and commit."""
         self._expiry_paused = True
         try:
             yield

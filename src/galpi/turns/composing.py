@@ -122,7 +122,7 @@ def compose(
         inputs.calendar = calendar
         inputs.due = due
     if policy.profile_share:
-        inputs.profile = engine.facts.profile(session, conversation, asked, crosses)
+        inputs.profile = engine.facts.profile(session, conversation, asked, options.tokenizer, now)
     offer_summaries(engine, session, inputs, options, now=now, skipped=skipped)
     return build_prefix(inputs, policy, options.budget, options.tokenizer), calls
 

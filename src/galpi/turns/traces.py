@@ -69,10 +69,10 @@ def _content_now(
             positions = [position_in(id) for id in row.ids] or [row.first]
             found = session.log.pick((row.conversation or conversation, n) for n in positions)
             return RowContent(list(found.values()), changed=len(found) < len(positions))
-        case Reason.PROFILE:
-            texts = engine.facts.texts(session, row.ids)
+        case Reason.PROFILE | Reason.STATEMENTS:
             current = {fact.id for fact in engine.facts.find(session, history=False)}
-            return RowContent(text="; ".join(texts), changed=not current.issuperset(row.ids))
+            text = engine.facts.quote(session, row.ids).whole
+            return RowContent(text=text, changed=not current.issuperset(row.ids))
         case Reason.TODAY:
             return RowContent(text=with_weekday(date.fromordinal(row.first)))
         case Reason.DUE:

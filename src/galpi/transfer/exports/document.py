@@ -16,7 +16,7 @@ from galpi.session.audit import Event
 from galpi.session.lookup import position_in
 from galpi.summaries.records import Summaries
 
-VERSION = 1
+VERSION = 2
 
 
 class ExportedConversation(Struct, kw_only=True):

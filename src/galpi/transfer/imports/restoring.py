@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from galpi.context.trace import encode_trace
 from galpi.engine import Engine
+from galpi.facts.format1 import was_ever_stored
 from galpi.facts.records import FactRecord
-from galpi.facts.rules.statement import plain
 from galpi.messages.message import Message
 from galpi.session import records
 from galpi.session.appending import count_message
@@ -100,19 +100,22 @@ def _summaries_and_progress(
     if progress := exported.read_for_facts:
         transaction.put(id, progress)
         record = transaction.conversation(id)
-        record.next = max(record.next, progress.by_rules + 1, progress.by_model + 1)  # its end may be deleted
+        read_to = max(progress.by_rules, progress.by_model, progress.obeyed)
+        record.next = max(record.next, read_to + 1)  # its end may be deleted
 
 
 def _facts(
     engine: Engine, transaction: Transaction, statements: Mapping[str, FactRecord], conversation: str
 ) -> int:
     """Restore the facts that were never stored here, and count them. A forgotten fact does not come back."""
-    new = {id: fact for id, fact in statements.items() if not transaction.session.ever_stored(FactRecord, id)}
+    new = {id: fact for id, fact in statements.items() if not was_ever_stored(transaction.session, id)}
     for id, fact in new.items():
         transaction.exclusive()
         text = engine.masked_text(fact.text)
-        value = engine.masked_text(fact.value)
-        if text != fact.text and value == fact.value:
-            value = plain(text)  # without its sentence, a secret may not be recognised
-        transaction.put(id, replace(fact, text=text, value=value, conversation=conversation))
+        # Without its sentence, a secret in the quote may not be recognised.
+        quote = text if fact.quote and text != fact.text else engine.masked_text(fact.quote)
+        question = engine.masked_text(fact.question)
+        transaction.put(
+            id, replace(fact, text=text, quote=quote, question=question, conversation=conversation)
+        )
     return len(new)

@@ -1,0 +1,107 @@
+"""A fact as a line of a context."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+from functools import cached_property
+
+from galpi.context.inputs import Quote
+from galpi.facts.profile import worded
+from galpi.facts.records import FactRecord
+from galpi.facts.subjects import subjects_of
+from galpi.messages.quoting import escape_tags
+from galpi.messages.tokenizer import Tokenizer
+from galpi.session.log import Place
+from galpi.text.dates import dated
+from galpi.text.words import word_keys
+
+# What a subject adds to a statement's score, when there is no room for all.
+_WEIGHTS = {
+    "allergy": 1.0,
+    "name": 0.6,
+    "diet": 0.5,
+    "health": 0.5,
+    "limit": 0.4,
+    "home": 0.4,
+    "job": 0.4,
+    "age": 0.3,
+    "partner": 0.3,
+    "family": 0.3,
+    "pet": 0.3,
+    "study": 0.3,
+}
+_ASKED_WEIGHT = 1.0
+_TOPIC_WEIGHT = 0.4
+_CHANGE_WEIGHT = 0.3
+_WEIGHT_PER_SECOND = 0.3 / (365 * 24 * 3600)  # of being newer
+
+
+class ProfileLine:
+    """A fact with its wording, cost and words, each worked out once."""
+
+    def __init__(self, id: str, fact: FactRecord, tokenizer: Tokenizer, zone: tzinfo) -> None:
+        self.id = id
+        self.fact = fact
+        self._tokenizer = tokenizer
+        self._zone = zone
+        words = f"{fact.question} {fact.text}"
+        self.keys = word_keys(words)
+        self.subjects = subjects_of(words)
+        self.rank = self._rank()
+
+    @cached_property
+    def text(self) -> str:
+        return line_of(self.fact, self._zone)
+
+    @cached_property
+    def cost(self) -> int:
+        return self._tokenizer.count(self.text) + 1
+
+    @property
+    def places(self) -> list[Place]:
+        """The messages that it has words from."""
+        return [(self.fact.conversation, position) for position in self.fact.sources]
+
+    @property
+    def is_binding(self) -> bool:
+        """Whether the application set it, or it is an instruction or a field. These are sent first."""
+        return not self.fact.conversation or self.fact.instruction or bool(self.fact.key)
+
+    def _rank(self) -> tuple[int, float, str]:
+        """Lower goes first. It depends on nothing but the fact, so it is alike in every process."""
+        fact = self.fact
+        weight = fact.score + _CHANGE_WEIGHT * fact.change + _WEIGHT_PER_SECOND * fact.at.timestamp()
+        weight += max((_WEIGHTS.get(subject, 0) for subject in self.subjects), default=0)
+        if fact.asked:
+            weight += _ASKED_WEIGHT
+        if fact.topic:
+            weight += _TOPIC_WEIGHT
+        tier = 0 if fact.key or fact.instruction else 1 if self.is_binding else 2
+        return tier, -weight, self.id
+
+
+def line_of(fact: FactRecord, zone: tzinfo) -> str:
+    """One line. What a user said always comes after its date, so it cannot pass for anything else."""
+    if not fact.conversation:
+        return _one_line(f"- {worded(fact)}")
+    said_at = fact.at.astimezone(zone)
+    labels = [said_at.date().isoformat()]
+    if fact.speaker:
+        labels.append(fact.speaker)
+    if fact.instruction:
+        labels.append("standing instruction")
+    if fact.question:
+        labels.append(f'asked "{fact.question}"')
+    is_verbatim = fact.by == "rules" or fact.text == fact.quote
+    text = f'"{fact.text}"' if is_verbatim else fact.text
+    return _one_line(f"- {', '.join(labels)}: {dated(text, said_at).removesuffix(f' (said {labels[0]})')}")
+
+
+def quote_of(lines: Sequence[ProfileLine]) -> Quote:
+    """The lines in the order given, with the application's apart."""
+    said = [line.text for line in lines if line.fact.conversation]
+    fields = [line.text for line in lines if not line.fact.conversation]
+    return Quote("\n".join(said), [line.id for line in lines], "\n".join(fields))
+
+
+def _one_line(text: str) -> str:
+    return escape_tags(" ".join(text.split()))

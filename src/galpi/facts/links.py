@@ -1,0 +1,74 @@
+"""Which statements bear on a question, and which later ones may change an earlier one."""
+
+from collections import defaultdict
+
+from galpi.facts.lines import ProfileLine
+from galpi.facts.subjects import subjects_asked
+from galpi.text.words import word_keys
+
+MOST_HOLDERS = 12  # a word in more facts than this says little, and is not looked up
+MOST_LINKS = 4  # from one statement back to earlier ones
+MOST_RELEVANT = 5
+_OF_A_SUBJECT = 6  # the latest facts on a subject that are looked at
+_LIKELY_CHANGE = 0.35
+_SAME_WORDS = 0.5  # the share of its words that a statement must repeat to be a new version of another
+_LEAST_RELEVANCE = 0.2
+_QUESTION_CHARACTERS = 1_000
+_ONE_VALUE = frozenset({"name", "home", "job"})
+_TOO_BROAD = frozenset({"limit", "meal", "family"})  # to tell that two statements are about the same thing
+
+
+class Links:
+    """An index of statements by word and subject. A link depends only on what was said before it was made."""
+
+    def __init__(self) -> None:
+        self.later: dict[str, list[tuple[float, str]]] = defaultdict(list)  # how strongly, and which
+        self._by_key: dict[str, list[ProfileLine]] = defaultdict(list)
+        self._by_subject: dict[str, list[ProfileLine]] = defaultdict(list)
+
+    def add(self, line: ProfileLine) -> None:
+        """Take a statement that is later than all others."""
+        if line.fact.conversation:
+            strengths = self._may_change(line)
+            for earlier in sorted(strengths, key=lambda id: (-strengths[id], id))[:MOST_LINKS]:
+                self.later[earlier].append((strengths[earlier], line.id))
+        for key in line.keys:
+            self._by_key[key].append(line)
+        for subject in line.subjects:
+            self._by_subject[subject].append(line)
+
+    def relevant(self, question: str) -> list[ProfileLine]:
+        """The statements that bear on the question, best first."""
+        question = question[:_QUESTION_CHARACTERS]
+        scores: dict[ProfileLine, float] = defaultdict(float)
+        for key in sorted(self._by_key.keys() & word_keys(question)):
+            if len(holders := self._by_key[key]) <= MOST_HOLDERS:
+                for line in holders:
+                    scores[line] += 1 / len(holders)
+        for subject in sorted(subjects_asked(question) - {"meal"}):
+            for line in self._by_subject.get(subject, [])[-_OF_A_SUBJECT:]:
+                scores[line] += _LEAST_RELEVANCE
+        found = [line for line in scores if scores[line] >= _LEAST_RELEVANCE]
+        return sorted(found, key=lambda line: (-scores[line], line.rank))
+
+    def _may_change(self, line: ProfileLine) -> dict[str, float]:
+        """The earlier statements that this one may change, each with how strongly it seems so."""
+        announces = line.fact.change >= _LIKELY_CHANGE
+        shared: dict[ProfileLine, float] = defaultdict(float)
+        for key in sorted(line.keys):
+            if len(holders := self._by_key.get(key, [])) <= MOST_HOLDERS:
+                for earlier in holders:
+                    shared[earlier] += 1 / max(2, min(len(earlier.keys), len(line.keys)))
+        strengths = {old: share for old, share in shared.items() if announces or share >= _SAME_WORDS}
+
+        subjects = line.subjects - _TOO_BROAD
+        if not announces:
+            subjects &= _ONE_VALUE if line.fact.topic else frozenset()
+        for subject in sorted(subjects):
+            for earlier in self._by_subject.get(subject, [])[-_OF_A_SUBJECT:]:
+                strengths[earlier] = strengths.get(earlier, 0) + _SAME_WORDS
+        return {
+            earlier.id: strength + line.fact.change
+            for earlier, strength in strengths.items()
+            if earlier.fact.speaker == line.fact.speaker
+        }
