@@ -18,7 +18,11 @@ _VERB = (
     r"|assume|summari[sz]e|skip|avoid|stop|tell|be (?:brief|concise|direct|blunt|formal|polite|honest|more"
     r"|less))"
 )
-_COMMAND = rf"{_POLITELY}(?:(?:always|never|don'?t|do not) )?{_VERB}\b"
+_WORK = (
+    r"(?:edit|touch|modify|change|delete|remove|rename|overwrite|run|commit|push|merge|deploy|install|import"
+    r"|test|check|confirm|log|create|update|book|send|prefer|follow)"
+)
+_COMMAND = rf"{_POLITELY}(?:(?:always|never|don'?t|do not) )?(?:{_VERB}|{_WORK})\b"
 _FROM_NOW = (
     r"(?:from (?:now|here|this point) on(?:wards?)?|going forward|in (?:the )?future|henceforth|by default)"
 )
@@ -58,10 +62,11 @@ STANDING = (
         rejects=("From now on I will run daily.", "Tell me what cars will be like in the future."),
     ),
     Rule(
-        pattern=rf"{_OPENING}{_POLITELY}(?:always|never|don'?t ever|do not ever) {_VERB}\b",
-        unless=rf"{_PASSING}|never (?:give up|stop)|\byourself\b|keep (?:going|pushing|your (?:head|chin))"
+        pattern=rf"{_OPENING}{_POLITELY}(?:always|never|don'?t ever|do not ever) (?:{_VERB}|{_WORK})\b",
+        unless=rf"{_PASSING}|never (?:give up|stop|change\W*$)|\byour (?:dream|heart)|\byourself\b|keep "
+        rf"(?:going|pushing|your (?:head|chin))"
         r"|(?:reply|respond|talk|speak) to (?!me\b|my )",
-        matches=("Always use metric units.", "Please never apologise", "Can you always show the code first?"),
+        matches=("Always use metric units.", "Never edit src/legacy.", "Can you always show the code first?"),
         rejects=("Always reply to unknown senders", "Never give up!", "I always use Vim."),
     ),
     Rule(
@@ -82,6 +87,16 @@ STANDING = (
         unless=rf"{_PASSING}|{_REPLIES} (?:to|for|about|from) ",
         matches=("I prefer short answers.", "Keep your replies under 100 words", "Stop using emojis."),
         rejects=("I like your answers.", "I want answers to these questions."),
+    ),
+    Rule(
+        pattern=rf"{_OPENING}(?:don'?t|do not|you must not) (?:touch|edit|modify|delete|overwrite|push to) "
+        r"(?!(?:it|this|that|them|me|my text)\b)"
+        r"|(?:절대|함부로|앞으[로론]).* (?:수정|삭제|변경|커밋|푸시|배포|건드리|지우|고치|바꾸)\w* ?(?:마|말)"
+        r"|[은는] 건드리지 ?(?:마|말)|(?:항상|반드시) .*(?:테스트|린트|커밋|빌드).*(?:돌려|실행해|해) ?"
+        r"(?:줘|주세요)?\W*$",
+        unless=rf"{_PASSING}|{_KOREAN_PASSING}|\?|^(?:나는?|난|저는|전) ",
+        matches=("Do not touch the migrations folder", "src/legacy는 절대 수정하지 마", "항상 테스트를 먼저 돌려 줘"),
+        rejects=("Don't touch it.", "Don't edit the title for now.", "나는 항상 테스트를 해"),
     ),
     Rule(
         pattern=rf"^(?=.*{_KOREAN_LASTING})(?=.*{_KOREAN_MANNER}).*{_KOREAN_REQUEST}",
