@@ -15,6 +15,7 @@ _VERB = (
     r"|address"
     r"|refer|provide|put|list|start|end|begin|translate|convert|correct|ask|suggest|recommend|mention"
     r"|apologi[sz]e"
+    r"|define|say|state|spell|number|sign|highlight|double.check"
     r"|assume|summari[sz]e|skip|avoid|stop|tell|be (?:brief|concise|direct|blunt|formal|polite|honest|more"
     r"|less))"
 )
@@ -37,6 +38,9 @@ _KOREAN_MANNER = (
     r"|결론|요약|마크다운|불릿|호칭"
     r"|짧게|길게|간결|간단|자세|쉽게|사과|불러|(?:어|한글|표|형식|섭씨|화씨|기준|[a-z]+)으?로)"
 )
+_KOREAN_REPLYING = (
+    r"(?:설명|말해|말 놔|적어|표[시기]|보여|붙여|비교|정리|번역|묻지|쓰지|용어|모른다고|링크|단계별)"
+)
 _KOREAN_REQUEST = (
     r"(?:줘요?|주세요|주라|줄래요?\??|주십시오|주면 좋겠\w+|줬으면 \w+|부탁\w*|[하쓰]세요|지 ?마"
     r"(?:요|세요|라)?|말아 ?줘|[하쓰]자"
@@ -45,14 +49,14 @@ _KOREAN_REQUEST = (
 )
 _KOREAN_PASSING = (
     r"오늘(?!부)|이번|잠깐|일단|한 ?번만|(?:방법|이유|는 법|전망|계획)\w* (?:좀 )?"
-    r"(?:알려|추천|설명|말해|짜)|앞으로의"
+    r"(?:알려|추천|설명|말해|짜)|앞으로의|어떻게|어떤|뭐가|무슨|앞으로 \w+[한할될] \w+"
 )
 
 STANDING = (
     Rule(
         pattern=rf"{_OPENING}(?:{_POLITELY}{_FROM_NOW}\W+(?:{_COMMAND}|no \w|i(?: want| prefer|'d like) "
         rf"(?!to\b))"
-        rf"|{_COMMAND}.* {_FROM_NOW}\W*$)",
+        rf"|{_COMMAND}.* (?:{_FROM_NOW}|always)(?:, ok(?:ay)?)?\W*$)",
         unless=rf"{_PASSING}|\b(?:how|what|why|whether)\b.* in the future",
         matches=(
             "From now on, cite sources.",
@@ -95,12 +99,17 @@ STANDING = (
         r"|[은는] 건드리지 ?(?:마|말)|(?:항상|반드시) .*(?:테스트|린트|커밋|빌드).*(?:돌려|실행해|해) ?"
         r"(?:줘|주세요)?\W*$",
         unless=rf"{_PASSING}|{_KOREAN_PASSING}|\?|^(?:나는?|난|저는|전) ",
-        matches=("Do not touch the migrations folder", "src/legacy는 절대 수정하지 마", "항상 테스트를 먼저 돌려 줘"),
+        matches=(
+            "Do not touch the migrations folder",
+            "src/legacy는 절대 수정하지 마",
+            "항상 테스트를 먼저 돌려 줘",
+        ),
         rejects=("Don't touch it.", "Don't edit the title for now.", "나는 항상 테스트를 해"),
     ),
     Rule(
-        pattern=rf"^(?=.*{_KOREAN_LASTING})(?=.*{_KOREAN_MANNER}).*{_KOREAN_REQUEST}",
-        unless=rf"{_KOREAN_PASSING}|^(?:나는?|난|저는|전|[걔얘]는?) .*[해써]\W*$",
+        pattern=rf"^(?=.*{_KOREAN_LASTING})(?=.*(?:{_KOREAN_MANNER}|{_KOREAN_REPLYING})).*{_KOREAN_REQUEST}",
+        unless=rf"{_KOREAN_PASSING}|^(?:나는?|난|저는|전|[걔얘]는?|"
+        rf"(?:친구|선배|동생|엄마|아빠)[은는이가]) .*[해써]\W*$",
         matches=(
             "앞으로 항상 존댓말로 답해 줘",
             "앞으로 결론부터 말해",

@@ -5,7 +5,10 @@ from galpi.facts.acts.rule import Rule
 _OPENING = (
     r"^(?:(?:ok|okay|oh|and|also|so|hey|btw|just|please|pls|one more thing|by the way|for the future)\W+)*"
 )
-_POLITELY = r"(?:(?:can|could|will|would) you (?:please )?|i (?:want|need|would like|'d like) you to )"
+_POLITELY = (
+    r"(?:(?:can|could|will|would) you (?:please )?|i(?: want| need| would like|'d like) you to |try to "
+    r"|make sure (?:you|to) )"
+)
 _REMEMBER = (
     r"(?:remember|memori[sz]e|(?:keep|bear) in mind|(?:don'?t|do not|never) forget|make a note|take note"
     r"|note down|note to self|save to memory|for future reference|for the record)"
@@ -55,7 +58,7 @@ WITH_NOTE = (
         rejects=("I can't remember that.", "I try to read it and remember it."),
     ),
     Rule(
-        pattern=rf"^(?:이거 |이건 |꼭 )*(?:{_KOREAN_ASKS}|기억해) ?[,:] ?(?P<note>.{{4,}})",
+        pattern=rf"^(?:이거 |이건 |꼭 )*(?:{_KOREAN_ASKS}|기억해(?= ?[,:]))[,: ]+(?P<note>.{{4,}})",
         matches=("기억해 줘: 내 사물함은 14번이야", "이거 기억해, 나 왼손잡이야"),
         rejects=("기억해 보니 맞네",),
     ),
@@ -90,7 +93,7 @@ ALONE = (
     ),
     Rule(
         pattern=rf"^(?:(?:이|그)(?:거|것|건|걸)\w? |꼭 |잘 |좀 |방금 \w+ (?:거 )?)*"
-        rf"(?:{_KOREAN_ASKS}|기억해){_END}",
+        rf"(?:{_KOREAN_ASKS}|기억해)(?:{_END}|(?<=래요)\?$|(?<=래)\?$)",
         matches=("기억해 줘", "그거 꼭 기억해 줘", "방금 말한 거 잊지 마"),
         rejects=("기억해?", "기억해요"),
     ),
