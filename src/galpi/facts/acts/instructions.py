@@ -102,7 +102,7 @@ STANDING = (
         matches=(
             "Do not touch the migrations folder",
             "src/legacy는 절대 수정하지 마",
-            "항상 테스트를 먼저 돌려 줘",
+            "항상 테스트 돌려 줘",
         ),
         rejects=("Don't touch it.", "Don't edit the title for now.", "나는 항상 테스트를 해"),
     ),
