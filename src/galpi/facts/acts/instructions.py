@@ -11,13 +11,10 @@ _POLITELY = (
     r"(?:should|must|can) |please |only |just )*"
 )
 _VERB = (
-    r"(?:answer|reply|respond|speak|talk|write|use|give|show|include|add|cite|explain|format|keep|call"
-    r"|address"
-    r"|refer|provide|put|list|start|end|begin|translate|convert|correct|ask|suggest|recommend|mention"
-    r"|apologi[sz]e"
-    r"|define|say|state|spell|number|sign|highlight|double.check"
-    r"|assume|summari[sz]e|skip|avoid|stop|tell|be (?:brief|concise|direct|blunt|formal|polite|honest|more"
-    r"|less))"
+    r"(?:answer|reply|respond|speak|talk|write|use|give|show|include|add|cite|explain|format|keep|call|refer"
+    r"|address|provide|put|list|start|end|begin|translate|convert|correct|ask|suggest|recommend|mention|say"
+    r"|apologi[sz]e|define|state|spell|number|sign|highlight|double.check|assume|summari[sz]e|skip|avoid"
+    r"|stop|tell|be (?:brief|concise|direct|blunt|formal|polite|honest|more|less))"
 )
 _WORK = (
     r"(?:edit|touch|modify|change|delete|remove|rename|overwrite|run|commit|push|merge|deploy|install|import"
@@ -35,17 +32,16 @@ _KOREAN_LASTING = (
 )
 _KOREAN_MANNER = (
     r"(?:답변?|대답|응답|말투|존댓말|존대|반말|높임말|이모지|이모티콘|출처|근거|주석|단위|코드|예시|예제"
-    r"|결론|요약|마크다운|불릿|호칭"
-    r"|짧게|길게|간결|간단|자세|쉽게|사과|불러|(?:어|한글|표|형식|섭씨|화씨|기준|[a-z]+)으?로)"
+    r"|결론|요약|마크다운|불릿|호칭|짧게|길게|간결|간단|자세|쉽게|사과|불러"
+    r"|(?:어|한글|표|형식|섭씨|화씨|기준|[a-z]+)으?로)"
 )
 _KOREAN_REPLYING = (
     r"(?:설명|말해|말 놔|적어|표[시기]|보여|붙여|비교|정리|번역|묻지|쓰지|용어|모른다고|링크|단계별)"
 )
 _KOREAN_REQUEST = (
-    r"(?:줘요?|주세요|주라|줄래요?\??|주십시오|주면 좋겠\w+|줬으면 \w+|부탁\w*|[하쓰]세요|지 ?마"
-    r"(?:요|세요|라)?|말아 ?줘|[하쓰]자"
-    r"|금지\w*|(?:답|대답|답변|말|설명|작성|표기|표시|요약|정리)해라?|(?:로|로만|게|말) (?:해|써)라?|붙여"
-    r"|달아|빼)[\sㄱ-ㅣ.!~^]*$"
+    r"(?:줘요?|주세요|주라|줄래요?\??|주십시오|주면 좋겠\w+|줬으면 \w+|부탁\w*|[하쓰]세요|[하쓰]자"
+    r"|지 ?마(?:요|세요|라)?|말아 ?줘|금지\w*|(?:답|대답|답변|말|설명|작성|표기|표시|요약|정리)해라?"
+    r"|(?:로|로만|게|말|다고) (?:해|써)라?|붙여|달아|빼|불러|놔|끝내|로만)[\sㄱ-ㅣ.!~^]*$"
 )
 _KOREAN_PASSING = (
     r"오늘(?!부)|이번|잠깐|일단|한 ?번만|(?:방법|이유|는 법|전망|계획)\w* (?:좀 )?"
@@ -75,7 +71,7 @@ STANDING = (
     ),
     Rule(
         pattern=rf"{_OPENING}(?:(?:whenever|(?:every|each|any) ?time|when) "
-        rf"(?:i (?:ask|send|paste|share|say|give)|you \w+)"
+        rf"(?:i (?:ask|send|paste|share|say|give)|you(?:'re)? \w+)"
         rf"\b[^,]{{0,100}}, ?{_COMMAND}|{_COMMAND}.* (?:whenever|every time) (?:i ask|you)\b"
         rf"|{_POLITELY}always .* when i ask)",
         unless=rf"{_PASSING}|when you (?:get|have|can|are|finish)",

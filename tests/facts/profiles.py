@@ -1,0 +1,28 @@
+"""Telling a memory things, and reading back what it keeps and sends."""
+
+from tests.dialogue import A, U, sent_text
+
+
+def tell(memory, *texts, conversation="c", at=None):
+    """Each text as a turn of its own."""
+    chat = memory.conversation(conversation, user="jimin")
+    stored = [chat.add([U(text), A("OK")], at=at)[0] for text in texts]
+    memory.flush()
+    return stored
+
+
+def facts(memory, **options):
+    memory.flush()
+    return [fact.text for fact in memory.user("jimin").facts(**options)]
+
+
+def sent(memory, conversation, question="Hello", **options):
+    return sent_text(memory.conversation(conversation, user="jimin").context(question, **options))
+
+
+def profile(memory, conversation, question="Hello", **options):
+    """The lines of the profile that a context has, in its head and in its tail."""
+    context = memory.conversation(conversation, user="jimin").context(question, **options)
+    ids = [id for entry in context.trace.entries if entry.part == "profile" for id in entry.ids]
+    with memory._engine.session("jimin") as session:
+        return memory._engine.facts.quote(session, ids).whole
