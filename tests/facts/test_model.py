@@ -45,7 +45,10 @@ def test_a_new_home_ends_the_old_one_in_any_words(open_memory):
     moved = add("정자동 주민 됨", "정자동에 산다", op="rewrite", old=["n1"])
     memory = open_memory(model=Scripted(facts=reply(add("대구 살아", "대구에 산다", id="n1"), moved)))
     first, _ = said(memory, "나 대구 살아", "정자동 주민 됨")
-    assert (facts(memory), facts(memory, history=True)) == (["정자동에 산다"], ["대구에 산다", "정자동에 산다"])
+    assert (facts(memory), facts(memory, history=True)) == (
+        ["정자동에 산다"],
+        ["대구에 산다", "정자동에 산다"],
+    )
 
     memory.conversation("c", user="jimin").delete(first)  # a rewrite may repeat what it rewrote
     assert facts(memory, history=True) == ["정자동 주민 됨"]
@@ -89,12 +92,19 @@ def test_a_reply_may_be_wrapped_in_chatter(open_memory):
 
 
 def test_it_fills_the_applications_fields(open_memory):
-    sizes = reply(add("an M", "M", field="size"), add("an L", "L", field="size"), add("lobby", "Lobby", field="x"))
+    sizes = reply(
+        add("an M", "M", field="size"), add("an L", "L", field="size"), add("lobby", "Lobby", field="x")
+    )
     model = Scripted(facts=sizes)
-    memory = open_memory(model=model, profile_fields={"size": "clothing size"}, profile_prompt="Keep errands.")
+    memory = open_memory(
+        model=model, profile_fields={"size": "clothing size"}, profile_prompt="Keep errands."
+    )
     said(memory, "an M please", "make that an L", "in the lobby")
     memory.flush()
-    assert [(fact.key, fact.text) for fact in memory.user("jimin").facts()] == [("size", "size: L"), (None, "Lobby")]
+    assert [(fact.key, fact.text) for fact in memory.user("jimin").facts()] == [
+        ("size", "size: L"),
+        (None, "Lobby"),
+    ]
     assert all(text in model.fact_prompts[0] for text in ("- size: clothing size", "Keep errands."))
 
 

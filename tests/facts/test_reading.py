@@ -72,7 +72,10 @@ def test_role_play_makes_no_fact_until_it_ends(memory):
 @pytest.mark.parametrize("one_by_one", [False, True])
 @pytest.mark.parametrize(
     ("burst", "subject"),
-    [(["내 친구 있잖아", "간호사야", "대구 살아"], "친구"), (["우리 애가 있는데", "땅콩 알러지 있어요"], "애가")],
+    [
+        (["내 친구 있잖아", "간호사야", "대구 살아"], "친구"),
+        (["우리 애가 있는데", "땅콩 알러지 있어요"], "애가"),
+    ],
 )
 def test_a_burst_is_read_and_quoted_as_one(memory, chat, burst, subject, one_by_one):
     for messages in [[text] for text in burst] if one_by_one else [burst]:

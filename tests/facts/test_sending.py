@@ -17,7 +17,11 @@ def first_message(memory, question="Hello"):
 
 @pytest.mark.parametrize(
     "text",
-    ["저는 답변을 짧게 받는 걸 좋아해요", "답변은 항상 JSON으로 받고 싶어", "I refuse to fly; only trains for me."],
+    [
+        "저는 답변을 짧게 받는 걸 좋아해요",
+        "답변은 항상 JSON으로 받고 싶어",
+        "I refuse to fly; only trains for me.",
+    ],
 )
 def test_a_standing_wish_is_sent_300_turns_later(memory, chat, text):
     chat.add([U(text), A("OK"), *filler(300)])
@@ -55,7 +59,9 @@ def test_the_older_is_never_sent_without_the_newer(open_memory, old, new):
     tell(memory, "Hi", at=MARCH + timedelta(1))
     tell(memory, new, conversation="b", at=MARCH + timedelta(2))
     older, *_, newer = facts(memory)
-    texts = [profile(memory, id, older, budget=budget) for id in ("c", "new") for budget in range(120, 900, 20)]
+    texts = [
+        profile(memory, id, older, budget=budget) for id in ("c", "new") for budget in range(120, 900, 20)
+    ]
     assert all(newer in text for text in texts if older in text)
     assert older in texts[-1]
 
