@@ -19,7 +19,7 @@ from galpi.text import scorer
 from training.facts.data import MIT_FILES, Example, conversations_in, corpus_examples, dialogue_examples
 
 INVERSE_PENALTY = 5.0
-CHANGE_COPIES = 4  # changes are rare, and to miss one costs more than to suspect one
+CHANGE_COPIES = 10  # changes are rare, and to miss one costs more than to suspect one
 COMMON_FROM = 25  # examples; a word that is in fewer is blanked in patterns
 FEWEST_EXAMPLES = 2  # a rarer feature gets no weight
 SMALLEST_WEIGHT = 8  # in the file's units; a smaller one is dropped

@@ -10,8 +10,8 @@ from galpi.text.scorer import Scores, score_sentence
 from galpi.text.sentences import split_sentences
 
 # The score from which a passage is a statement. Korean drops subjects, so more of it looks personal.
-_THRESHOLD = 0.7
-_KOREAN_THRESHOLD = 0.77
+_THRESHOLD = 0.72
+_KOREAN_THRESHOLD = 0.76
 _CHANGE_THRESHOLD = 0.6  # lower, since a missed change leaves an outdated fact standing
 _LONGEST = 150  # bytes of UTF-8, which is under 40 tokens in Korean and in English
 _LONGEST_QUESTION = 100  # bytes
@@ -37,8 +37,9 @@ _OTHERS = re.compile(
     r"\b(?:he|she|friend|mom|mum|mother|dad|father|parent|sister|brother|wife|husband|partner|[bg]f|\w+friend"
     r"|son|daughter|kid|baby|grand[mpfs]\w+|aunt|uncle|cousin|niece|nephew|boss|coworker|colleague|roommate"
     r"|neighbou?r|dog|cat|puppy|kitten)s?\b"
-    r"|친구|[남여]친|애인|엄마|아빠|어머[니님]|아버[지님]|부모|할머니|할아버지|언니|오빠|누나|동생|남편|아내|와이프|신랑|아들"
-    r"|조카|사촌|이모|삼촌|고모|동료|선배|후배|팀장|사장|상사|룸메|강아지|고양이|냥이|주인공|첫째|둘째|막내|손[자녀주]"
+    r"|친구|[남여]친|애인|엄마|아빠|어머[니님]|아버[지님]|부모|할머니|할아버지|언니|오빠|누나|동생|남편|아내|와이프|신랑"
+    r"|조카|사촌|삼촌|동료|선배|후배|팀장|룸메|강아지|고양이|냥이|주인공|첫째|둘째|막내|손[자녀주]"
+    r"|\b(?:큰?아들|이모(?!티|지)|고모|사장|상사)"
     r"|\b(?:[애형딸걔]|아이|아기|애기|그 ?사람|그분)(?:[은는이가도랑]|들\S*)?\b",
     re.I,
 )
