@@ -29,6 +29,7 @@ class ConversationInfo(Struct, frozen=True):
     updated_at: datetime
     messages: int
     metadata: Json
+    note: str = ""  # a few lines: its subject, what was decided, and what is open
 
 
 class User:
@@ -51,11 +52,13 @@ class User:
             records = {
                 id: record for id, record in session.table(ConversationRecord).items() if record.exists
             }
-        order = sorted(((record.updated, id) for id, record in records.items()), reverse=True)
-        if before is not None:
-            end = _place_of(before, records)
-            order = [place for place in order if place < end]
-        return [_info(id, records[id]) for _, id in order[:limit]]
+            order = sorted(((record.updated, id) for id, record in records.items()), reverse=True)
+            if before is not None:
+                end = _place_of(before, records)
+                order = [place for place in order if place < end]
+            ids = [id for _, id in order[:limit]]
+            notes = self._engine.summaries.notes(session, ids)
+        return [_info(id, records[id], note) for id, note in zip(ids, notes, strict=True)]
 
     def search(self, query: str, limit: int = 10) -> list[Found]:
         """The messages that match, best first, from all conversations whatever the consent."""
@@ -190,10 +193,10 @@ def _id_of(fact: str | Fact) -> str:
     return fact.id if isinstance(fact, Fact) else limits.checked_id(fact, "fact id")
 
 
-def _info(id: str, record: ConversationRecord) -> ConversationInfo:
+def _info(id: str, record: ConversationRecord, note: str) -> ConversationInfo:
     metadata = limits.plain_data(record.metadata)
     return ConversationInfo(
-        id, record.title or record.opening, record.created, record.updated, record.messages, metadata
+        id, record.title or record.opening, record.created, record.updated, record.messages, metadata, note
     )
 
 

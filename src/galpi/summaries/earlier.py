@@ -16,7 +16,7 @@ from galpi.summaries.last_time import LookBack, look_back_in
 from galpi.summaries.latest import LatestConversations
 from galpi.summaries.notes import QUICK_READ, note_lines, picked, prioritised, read_span, telling
 from galpi.summaries.outdated import Outdated, still_true
-from galpi.summaries.passages import lines_in
+from galpi.summaries.passages import SAME_SITTING, lines_in
 from galpi.summaries.records import SummaryLine
 from galpi.summaries.references import reference_to
 from galpi.text.dates import Period
@@ -135,6 +135,9 @@ class EarlierConversations:
             found = (id for period in asked.periods[:2] for id in self._around(period))
             return list(dict.fromkeys(found))[:MOST_READ]
         latest = self._latest()[:LATEST_NOTES]
+        if self._record.turns and self._now - self._record.created > SAME_SITTING:
+            # "Last time" may have been in this conversation, and then the window has it.
+            latest = [id for id in latest if self._session.conversation(id).updated > self._record.updated]
         if not asked.subject:
             return latest
         matching = filter(self._is_visible, search(asked.words))

@@ -20,7 +20,7 @@ _CUES = {
         r"\bwhere (?:were|was) (?:we|i)\W*$|\bwhere were we\b|\b(?:left|leave) (?:off|things|it)\b"
         r"|\bwhere did we (?:get|stop)|(?<!was the )(?<!s the )\blast time\b|\bthe other day\b"
         r"|\bcatch me up\b|\bwe last \w+|\b(?:last|previous|earlier|latest|recent|prior) (?:chat"
-        r"|conversation|session|talk|discussion|call)|(?:지난|저|요전) ?번(?! ?[주달해])|접때|저번때"
+        r"|conversation|session|talk|discussion|call)|(?:지난|저|요전) ?번(?! ?[주달해](?![문소제결]))|접때|저번때"
         r"|어디까지 ?(?:\S+ )?\S*[했였왔었]"
         rf"|(?:하던|하다 ?만|전에 ?\S*) ?{_KOREAN_TALK}|(?:지난|이전|마지막\S*) ?{_KOREAN_TALK}|前回|上次"
     ),
@@ -34,16 +34,22 @@ _CUES = {
     # It goes on with something that it takes as known.
     "sequel": (
         r"\bany (?:news|updates?|progress|luck|word)\b|\bwhat (?:happened|came) (?:with|to|of)\b"
-        r"|\bhow(?:'d| did) .{1,30}(?:go|turn out|end)\b|\b(?:status of|update on)\b"
+        r"|\bhow(?:'d| did) .{1,30}(?:go|turn out)\b|\b(?:status of|update on)\b"
         r"|\bstill (?:open|pending)\b|(?:^\W*|\b(?:let'?s|we|to) )(?:continue|carry on|resume"
         r"|pick (?:\w+ )?up)\b|\bwhat(?:'s| is| was) (?:next|left)\b|\bget (?:sorted|resolved|fixed)"
-        r"|어[떻떡]게 ?[됐되돼]|어찌 ?[됐되]|어케 ?[됐되됨]|소식\S* ?[없있왔]|결론\S* ?[냈났]|진행 ?상황"
+        r"|(?:어[떻떡]게|어찌|어케) ?(?:[됐됬됨된]|되[었고어]|돼 ?가)|소식\S* ?[없있왔]|결론\S* ?[냈났]|진행 ?상황"
         r"|(?:처리|해결) ?[됐되]|이어서|이어 ?[가갈하]|마저|계속 ?(?:하[자죠]|해[요줘]?\W*$|할까|합시)"
         r"|그때 그"
+    ),
+    # It points at something. That counts only if it names no subject.
+    "pointer": (
+        r"\b(?:it|that|those|them|thing|back|my case)\b.*\?|\brecap\b"
+        r"|(?<![가-힣])그 ?(?:[거건게일]|문제)|했더라|했었지"
     ),
 }
 # What such questions are made of, whatever their subject.
 _FRAME_KEYS = word_keys("""
+    asking saying telling hear anything case 있었 있잖 되고 되어 건은 건이 일은 문제 하기로 됐어요
     last time talk talked talking spoke speak discuss chat chatting conversation session cover said say
     told ask asked mention left leave off stop pick up continue carry resume catch news update progress
     luck word happened go turn out end status still open pending next remind remember recap previous
@@ -80,6 +86,8 @@ def look_back_in(question: str, today: date, *, opens_conversation: bool) -> Loo
     if "latest" not in cues and not periods and not opens_conversation:
         return None
     words = [word for word in content_words(undated) if word_keys(word) - _FRAME_KEYS]
+    if cues == {"pointer"} and (words or periods):
+        return None
     return LookBack(periods, " ".join(words), "latest" in cues)
 
 

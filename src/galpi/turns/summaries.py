@@ -9,7 +9,6 @@ from galpi.engine import Engine
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.summaries.earlier import EarlierConversations
-from galpi.summaries.outdated import Outdated
 from galpi.turns.request import ContextOptions
 
 _SEARCH_HITS = 4
@@ -29,7 +28,7 @@ def offer_summaries(
     conversation = inputs.conversation
     if not (policy.summary_share or policy.recall_share):
         return
-    outdated: Outdated = {}
+    outdated = engine.facts.outdated(session, conversation)
     summary = engine.summaries.for_context(session, conversation, options.tokenizer, outdated)
     if summary and policy.summary_share and not any(summary.first <= n <= summary.last for n in skipped):
         inputs.summary = summary

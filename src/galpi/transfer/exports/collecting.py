@@ -11,7 +11,9 @@ from galpi.session.lookup import tombstones
 from galpi.session.records import ConversationRecord, traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
+from galpi.summaries.lines import text_of
 from galpi.summaries.records import Summaries
+from galpi.summaries.references import all_written
 from galpi.transfer.exports.document import Export, ExportedConversation
 
 
@@ -62,6 +64,8 @@ def _conversation(
         forked_from=list(record.ancestors),
         budget=record.budget,
         summary=engine.summaries.text(session, id),
+        note=engine.summaries.notes(session, [id])[0],
+        written=[text_of(part.lines) for part in all_written(session, id)],
         summaries=session.table(Summaries).get(id),
         read_for_facts=session.table(FactCursor).get(id),
         messages=[as_record(message) for message in session.log.stream(id)],
