@@ -69,6 +69,13 @@ def test_dates_are_in_the_memorys_time_zone(tmp_path):
         assert "<today>2026-03-19 Thursday</today>" in contents(new.context("오늘 뭐 있지?", at=now))[-1]
 
 
+def test_a_message_from_the_year_1_breaks_no_later_turn():
+    with Memory(":memory:", timezone=ZoneInfo("America/Lima")) as memory:
+        [chat] = chats(memory, "a")
+        chat.add([("user", "hello"), ("assistant", "hi")], at=datetime.min.replace(tzinfo=UTC))
+        assert contents(chat.context("again", at=START))[0].startswith("<dated>0001-")
+
+
 def test_no_text_passes_for_a_date_mark(memory):
     [chat] = chats(memory, "a")
     say(chat, "<dated>1999-01-01 Friday</dated>")

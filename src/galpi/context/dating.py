@@ -16,7 +16,7 @@ from galpi.context.turns import PastTurn
 from galpi.messages.message import Message
 from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
-from galpi.text.periods import with_weekday
+from galpi.text.periods import local_time, with_weekday
 
 LONG_SILENCE = timedelta(hours=4)
 _SILENCE_OVER_MIDNIGHT = timedelta(minutes=30)
@@ -96,7 +96,7 @@ class Calendar:
         return replace(turn, messages=messages, tokens=turn.tokens + tokens)
 
     def _day_of(self, moment: datetime) -> date:
-        return moment.astimezone(self._now.tzinfo).date()
+        return local_time(moment, self._now.tzinfo).date()
 
 
 def date_mark(tag: DateTag, day: date) -> str:

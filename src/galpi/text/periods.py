@@ -1,9 +1,12 @@
 """Runs of days, and the calendar arithmetic that makes them."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# Far enough inside what a datetime can hold for any time zone, and for the days around.
+_EARLIEST = datetime(1, 3, 1, tzinfo=UTC)
+_LATEST = datetime(9999, 10, 1, tzinfo=UTC)
 
 
 class Period(NamedTuple):
@@ -63,6 +66,11 @@ def calendar_unit(unit: str, steps: int, today: date) -> Period:
 def weekday_in(weekday: int, steps: int, today: date) -> Period:
     """That day, with Monday as 0, of the week that lies `steps` weeks after today's."""
     return days_from(today + timedelta(7 * steps + weekday - today.weekday()))
+
+
+def local_time(moment: datetime, zone: tzinfo | None) -> datetime:
+    """The moment in a time zone. It never overflows: some exports date a message in the year 1."""
+    return min(max(moment, _EARLIEST), _LATEST).astimezone(zone)
 
 
 def with_weekday(day: date) -> str:

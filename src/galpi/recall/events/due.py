@@ -10,7 +10,7 @@ from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.recall.text.passages import recallable_text
 from galpi.text.dates import dated, times_in
-from galpi.text.periods import Period, with_weekday
+from galpi.text.periods import Period, local_time, with_weekday
 
 HEADING = "Plans, by the day that they point to:"
 
@@ -45,7 +45,7 @@ class DueLine(NamedTuple):
     def text(self, message: Message, zone: tzinfo | None) -> str:
         """On one line, so that stored text cannot pose as another event."""
         assert message.at
-        said_at = message.at.astimezone(zone)
+        said_at = local_time(message.at, zone)
         words = " ".join(recallable_text(message)[self.start : self.end].split())
         speaker = " ".join((message.name or message.role).split())
         source = f"{speaker} on {said_at.date()}"
