@@ -44,6 +44,8 @@ class _Handler(BaseHTTPRequestHandler):
         server, request = self.server, json.loads(self.rfile.read(int(self.headers["content-length"])))
         server.requests.append(request)
         server.headers.append(self.headers)
+        if self.path.endswith("/embeddings"):
+            return self.send(200, embeddings_response(request))
         check, whole, events = ROUTES[self.path.partition("?")[0]]
         try:
             check(request)
@@ -72,6 +74,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+
+def embeddings_response(request):
+    """Last first, and as Gemini does with no `index` where it is 0. A vector tells its text's length."""
+    data = [
+        {"object": "embedding", "embedding": [1.0, len(text)]} | ({"index": index} if index else {})
+        for index, text in enumerate(request["input"])
+    ]
+    return {"object": "list", "model": request["model"], "data": data[::-1]}
 
 
 def words(text):

@@ -106,7 +106,8 @@ class _EndpointBackend:
     def embed(self, texts: list[str], *, question: bool) -> object:
         client = self._question_client if question else self._client
         answer = client.embeddings.create(model=self._model, input=texts)
-        return [item.embedding for item in sorted(answer.data, key=lambda item: item.index)]
+        # Gemini leaves the index out when it is 0.
+        return [item.embedding for item in sorted(answer.data, key=lambda item: item.index or 0)]
 
     def can_read(self, text: str) -> bool:
         return True
