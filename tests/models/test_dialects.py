@@ -261,6 +261,13 @@ def test_content_may_be_one_part():
     )
 
 
+def test_an_image_that_a_shortened_result_loses_is_noted():
+    result = T(
+        "a", [{"type": "text", "text": "word " * 3000}, {"type": "image_url", "image_url": PICTURE_URL}]
+    )
+    assert "[image" in fit([U("Find"), calls("a"), result], 500).messages[-1]["content"]
+
+
 @pytest.mark.parametrize("format", ["anthropic", "responses"])
 def test_speakers_keep_their_names_where_there_is_no_field(format):
     request = str(

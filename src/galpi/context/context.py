@@ -82,6 +82,7 @@ class Context:
         self.explain: Callable[[], Trace] = lambda: explain(
             stored_trace, row_contents
         )  # `fit` may replace it
+        self.target = prefix.target
         self._prefix = prefix
         self._dialogue = dialogue
         self._messages: list[Json] | None = None
@@ -115,7 +116,7 @@ class Context:
         cache marks, if the turn has not named it.
         """
         prefix = self._prefix
-        target = prefix.target if model is None else replace(prefix.target, model=traits_of(model))
+        target = self.target if model is None else replace(self.target, model=traits_of(model))
         return write_request(format, prefix.system, self._dialogue, prefix.tools, target)
 
     def __repr__(self) -> str:

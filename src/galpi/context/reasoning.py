@@ -22,7 +22,7 @@ def has_reasoning(message: Message) -> bool:
     return not isinstance(message.content, str) and any(map(_is_reasoning, message.content))
 
 
-def needs_reasoning_text(model: ModelTraits, tools: Sequence[Json]) -> bool:
+def needs_reasoning_text(model: ModelTraits, tools: Sequence[object]) -> bool:
     """Whether earlier answers keep their `reasoning_content`. An unknown model may insist on it."""
     return bool(tools) and (model.wants_reasoning or not model.tokenizer)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from galpi.messages.cost import cost, counted, with_content
-from galpi.messages.message import Message, Text
+from galpi.messages.message import File, Image, Message, Text
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 
@@ -55,9 +55,20 @@ def shorten(
         allowance -= share
         if share < spares[index]:
             tokens = share + tokenizer.count(CUT_MARK)
-            text = shorten_text(as_text(result[index]), tokens, tokenizer, keep_end=keep_end)
+            text = shorten_text(
+                _with_media_noted(result[index], keep_end), tokens, tokenizer, keep_end=keep_end
+            )
             result[index] = counted(with_content(result[index], text), tokenizer)
     return result
+
+
+def _with_media_noted(message: Message, keep_end: bool) -> str:
+    """Its text, with a note for each image or file at the end that is kept: shortening drops them all."""
+    media = [part for part in message.parts if isinstance(part, Image | File)]
+    if not media:
+        return as_text(message)
+    notes = " ".join(f"[{'image' if isinstance(part, Image) else 'file'} not shown]" for part in media)
+    return f"{message.text}\n{notes}" if keep_end else f"{notes}\n{message.text}"
 
 
 def stubbed(message: Message, tokenizer: Tokenizer) -> Message:

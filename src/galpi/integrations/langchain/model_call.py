@@ -14,8 +14,10 @@ from langgraph.types import Command
 from galpi.conversation import Conversation
 from galpi.errors import ErasedError, InputError
 from galpi.integrations.langchain.agent_messages import AgentMessages, bookmark_at
+from galpi.messages.formats.caching import read_marks
 from galpi.messages.message import Message
 from galpi.messages.turns import rest_of_turn
+from galpi.models.langchain import name_of, with_cache_options
 from galpi.turn import Turn
 
 BOOKMARK = "galpi_note"  # its key in the agent's state
@@ -28,6 +30,7 @@ class ModelCall:
         self._chat = chat
         self._request = request
         self._budget = budget
+        self._model = name_of(request.model)
         bookmark: Any = request.state.get(BOOKMARK)
         self._state = AgentMessages(request.state["messages"], bookmark)
         own = [str(request.system_message.text)] if request.system_message else []
@@ -61,10 +64,14 @@ class ModelCall:
         """The agent's request, with the turn's context for its messages."""
         turn.add(self._to_add)
         messages = turn.context.to("langchain")
+        settings = with_cache_options(self._request.model, messages, self._request.model_settings)
         system = self._request.system_message
         if messages[0].type == "system":
             written = messages.pop(0)
-            system = system if system and system.text == written.text else written
+            if not (system and system.text == written.text):
+                system = written
+            elif read_marks([written]) and not read_marks([system]):
+                system = system.model_copy(update={"content": written.content})
         # The model's own objects hold more than galpi keeps, such as a provider's signatures.
         for n, original in zip(reversed(range(len(messages))), reversed(self._state.running), strict=False):
             if (
@@ -73,7 +80,7 @@ class ModelCall:
                 and original.tool_calls == getattr(messages[n], "tool_calls", None)
             ):
                 messages[n] = original
-        return self._request.override(messages=messages, system_message=system)
+        return self._request.override(messages=messages, system_message=system, model_settings=settings)
 
     def finish(self, turn: Turn, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
         """Results that come with the answer, as a structured output's does, are stored by the next hook."""
@@ -88,12 +95,19 @@ class ModelCall:
         if not self._question:
             raise InputError("The agent's messages hold no question from the user.")
         return self._chat.turn(
-            self._question, system=self._system, tools=self._tools, budget=self._budget, replace=replace
+            self._question,
+            system=self._system,
+            tools=self._tools,
+            budget=self._budget,
+            model=self._model,
+            replace=replace,
         )
 
     def _turn_for(self, messages: list[AnyMessage]) -> Turn:
         system = [("system", self._system)] if self._system else []
-        return self._chat.turn_for([*system, *messages], tools=self._tools, budget=self._budget)
+        return self._chat.turn_for(
+            [*system, *messages], tools=self._tools, budget=self._budget, model=self._model
+        )
 
     def _stored_question(self) -> Message | None:
         """The running turn's question, if galpi has it already."""

@@ -53,6 +53,7 @@ class GalpiMemory(AbstractCapability[Any]):
         self._run.history = ctx.messages
         messages = separated(ctx.messages, ctx.prompt)
         request_context.messages = await self._run.messages_to_send(
-            messages, request_context.model_request_parameters
+            messages, request_context.model_request_parameters, request_context.model
         )
+        self._run.mark(request_context, messages)
         return request_context

@@ -1,4 +1,4 @@
-"""Pydantic AI's messages to galpi's, and back. Reasoning is used within its run, and not stored."""
+"""Pydantic AI's messages to galpi's, and back. Of reasoning, only `reasoning_content` outlasts its run."""
 
 import dataclasses
 import zlib
@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from pydantic_ai import messages as ai
 
 from galpi.messages.calls import arguments_of
+from galpi.messages.formats import chat
 from galpi.messages.limits import clean_text
 from galpi.messages.media import media_type_of
 from galpi.messages.message import Block, File, Image, Message, Part, Text, ToolCall, content_of
 from galpi.messages.repair import repaired, with_name_in_text
 
+REASONING = "reasoning_content"  # the id of a `ThinkingPart` that came in that field
 Result = ai.ToolReturnPart | ai.RetryPromptPart
 
 
@@ -100,6 +102,9 @@ def _read_response(response: ai.ModelResponse) -> Message:
             parts.append(ToolCall(part.tool_call_id, part.tool_name, clean_text(part.args_as_json_str())))
         elif isinstance(part, ai.FilePart):
             parts += _read_content([part.content])
+    thoughts = [p.content for p in response.parts if isinstance(p, ai.ThinkingPart) and p.id == REASONING]
+    if parts and thoughts:
+        parts.insert(0, Block("chat", {REASONING: clean_text("".join(thoughts))}))
     return Message("assistant", content_of(parts), interrupted=response.finish_reason == "length")
 
 
@@ -116,7 +121,13 @@ def as_sent(request: ai.ModelRequest, sent: Sequence[Message]) -> ai.ModelReques
 class Writer:
     """Writes the history and the question that go before a running turn."""
 
-    def __init__(self, running: Sequence[ai.ModelMessage]) -> None:
+    def __init__(self, running: Sequence[ai.ModelMessage], reasoning_for: str | None, fills_in: bool) -> None:
+        """`reasoning_for` names the provider, if it wants each earlier answer's reasoning.
+
+        With `fills_in`, an answer that has none gets an empty one.
+        """
+        self._reasoning_for = reasoning_for
+        self._fills_in = fills_in
         parts = [part for message in running for part in message.parts]
         self._running_ids = {part.tool_call_id for part in parts if isinstance(part, ai.ToolCallPart)}
         # The run's own files are sent as they were given: a stored link does not say what kind it is.
@@ -140,7 +151,7 @@ class Writer:
                     ai.ToolCallPart(c.name, arguments_of(c), self._unused_id(c.id))
                     for c in message.tool_calls
                 ]
-                written.append(ai.ModelResponse([*text, *calls]))
+                written.append(ai.ModelResponse([*self._reasoning(message), *text, *calls]))
             elif message.role == "tool":
                 id = message.tool_call_id or ""
                 written.append(
@@ -154,12 +165,20 @@ class Writer:
                 )
         return written
 
+    def _reasoning(self, answer: Message) -> list[ai.ThinkingPart]:
+        text = chat.reasoning_fields(answer).get(REASONING, "" if self._fills_in else None)
+        if self._reasoning_for is None or not isinstance(text, str):
+            return []
+        return [ai.ThinkingPart(text, id=REASONING, provider_name=self._reasoning_for)]
+
     def _unused_id(self, id: str) -> str:
         """A past call's id, changed if a call of the running turn has it."""
         return f"past_{zlib.crc32(id.encode()):x}" if id in self._running_ids else id
 
     def _carries(self, part: Image | File | Block, role: str) -> bool:
-        if isinstance(part, Block) or role == "assistant":
+        if isinstance(part, Block):
+            return REASONING in part.data
+        if role == "assistant":
             return False
         return _reference(part) in self._files or bool(
             part.url if isinstance(part, Image) else media_type_of(part.url)

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from pydantic_ai import messages as ai
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestContext, ModelRequestParameters
 
+from galpi.context.reasoning import needs_reasoning_text
 from galpi.conversation import Conversation
+from galpi.integrations.pydantic_ai.caching import keep_callers_points, mark_for_caching
 from galpi.integrations.pydantic_ai.messages import Writer, as_sent, is_question, is_result, read
 from galpi.messages.message import Message
 from galpi.messages.turns import last_turn_start
@@ -28,10 +31,11 @@ class Run:
         self._given = 0  # how many of the running turn's messages it has
         self._asked: list[Message] = []
         self._has_system = False
+        self._model: str | None = None
         self.history: Messages = ()  # the framework's own list, which grows as the run goes on
 
     async def messages_to_send(
-        self, messages: Messages, parameters: ModelRequestParameters
+        self, messages: Messages, parameters: ModelRequestParameters, model: Model[Any]
     ) -> list[ai.ModelMessage]:
         """The turn's context, as the messages of the next request."""
         ends_in_question = len(messages) > 1 and is_question(messages[-1])
@@ -39,6 +43,7 @@ class Run:
             await self.finish(messages[:-1])  # the user has spoken again during the run
         running = _running(messages)
         if self._turn is None:
+            self._model = model.model_name
             unseen = await self._unseen(messages)
             turn = self._new_turn(unseen, _system_parts(messages), parameters)
             self._turn = await self.stack.enter_async_context(turn)
@@ -51,7 +56,11 @@ class Run:
         ]
         dialogue = [message for message in context if message.role != "system"]
         end = last_turn_start(dialogue) + 1
-        first, *history = Writer(running).write(dialogue[:end])
+        tools = [*parameters.function_tools, *parameters.output_tools]
+        traits = self._turn.context.target.model
+        reasoning_for = model.system if needs_reasoning_text(traits, tools) else None
+        writer = Writer(running, reasoning_for, fills_in=traits.wants_reasoning)
+        first, *history = writer.write(dialogue[:end])
         assert isinstance(first, ai.ModelRequest)
         lead = [*system, *_system_parts(messages), *_framework_parts(running[0])]
         return [
@@ -59,6 +68,13 @@ class Run:
             *history,
             *_as_in_context(running[1:], dialogue[end:]),
         ]
+
+    def mark(self, request: ModelRequestContext, messages: Messages) -> None:
+        """Add cache marks to the request, which holds `messages_to_send` for these messages."""
+        assert self._turn
+        if any(map(is_question, request.messages)):
+            keep_callers_points(request, _running(messages)[0])
+            mark_for_caching(request, self._turn.context.target)
 
     async def finish(self, messages: Messages) -> None:
         """Store the turn. Results that end a run, as an output tool's do, follow its last answer."""
@@ -105,7 +121,7 @@ class Run:
             for tool in (*parameters.function_tools, *parameters.output_tools)
         ]
         sent = [*(("system", text) for text in texts), *read(messages)]
-        return self._chat.turn_for(sent, tools=tools, budget=self._budget)
+        return self._chat.turn_for(sent, tools=tools, budget=self._budget, model=self._model)
 
     def _add_results(self, turn: Turn, dialogue: Sequence[Message]) -> None:
         """An answer after the last result is left for later: the run may yet reject it."""

@@ -23,6 +23,8 @@ FORMATS = ("chat", "openai", "responses", "anthropic", "langchain")
 # LangChain's caching middleware marks the tools as well.
 _MOST_FOR_ANTHROPIC = 3
 _MOST_FOR_LANGCHAIN = 2
+# By default OpenAI also caches the question and its passages, at a surcharge, though nothing will read them.
+ONLY_MARKED = {"mode": "explicit"}
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant"}
 
 
@@ -140,8 +142,7 @@ def _mark(
         lengthen_lifetimes(request)
     else:
         prompt.add(field, MOST_MARKS - taken, history_repeats=target.history_repeats)
-        # Otherwise OpenAI also writes the question and its passages to the cache, at a surcharge, for no one.
-        request["prompt_cache_options"] = {"mode": "explicit"}
+        request["prompt_cache_options"] = dict(ONLY_MARKED)
 
 
 def _fill_in_reasoning(messages: list[Json], model: ModelTraits) -> None:
