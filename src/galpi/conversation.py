@@ -290,6 +290,7 @@ class Conversation:
         """The summary of the earlier turns; empty until there is one."""
         with self._session() as session:
             session.refresh()
+            self._engine.forgetting.settle(session, self.id)
             return self._engine.summaries.text(session, self.id)
 
     @property
@@ -317,6 +318,7 @@ class Conversation:
                 lambda change: edits.edit(self._engine, change, self.id, _id_of(id), text, metadata)
             )
             self._engine.written(session, self.id)
+            self._engine.forgetting.on_edited(session, self.id, edited)
         return detached(edited)
 
     def pin(self, id: MessageId, pinned: bool = True) -> None:
@@ -377,6 +379,7 @@ class Conversation:
     def _record(self) -> ConversationRecord:
         with self._session() as session:
             session.refresh()
+            self._engine.forgetting.settle(session, self.id)
             return session.conversation(self.id)
 
     def _model_turn(self, question: object, options: TurnOptions, *, stream: bool) -> ModelTurn:

@@ -8,6 +8,9 @@ from galpi import recent_secrets as recent
 from galpi.context.policy import Policy
 from galpi.errors import BusyError, StoreError
 from galpi.facts import format1
+from galpi.facts.forgetting import hiding
+from galpi.facts.forgetting.records import HiddenFact
+from galpi.facts.forgetting.service import Forgetting
 from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactRecord
 from galpi.facts.service import FactService
@@ -52,6 +55,7 @@ class Engine:
         self.retriever = retriever
         self.digest_model = digest_model
         self.facts = FactService(policy, digest_model, profile_guidance, mask, timezone, self.crosses)
+        self.forgetting = Forgetting(self.facts.rules, lambda user, id: self.worker.notify(user, id))
         self.summaries = SummaryService(
             policy, self.tokenizer, digest_model, mask, timezone, self.facts.rules
         )
@@ -61,6 +65,7 @@ class Engine:
         jobs: list[Job | LocalJob] = [
             *retriever.jobs,
             self.facts.rules,
+            self.forgetting,
             *self.summaries.jobs,
             *self.facts.model_jobs,
             *self.summaries.note_jobs,
@@ -70,12 +75,13 @@ class Engine:
         sessions.hooks.on_removal += [
             retriever.on_removal,
             self.facts.on_removal,
+            hiding.on_removal,
             self.summaries.on_removal,
             buckets.on_removal,
             recent.on_removal,
             signed_reasoning.on_removal,
         ]
-        sessions.hooks.perishable_kinds.append(FactRecord)
+        sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact])
         sessions.hooks.migrations.append(format1.MIGRATION)
 
     def check_open(self) -> None:
@@ -88,6 +94,8 @@ class Engine:
 
     def crosses(self, session: UserSession) -> bool:
         """Whether this user's memory may cross conversations."""
+        if self.forgetting.is_sweeping(session):
+            return False
         consent = session.account.consent
         return self.long_term if consent is None else consent
 
@@ -126,6 +134,7 @@ class Engine:
         self.worker.notify(session.user, conversation)
         # The commit stands even if these fail: the worker finds the facts, and the next call sweeps.
         with suppress(StoreError, BusyError):
+            self.forgetting.on_written(session, conversation, messages)
             self.facts.on_written(session, conversation, messages)
             expiry.sweep(session)
 

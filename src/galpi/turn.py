@@ -12,6 +12,7 @@ from galpi.async_twin import async_twin
 from galpi.context.context import Context
 from galpi.engine import Engine
 from galpi.errors import BusyError, GalpiError, InputError
+from galpi.facts.profile import Fact
 from galpi.messages.calls import last_unit
 from galpi.messages.cost import with_content
 from galpi.messages.limits import MAX_MESSAGE_BYTES, check_size, checked_metadata, clean_text
@@ -51,6 +52,11 @@ class Turn:
     def masked(self) -> frozenset[str]:
         """The kinds of personal data in the question, which will not be stored."""
         return self._entered.masked_kinds()
+
+    @property
+    def hidden(self) -> list[Fact]:
+        """The facts that this turn hid because the user asked to forget them. Empty until it is stored."""
+        return self._entered.hidden
 
     @property
     def request_id(self) -> str:

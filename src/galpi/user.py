@@ -49,6 +49,7 @@ class User:
         limit = None if limit is None else limits.checked_count(limit, "limit")
         with self._session() as session:
             session.refresh()
+            self._engine.forgetting.finish(session)
             records = {
                 id: record for id, record in session.table(ConversationRecord).items() if record.exists
             }
@@ -66,6 +67,7 @@ class User:
         limit = limits.checked_count(limit, "limit")
         with self._session() as session:
             session.refresh()
+            self._engine.forgetting.finish(session)
             return self._engine.retriever.search(session, words, datetime.now(self._engine.timezone), limit)
 
     def facts(self, *, history: bool = False, about: str | None = None) -> list[Fact]:
@@ -76,6 +78,7 @@ class User:
         about = None if about is None else limits.checked_text(about, "about")
         with self._session() as session:
             session.refresh()
+            self._engine.forgetting.finish(session)
             return self._engine.facts.find(session, history=history, about=about)
 
     def remember(self, text: str, key: str | None = None, *, request_id: str | None = None) -> Fact:
@@ -95,7 +98,7 @@ class User:
             return self._engine.facts.correct(session, id, self._masked(text))
 
     def forget(self, fact_id: str | Fact) -> None:
-        """Remove a fact and its history, and keep the turns they came from out of recall and summaries."""
+        """Remove a fact and its history for good, and keep all that says or repeats them out of contexts."""
         id = _id_of(fact_id)
         with self._session() as session:
             session.refresh()

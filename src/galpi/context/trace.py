@@ -50,6 +50,7 @@ class Reason(StrEnum):
     HISTORY_PAST_LIMIT = "xl"
     HISTORY_FILTERED = "xf"
     DOCUMENT_NO_ROOM = "dx"
+    HIDDEN = "fx"
 
 
 class Explanation(NamedTuple):
@@ -90,6 +91,7 @@ REASONS: dict[Reason, Explanation] = {
     Reason.HISTORY_PAST_LIMIT: Explanation("history", False, "past the policy's limit"),
     Reason.HISTORY_FILTERED: Explanation("history", False, "filtered out"),
     Reason.DOCUMENT_NO_ROOM: Explanation("document", False, "no room in the budget"),
+    Reason.HIDDEN: Explanation("hidden", False, "facts that this turn asked to forget"),
 }
 
 # A sentence, the number of a standing one, or the positions that no part of the context covers.

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from galpi.derived.quota import ModelCallQuota
 from galpi.facts.bursts import MOST_MESSAGES, Burst, bursts_in
+from galpi.facts.forgetting.hiding import note_request
+from galpi.facts.forgetting.requests import request_in
 from galpi.facts.index import facts_of
 from galpi.facts.records import FactCursor, FactRecord, new_id
 from galpi.messages.message import Message
@@ -107,6 +109,9 @@ def _read_batch(transaction: Transaction, conversation: str) -> None:
         if burst.messages[-1].position > max(cursor.by_rules, quiet):
             bursts[burst.messages[0].position] = burst
     _store(transaction, conversation, cursor, bursts.values())
+    for message in unread:  # those of an import, or of a process that ended before it could act on them
+        if message.position > cursor.obeyed and message.position not in record.muted:
+            note_request(transaction, conversation, message)
 
     if turns := [message for message in unread if message.opens_turn and message.position > cursor.obeyed]:
         transaction.edit(ModelCallQuota, "").turns += len(turns)
@@ -205,6 +210,8 @@ def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     progress = session.slot(_Progress)
     read = max(cursor.by_rules, progress.quiet_until(conversation, record))
     messages = list(_from(session, conversation, read + 1))
+    if any(map(request_in, messages)):
+        return True
     trial = replace(cursor)
     for burst in bursts_in(messages, record.muted):
         if _facts_in(session, conversation, trial, burst) or trial != cursor:

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
+from galpi.facts.forgetting.final import mute_replaced
 from galpi.facts.profile import Profile
 from galpi.facts.records import FactRecord, new_id
-from galpi.facts.removal import mute_sources
 from galpi.session.session import Transaction
 
 
@@ -13,7 +13,7 @@ def reword(transaction: Transaction, profile: Profile, id: str, text: str) -> st
     transaction.exclusive()
     transaction.purge = True
     sayings = _sayings(profile, id)
-    mute_sources(transaction, list(sayings.values()))
+    mute_replaced(transaction, sayings, text)
     new_ids = {old: new_id() for old in sayings}
     for old, fact in sayings.items():
         transaction.remove(FactRecord, old)

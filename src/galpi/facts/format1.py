@@ -11,6 +11,7 @@ from datetime import datetime
 from galpi.facts.records import FactCursor, FactRecord, Origin
 from galpi.session.migrations import Migration
 from galpi.session.records import NEVER, Record
+from galpi.session.rewriting import choose_opening
 from galpi.session.session import Transaction, UserSession
 from galpi.text.words import mentions
 
@@ -110,6 +111,9 @@ def _convert(transaction: Transaction) -> None:
     for conversation, cursor in session.table(OldCursor).items():
         transaction.remove(OldCursor, conversation)
         transaction.put(conversation, converted_cursor(cursor))
+        record = session.conversation(conversation)
+        if record.opening_at in record.muted:  # format 1 named a conversation after forgotten words too
+            choose_opening(transaction.conversation(conversation), session.log.stream(conversation))
 
 
 MIGRATION = Migration(_has_old_records, _convert)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from galpi.facts.acts import changes, instructions, remembering
 from galpi.facts.acts.rule import first_match
 from galpi.facts.bursts import Burst
+from galpi.facts.forgetting.requests import without_requests
 from galpi.facts.records import FactRecord
 from galpi.messages.message import Message
 from galpi.session.records import NEVER
@@ -21,7 +22,7 @@ _REFERRED_TO = 2  # the sentences that a lone "remember that" covers
 
 def facts_in(burst: Burst, conversation: str, previous: Callable[[], Message | None]) -> list[FactRecord]:
     """The facts, in order. `previous` gives the user's message before, for a lone "remember that"."""
-    texts = [message.text for message in burst.messages]
+    texts = [without_requests(message.text) for message in burst.messages]
     question = burst.question.text if burst.question else None
     sentences = [s for s in own_sentences_of_burst(texts, question) if len(s.text) <= LONGEST_ACT]
     acts, used = _acts(burst.messages, sentences, previous)

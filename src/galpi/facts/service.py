@@ -13,6 +13,7 @@ from galpi.errors import ConflictError, ErasedError, InputError, NotFoundError
 from galpi.facts.by_rules import RuleFacts
 from galpi.facts.choosing import ContextProfile
 from galpi.facts.correcting import reword
+from galpi.facts.forgetting import final
 from galpi.facts.format1 import was_ever_stored
 from galpi.facts.index import facts_of, far_reaching_facts
 from galpi.facts.lines import ProfileLine, quote_of
@@ -20,7 +21,6 @@ from galpi.facts.links import MOST_RELEVANT
 from galpi.facts.profile import Fact, Profile, merged, plain
 from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactCursor, FactRecord, new_id
-from galpi.facts.removal import forget_facts
 from galpi.facts.views import View, Views, audience_of, reach
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
@@ -139,14 +139,10 @@ class FactService:
         return self._fact(session, session.update(plan))
 
     def forget(self, session: UserSession, id: str) -> None:
-        def plan(transaction: Transaction) -> None:
-            if transaction.get(FactRecord, id) is None:
-                raise NotFoundError(f"This user has no fact {id!r}. Their facts() lists the ids.")
-            forget_facts(transaction, [id])
-
-        # It may have been said again since.
-        self.rules.run(session, list(session.table(ConversationRecord)), "flush")
-        session.update(plan)
+        self.rules.run(
+            session, list(session.table(ConversationRecord)), "flush"
+        )  # it may have been said again
+        final.forget(session, id)
 
     def on_written(self, session: UserSession, conversation: str, messages: Sequence[Message]) -> None:
         """Just after their commit, on the caller's path."""
@@ -187,7 +183,7 @@ class FactService:
 
 def _facts_that_go(transaction: Transaction, removal: Removal) -> dict[str, FactRecord]:
     session = transaction.session
-    if removal.cause == "muted":  # whoever mutes a message knows which of its facts are meant
+    if removal.cause == "muted" or removal.unmuted:  # forgetting knows which of their facts are meant
         return {}
     if removal.cause == "expired" and retention_of(session, removal.conversation).facts:
         return {}

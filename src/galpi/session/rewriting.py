@@ -11,7 +11,6 @@ from galpi.messages.message import Message
 from galpi.session import attempts, erasures, records
 from galpi.session.appending import note_opening, note_request
 from galpi.session.lookup import forks_of
-from galpi.session.positions import Positions
 from galpi.session.records import ConversationRecord
 from galpi.session.rows import row_of
 from galpi.session.session import Cause, Removal, Transaction
@@ -82,17 +81,6 @@ def delete(
         for message in copies:
             for id in {message.id, message.source_id or message.id}:
                 add_tombstone(transaction, holder, id, message.position)
-
-
-def mute(transaction: Transaction, conversation: str, positions: Collection[int]) -> None:
-    """Keep messages stored, but out of recall, summaries and facts: here, and in forks."""
-    found = transaction.session.log.pick((conversation, position) for position in positions)
-    for holder, copies in _with_forks(transaction, conversation, list(found.values())):
-        muted = transaction.conversation(holder).muted
-        if new := {message.position for message in copies if message.position not in muted}:
-            record = note_rewrite(transaction, holder, new)
-            record.muted = Positions.of([*muted, *new])
-            transaction.announce(Removal(holder, "muted", frozenset(new)))
 
 
 def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") -> None:

@@ -13,7 +13,7 @@ from galpi.context.inputs import ContextInputs
 from galpi.context.quotes import with_tags_escaped
 from galpi.context.turns import KnownTurns
 from galpi.engine import Engine
-from galpi.facts.hiding import unforgotten
+from galpi.facts.forgetting.window import unforgotten
 from galpi.messages.message import Message
 from galpi.messages.turns import last_turn_start
 from galpi.recall.events.due import Due
@@ -41,6 +41,7 @@ def compose(
     `superseded` are the stored messages that `running` repeats or replaces, so they are not history.
     With no `running` turn, the context is for a bot that speaks first.
     """
+    engine.forgetting.settle(session, conversation)
     record = session.conversation(conversation)
     policy = options.policy
     skipped = {message.position for message in superseded}
@@ -132,7 +133,9 @@ def _system_and_pins(
 ) -> tuple[str, list[Message]]:
     """The system text, which is the stored one unless the caller gave any, and the pinned messages."""
     record = session.conversation(conversation)
-    pinned = [position for position in record.pins if position not in skipped]
+    pinned = [
+        position for position in record.pins if position not in skipped and position not in record.muted
+    ]
     wanted = [*pinned, *record.system] if system is None else pinned
     found = session.log.pick([(conversation, n) for n in wanted], keep=True).values() if wanted else ()
     messages = sorted(found, key=lambda message: message.position)

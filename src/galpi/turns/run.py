@@ -24,6 +24,7 @@ from galpi.context.reasoning import UNREPEATABLE, has_reasoning
 from galpi.context.trace import encode_trace, totals
 from galpi.engine import Engine
 from galpi.errors import ConflictError, ErasedError
+from galpi.facts.profile import Fact
 from galpi.messages.calls import last_unit, waiting_calls
 from galpi.messages.cost import counted
 from galpi.messages.message import Message, detached
@@ -62,6 +63,7 @@ class TurnRun:
         self.state = TurnState(TurnKind.NEW, [])
         self.answer: Message | None = None  # once it is stored, by this turn or by an earlier attempt
         self.replayed = False  # whether the answer is an earlier attempt's
+        self.hidden: list[Fact] = []  # by the stored turn
         self._conversation = request.conversation
         self._tokenizer = request.options.tokenizer
         self._question_nonce = ""
@@ -94,6 +96,7 @@ class TurnRun:
         if earlier and earlier.done:
             self.answer = earlier.messages[-1]
             self.replayed = True
+            self.hidden = self.engine.forgetting.hidden_by(session, earlier.messages)
             self.lease.release()
         else:
             with self.step.part("context"):
@@ -226,6 +229,7 @@ class TurnRun:
                 else:
                     reasoning.keep(self._conversation, messages, masked)
                 self.engine.written(session, self._conversation, stored[self.state.kept :])
+            self.hidden = self.engine.forgetting.hidden_by(session, stored)
         return self.answer
 
     def interrupt(self, partial_answer: Sequence[Message]) -> None:

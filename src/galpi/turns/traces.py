@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from galpi.context.trace import Reason, RowContent, Trace, TraceRow, Usage, decode_trace, explain, totals
 from galpi.engine import Engine
 from galpi.errors import NotFoundError
-from galpi.facts.hiding import unforgotten
+from galpi.facts.forgetting.service import hidden_ids
+from galpi.facts.forgetting.window import unforgotten
 from galpi.messages.message import Message
 from galpi.messages.turns import without_system
 from galpi.recall.events.due import DueLine
@@ -27,6 +28,8 @@ def stored_trace(engine: Engine, session: UserSession, conversation: str, messag
         # With its question deleted, a turn runs into the one before it.
         start = next((row.first for row in trace.rows if row.reason == Reason.QUESTION), 0)
         turn = [m for m in turn if start <= m.position <= position] or [message]
+        if hidden := hidden_ids(session, turn):
+            trace.rows.append(TraceRow(Reason.HIDDEN, 0, ids=hidden))
         contents = (_content_now(engine, session, conversation, row, turn) for row in trace.rows)
         return explain(trace, [_with_edits(content, turn[0]) for content in contents])
     raise NotFoundError(

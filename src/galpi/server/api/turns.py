@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter
+from msgspec.structs import asdict
 from pydantic import AwareDatetime, BaseModel, Field
 
 from galpi.context.trace import Usage
@@ -20,6 +21,7 @@ from galpi.server.api.shapes import (
     mirrored,
     paged,
 )
+from galpi.server.api.users import Fact
 
 router = APIRouter(prefix="/v1/users/{user:id}/conversations/{conversation:id}", tags=["turns"])
 
@@ -86,6 +88,7 @@ class Turn(BaseModel):
     masked: list[str] = Field(
         description="The kinds of personal data in the question, which were not stored."
     )
+    hidden: list[Fact] = Field(description="The facts that it asked to forget.")
 
 
 class Text(Given):
@@ -113,7 +116,8 @@ async def store_turn(chat: Chat, new: NewTurn, idempotency_key: IdempotencyKey =
     """Store a question with your model's answer, in one commit. Tool calls leave the turn open."""
     async with chat.turn(new.question, **new.options(idempotency_key)) as turn:
         answer = await turn.areply(new.answer)
-    return Turn(answer=Message.of(answer), replayed=turn.replayed, masked=sorted(turn.masked))
+    hidden = list(map(asdict, turn.hidden))
+    return Turn(answer=Message.of(answer), replayed=turn.replayed, masked=sorted(turn.masked), hidden=hidden)
 
 
 @router.post("/ask")

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from galpi.context.trace import decode_trace
 from galpi.engine import Engine
+from galpi.facts.forgetting.records import HiddenFact, Hiding
 from galpi.facts.records import FactCursor, FactRecord
 from galpi.messages.transcript import as_record
 from galpi.session import attempts, audit, buckets
@@ -20,6 +21,7 @@ from galpi.transfer.exports.document import Export, ExportedConversation
 def collect(engine: Engine, user: str) -> Export:
     with engine.session(user) as session:
         session.refresh()
+        engine.forgetting.finish(session)
         heads = sorted(session.table(ConversationRecord).items(), key=lambda item: (item[1].created, item[0]))
         export = Export(
             user=user,
@@ -27,6 +29,8 @@ def collect(engine: Engine, user: str) -> Export:
             consent=session.account.consent,
             facts=engine.facts.find(session, history=True),
             statements=dict(session.table(FactRecord)),
+            hidings=dict(session.table(Hiding)),
+            hidden_facts=dict(session.table(HiddenFact)),
             conversations=[
                 _conversation(engine, session, id, conversation_record)
                 for id, conversation_record in heads
@@ -71,6 +75,8 @@ def _conversation(
         messages=[as_record(message) for message in session.log.stream(id)],
         pinned=list(record.pins),
         muted=list(record.muted),
+        hidden={hiding: list(positions) for hiding, positions in record.hidden.items()},
+        hidden_title=record.hidden_title,
         set_aside={
             request: engine.masked(messages)
             for request, messages in attempts.by_request(session, id).items()

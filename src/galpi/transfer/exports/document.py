@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from galpi.context.trace import StoredTrace
 from galpi.errors import InputError
+from galpi.facts.forgetting.records import HiddenFact, Hiding
 from galpi.facts.profile import Fact
 from galpi.facts.records import FactCursor, FactRecord
 from galpi.messages import limits
@@ -38,6 +39,8 @@ class ExportedConversation(Struct, kw_only=True):
     # These name messages by position, which is the number that starts an id.
     pinned: list[int] = field(default_factory=list)
     muted: list[int] = field(default_factory=list)
+    hidden: dict[str, list[int]] = field(default_factory=dict)  # the muted that can return
+    hidden_title: str = ""
     deleted: dict[str, int] = field(default_factory=dict)
     traces: dict[int, StoredTrace] = field(default_factory=dict)
     summaries: Summaries | None = None
@@ -58,6 +61,8 @@ class Export(Struct, kw_only=True):
     facts: list[Fact] = field(default_factory=list)  # with those that have ended
     conversations: list[ExportedConversation]
     statements: dict[str, FactRecord] = field(default_factory=dict)  # what the facts follow from
+    hidings: dict[str, Hiding] = field(default_factory=dict)  # the requests to forget that stand
+    hidden_facts: dict[str, HiddenFact] = field(default_factory=dict)
     erased: dict[str, datetime] = field(default_factory=dict)  # conversations, and when
     # What GalpiSaver and GalpiStore hold. It is not imported again: LangGraph's serialiser would
     # construct any class that a file names.

@@ -6,14 +6,16 @@ from msgspec.structs import replace
 
 from galpi.context.trace import encode_trace
 from galpi.engine import Engine
+from galpi.facts.forgetting.records import HiddenFact, Hiding
 from galpi.facts.format1 import was_ever_stored
 from galpi.facts.records import FactRecord
 from galpi.messages.message import Message
 from galpi.session import records
 from galpi.session.appending import count_message
+from galpi.session.muting import TITLE
 from galpi.session.positions import Positions
 from galpi.session.records import Account, ConversationRecord
-from galpi.session.rewriting import add_tombstone
+from galpi.session.rewriting import add_tombstone, choose_opening
 from galpi.session.rows import row_of
 from galpi.session.session import Transaction
 from galpi.summaries.records import Summaries, SummaryPart
@@ -44,6 +46,7 @@ def conversation(
     for deleted, position in exported.deleted.items():
         add_tombstone(transaction, id, deleted, position)
     pins_and_muted(transaction, id, exported, kept, kept)
+    record.hidden_title = engine.masked_text(exported.hidden_title)
     record.retention = exported.retention
     record.budget = exported.budget
     record.updated = exported.updated_at
@@ -62,6 +65,12 @@ def pins_and_muted(
     moved = {was.position: now.position for was, now in zip(old, new, strict=True)}
     record.pins += tuple(moved[n] for n in sorted(moved.keys() & exported.pinned))
     record.muted = Positions.of([*record.muted, *(moved[n] for n in moved.keys() & exported.muted)])
+    moved[TITLE] = TITLE
+    for hiding, positions in exported.hidden.items():
+        held = Positions.of([*record.hidden.get(hiding, ()), *(moved[n] for n in moved.keys() & positions)])
+        record.hidden = {**record.hidden, hiding: held}
+    if record.opening_at in record.muted:
+        choose_opening(record, new)
 
 
 def account(engine: Engine, transaction: Transaction, export: Export, prefix: str) -> tuple[int, bool]:
@@ -77,6 +86,7 @@ def account(engine: Engine, transaction: Transaction, export: Export, prefix: st
         erased = transaction.session.conversation(conversation_id).erased if conversation_id else None
         if not (erased and fact.at <= erased):
             facts += _facts(engine, transaction, {id: fact}, conversation_id)
+    _hidings(engine, transaction, export, prefix)
     sets_consent = export.consent is not None and (transaction.get(Account, "") or Account()).consent is None
     if sets_consent:
         transaction.edit(Account, "").consent = export.consent
@@ -111,11 +121,32 @@ def _facts(
     new = {id: fact for id, fact in statements.items() if not was_ever_stored(transaction.session, id)}
     for id, fact in new.items():
         transaction.exclusive()
-        text = engine.masked_text(fact.text)
-        # Without its sentence, a secret in the quote may not be recognised.
-        quote = text if fact.quote and text != fact.text else engine.masked_text(fact.quote)
-        question = engine.masked_text(fact.question)
-        transaction.put(
-            id, replace(fact, text=text, quote=quote, question=question, conversation=conversation)
-        )
+        transaction.put(id, _masked_fact(engine, fact, conversation))
     return len(new)
+
+
+def _hidings(engine: Engine, transaction: Transaction, export: Export, prefix: str) -> None:
+    """Restore the requests to forget, and the facts that they hide, so that they can still be taken back."""
+    session = transaction.session
+    for id, hiding in export.hidings.items():
+        if not session.ever_stored(Hiding, id):
+            conversation = prefix + hiding.conversation
+            stored = session.log.pick([(conversation, hiding.position)]).values()
+            position = hiding.position if any(message.id == hiding.message for message in stored) else 0
+            transaction.put(
+                id, Hiding("done", conversation, position, hiding.message, hiding.facts, hiding.remainders)
+            )
+    for id, hidden in export.hidden_facts.items():
+        conversation = prefix + hidden.fact.conversation
+        if session.conversation(conversation).exists and not was_ever_stored(session, id):
+            transaction.exclusive()
+            transaction.remove(FactRecord, id)  # so that it counts as having been stored
+            transaction.put(id, HiddenFact(_masked_fact(engine, hidden.fact, conversation), hidden.hidings))
+
+
+def _masked_fact(engine: Engine, fact: FactRecord, conversation: str) -> FactRecord:
+    text = engine.masked_text(fact.text)
+    # Without its sentence, a secret in the quote may not be recognised.
+    quote = text if fact.quote and text != fact.text else engine.masked_text(fact.quote)
+    question = engine.masked_text(fact.question)
+    return replace(fact, text=text, quote=quote, question=question, conversation=conversation)

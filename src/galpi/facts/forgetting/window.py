@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message, Text, content_of
 from galpi.session.positions import Positions
@@ -15,13 +17,21 @@ def unforgotten(newest_first: Iterable[Message], muted: Positions) -> Iterator[M
     answers: list[Message] = []
     gap = 0
     for message in newest_first:
+        if message.role == "system":
+            continue
         if message.position in muted:
             gap += 1
             if gap > LONGEST_GAP:
                 return
             answers = [] if message.opens_turn else [*answers, message]
-        elif message.role != "system":
-            yield from (with_content(m, content_of([_BLANK, *m.tool_calls])) for m in answers)
+        else:
+            yield from map(_blanked, answers)
             yield message
             answers = []
             gap = 0
+
+
+def _blanked(answer: Message) -> Message:
+    """Its calls stay, so that each result has one, but not their arguments."""
+    calls = [replace(call, arguments="{}", extra={}) for call in answer.tool_calls]
+    return replace(with_content(answer, content_of([_BLANK, *calls])), extra={})

@@ -1,0 +1,162 @@
+"""Which statements a request names: "where I live", "my dog's name", "my previous address"."""
+
+import re
+from typing import NamedTuple
+
+from galpi.facts.acts.rule import Rule
+from galpi.facts.forgetting.echoes import has_word
+from galpi.facts.forgetting.vocabulary import stems
+from galpi.facts.records import FactRecord
+from galpi.text.words import word_set
+
+
+class Subject(NamedTuple):
+    """Something that a request names by other words than the statement has."""
+
+    asked: frozenset[str]  # as `stems` gives them
+    stated: Rule
+
+
+SUBJECTS = {
+    "home": Subject(
+        word_set(
+            "live living lived address location city home moved 살 사는 산다 사는지 사는곳 주소 "
+            "거주지 집 동네"
+        ),
+        Rule(
+            pattern=r"\b(?:liv(?:e|es|ed|ing) (?:in|at|on|near)|mov(?:ed|ing) (?:\w+ ){0,3}to|relocated"
+            r"|resid\w+"
+            r"|based in|settled in|(?<!mail )address|my (?:home|house|flat|apartment|place|city) is)\b"
+            r"|살아|살고|삽니|사는|산다|살았|이사|거주|(?<!메일 )주소|집[은이] ",
+            matches=("I live in Leeds", "We moved back to York", "나 부산 살아", "대전으로 이사했어"),
+            rejects=("I love live music", "My email address is on file", "나 스무 살이야"),
+        ),
+    ),
+    "job": Subject(
+        word_set("job work occupation profession career employer company workplace 직업 일 직장 회사 일하"),
+        Rule(
+            pattern=r"\b(?:work(?:s|ed|ing)? (?:at|as|for|in)|job|employ\w+|my company"
+            r"|(?:i'?m|i am) (?:also |now )?an? (?!bit|little|big|huge|fan|veg)\w+)\b"
+            r"|직업|직장|회사|일[해하합]|근무|다녀|다니|다닙|입사|이직|[사자원가너](?:야|예요|이야|이에요"
+            r"|입니다)",
+            matches=("I work at Acme", "I'm a nurse", "저는 간호사예요", "한빛전자 다녀"),
+            rejects=("I'm a bit tired", "I'm a vegan", "커피 좋아해"),
+        ),
+    ),
+    "name": Subject(
+        word_set("name called nickname 이름 성함 별명 닉네임"),
+        Rule(
+            pattern=r"\b(?:name[ds]?|call(?:ed| me)|go by|nickname)\b|\b(?:I'm|I am) (?-i:[A-Z])\w+\W*$"
+            r"|이름|별명|라고 (?:해|합|불러)",
+            matches=("My name is Ada", "Call me Bo", "I'm Ada.", "민수라고 해"),
+            rejects=("I'm tired", "I'll call you"),
+        ),
+    ),
+    "age": Subject(
+        word_set("age old 나이 살인지"),
+        Rule(
+            pattern=r"years? old|\bage\b|\b(?:i'?m|i am|turned) \d\d\b|(?:\d|스[물무]|서른|마흔"
+            r"|쉰)\S* ?살|나이|년생",
+            matches=("I'm 34", "I am nine years old", "서른두 살이야"),
+            rejects=("I have 34 books", "부산 살아"),
+        ),
+    ),
+    "allergy": Subject(
+        word_set("allergy allergic 알레르기 알러지"),
+        Rule(pattern=r"allerg|알레르기|알러지", matches=("I'm allergic to kiwi",), rejects=("I like kiwi",)),
+    ),
+    "health": Subject(
+        word_set("health medical medication medicine meds condition diagnosis 건강 병력 병 약"),
+        Rule(
+            pattern=r"\b(?:diagnos|allerg|medic|prescri|pills?\b|therap|surgery|diabet|asthma|depress|anxiety"
+            r"|adhd|cancer|pregnan|\d+ ?mg\b|i(?:'m| am)? tak(?:e|ing) \w+(?:ine|in|ol|il|am)\b)"
+            r"|진단|복용|수술|알레르기|알러지|당뇨|혈압|천식|우울|임신|약[을 ]",
+            matches=("I take sertraline", "I have asthma", "혈압약 먹어"),
+            rejects=("I take the bus", "약속이 있어"),
+        ),
+    ),
+    "diet": Subject(
+        word_set("diet dietary 식단 식성"),
+        Rule(
+            pattern=r"\b(?:vegan|vegetarian|pescatarian|keto|halal|kosher|diet|(?:don't|not|never) eat)\b"
+            r"|비건|채식|[안못] 먹",
+            matches=("I'm vegan", "고기 안 먹어"),
+            rejects=("I eat at noon",),
+        ),
+    ),
+    "pet": Subject(
+        word_set("pet 반려동물"),
+        Rule(
+            pattern=r"\b(?:dog|cat|puppy|kitten|pet|rabbit|parrot|hamster)s?\b|강아지|고양이|반려",
+            matches=("I have two cats", "강아지 키워"),
+            rejects=("I like catalogues",),
+        ),
+    ),
+}
+
+# Such a statement is about somebody else: "where I live" does not mean where my sister does.
+OF_ANOTHER = Rule(
+    pattern=r"^\W*(?:(?:and|but|also) )?(?:he|she|they|his|her|their|(?:my|our) (?:\w+ )?(?:mum|mom"
+    r"|mother|dad"
+    r"|father|parent|sister|brother|son|daughter|kid|friend|boss|wife|husband|partner|dog"
+    r"|cat)s?)\b(?! and i\b)"
+    r"|\b(?:dog|cat|son|daughter) (?:called|named)"
+    r"|(?:엄마|아빠|부모님|언니|누나|오빠|형|동생|친구|아들|딸|남편|아내|강아지|고양이)(?:[은는이가의]"
+    r"| 이름| 키)",
+    matches=("My sister lives in Paris", "My dog's name is Max", "동생은 대구 살아"),
+    rejects=("I live with my sister", "My wife and I live in York", "동생이랑 대구 살아"),
+)
+FORMER = Rule(
+    pattern=r"\b(?:previous|(?<!how )old|former|prior|last|used to|lived|worked)\b|예전|이전|옛날?|살던"
+    r"|다니던|(?<!\w)전 (?=직|회|주|집)",
+    matches=("my previous address", "where I used to live", "예전 주소"),
+    rejects=("how old I am", "내 주소"),
+)
+_EMPTY_WORDS = word_set("""
+    anything bit detail everything fact former gave info information mentioned part previous prior regarding
+    said shared stuff tell thing told used wrote earlier before last number current
+    곳 데 말 얘기 이야기 정보 내용 부분 아까 방금 전에 말한 말했던 한 했던 알려준 대한 관한 대해 대해서
+    관련 관련된 어디 전부 모두 모든 무슨 예전 이전 옛날 번호 있 하는지
+""")
+_INSTRUCTION_WORDS = word_set("instruction rule preference 지시 지시사항 규칙 지침")
+
+
+class Description(NamedTuple):
+    """What a request says of the statements that it means."""
+
+    subjects: tuple[str, ...]
+    words: tuple[str, ...]
+    instructions: bool  # whether it means standing instructions
+    former: bool  # whether it spares the latest
+
+    def fit(self, statement: str, fact: FactRecord | None = None) -> int:
+        """How well the statement fits, with what else its fact knows of it. 0 if not at all."""
+        has_subject = any(SUBJECTS[subject].stated.search(statement) for subject in self.subjects)
+        if fact:
+            labels = {word.text for word in stems(f"{fact.question} {fact.key} {fact.topic}")}
+            has_subject = has_subject or any(SUBJECTS[subject].asked & labels for subject in self.subjects)
+            has_subject = has_subject or (self.instructions and fact.instruction)
+            statement = f"{statement} {fact.question}"
+        if not self.words:
+            return 1 if has_subject and not OF_ANOTHER.search(statement) else 0
+        shared = sum(has_word(statement, word) for word in self.words)
+        if 2 * shared < len(self.words):
+            return 0
+        return shared + 1 if has_subject else shared
+
+
+def descriptions(what: str) -> list[Description]:
+    """One for each thing named, as in "my name and where I live"."""
+    parts = re.split(r" and |(?<=..)(?:이랑|랑|하고) ", what)
+    return [_description(part) for part in parts]
+
+
+def _description(what: str) -> Description:
+    what = re.sub(r"(?i)what i do(?: for (?:a living|work))?$", "my job", what)
+    what = re.sub(r"^[내제](?=이름|주소|직업|나이)|(?<=[거것건곳말])[은는을를도]", "", what)
+    former = bool(FORMER.search(what))
+    said = [word.text for word in stems(re.sub(r"(?i)(?<!how )\bold\b", "", what))]
+    subjects = [name for name, subject in SUBJECTS.items() if subject.asked.intersection(said)]
+    general = _EMPTY_WORDS.union(_INSTRUCTION_WORDS, *(SUBJECTS[name].asked for name in subjects))
+    words = [word for word in said if word not in general]
+    return Description(tuple(subjects), tuple(words), bool(_INSTRUCTION_WORDS.intersection(said)), former)
