@@ -101,7 +101,7 @@ OF_ANOTHER = Rule(
     r"|father|parent|sister|brother|son|daughter|kid|friend|boss|wife|husband|partner|dog"
     r"|cat)s?)\b(?! and i\b)"
     r"|\b(?:dog|cat|son|daughter) (?:called|named)"
-    r"|(?:엄마|아빠|부모님|언니|누나|오빠|형|동생|친구|아들|딸|남편|아내|강아지|고양이)(?:[은는이가의]"
+    r"|(?:엄마|아빠|부모님|언니|누나|오빠|형|동생|친구|아들|딸|남편|아내|강아지|고양이)(?:[은는이가의](?!랑)"
     r"| 이름| 키)",
     matches=("My sister lives in Paris", "My dog's name is Max", "동생은 대구 살아"),
     rejects=("I live with my sister", "My wife and I live in York", "동생이랑 대구 살아"),
