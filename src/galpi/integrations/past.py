@@ -3,6 +3,7 @@
 from galpi.conversation import Conversation
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message, Text, content_of
+from galpi.messages.repair import with_text_before
 
 NO_ANSWER = Message("assistant", "[No answer]")
 _NO_QUESTION = "…"
@@ -11,11 +12,17 @@ _NO_QUESTION = "…"
 def past(chat: Conversation, budget: int | None) -> list[Message]:
     """A context without its question."""
     *messages, question = chat.context(_NO_QUESTION, budget=budget).unwritten
-    # Where there is no history to carry the quoted memory, the question has it.
-    if quoted := question.text.removesuffix(_NO_QUESTION).strip():
-        media = [part for part in question.parts if not isinstance(part, Text)]
-        messages += [with_content(question, content_of([Text(quoted), *media])), Message("assistant", "OK.")]
-    return messages
+    quoted = question.text.removesuffix(_NO_QUESTION).strip()
+    if not quoted:
+        return messages
+    # What stands before the question, such as today's date, moves to the first message.
+    for index, message in enumerate(messages):
+        if message.role == "user":
+            messages[index] = with_text_before(quoted + "\n\n", message)
+            return messages
+    media = [part for part in question.parts if not isinstance(part, Text)]
+    carrier = with_content(question, content_of([Text(quoted), *media]))
+    return [*messages, carrier, Message("assistant", "OK.")]
 
 
 def answered(messages: list[Message]) -> list[Message]:
