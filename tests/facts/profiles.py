@@ -1,6 +1,6 @@
 """Telling a memory things, and reading back what it keeps and sends."""
 
-from tests.dialogue import A, U, sent_text
+from tests.dialogue import A, U
 
 
 def tell(memory, *texts, conversation="c", at=None):
@@ -17,7 +17,8 @@ def facts(memory, **options):
 
 
 def sent(memory, conversation, question="Hello", **options):
-    return sent_text(memory.conversation(conversation, user="jimin").context(question, **options))
+    context = memory.conversation(conversation, user="jimin").context(question, **options)
+    return "\n".join(message["content"] for message in context.messages)
 
 
 def profile(memory, conversation, question="Hello", **options):

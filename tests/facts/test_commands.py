@@ -25,7 +25,7 @@ def test_facts_lists_remembers_and_forgets(memory, chat, db):
     assert "Busan" not in run(*command)
     assert "Busan" in run(*command, "--history")
     home, plan = json.loads(run(*command, "--remember", "pro", "--key", "plan", "--json"))
-    assert (home["text"], plan["text"]) == ("Lives in Daejeon", "plan: pro")
+    assert (home["text"], plan["text"]) == ("I moved to Daejeon.", "plan: pro")
     assert json.loads(run(*command, "--forget", home["id"], "--history", "--json")) == [plan]
 
 

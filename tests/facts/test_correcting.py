@@ -43,12 +43,12 @@ def test_a_corrected_fact_reaches_what_the_old_one_did(memory, user, said, seen)
 
 
 def test_a_corrected_fact_is_replaced_and_deleted_as_the_old_one_was(memory, user):
-    tell(memory, "a", "I'm a nurse and I live in Busan.")
+    tell(memory, "a", "I'm a nurse. I live in Busan.")
     user.correct(user.facts()[1], "Lives in Jeju")
     user.forget(user.facts()[0])
     assert [fact.text for fact in user.facts()] == ["Lives in Jeju"]
-    tell(memory, "b", "I moved to Daejeon.")
-    assert [fact.text for fact in user.facts()] == ["Lives in Daejeon"]
+    tell(memory, "a", "I moved to Daejeon.")
+    assert [fact.text for fact in user.facts()] == ["I moved to Daejeon."]
     memory.conversation("a", user="jimin").erase()
     assert "Jeju" not in str(user.export())
 

@@ -75,16 +75,15 @@ def test_the_head_waits_for_the_window_to_move(open_memory):
     assert "Leeds" in head
 
     tell(memory, "I like figs.", "I moved to York.")
-    tell(memory, "I'm allergic to kiwi.", conversation="other")
     memory.user("jimin").remember("pro", key="plan")
     assert first_message(memory) == first_message(open_memory(long_term=True), "Figs?") == head
     text = sent(memory, "c")
-    assert [text.count(word) for word in ("figs", "York", "kiwi", "plan: pro")] == [1, 1, 1, 1]
+    assert [text.count(word) for word in ("figs", "York", "plan: pro")] == [1, 1, 1]
 
     chat.add(filler(400))
     memory.flush()
-    head = first_message(memory).partition("Summary of")[0]
-    assert all(word in head for word in ("figs", "York", "kiwi", "plan: pro"))
+    head = first_message(memory).partition("Summary of")[0].partition("Notes on")[0]
+    assert all(word in head for word in ("figs", "York", "plan: pro"))
     assert "Leeds" not in head
 
 

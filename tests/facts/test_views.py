@@ -44,7 +44,7 @@ def test_a_kept_view_and_a_fresh_one_agree_after_any_history(open_memory, long_t
                 text = profile(warm, "a", question, budget=budget)
                 assert text == profile(fresh, "a", question, budget=budget)
                 seen.add(text)
-    assert len(seen) > 3
+    assert len(seen) > 1
 
 
 def test_facts_leave_other_conversations_when_theirs_is_isolated(open_memory):

@@ -102,7 +102,11 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
         builder.reserve_for_profile(int(budget * policy.profile_share), whole_history=whole_history)
     builder.reserve_for_loop()  # after the profile, so that no loop pushes out a standing instruction
 
-    builder.add_notes(min(int(budget * NOTES_SHARE), MOST_NOTES_TOKENS, builder.free // 3))
+    # The notes leave out what the profile's head quotes, so they wait for the window too.
+    notes_room = (
+        min(int(budget * NOTES_SHARE), MOST_NOTES_TOKENS, builder.free // 3) if inputs.latest_notes else 0
+    )
+    builder.reserved += notes_room
 
     # The summary stands in for turns that the window cannot hold, so it is sent only if there are some.
     history_wants = _capped(recent.tokens, policy.history_tokens)
@@ -136,7 +140,10 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
     is_full = len(window) < len(recent.turns)
     builder.slides = not policy.stepped if is_full else recent.limited and not policy.summary_share
-    builder.add_profile(window[-1].stored[0] if window else inputs.running[0])
+    new_facts = builder.add_profile(window[-1].stored[0] if window else inputs.running[0])
+    builder.reserved -= notes_room
+    builder.add_notes(notes_room)
+    builder.add_to_tail(new_facts)
 
     if recalls:
         last_time_room = min(int(builder.free * LAST_TIME_SHARE), MOST_LAST_TIME_TOKENS)
@@ -271,11 +278,11 @@ class ContextBuilder:
             self._profile_reserve = wanted + frames if wanted else 0
             self.reserved += self._profile_reserve
 
-    def add_profile(self, first: Message) -> None:
-        """Add its head and its tail. `first` is the window's first message, or else the question."""
+    def add_profile(self, first: Message) -> Quote:
+        """Add its head, and return its tail. `first` is the window's first message, or else the question."""
         self.reserved -= self._profile_reserve
         if not self.inputs.profile:
-            return
+            return Quote("")
         frames = 2 * quotes.facts_frame_cost(self.tokenizer)
         room = max(0, min(self._head_room * 3 // 2, self.free - frames))
         head, tail = self.inputs.profile.head_and_tail(first, min(self._head_room, room), room)
@@ -288,18 +295,20 @@ class ContextBuilder:
                 self._fields = quoted("from_application", head.fields) + "\n\n"
                 row.tokens += self.tokenizer.recount(self._fields) + JOIN_TOKENS
             self.add_row(row, RowContent(text=head.whole))
-        self._add_to_tail(tail)
+            self.quoted.update(head.places)
+        return tail
 
     def add_statements(self, room: int, recalled: Collection[tuple[str, int]] = ()) -> None:
         """Spend spare room on more facts, but for those in the `recalled` messages."""
         if self.inputs.profile:
             room = min(room, self.free) - quotes.facts_frame_cost(self.tokenizer)
-            self._add_to_tail(self.inputs.profile.more(room, recalled))
+            self.add_to_tail(self.inputs.profile.more(room, recalled))
 
-    def _add_to_tail(self, facts: Quote) -> None:
+    def add_to_tail(self, facts: Quote) -> None:
         if facts.ids:
             blocks = quotes.facts_in_tail(facts.fields, facts.text)
             self._statements += blocks
+            self.quoted.update(facts.places)
             tokens = sum([self.tokenizer.recount(block) + JOIN_TOKENS for block in blocks])
             self.add_row(TraceRow(Reason.STATEMENTS, tokens, ids=facts.ids), RowContent(text=facts.whole))
 

@@ -21,6 +21,7 @@ class Quote(Struct, frozen=True):
     text: str
     ids: Sequence[str] = ()  # of the facts in it
     fields: str = ""  # what the application set, which is sent apart from `text`
+    places: Sequence[tuple[str, int]] = ()  # the conversation and position of each message quoted
 
     @property
     def whole(self) -> str:

@@ -100,7 +100,8 @@ def quote_of(lines: Sequence[ProfileLine]) -> Quote:
     """The lines in the order given, with the application's apart."""
     said = [line.text for line in lines if line.fact.conversation]
     fields = [line.text for line in lines if not line.fact.conversation]
-    return Quote("\n".join(said), [line.id for line in lines], "\n".join(fields))
+    places = [place for line in lines for place in line.places]
+    return Quote("\n".join(said), [line.id for line in lines], "\n".join(fields), places)
 
 
 def _one_line(text: str) -> str:

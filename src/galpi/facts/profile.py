@@ -105,7 +105,7 @@ class Profile:
     def _may_end(self, newer: FactRecord, older: FactRecord) -> bool:
         if newer.conversation and not older.conversation:  # what the application set is the application's
             return False
-        return self._reaches is None or self._reaches(newer, older)
+        return self._reaches is None or self._reaches(newer, older) or wording_of(newer) == wording_of(older)
 
 
 def plain(text: str) -> str:

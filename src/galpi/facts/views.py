@@ -178,6 +178,8 @@ def _extend(session: UserSession, audience: Audience, view: View, line: ProfileL
     fact = line.fact
     if not audience.sees(session, fact):
         return not is_far_reaching(fact)
+    if not audience.crosses and fact.conversation != audience.conversation:
+        return False  # whether it is borrowed depends on facts that the view lacks
     if view.latest and when_said(fact) <= view.latest:
         return False
     view.add(line)
