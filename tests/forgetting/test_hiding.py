@@ -304,3 +304,11 @@ def test_facts_can_be_hidden_on_behalf_of_any_message(memory, chat):
     assert "Leeds" not in all_that_is_shown(memory, WHERE)
     chat.undo()
     assert memory.user("jimin").facts() == [home, plan]
+
+
+def test_facts_can_be_hidden_with_no_message(memory, chat):
+    say(chat, "I live in Leeds.", "OK")
+    home = fact_with(memory, "Leeds")
+    with chat._session() as session:
+        assert memory._engine.forgetting.hide(session, "empty", None, [home.id]) == [home]
+    assert "Leeds" not in all_that_is_shown(memory, WHERE)

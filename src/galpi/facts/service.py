@@ -139,9 +139,8 @@ class FactService:
         return self._fact(session, session.update(plan))
 
     def forget(self, session: UserSession, id: str) -> None:
-        self.rules.run(
-            session, list(session.table(ConversationRecord)), "flush"
-        )  # it may have been said again
+        # It may have been said again since.
+        self.rules.run(session, list(session.table(ConversationRecord)), "flush")
         final.forget(session, id)
 
     def on_written(self, session: UserSession, conversation: str, messages: Sequence[Message]) -> None:

@@ -5,7 +5,6 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from galpi.errors import NotFoundError
 from galpi.facts.forgetting.records import HiddenFact, Hiding, Target
 from galpi.facts.forgetting.requests import Request, request_in
 from galpi.facts.forgetting.sweep import positions_reached, reached_in_turn
@@ -82,13 +81,16 @@ def hide_for(
     ids: Collection[str],
     places: Collection[Place],
 ) -> None:
-    """Hide given facts and messages on behalf of a message that need not be a request itself."""
+    """Hide given facts and messages on behalf of a message. If that is not stored, nothing can lift it."""
     session = transaction.session
     turn = turn_around(session, conversation, message.position)
-    if message.id not in (said.id for said in turn):
-        raise NotFoundError(f"The conversation {conversation!r} has no message {message.id!r}.")
-    speaker = turn[0].name or ""
-    own = own_facts(session, conversation, turn[0], speaker)
+    is_stored = any(said.id == message.id for said in turn)
+    if is_stored:
+        speaker = turn[0].name or ""
+    else:
+        turn = [message]
+        speaker = next((fact.speaker for id, fact in all_facts(session).items() if id in ids), "")
+    own = own_facts(session, conversation, replace(message, position=turn[-1].position + 1), speaker)
     meant = [
         id
         for id, fact in own.items()
@@ -102,10 +104,8 @@ def hide_for(
         target, messages=target.messages | {said.id for said in session.log.pick(places).values()}
     )
     id = hiding_id(message)
-    transaction.put(
-        id,
-        replace(transaction.get(Hiding, id) or Hiding("asked", conversation, message.position, message.id)),
-    )
+    if not transaction.get(Hiding, id):
+        transaction.put(id, Hiding("asked", conversation, message.position if is_stored else 0, message.id))
     _start(transaction, id, conversation, turn, target, facts)
 
 

@@ -182,15 +182,14 @@ REPORTED = Rule(
     rejects=("I shouldn't have", "I said too much", "What's the time?", "부탁이야"),
 )
 
-# Before a command in the same sentence, only these leave it one: not "When I run, I can relax, forget it all".
+# Only such clauses may come before a command in its sentence: not "When I paint, I relax, forget it all".
 LEAD_IN = Rule(
-    pattern=rf"^(?:(?:{_LEAD}|thanks|thank you|hmm+|um|ugh|nah|yes|yeah|you know what|by the way"
-    r"|one more thing"
-    r"|(?:for|that'?s|that is|it'?s|this is|that was) [^,]+|i (?:\w+ed|shouldn't|made|was|don't)\b[^,]*"
-    r"|[^,]*[가-힣][^,]*)[,; ]*)*$",
-    unless=r"[가-힣]면\W*$",
-    matches=("", "Actually, ", "That's private, ", "I moved, so ", "미안한데, "),
-    rejects=("When I run, ", "I want to lie down, ", "술 마시면, "),
+    pattern=rf"^(?:(?:{_LEAD}|thanks|thank you|hmm+|um|ugh|yes|yeah|you know what|by the way) ?)+$"
+    r"|^(?:one more thing|(?:for|that'?s|that is|it'?s|this is|that was) )"
+    r"|^i (?:\w+ed|shouldn't|made|was|don't)\b|[가-힣]",
+    unless=r"[가-힣]면$",
+    matches=("Actually", "oh no", "That's private", "I moved", "미안한데"),
+    rejects=("When I run", "I want to lie down", "술 마시면"),
 )
 
 _QUOTED = re.compile(
@@ -230,12 +229,12 @@ def _request(text: str) -> Request | None:
     clauses: list[str] = []
     found: dict[int, tuple[Scope, str]] = {}  # by the number of the clause
     for sentence in split_sentences(text):
-        lead_in = ""
+        may_command = True
         for clause in filter(str.strip, _CLAUSE_BREAK.split(sentence)):
-            if LEAD_IN.search(lead_in) and (command := _command(clause)):
+            if may_command and (command := _command(clause)):
                 found[len(clauses)] = command
-            else:
-                lead_in += clause + ", "
+            elif not LEAD_IN.search(clause.strip()):
+                may_command = False
             clauses.append(clause)
     others = [clause for number, clause in enumerate(clauses) if number not in found]
     if not found or any(map(REPORTED.search, others)):

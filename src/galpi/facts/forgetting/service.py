@@ -7,6 +7,7 @@ conversations, and each is swept just before it is used.
 
 import time
 from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime
 from functools import partial
 from heapq import nlargest
 from typing import Protocol
@@ -19,6 +20,7 @@ from galpi.facts.forgetting.targets import all_facts
 from galpi.facts.profile import Fact, merged
 from galpi.messages.message import Message
 from galpi.session import muting
+from galpi.session.appending import new_nonce
 from galpi.session.jobs import Effort
 from galpi.session.log import Place
 from galpi.session.lookup import turn_around
@@ -87,19 +89,23 @@ class Forgetting:
         self,
         session: UserSession,
         conversation: str,
-        message: Message,
+        message: Message | None,
         ids: Collection[str],
         places: Collection[Place] = (),
     ) -> list[Fact]:
         """Hide facts, and the messages at `places`, until this stored message is deleted, edited or replaced.
 
         Only what the speaker of its turn has said is hidden, never the application's. Returns the facts.
+        With no message, nothing can bring them back.
         """
         self._read_latest(session)
-        session.update(lambda transaction: hiding.hide_for(transaction, conversation, message, ids, places))
+        record = session.conversation(conversation)
+        asking = message or Message("user", at=datetime.now(UTC), position=record.next, nonce=new_nonce())
+        plan = partial(hiding.hide_for, conversation=conversation, message=asking, ids=ids, places=places)
+        session.update(plan)
         self._finish_if_quick(session)
         self._notify(session.user, conversation)
-        return self.hidden_by(session, [message])
+        return self.hidden_by(session, [asking])
 
     def hidden_by(self, session: UserSession, messages: Sequence[Message]) -> list[Fact]:
         """The facts that these messages hide, oldest first."""
