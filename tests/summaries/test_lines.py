@@ -159,3 +159,14 @@ def test_an_old_trace_shows_the_summary_as_it_was_sent(open_memory, model):
     chat.delete(first)
     assert stored().changed
     assert stored().text != sent.text
+
+
+def test_a_summary_drops_what_was_changed_in_another_conversation(open_memory):
+    memory = open_memory(policy=Policy.hybrid(turns=1), long_term=True)
+    chat = memory.conversation("c", user="u")
+    chat.add([U("I live in Leeds."), A("Nice."), *filler(2)])
+    memory.flush()
+    assert "Leeds" in sent_text(chat.context("Hi"))
+    memory.conversation("other", user="u").add([U("I moved to York."), A("Nice.")])
+    memory.flush()
+    assert "Leeds" not in sent_text(chat.context("Hi"))

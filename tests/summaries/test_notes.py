@@ -1,6 +1,7 @@
 """A note on each conversation, and what a new conversation is told of the earlier ones."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -209,3 +210,37 @@ def test_a_context_with_notes_keeps_its_budget(open_memory):
         context = asked(memory, "Where were we?", budget=budget)
         assert context.tokens <= budget
         assert sent_text(context).count("</remembered>") <= 1
+
+
+def test_a_conversation_begun_later_does_not_change_the_head(open_memory):
+    chat = open_memory(long_term=True).conversation("new", user="u")
+    say(chat, "Hello", "Hi")
+    head = chat.context("Thanks").messages[0]["content"]
+    open_memory(long_term=True).conversation("later", user="u").add([U(OPEN), A("OK.")])
+    assert "landlord" not in head + chat.context("Thanks").messages[0]["content"]
+
+
+def test_what_the_user_asks_to_forget_leaves_the_notes(open_memory):
+    memory = open_memory(long_term=True)
+    talk(memory, "old", [U("I live in Zanzibar."), A("Nice."), *FLATS])
+    memory.flush()
+    assert "Zanzibar" in notes(memory)["old"]
+    say(memory.conversation("other", user="u"), "Forget that I live in Zanzibar.", "Done.")
+    assert "Zanzibar" not in "".join(notes(memory).values()) + sent_text(asked(memory, "Where were we?"))
+    assert DECISION in notes(memory)["old"]
+
+
+@pytest.mark.parametrize("with_model", [False, True])
+def test_a_changed_statement_comes_with_its_change_or_not_at_all(open_memory, with_model):
+    model = Scripted(note=lambda prompt: "The user is vegetarian." if "vegetarian" in prompt else "Dinner.")
+    memory = open_memory(long_term=True, model=model if with_model else None)
+    talk(memory, "old", [U("I'm vegetarian."), A("Noted."), *filler(3)], days_ago=30)
+    memory.flush()
+    assert "vegetarian" in notes(memory)["old"]
+    talk(memory, "later", [U("I started eating meat again."), A("Noted."), *filler(3)], days_ago=9)
+    memory.flush()
+    for budget in range(100, 700, 40):
+        sent = asked(memory, "What did we talk about last month?", budget=budget).messages[0]["content"]
+        noted_then = re.findall(r"^\[2026-05-18\]\n[^<\[]*", sent, re.M)
+        assert "meat again" in sent or "vegetarian" not in "".join(noted_then)
+    assert noted_then or with_model

@@ -142,7 +142,7 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     builder.slides = not policy.stepped if is_full else recent.limited and not policy.summary_share
     new_facts = builder.add_profile(window[-1].stored[0] if window else inputs.running[0])
     builder.reserved -= notes_room
-    builder.add_notes(notes_room)
+    builder.add_notes(notes_room, window[-1].stored[0] if window else inputs.running[0])
     builder.add_to_tail(new_facts)
 
     if recalls:
@@ -320,10 +320,14 @@ class ContextBuilder:
             row = TraceRow(Reason.SUMMARY, 0, first=summary.first, last=summary.last, lines=lines.references)
             self._add_section(quotes.SUMMARY, lines.text, row)
 
-    def add_notes(self, room: int) -> None:
-        """Add the notes on the user's latest conversations to the head."""
+    def add_notes(self, room: int, first: Message) -> None:
+        """Add the latest conversations' notes to the head. `first` opens the window."""
         room = self._room_for_text(quotes.NOTES, room)
-        if self.inputs.latest_notes and room and (notes := self.inputs.latest_notes(room, self.quoted)):
+        if (
+            self.inputs.latest_notes
+            and room
+            and (notes := self.inputs.latest_notes(room, self.quoted, first))
+        ):
             self._remember(quotes.NOTES, self._add_lines(Reason.NOTE, quotes.NOTES, notes))
 
     def add_last_time(self, room: int) -> None:

@@ -37,6 +37,8 @@ class UserFacts(Protocol):
 
     def more(self, room: int, recalled: Collection[tuple[str, int]] = ()) -> Quote: ...
 
+    def changes_of(self, place: tuple[str, int]) -> list[tuple[str, int]]: ...
+
 
 class Lines(Struct, frozen=True):
     """Some lines of one conversation's summary or note."""
@@ -48,7 +50,9 @@ class Lines(Struct, frozen=True):
 
 
 # Takes the room, and the places of the messages that the context quotes already.
-OtherConversations = Callable[[int, set[tuple[str, int]]], Sequence[Lines]]
+LastTime = Callable[[int, set[tuple[str, int]]], Sequence[Lines]]
+# Takes the window's first message too.
+LatestNotes = Callable[[int, set[tuple[str, int]], Message], Sequence[Lines]]
 
 
 class Summary(Struct, frozen=True):
@@ -78,8 +82,8 @@ class ContextInputs(Struct, kw_only=True):
 
     profile: UserFacts | None = None
     summary: Summary | None = None
-    latest_notes: OtherConversations | None = None
-    last_time: OtherConversations | None = None  # more of the one that the question asks about
+    latest_notes: LatestNotes | None = None
+    last_time: LastTime | None = None  # more of the conversation that the question asks about
     recall: Callable[[int, int], Recalled] | None = None  # takes the room and the window's first position
     calendar: Calendar | None = None  # None: the context shows no dates
     due: Callable[[int, int], Due] | None = None  # takes what `recall` does

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, time, timedelta, tzinfo
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from galpi.context.inputs import Lines
+from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import Place
@@ -15,7 +17,7 @@ from galpi.session.session import UserSession
 from galpi.summaries.last_time import LookBack, look_back_in
 from galpi.summaries.latest import LatestConversations
 from galpi.summaries.notes import QUICK_READ, note_lines, picked, prioritised, read_span, telling
-from galpi.summaries.outdated import Outdated, still_true
+from galpi.summaries.outdated import Changes
 from galpi.summaries.passages import SAME_SITTING, lines_in
 from galpi.summaries.records import SummaryLine
 from galpi.summaries.references import reference_to
@@ -26,13 +28,13 @@ LATEST_NOTES = 3
 MOST_READ = 6  # conversations, for one context
 MOST_LOOKED_AT = 64  # of the latest, most of which may be isolated or forks
 OPENING_TURNS = 3  # within which "it" may still lie in another conversation
-PREFIX_LIFE = timedelta(hours=1)  # no provider caches a prefix through a longer silence
 MOST_CACHED = 16
 _OLDER_SHARE = 0.5  # of its priorities that a conversation keeps for each later one
 _SUBJECT_WEIGHT = 12.0
 
 # Finds the conversations that hold some words, best first.
 Search = Callable[[str], Iterable[str]]
+_SourcedLine = tuple[str, SummaryLine]  # with its conversation
 
 
 class _Source(NamedTuple):
@@ -46,12 +48,13 @@ class _Source(NamedTuple):
 class _Head:
     """The notes that one conversation was given. They are kept, so that its prefix stays the same."""
 
-    def __init__(self, candidates: list[str], sources: list[_Source], turns: int) -> None:
+    def __init__(self, candidates: list[str], sources: list[_Source], start: int, turns: int) -> None:
+        self.start = start  # the window's first position
         self.candidates = candidates
         self.sources = sources
         self.turns = turns
         self.key: object = None
-        self.fitted: Sequence[Lines] = ()
+        self.fitted: Sequence[_SourcedLine] = ()
 
 
 class HeadCache:
@@ -69,7 +72,7 @@ class EarlierConversations:
     """The other conversations of a user who has consented, as one context sees them."""
 
     def __init__(
-        self, session: UserSession, conversation: str, now: datetime, tokenizer: Tokenizer, outdated: Outdated
+        self, session: UserSession, conversation: str, now: datetime, tokenizer: Tokenizer, changes: Changes
     ) -> None:
         """`now` is in the user's time zone."""
         assert now.tzinfo
@@ -79,16 +82,18 @@ class EarlierConversations:
         self._now = now
         self._zone: tzinfo = now.tzinfo
         self._tokenizer = tokenizer
-        self._outdated = outdated
+        self._changes = changes
 
-    def latest_notes(self, room: int, quoted: Collection[Place]) -> Sequence[Lines]:
-        """The latest notes in `room` tokens, without the messages that are `quoted` already."""
-        head = self._head()
-        key = (room, self._tokenizer, self._outdated, quoted)
-        if head.key != key:
-            head.key = (room, self._tokenizer, self._outdated, frozenset(quoted))
+    def latest_notes(self, room: int, quoted: Collection[Place], first: Message) -> Sequence[Lines]:
+        """The latest notes in `room` tokens, without the messages that are `quoted` already.
+
+        `first` is the window's first message. Conversations begun after it wait until the window moves.
+        """
+        head = self._head(first)
+        if head.key != (room, self._tokenizer, quoted):
+            head.key = (room, self._tokenizer, frozenset(quoted))
             head.fitted = self._fitted(head.sources, room, quoted)
-        return head.fitted
+        return self._current(head.fitted, quoted)
 
     def asked_about(
         self, question: str, search: Search, room: int, quoted: Collection[Place]
@@ -99,30 +104,31 @@ class EarlierConversations:
         if not asked:
             return ()
         sources = [_by_subject(self._in_full(id), asked.subject) for id in self._candidates(asked, search)]
-        return self._fitted(sources if asked.periods else _meant(sources, asked), room, quoted)
+        meant = sources if asked.periods else _meant(sources, asked)
+        return self._current(self._fitted(meant, room, quoted), quoted)
 
     # Which conversations
 
-    def _head(self) -> _Head:
+    def _head(self, first: Message) -> _Head:
         heads = self._session.slot(HeadCache).heads
         head = heads.get(self._conversation)
-        if head and self._may_keep(head):
+        if head and self._may_keep(head, first):
             head.turns = self._record.turns
             return head
-        candidates = self._latest()
+        candidates = self._begun_before(first)
         notes = (self._note(id) for id in candidates)
         useful = (source for source in notes if any(line.weight for line in source.lines))
         sources = [_scaled(source, _OLDER_SHARE**n) for n, source in enumerate(islice(useful, LATEST_NOTES))]
         if len(heads) >= MOST_CACHED:
             heads.clear()
-        heads[self._conversation] = _Head(candidates, sources, self._record.turns)
+        heads[self._conversation] = _Head(candidates, sources, first.position, self._record.turns)
         return heads[self._conversation]
 
-    def _may_keep(self, head: _Head) -> bool:
+    def _may_keep(self, head: _Head, first: Message) -> bool:
         """Whether the conversation is under way with these notes, and none of their sources has changed."""
-        if not self._record.turns or self._now - self._record.updated > PREFIX_LIFE:
+        if not self._record.turns or head.start != first.position:
             return False
-        if not head.turns and head.candidates != self._latest():  # they may have been a preview's
+        if not head.turns and head.candidates != self._begun_before(first):  # they were a preview's
             return False
         for source in head.sources:
             record = self._session.conversation(source.conversation)
@@ -143,9 +149,17 @@ class EarlierConversations:
         matching = filter(self._is_visible, search(asked.words))
         return list(dict.fromkeys([*latest, *matching]))[:MOST_READ]
 
+    def _begun_before(self, first: Message) -> list[str]:
+        start = first.at or self._now
+        begun = (id for id in self._visible() if self._session.conversation(id).created <= start)
+        return list(islice(begun, MOST_READ))
+
     def _latest(self, before: datetime | None = None) -> list[str]:
+        return list(islice(self._visible(before), MOST_READ))
+
+    def _visible(self, before: datetime | None = None) -> Iterable[str]:
         newest_first = self._session.slot(LatestConversations).newest_first(self._session, before)
-        return list(islice(filter(self._is_visible, islice(newest_first, MOST_LOOKED_AT)), MOST_READ))
+        return filter(self._is_visible, islice(newest_first, MOST_LOOKED_AT))
 
     def _around(self, period: Period) -> list[str]:
         """Those of the period, or else those near it: people are vaguer the longer ago it was."""
@@ -181,12 +195,12 @@ class EarlierConversations:
         before = [line for line in note.lines if not line.spans or line.last < first]
         return note._replace(lines=[*before, *ending])
 
-    def _fitted(self, sources: Sequence[_Source], room: int, quoted: Collection[Place]) -> list[Lines]:
+    def _fitted(self, sources: Sequence[_Source], room: int, quoted: Collection[Place]) -> list[_SourcedLine]:
         """The lines of highest priority that fit, by conversation and oldest first."""
         offered = [
             (source.conversation, number, line)
             for source in sources
-            for number, line in enumerate(still_true(source.lines, source.conversation, self._outdated))
+            for number, line in enumerate(source.lines)
             if line.weight and _place_of(source.conversation, line) not in quoted
         ]
         chosen: dict[str, dict[int, SummaryLine]] = {source.conversation: {} for source in sources}
@@ -200,7 +214,12 @@ class EarlierConversations:
                 texts.add(line.text)
                 chosen[id][number] = line
         order = sorted(filter(chosen.get, chosen), key=lambda id: self._session.conversation(id).updated)
-        return [_as_lines(id, [line for _, line in sorted(chosen[id].items())]) for id in order]
+        return [(id, line) for id in order for _, line in sorted(chosen[id].items())]
+
+    def _current(self, fitted: Sequence[_SourcedLine], quoted: Collection[Place]) -> list[Lines]:
+        """The lines as a context takes them, but for those that would lack their change."""
+        by_conversation = groupby(self._changes.without_outdated(fitted, quoted), itemgetter(0))
+        return [_as_lines(id, [line for _, line in group]) for id, group in by_conversation]
 
 
 def note_text(lines: Sequence[SummaryLine]) -> str:

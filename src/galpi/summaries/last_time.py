@@ -21,6 +21,7 @@ _CUES = {
         r"|\bwhere did we (?:get|stop)|(?<!was the )(?<!s the )\blast time\b|\bthe other day\b"
         r"|\bcatch me up\b|\bwe last \w+|\b(?:last|previous|earlier|latest|recent|prior) (?:chat"
         r"|conversation|session|talk|discussion|call)|(?:지난|저|요전) ?번(?! ?[주달해](?![문소제결]))|접때|저번때"
+        r""
         r"|어디까지 ?(?:\S+ )?\S*[했였왔었]"
         rf"|(?:하던|하다 ?만|전에 ?\S*) ?{_KOREAN_TALK}|(?:지난|이전|마지막\S*) ?{_KOREAN_TALK}|前回|上次"
     ),
@@ -37,7 +38,8 @@ _CUES = {
         r"|\bhow(?:'d| did) .{1,30}(?:go|turn out)\b|\b(?:status of|update on)\b"
         r"|\bstill (?:open|pending)\b|(?:^\W*|\b(?:let'?s|we|to) )(?:continue|carry on|resume"
         r"|pick (?:\w+ )?up)\b|\bwhat(?:'s| is| was) (?:next|left)\b|\bget (?:sorted|resolved|fixed)"
-        r"|(?:어[떻떡]게|어찌|어케) ?(?:[됐됬됨된]|되[었고어]|돼 ?가)|소식\S* ?[없있왔]|결론\S* ?[냈났]|진행 ?상황"
+        r"|(?:어[떻떡]게|어찌|어케) ?(?:[됐됬됨된]|되[었고어]|돼 ?가)"
+        r"|소식\S* ?[없있왔]|결론\S* ?[냈났]|진행 ?상황"
         r"|(?:처리|해결) ?[됐되]|이어서|이어 ?[가갈하]|마저|계속 ?(?:하[자죠]|해[요줘]?\W*$|할까|합시)"
         r"|그때 그"
     ),

@@ -9,6 +9,7 @@ from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.summaries.records import Span, SummaryLine
 from galpi.text.dates import dated
+from galpi.text.periods import local_time
 
 _LEAST_LINE_TOKENS = 8
 
@@ -22,7 +23,7 @@ def quoting(spans: Sequence[Span], messages: Mapping[int, Message], zone: tzinfo
         speaker += f' (in reply to "{_joined(spans[:1], messages)}")'
         own = spans[1:]
     assert message.at
-    said_at = message.at.astimezone(zone)
+    said_at = local_time(message.at, zone)
     return SummaryLine(
         text=f"{speaker}: {dated(_joined(own, messages), said_at)}",
         first=min(position for position, _, _ in spans),

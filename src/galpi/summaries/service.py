@@ -1,6 +1,6 @@
 """What the rest of galpi asks of summaries and notes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from galpi.summaries.job import FactReader, SummaryJob
 from galpi.summaries.lines import text_of, within
 from galpi.summaries.note_jobs import PickedNotesJob, WrittenNotesJob
 from galpi.summaries.notes import QUICK_READ, note_lines, picked, stored_note, unread
-from galpi.summaries.outdated import Outdated, still_true
+from galpi.summaries.outdated import Changes
 from galpi.summaries.records import Note, Summaries, SummaryLine, SummaryPart
 from galpi.summaries.references import drop_written, reference_to, resolve
 from galpi.summaries.written import NOTE_PROMPT, PROMPT, ModelSummariser
@@ -56,8 +56,13 @@ class SummaryService:
         if model and sends_notes:
             self.note_jobs.append(WrittenNotesJob(facts, zone, writer(model, NOTE_PROMPT)))
 
+    def summarised_to(self, session: UserSession, conversation: str) -> int:
+        """The last position that the summary covers, or 0."""
+        stored = session.table(Summaries).get(conversation)
+        return stored.extracted.last or stored.written.last if stored else 0
+
     def for_context(
-        self, session: UserSession, conversation: str, tokenizer: Tokenizer, outdated: Outdated
+        self, session: UserSession, conversation: str, tokenizer: Tokenizer, changes: Changes
     ) -> Summary | None:
         """The summary in a form that a context can cut to the room it has."""
         stored = session.table(Summaries).get(conversation)
@@ -65,19 +70,18 @@ class SummaryService:
             return None
         cache = session.slot(_SummaryCache).latest
         cached = cache.get(conversation)
-        if cached and cached[:3] == (stored, tokenizer, outdated):
-            return cached.summary
-        if len(cache) >= MOST_CACHED:
-            cache.clear()
-        written = still_true(stored.written.lines, conversation, outdated)
-        extracted = still_true(stored.extracted.lines, conversation, outdated)
-        summary = Summary(
-            first=stored.written.first or stored.extracted.first,
-            last=stored.extracted.last or stored.written.last,
-            within=lru_cache(maxsize=4)(partial(_lines_within, conversation, written, extracted, tokenizer)),
-        )
-        cache[conversation] = _CachedSummary(stored, tokenizer, outdated, summary)
-        return summary
+        if not cached or cached.stored is not stored or cached.tokenizer is not tokenizer:
+            if len(cache) >= MOST_CACHED:
+                cache.clear()
+            fitting = lru_cache(maxsize=4)(partial(_lines_within, conversation, stored, tokenizer))
+            cached = cache[conversation] = _CachedSummary(stored, tokenizer, fitting)
+
+        def current(room: int) -> Lines:
+            lines = [line for _, line in changes.without_outdated(cached.fitting(room))]
+            return Lines(conversation, text_of(lines), [reference_to(line) for line in lines])
+
+        first = stored.written.first or stored.extracted.first
+        return Summary(first, self.summarised_to(session, conversation), current)
 
     def text(self, session: UserSession, conversation: str) -> str:
         """The model's summary in full, or else the extracted one."""
@@ -147,12 +151,11 @@ def _quotes_any(line: SummaryLine, positions: frozenset[int]) -> bool:
 
 
 class _CachedSummary(NamedTuple):
-    """A summary for contexts, and what it was made from."""
+    """A summary's lines for each room, and what they were chosen from."""
 
     stored: Summaries
     tokenizer: Tokenizer
-    outdated: Outdated
-    summary: Summary
+    fitting: Callable[[int], list[tuple[str, SummaryLine]]]  # takes the room
 
 
 class _SummaryCache:
@@ -167,14 +170,12 @@ class _SummaryCache:
 
 
 def _lines_within(
-    conversation: str,
-    written: Sequence[SummaryLine],
-    extracted: Sequence[SummaryLine],
-    tokenizer: Tokenizer,
-    room: int,
-) -> Lines:
+    conversation: str, stored: Summaries, tokenizer: Tokenizer, room: int
+) -> list[tuple[str, SummaryLine]]:
     """The model's lines, then the extracted ones, which have a third of the room at least."""
+    written = stored.written.lines
+    extracted = stored.extracted.lines
     reserved = min(room // 3, tokenizer.count(text_of(extracted))) if written else 0
     lines = within(written, room - reserved, tokenizer)
     lines += within(extracted, room - tokenizer.count(text_of(lines)) - 1, tokenizer)
-    return Lines(conversation, text_of(lines), [reference_to(line) for line in lines])
+    return [(conversation, line) for line in lines]

@@ -9,7 +9,7 @@ from galpi.text.scorer import Scores, score_sentence
 
 FOREMOST = 10.0  # added for a decision or a change in the user's life; nothing else comes near it
 MOST_ORDINARY = 5.0
-_LIKELY = 0.35
+_LIKELY = 0.3
 _ASSISTANT_SHARE = 0.45
 _USUAL_BYTES = 100
 

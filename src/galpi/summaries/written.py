@@ -13,6 +13,7 @@ from galpi.messages.transcript import as_text, without_thinking
 from galpi.models.model import Model
 from galpi.summaries.lines import text_of, within
 from galpi.summaries.records import SummaryLine
+from galpi.text.periods import local_time
 from galpi.text.sentences import split_list
 
 # With the old summary and the new one, a request stays within the 4,096 tokens of a local model.
@@ -120,7 +121,7 @@ def _figures(text: str) -> set[str]:
 
 def _day_of(message: Message, zone: tzinfo) -> str:
     assert message.at
-    return message.at.astimezone(zone).date().isoformat()
+    return local_time(message.at, zone).date().isoformat()
 
 
 def _transcript(messages: Sequence[Message], zone: tzinfo) -> Iterator[str]:

@@ -9,6 +9,7 @@ from galpi.engine import Engine
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.summaries.earlier import EarlierConversations
+from galpi.summaries.outdated import Changes
 from galpi.turns.request import ContextOptions
 
 _SEARCH_HITS = 4
@@ -28,8 +29,13 @@ def offer_summaries(
     conversation = inputs.conversation
     if not (policy.summary_share or policy.recall_share):
         return
-    outdated = engine.facts.outdated(session, conversation)
-    summary = engine.summaries.for_context(session, conversation, options.tokenizer, outdated)
+    changes = Changes(
+        ended=engine.facts.outdated(session, conversation),
+        of=inputs.profile.changes_of if inputs.profile else lambda _: (),
+        conversation=conversation,
+        summarised_to=engine.summaries.summarised_to(session, conversation),
+    )
+    summary = engine.summaries.for_context(session, conversation, options.tokenizer, changes)
     if summary and policy.summary_share and not any(summary.first <= n <= summary.last for n in skipped):
         inputs.summary = summary
 
@@ -43,7 +49,7 @@ def offer_summaries(
     def search(words: str) -> list[str]:
         return [found.conversation for found in engine.retriever.search(session, words, now, _SEARCH_HITS)]
 
-    earlier = EarlierConversations(session, conversation, now, options.tokenizer, outdated)
+    earlier = EarlierConversations(session, conversation, now, options.tokenizer, changes)
     inputs.latest_notes = earlier.latest_notes
     inputs.last_time = partial(earlier.asked_about, inputs.running[0].text, search)
 
