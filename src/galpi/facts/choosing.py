@@ -123,7 +123,7 @@ class ContextProfile:
         def is_in_head(line: ProfileLine) -> bool:
             # An outdated field goes at once: with no date, it could not be told from its successor.
             holds = view.holds(line, is_known) if line.fact.conversation else view.holds(line)
-            return holds and is_known(line) and not line.fact.only_ends
+            return holds and is_known(line) and line.id not in view.implied
 
         def with_known_changes(line: ProfileLine) -> list[ProfileLine]:
             return [line, *view.changes_of(line, is_known)]
@@ -168,7 +168,7 @@ class ContextProfile:
 
     def _is_unsent(self, line: ProfileLine) -> bool:
         is_sent = line.id in self._sent or self._start.holds(line)
-        return not is_sent and not line.fact.only_ends and self._view.holds(line)
+        return not is_sent and line.id not in self._view.implied and self._view.holds(line)
 
     def _quote(self, lines: Lines) -> Quote:
         return quote_of([lines[id] for id in sorted(lines, key=self._view.order.__getitem__)])

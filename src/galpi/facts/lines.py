@@ -1,5 +1,6 @@
 """A fact as a line of a context."""
 
+import re
 from collections.abc import Sequence
 from datetime import tzinfo
 from functools import cached_property
@@ -12,6 +13,7 @@ from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import Place
 from galpi.text.dates import dated
+from galpi.text.periods import local_time
 from galpi.text.words import word_keys
 
 # What a subject adds to a statement's score, when there is no room for all.
@@ -20,9 +22,9 @@ _WEIGHTS = {
     "name": 0.6,
     "diet": 0.5,
     "health": 0.5,
-    "limit": 0.4,
-    "home": 0.4,
-    "job": 0.4,
+    "limit": 0.3,
+    "home": 0.3,
+    "job": 0.3,
     "age": 0.3,
     "partner": 0.3,
     "family": 0.3,
@@ -30,9 +32,19 @@ _WEIGHTS = {
     "study": 0.3,
 }
 _ASKED_WEIGHT = 1.0
+_SELF_WEIGHT = 0.4
 _TOPIC_WEIGHT = 0.4
-_CHANGE_WEIGHT = 0.3
+_CHANGE_WEIGHT = 0.5
+_WEIGHT_PER_BYTE = -0.004  # a short statement is plainer, and leaves room for another
+_MOST_WEIGHED_BYTES = 200
 _WEIGHT_PER_SECOND = 0.3 / (365 * 24 * 3600)  # of being newer
+_SHORT_ANSWER = 12  # characters; a longer answer names its own subject
+# How people say what they are like, as against what they did one day.
+_DESCRIBES_SELF = re.compile(
+    r"\bi(?:'?m| am| have|'ve got|'ve been| (?:\w+ )?(?:live|work|study|own|love|hate|prefer|never|can'?t))\b"
+    r"|\b(?:as an?|my \w+ is) |\b(?:나는|난|저는|전) ",
+    re.IGNORECASE,
+)
 
 
 class ProfileLine:
@@ -69,8 +81,16 @@ class ProfileLine:
     def _rank(self) -> tuple[int, float, str]:
         """Lower goes first. It depends on nothing but the fact, so it is alike in every process."""
         fact = self.fact
-        weight = fact.score + _CHANGE_WEIGHT * fact.change + _WEIGHT_PER_SECOND * fact.at.timestamp()
-        weight += max((_WEIGHTS.get(subject, 0) for subject in self.subjects), default=0)
+        weight = fact.score + _WEIGHT_PER_SECOND * fact.at.timestamp()
+        subjects = (
+            subjects_of(fact.text) if fact.question and len(fact.text) > _SHORT_ANSWER else self.subjects
+        )
+        weight += max((_WEIGHTS.get(subject, 0) for subject in subjects), default=0)
+        if subjects or fact.ends:  # without one, what sounds like a change is mostly an outing
+            weight += _CHANGE_WEIGHT * fact.change
+        if _DESCRIBES_SELF.search(fact.text):
+            weight += _SELF_WEIGHT
+        weight += _WEIGHT_PER_BYTE * min(len(fact.text.encode(errors="replace")), _MOST_WEIGHED_BYTES)
         if fact.asked:
             weight += _ASKED_WEIGHT
         if fact.topic:
@@ -83,7 +103,7 @@ def line_of(fact: FactRecord, zone: tzinfo) -> str:
     """One line. What a user said always comes after its date, so it cannot pass for anything else."""
     if not fact.conversation:
         return _one_line(f"- {worded(fact)}")
-    said_at = fact.at.astimezone(zone)
+    said_at = local_time(fact.at, zone)
     labels = [said_at.date().isoformat()]
     if fact.speaker:
         labels.append(fact.speaker)
@@ -93,7 +113,7 @@ def line_of(fact: FactRecord, zone: tzinfo) -> str:
         labels.append(f'asked "{fact.question}"')
     is_verbatim = fact.by == "rules" or fact.text == fact.quote
     text = f'"{fact.text}"' if is_verbatim else fact.text
-    return _one_line(f"- {', '.join(labels)}: {dated(text, said_at).removesuffix(f' (said {labels[0]})')}")
+    return _one_line(f"- {', '.join(labels)}: {dated(text, said_at)}")
 
 
 def quote_of(lines: Sequence[ProfileLine]) -> Quote:

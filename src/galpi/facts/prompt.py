@@ -11,6 +11,7 @@ from galpi.messages.limits import checked_id, checked_text
 from galpi.messages.message import Json, Message
 from galpi.messages.quoting import quoted
 from galpi.session.records import NEVER
+from galpi.text.periods import local_time
 from galpi.text.sentences import split_sentences
 
 LONGEST_MESSAGE = 1_500  # characters that are shown of one
@@ -104,10 +105,10 @@ def prompt_for(
 
     lines = ["Known facts:"]
     for number, fact in enumerate(known, 1):
-        lines.append(f"f{number} ({fact.at.astimezone(zone).date()}) {' '.join(worded(fact).split())}")
+        lines.append(f"f{number} ({local_time(fact.at, zone).date()}) {' '.join(worded(fact).split())}")
     heading = None
     for number, each in enumerate(said, 1):
-        day = (each.message.at or NEVER).astimezone(zone)
+        day = local_time(each.message.at or NEVER, zone)
         if heading != (each.conversation, day.date()):
             heading = (each.conversation, day.date())
             lines += ["", f"Conversation on {day.date()} ({day:%A}):"]

@@ -14,7 +14,8 @@ _WORDS = {
     "name": "name surname nickname 이름 성함 별명 개명 불러",
     "age": "age birthday born 나이 생일 생신 년생 살이 살입 스무 서른 마흔",
     "home": """live lived living moved moving relocated apartment address hometown neighborhood resident
-        weather 살아 살고 사는 삽니 살았 이사 거주 동네 자취 주소 고향 주민 날씨""",
+        weather 살아 살고 사는 삽니 살았 이사 거주 동네 자취 원룸
+        기숙사 주소 고향 주민 날씨""",
     "job": """job work worked working career employer company profession hired promoted retired fired
         resigned freelance freelancer internship 직업 회사 직장 일해 일하 근무 이직 퇴사 입사 취업 취직
         출근 알바 승진 은퇴 프리랜서 백수""",
@@ -29,7 +30,8 @@ _WORDS = {
     "drink": "coffee caffeine decaf alcohol sober beer wine 커피 카페인 디카페인 술을 술은 금주 맥주 소주",
     "smoking": "smoke smoking smoker cigarette vape 담배 금연 흡연",
     "partner": """wife husband spouse girlfriend boyfriend partner fiance fiancee married engaged divorced
-        dating breakup 아내 와이프 남편 여자친구 남자친구 여친 남친 애인 결혼 이혼 헤어졌 헤어지 연애 솔로""",
+        dating breakup 아내 와이프 남편 여자친구 남자친구 여친 남친 애인 결혼 이혼 헤어졌 헤어지 연애 솔로
+        커플 이별 사귀 약혼""",
     "family": """son daughter kid child children baby mom mum mother dad father parent sister brother
         아들 딸이 딸은 딸아이 애가 아이가 아기 엄마 아빠 어머니 아버지 부모 동생 언니 누나 오빠""",
     "pet": "pet dog cat puppy kitten 반려 강아지 고양이 냥이",

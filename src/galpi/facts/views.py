@@ -33,6 +33,7 @@ class View:
         self.latest: tuple[datetime, str, int, int] | None = None
         self.order: dict[str, int] = {}
         self.by_place: dict[Place, list[ProfileLine]] = defaultdict(list)
+        self.implied: set[str] = set()  # those that are sent only as another's change, if at all
         self.cached: dict[object, Any] = {}  # what callers made of it; emptied when it grows
         for line in lines:
             self._take(line)
@@ -86,8 +87,17 @@ class View:
         self.latest = max(self.latest or said, said)
         self.order[line.id] = len(self.lines)
         self.lines[line.id] = line
+        if line.fact.only_ends:
+            self.implied.add(line.id)
         for place in line.places:
+            # A statement may quote an earlier one of its burst again, for its subject.
+            self.implied.update(old.id for old in self.by_place[place] if _is_part_of(old.fact, line.fact))
             self.by_place[place].append(line)
+
+
+def _is_part_of(part: FactRecord, whole: FactRecord) -> bool:
+    is_plain = part.by == whole.by == "rules" and not (part.asked or part.instruction)
+    return is_plain and part.text != whole.text and part.text in whole.text
 
 
 class Audience(NamedTuple):
