@@ -122,6 +122,7 @@ def test_the_callers_breakpoint_is_sent_unless_the_model_refuses_it(chat):
     context = chat.context(U([text("A long contract", **{BREAKPOINT: mark}), text("Is it fair?")]))
     for format in ("chat", "responses"):
         assert [block[BREAKPOINT] for block in holders_of(BREAKPOINT, context.to(format))] == [mark]
+        assert holders_of(BREAKPOINT, context.to(format, model="my-azure-deployment"))
         assert not holders_of(BREAKPOINT, context.to(format, model="gpt-5"))
 
 

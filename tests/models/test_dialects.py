@@ -304,3 +304,10 @@ def test_langchain_gets_back_the_phase_and_geminis_signatures(open_memory):
 def test_the_server_refuses_what_each_dialect_refuses(provider, request_):
     with pytest.raises(openai.BadRequestError):
         openai.OpenAI(base_url=provider.url, api_key="k").chat.completions.create(**request_)
+
+
+def test_signed_thinking_that_holds_a_secret_is_dropped_and_never_changed(open_memory):
+    chat = open_memory().conversation("c", user="u")
+    secret = THOUGHT | {"thinking": "The card is 4111 1111 1111 1111."}
+    chat.add([U("Pay"), A("Paid.") | {"thinking_blocks": [secret]}])
+    assert chat.context("Next").messages[1] == A("Paid.")

@@ -5,6 +5,7 @@ each with text or a list of blocks.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -109,16 +110,15 @@ class MarkedPrompt:
     def _repeated_ends(self, history_repeats: bool) -> list[int]:
         """The entry up to which the next request repeats this one, then those of the requests before it."""
         entries = self._entries
-        questions = [index for index, entry in enumerate(entries) if _is_question(entry)]
+        newest_first = (index for index in reversed(range(len(entries))) if _is_question(entries[index]))
+        questions = list(islice(newest_first, 3))
         if not questions:
             return []
         # A question comes with passages of its own, so the next turn repeats only what precedes it.
-        turn_ends = [index - 1 for index in reversed(questions[-2:]) if index > questions[0]]
-        if not history_repeats:
-            turn_ends = []
+        turn_ends = [index - 1 for index in questions[:-1]] if history_repeats else []
         step_ends = [
             index
-            for index in range(len(entries) - 1, questions[-1], -1)
+            for index in range(len(entries) - 1, questions[0], -1)
             if _is_result(entries[index]) and not any(map(_is_result, entries[index + 1 : index + 2]))
         ]
         return [*step_ends[:2], *turn_ends[:1]] if step_ends else turn_ends

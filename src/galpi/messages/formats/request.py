@@ -74,7 +74,9 @@ def _for_chat(request: Json, target: Target) -> Json:
     is_gateway = bool(model.name) and not (model.is_openai or model.is_mistral)
     if "tools" in request and not is_gateway:
         request["tools"] = list(map(without, request["tools"]))
-    accepted: Sequence[CacheField] = ["cache_control"] if is_gateway else _breakpoints(model)
+    accepted = _breakpoints(model)
+    if is_gateway:
+        accepted.append("cache_control")
     _mark(request, MarkedPrompt(request["messages"]), target, accepted)
     return request
 
@@ -119,7 +121,7 @@ def _for_langchain(messages: list[Any], target: Target) -> list[Any]:
 
 def _breakpoints(model: ModelTraits) -> list[CacheField]:
     """OpenAI's kind of mark, unless the model is known not to take it."""
-    refuses = bool(model.name) and model.cache_field != "prompt_cache_breakpoint"
+    refuses = bool(model.tokenizer) and model.cache_field != "prompt_cache_breakpoint"
     return [] if refuses else ["prompt_cache_breakpoint"]
 
 
@@ -135,11 +137,12 @@ def _mark(
     field = target.model.cache_field
     if field is None or field not in accepted:
         return
-    taken = len(marked_blocks(request, field))
+    taken = len(marked_blocks(request, field)) if target.marks or "tools" in request else 0
     if field == "cache_control":
         room = max(most_for_anthropic - taken, min(MOST_MARKS - taken, 1))
         prompt.add(field, room, history_repeats=target.history_repeats)
-        lengthen_lifetimes(request)
+        if taken:
+            lengthen_lifetimes(request)
     else:
         prompt.add(field, MOST_MARKS - taken, history_repeats=target.history_repeats)
         request["prompt_cache_options"] = dict(ONLY_MARKED)
@@ -156,7 +159,7 @@ def _fill_in_reasoning(messages: list[Json], model: ModelTraits) -> None:
 
 def _drop_earlier_thinking_chunks(messages: list[Json]) -> None:
     """Only Mistral takes thinking in an answer's content. In the running turn, the same model wrote it."""
-    question = max((index for index, message in enumerate(messages) if message["role"] == "user"), default=0)
-    for message in messages[:question]:
-        if type(message["content"]) is list and message["role"] == "assistant":
+    for index, message in enumerate(messages):
+        has_chunks = type(message["content"]) is list and message["role"] == "assistant"
+        if has_chunks and any(later["role"] == "user" for later in messages[index:]):
             message["content"] = message["content"][-1].get("text")
