@@ -1,79 +1,186 @@
-"""Fits the ranker's weights and prints them for src/galpi/recall/rank/weights.py.
+"""Fits the ranker's weights, and scores each data set with weights that were fitted without it.
 
-python -m benchmarks.recall_fit [EMBEDDER]
+python -m benchmarks.recall_fit [--write] [--signals] [--embedder NAME]
 
-The loss is each question's softmax cross-entropy over its candidates. Those depend a little on the
-weights in use, so run it again after a large change.
+The loss is each question's softmax cross-entropy over its candidates. With an embedder, only the weights of
+its own signals are fitted, on top of the others. `--signals` also leaves out each signal in turn.
 """
 
+import argparse
 import json
-import sys
-from collections import Counter
+from collections import defaultdict
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
 from galpi import Memory
-from galpi.recall.rank import shortlist
-from galpi.recall.rank.signals import trait_signals
+from galpi.recall.rank import shortlist, weights
 from tests.shared_data import ROOT
 
-SHARES = {"locomo": 0.35, "beam": 0.25, "korean": 0.25, "longmemeval": 0.15}
-HELD_BACK = {"locomo-43", "locomo-49", "beam-7", "beam-13", "beam-19", "ko-3"}
-SHRINKAGE = 1e-3
+SHARES = {
+    "locomo": 2.0,
+    "beam": 1.5,
+    "life": 1.3,
+    "korean-chat": 1.3,
+    "preferences": 1.0,
+    "korean": 0.7,
+    "longmemeval": 0.7,
+}
+HELD_OUT = {"life-3", "hulic-3", "preferences-2", "locomo-47", "locomo-49", "beam-7", "beam-13", "beam-19"}
+BUDGET = 2_000
+SHRINKAGE = 2e-3
+
+
+class Example(NamedTuple):
+    """One question's candidates."""
+
+    signals: dict[str, np.ndarray]
+    wanted: np.ndarray  # for each evidence message among them, which candidates are its passages
 
 
 def utc(text):
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
 
 
-def examples(path, embedder):
-    """For each question: its candidates' signals, and for each evidence message the candidates from it."""
-    user, places = json.loads(path.read_text(encoding="utf-8")), {}
+@contextmanager
+def loaded(user, embedder=None):
+    """A new conversation of this user, and the place of each of their messages by its id."""
+    places = {}
     with Memory(":memory:", long_term=True, embedder=embedder, timezone="UTC") as memory:
         for c in user["conversations"]:
             messages = [{key: value for key, value in m.items() if key != "id"} for m in c["messages"]]
             stored = memory.conversation(c["id"], user="u").add(messages, at=utc(c["at"]))
             places |= {m["id"]: (c["id"], s.position) for m, s in zip(c["messages"], stored, strict=True)}
         memory.flush()
-        for question in user["questions"]:
-            with patch.object(shortlist, "shortlist_for", return_value=shortlist.Shortlist({}, [])) as spy:
-                chat = memory.conversation("new", user="u")
-                chat.context(question["question"], at=utc(question["asked_at"]))
-            index, query, (rows, _, _, signals), *_ = spy.call_args.args
-            if len(rows):
-                names = np.array(index.conversations)[index.rows.conversation[rows]]
-                evidence = [places[id] for id in question["evidence"]]
-                wanted = [(names == name) & (index.rows.position[rows] == n) for name, n in evidence]
-                yield signals | trait_signals(index.rows.traits[rows], query.cues), np.array(wanted)
+        yield memory.conversation("new", user="u"), places
 
 
-def fitted(data):
-    """Damped Newton steps. `data` holds (share of the loss, signals, wanted) for each question."""
-    names = list(dict.fromkeys(name for _, signals, _ in data for name in signals))
-    tables = [np.array([s.get(name, np.zeros(w.shape[1])) for name in names], float).T for _, s, w in data]
-    weights = np.zeros(len(names))
-    for step in range(25):
-        slope, curve = SHRINKAGE * weights, SHRINKAGE * np.eye(len(names))
-        for table, (share, _, wanted) in zip(tables, data, strict=True):
-            odds = np.exp(table @ weights)
-            chances, reachable = odds / odds.sum(), wanted[wanted.any(axis=1)] * odds
-            centred = table - chances @ table
-            slope -= share / len(wanted) * (reachable.T / reachable.sum(axis=1)).sum(axis=1) @ centred
-            curve += share / len(wanted) * len(reachable) * (centred.T * chances) @ centred
-        weights -= np.linalg.solve(curve, slope) * (0.3 if step < 8 else 0.8)
-    return dict(sorted(zip(names, weights.round(2).tolist(), strict=True), key=lambda item: -item[1]))
+def examples(chat, places, questions):
+    for question in questions:
+        with patch.object(shortlist, "units_for", return_value=iter(())) as spy:
+            chat.context(question["question"], budget=BUDGET, at=utc(question["asked_at"]))
+        if not spy.called:
+            continue
+        index, _, ranking, *_ = spy.call_args.args
+        rows = ranking.scored.rows
+        evidence = [index.rows_of_message(*places[id]) for id in question["evidence"]]
+        wanted = np.array([np.isin(rows, passages) for passages in evidence])
+        if wanted.any():
+            yield Example(ranking.scored.signals, wanted[wanted.any(axis=1)])
+
+
+class DataSet:
+    """One set's examples, as one table with a line for each candidate."""
+
+    def __init__(self, found, names):
+        self.sizes = np.array([example.wanted.shape[1] for example in found])
+        self.starts = self.sizes.cumsum() - self.sizes
+        tables = [[e.signals.get(name, np.zeros(e.wanted.shape[1])) for name in names] for e in found]
+        self.table = np.hstack([np.array(table, np.float32) for table in tables]).T
+        pieces = [(start, e, mask) for start, e in zip(self.starts, found, strict=True) for mask in e.wanted]
+        self.evidence = np.concatenate([start + mask.nonzero()[0] for start, _, mask in pieces])
+        self.evidence_sizes = np.array([mask.sum() for _, _, mask in pieces])
+        self.evidence_shares = np.array([1 / len(example.wanted) for _, example, _ in pieces]) / len(found)
+
+    def chances(self, values):
+        """Each candidate's chance within its question, and the sum of those of each evidence message."""
+        odds = np.exp(self.table @ values.astype(np.float32))
+        chances = odds / np.add.reduceat(odds, self.starts).repeat(self.sizes)
+        starts = self.evidence_sizes.cumsum() - self.evidence_sizes
+        return chances, np.add.reduceat(chances[self.evidence], starts)
+
+    def loss(self, values):
+        return -self.evidence_shares @ np.log(self.chances(values)[1])
+
+    def derivatives(self, values):
+        chances, by_message = self.chances(values)
+        weighted = self.table * chances[:, None]
+        means = np.add.reduceat(weighted, self.starts)
+        targets = chances[self.evidence] * (self.evidence_shares / by_message).repeat(self.evidence_sizes)
+        slope = means.mean(axis=0) - targets @ self.table[self.evidence]
+        return slope, (weighted.T @ self.table - means.T @ means) / len(self.sizes)
+
+
+def fitted(sets, start, free, steps):
+    """Damped Newton steps from `start`, on the weights where `free` is true."""
+    values = start.copy()
+    total = sum(SHARES[name] for name in sets)
+    for step in range(steps):
+        slope = SHRINKAGE * values
+        curve = SHRINKAGE * np.eye(len(values))
+        for name, data in sets.items():
+            its_slope, its_curve = data.derivatives(values)
+            slope += SHARES[name] / total * its_slope
+            curve += SHARES[name] / total * its_curve
+        damping = 0.3 if step < steps - 5 else 0.9
+        values[free] -= damping * np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+    return values
+
+
+def left_out(sets, start, free):
+    """For each set, the weights that the others give."""
+    return {name: fitted({n: sets[n] for n in sets if n != name}, start, free, steps=3) for name in sets}
+
+
+def fit(found, *, with_embedder, each_signal=False):
+    """The weights from all the sets, and by set those from all the others."""
+    names = list(dict.fromkeys(name for each in found.values() for e in each for name in e.signals))
+    sets = {name: DataSet(each, names) for name, each in found.items() if each}
+    free = np.array([not with_embedder or name in weights.OF_MEANING for name in names])
+    start = np.where(free, 0.0, [weights.WEIGHTS.get(name, 0.0) for name in names])
+    values = fitted(sets, start, free, steps=10)
+    by_set = left_out(sets, values, free)
+    if each_signal:
+        print("| loss added without it, on the set left out |", " | ".join(sets), "|")
+        for number in free.nonzero()[0]:
+            is_kept = np.arange(len(names)) != number
+            without = left_out(sets, values * is_kept, free & is_kept)
+            added = [sets[name].loss(without[name]) - sets[name].loss(by_set[name]) for name in sets]
+            print(
+                f"| {names[number]} |", " | ".join(f"{loss:+.3f}" for loss in added), f"| {sum(added):+.3f} |"
+            )
+
+    def named(values):
+        return weights.WEIGHTS | dict(zip(names, values.round(2).tolist(), strict=True))
+
+    return named(values), {name: named(values) for name, values in by_set.items()}
+
+
+def write(values):
+    path = Path(weights.__file__)
+    ordered = dict(sorted(values.items(), key=lambda item: -item[1]))
+    preamble = path.read_text(encoding="utf-8").partition("WEIGHTS =")[0]
+    path.write_text(f"{preamble}WEIGHTS = {json.dumps(ordered, indent=4)}\n", encoding="utf-8")
+
+
+def main():
+    from benchmarks.recall_scores import BUDGETS_BY_SET, evidence
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", action="store_true", help="replace src/galpi/recall/rank/weights.py")
+    parser.add_argument("--signals", action="store_true")
+    parser.add_argument("--embedder")
+    options = parser.parse_args()
+    found = defaultdict(list)
+    for path in sorted(ROOT.glob("data/recall/*/*.json")):
+        if path.stem not in HELD_OUT:
+            user = json.loads(path.read_text(encoding="utf-8"))
+            with loaded(user, options.embedder) as (chat, places):
+                found[path.parent.name] += examples(chat, places, user["questions"])
+    values, by_set = fit(found, with_embedder=bool(options.embedder), each_signal=options.signals)
+    if options.write:
+        write(values)
+    for name, without_it in by_set.items():
+        with patch.dict(weights.WEIGHTS, without_it):
+            for budget in BUDGETS_BY_SET[name]:
+                print(
+                    f"{name} at {budget}, left out: {evidence(name, budget, embedder=options.embedder):.3f}"
+                )
 
 
 if __name__ == "__main__":
-    embedder = sys.argv[1] if sys.argv[1:] else None
-    found = [
-        (path.parent.name, signals, wanted)
-        for path in sorted(ROOT.glob("data/recall/*/*.json"))
-        if path.stem not in HELD_BACK
-        for signals, wanted in examples(path, embedder)
-        if not embedder or "meaning" in signals
-    ]
-    counts = Counter(name for name, _, _ in found)
-    print(json.dumps(fitted([(SHARES[name] / counts[name], *rest) for name, *rest in found]), indent=4))
+    main()

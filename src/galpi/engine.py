@@ -73,7 +73,6 @@ class Engine:
         self.worker = Worker(sessions, jobs)
         # Whatever keeps something derived from messages must remove it when they go.
         sessions.hooks.on_removal += [
-            retriever.on_removal,
             self.facts.on_removal,
             hiding.on_removal,
             self.summaries.on_removal,
@@ -82,6 +81,7 @@ class Engine:
             signed_reasoning.on_removal,
         ]
         sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact])
+        sessions.hooks.on_removals.append(retriever.on_removals)
         sessions.hooks.migrations.append(format1.MIGRATION)
 
     def check_open(self) -> None:

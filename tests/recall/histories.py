@@ -3,7 +3,10 @@
 import random
 import re
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
+from galpi import Policy
+from galpi.context import builder
 from galpi.stores.contract import Scan
 
 START = datetime(2026, 1, 5, 12, tzinfo=UTC)
@@ -35,7 +38,10 @@ def tell(memory, conversation, *texts, day=0):
 
 
 def recalled(memory, question, conversation="new", budget=1000, who="u"):
-    context = memory.conversation(conversation, user=who).context(question, budget=budget, at=NOW)
+    """What recall quotes, with no profile or notes to quote it first."""
+    policy = Policy(budget=budget, profile_share=0, summary_share=0)
+    with patch.object(builder, "NOTES_SHARE", 0):
+        context = memory.conversation(conversation, user=who).context(question, policy=policy, at=NOW)
     found = re.search(r"<recalled>\n(.*)\n</recalled>", context.messages[-1]["content"], re.DOTALL)
     return found[1] if found else ""
 

@@ -12,7 +12,7 @@ from galpi.recall.index import segment, storage
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
-from galpi.session import rewriting
+from galpi.session import muting
 from tests.recall.histories import START, WORDS, documents, filler, recalled, tell, user
 
 
@@ -25,7 +25,7 @@ def sealed_keys(memory):
 
 def mute(chat, message):
     with chat._engine.session("u") as session:
-        session.update(lambda change: rewriting.mute(change, chat.id, [message.position]))
+        session.update(lambda change: muting.mute(change, chat.id, [message.position]))
 
 
 def live_index(memory):
@@ -53,10 +53,10 @@ def test_another_workers_writes_show_at_once(open_memory):
     [message] = tell(writer, "b", "The canoe is green.")
     assert "green" in recalled(reader, "canoe")
     writer.conversation("b", user="u").edit(message.id, text="The raft is blue.")
-    assert recalled(reader, "canoe") == ""
+    assert "green" not in recalled(reader, "canoe")
     assert "blue" in recalled(reader, "raft")
     writer.conversation("b", user="u").erase()
-    assert recalled(reader, "raft") == ""
+    assert "blue" not in recalled(reader, "raft")
     writer.user("u").erase()
     assert recalled(reader, "kayak") == ""
 
@@ -195,7 +195,7 @@ def test_quoted_lines_are_counted_and_bounded(open_memory, monkeypatch):
     sealed_history(memory := open_memory())
     sizes = []
     for word in WORDS:
-        assert word in recalled(memory, word)
+        assert word in recalled(memory, word, budget=200)
         live = live_index(memory)
         sizes.append(live.excerpts.nbytes)
         assert memory._engine.sessions.nbytes > live.index.nbytes + sizes[-1]

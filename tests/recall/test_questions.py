@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from galpi.messages.message import Message
 from galpi.recall.question.query import query_for
-from galpi.recall.question.small_talk import is_small_talk
+from galpi.recall.text.small_talk import is_small_talk
 from galpi.recall.text.terms import term_key
 from galpi.text.dates import periods_in
 

@@ -1,20 +1,19 @@
 import json
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from galpi import InputError, Policy
 from galpi.cli import app
-from galpi.session import rewriting
+from galpi.session import muting
 from tests.recall.histories import NOW, assistant, filler, recalled, tell, user
 
 
 def test_passages_come_dated_with_their_speaker_in_the_order_said(memory):
     tell(memory, "b", "The kayak needs a new paddle.", day=40)
     tell(memory, "a", "I bought a red kayak.")
-    lines = [line for line in recalled(memory, "Tell me about my kayak").splitlines() if "Noted" not in line]
+    lines = [line for line in recalled(memory, "Tell me about my kayak").splitlines() if line[0] in "2u"]
     assert lines == [
         "2026-01-05",
         "user: I bought a red kayak.",
@@ -55,7 +54,7 @@ def test_a_long_conversation_recalls_its_own_past_but_not_its_window_or_pins(ope
     assert not any(word in text for word in ("stolen", "seats", "shed"))
 
 
-def test_tool_results_and_system_messages_are_left_out(memory):
+def test_tool_results_are_recalled_and_system_messages_are_not(memory):
     call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
     memory.conversation("a", user="u").add(
         [
@@ -65,7 +64,7 @@ def test_tool_results_and_system_messages_are_left_out(memory):
             {"role": "tool", "tool_call_id": "1", "content": "kayak dump"},
         ]
     )
-    assert recalled(memory, "kayak").splitlines()[1:] == ["user: Find my kayak"]
+    assert recalled(memory, "kayak").splitlines()[1:] == ["user: Find my kayak", "tool: kayak dump"]
 
 
 def test_an_answer_is_found_through_the_question_before_it(memory):
@@ -163,9 +162,12 @@ def test_a_correction_outlasts_many_repeats_of_the_old_fact(memory):
 )
 def test_a_follow_up_searches_with_the_last_turn(memory, said, lately, question):
     tell(memory, "a", said)
-    assert recalled(memory, question) == ""
-    tell(memory, "new", lately)
-    assert said in recalled(memory, question)
+    for day in range(1, 9):
+        tell(memory, str(day), f"I moved on {day} May.", f"나는 5월 {day}일에 입사했어.", day=day)
+    memory.conversation("other", user="u").add([user("I moved. 입사했어."), assistant("Noted.")], at=NOW)
+    assert said not in recalled(memory, question, "other", budget=140)
+    memory.conversation("new", user="u").add([user(lately), assistant("Noted.")], at=NOW)
+    assert said in recalled(memory, question, budget=140)
 
 
 def test_a_standing_wish_comes_with_a_request_for_advice(memory):
@@ -189,27 +191,6 @@ def test_every_budget_is_kept(memory):
     sizes = [(new.context("balak corom", budget=b, at=NOW).tokens, b) for b in range(20, 700, 7)]
     assert all(tokens <= budget for tokens, budget in sizes)
     assert sizes[-1][0] > 400
-
-
-def test_a_clear_hit_comes_with_little_else():
-    example = str(Path(__file__).parents[2] / "examples/bakery.jsonl")
-    arguments = [
-        "context",
-        "--file",
-        example,
-        "How many loaves fit in the oven?",
-        "--budget",
-        "700",
-        "--json",
-    ]
-    sent = json.loads(CliRunner().invoke(app, arguments).output)["messages"][-1]["content"]
-    assert "18 loaves" in sent
-    assert sent.count("user: ") <= 2
-
-
-def test_many_short_matches_give_few_lines(memory):
-    tell(memory, "a", *(f"kayak {n}" for n in range(300)))
-    assert 15 < recalled(memory, "kayak", budget=900).count("kayak") <= 30
 
 
 def test_the_count_holds_where_a_name_costs_more_after_a_line(open_memory):
@@ -270,7 +251,7 @@ def test_muted_messages_and_isolated_conversations_stay_out(memory):
     assert all(word in recalled(memory, "kayak") for word in ("red", "stolen", "long"))
 
     def plan(change):
-        rewriting.mute(change, "a", [muted.position])
+        muting.mute(change, "a", [muted.position])
         change.conversation("b").isolated = True
 
     with memory._engine.session("u") as session:

@@ -34,6 +34,7 @@ from galpi.messages.message import Message, Part
 from galpi.messages.quoting import quoted
 from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
+from galpi.recall.results import Offer
 from galpi.text.periods import with_weekday
 
 ESSENTIALS = "what cannot be cut (system text, tools, pins, the question and its tool calls)"
@@ -150,12 +151,14 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
         builder.add_last_time(_capped(last_time_room, policy.recall_tokens))
         recall_room = builder.free
         if policy.stepped and window and recent.tokens > window_room:
-            # A stepped window keeps the room it will grow into: recall is never cached, so it costs most.
+            # Recall is never cached, so it costs most. Only a question about the past gets the room
+            # that a stepped window will grow into.
             recall_room = min(recall_room, free - window_room)
         oldest_sent = window[-1].stored[0] if window else inputs.running[0]
         recall_room = _capped(recall_room, policy.recall_tokens)
+        spare = _capped(builder.free, policy.recall_tokens) - recall_room
         recall_room -= builder.add_due(recall_room, oldest_sent.position)
-        builder.add_recall(recall_room, oldest_sent.position)
+        builder.add_recall(recall_room, spare, oldest_sent.position)
     return window
 
 
@@ -382,12 +385,17 @@ class ContextBuilder:
         elif recent.limited:
             self._note_left_out(Reason.HISTORY_PAST_LIMIT, window)
 
-    def add_recall(self, room: int, window_start: int) -> None:
-        """Add passages from before the position `window_start`, or from other conversations."""
+    def add_recall(self, room: int, spare: int, window_start: int) -> None:
+        """Add passages from before the position `window_start`, or from other conversations.
+
+        A question about the past gets the `spare` tokens too.
+        """
         tags = quotes.tags_cost("recalled", self.tokenizer)
         if not self.inputs.recall or room - tags < LEAST_QUOTE_TOKENS:
             return
-        recalled = self.inputs.recall(room - tags, window_start)
+        sent = "\n".join([*self._memory.values(), self._due, *self._statements, *self._evidence])
+        changes_of = self.inputs.profile.changes_of if self.inputs.profile else None
+        recalled = self.inputs.recall(Offer(room - tags, spare, window_start, sent, changes_of))
         self.notes += recalled.notes
         if not recalled.text:
             return

@@ -12,7 +12,7 @@ from galpi.context.turns import PastTurn
 from galpi.messages.formats.request import Target
 from galpi.messages.message import Json, Message
 from galpi.recall.events.due import Due
-from galpi.recall.results import Recalled
+from galpi.recall.results import Offer, Recalled
 
 
 class Quote(Struct, frozen=True):
@@ -84,8 +84,8 @@ class ContextInputs(Struct, kw_only=True):
     summary: Summary | None = None
     latest_notes: LatestNotes | None = None
     last_time: LastTime | None = None  # more of the conversation that the question asks about
-    recall: Callable[[int, int], Recalled] | None = None  # takes the room and the window's first position
+    recall: Callable[[Offer], Recalled] | None = None
     calendar: Calendar | None = None  # None: the context shows no dates
-    due: Callable[[int, int], Due] | None = None  # takes what `recall` does
+    due: Callable[[int, int], Due] | None = None  # takes the room and the window's first position
     recall_crosses: bool = False  # whether recall reaches other conversations
     notes: Sequence[TraceNote] = ()  # for the trace

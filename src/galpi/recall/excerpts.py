@@ -10,12 +10,14 @@ from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.index.index import Index, Location
+from galpi.recall.index.links import BEFORE_1
 from galpi.recall.text.passages import recallable_text
 from galpi.session.log import Place
 from galpi.session.records import messages_log
 from galpi.session.rows import message_in
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
+from galpi.text.dates import dated
 
 _MAX_BYTES = 4 * 2**20
 _BYTES_PER_ENTRY = 250  # beyond its text
@@ -36,10 +38,13 @@ class Excerpt(Struct, frozen=True, gc=False):
 
     location: Location
     message: Message
+    passage: str  # as it was said
     text: str
     tokens: int  # including the line break
     day: str  # the ISO date that it is shown under
     day_tokens: int
+    sitting: tuple[float, str]  # when it began, and in which conversation
+    previous: int  # the position of the message before it that has a passage; 0 if there is none
 
 
 class ExcerptCache:
@@ -90,7 +95,7 @@ class ExcerptCache:
             self._read(session, unread, read_ahead=index.size < _SHORT_HISTORY)
         for row, location in missing.items():
             if message := self._message(location.place):
-                excerpts[row] = self._excerpt(location, index.rows.length.item(row), message, tokenizer, zone)
+                excerpts[row] = self._excerpt(index, row, location, message, tokenizer, zone)
         if self.nbytes > _MAX_BYTES:
             self.clear()
         return excerpts
@@ -99,6 +104,7 @@ class ExcerptCache:
         self._excerpts: dict[int, Excerpt] = {}  # by row
         self._days: dict[float, tuple[str, int]] = {}  # the date and its tokens, by quarter of an hour
         self._extra_tokens: dict[str, int] = {}  # by speaker
+        self._last_text: tuple[Message | None, str] = (None, "")  # a long result takes time to prepare
 
     def _read(self, session: UserSession, places: list[Place], *, read_ahead: bool) -> None:
         """Read these messages. A round trip costs far more than a message, so read growing pages of them."""
@@ -122,10 +128,18 @@ class ExcerptCache:
         return message
 
     def _excerpt(
-        self, location: Location, length: int, message: Message, tokenizer: Tokenizer, zone: tzinfo | None
+        self,
+        index: Index,
+        row: int,
+        location: Location,
+        message: Message,
+        tokenizer: Tokenizer,
+        zone: tzinfo | None,
     ) -> Excerpt:
         count = tokenizer.count
         speaker = " ".join(message.name.split())[:_MAX_NAME_LENGTH] if message.name else message.role
+        if message.role == "tool" and message.name:
+            speaker = f"tool {speaker}"
         if speaker not in self._extra_tokens:
             # A name may take more tokens after another line than on its own.
             extra = count(f".\n{speaker}:") - count(".\n") - count(f"{speaker}:")
@@ -133,29 +147,40 @@ class ExcerptCache:
 
         quarter_hour = location.time // _QUARTER_HOUR
         if quarter_hour not in self._days:
-            day = _iso_date(quarter_hour * _QUARTER_HOUR, zone)
+            day = _local_time(quarter_hour * _QUARTER_HOUR, zone).date().isoformat()
             self._days[quarter_hour] = (day, count(f"{day}\n"))
         day, day_tokens = self._days[quarter_hour]
 
-        text = _quote(speaker, message.text, location.start, location.start + length)
+        if self._last_text[0] is not message:
+            self._last_text = (message, recallable_text(message))
+        whole = self._last_text[1]
+        end = location.start + index.rows.length.item(row)
+        passage = whole[location.start : end].strip()
+        shown = passage
+        if message.role == "user" and _EARLIEST < location.time < _LATEST:
+            shown = dated(passage, _local_time(location.time, zone))
+        text = _quote(speaker, shown, cut_before=location.start > 0, cut_after=end < len(whole))
         tokens = count(f"{text}\n") + self._extra_tokens[speaker]
-        self.nbytes += getsizeof(text) + 2 * _BYTES_PER_ENTRY
-        return Excerpt(location, message, text, tokens, day=day, day_tokens=day_tokens)
+        self.nbytes += 2 * getsizeof(text) + 2 * _BYTES_PER_ENTRY
+
+        links = index.links
+        sitting = (index.rows.time.item(links.sitting.item(row)), location.conversation)
+        previous = index.rows.position.item(links.neighbours.item(links.message.item(row), BEFORE_1))
+        return Excerpt(location, message, passage, text, tokens, day, day_tokens, sitting, previous)
 
 
-def _quote(speaker: str, text: str, start: int, end: int) -> str:
-    """`text[start:end]` after the speaker's name, with an ellipsis wherever the message goes on."""
-    passage = text[start:end].strip()
+def _quote(speaker: str, passage: str, *, cut_before: bool, cut_after: bool) -> str:
+    """The passage after the speaker's name, with an ellipsis wherever the message goes on."""
     if not passage.isprintable():
         # Later lines are indented, so that stored text cannot pose as a date or as another speaker.
         passage = "\n ".join(filter(str.strip, passage.splitlines()))
-    before = "…" if start else ""
-    after = "…" if end < len(text) else ""
+    before = "…" if cut_before else ""
+    after = "…" if cut_after else ""
     line = f"{speaker}: {before}{passage}{after}"
     # Escaped as if the next line's speaker had a tag's name, which could complete a tag begun here.
     return escape_tags(f"{line}\nrecalled").removesuffix("\nrecalled")
 
 
-def _iso_date(timestamp: float, zone: tzinfo | None) -> str:
+def _local_time(timestamp: float, zone: tzinfo | None) -> datetime:
     seconds = min(max(timestamp, _EARLIEST), _LATEST)
-    return (_EPOCH + timedelta(seconds=seconds)).astimezone(zone).date().isoformat()
+    return (_EPOCH + timedelta(seconds=seconds)).astimezone(zone)

@@ -1,6 +1,6 @@
 """What recall is asked, and what it hands back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -16,6 +16,19 @@ class Scope(Struct, frozen=True):
     window_start: int  # this conversation's messages from here on are in the context already
     pins: tuple[int, ...] = ()  # and so are these
     isolated: frozenset[str] = frozenset()  # conversations that others may not recall from
+    since: datetime | None = None
+    until: datetime | None = None  # itself excluded
+
+
+class Offer(Struct, frozen=True):
+    """What one context offers recall, and what it holds already."""
+
+    room: int  # tokens
+    spare: int = 0  # more of them, for a question about the past
+    window_start: int = 0  # the position of the window's oldest message
+    sent: str = ""  # the memory that other parts quote, which is not quoted again
+    # The later messages that may change what a message stated. Each is a conversation and a position.
+    changes_of: Callable[[tuple[str, int]], Iterable[tuple[str, int]]] | None = None
 
 
 class Hit(Struct, frozen=True):

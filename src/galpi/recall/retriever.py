@@ -16,7 +16,8 @@ from galpi.messages.message import Message, detached
 from galpi.messages.tokenizer import Tokenizer
 from galpi.privacy.masking import Mask
 from galpi.recall.jobs import EmbeddingJob, IndexingJob, RecallUsage, SealingJob
-from galpi.recall.results import Found, Recalled, Scope
+from galpi.recall.results import Found, Offer, Recalled, Scope
+from galpi.recall.text.passages import recallable_text
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Removal, Transaction, UserSession
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from galpi.recall.rank.meaning import Meaning
     from galpi.recall.rank.scope import ScopeFilter
 
-_SHORTLIST_DEPTHS = (1, 4)  # how many times a shortlist could fill the room, on the first and second try
 _WHOLE_HISTORY = Scope(conversation="", crosses=True, window_start=0)
 
 
@@ -64,12 +64,14 @@ class Retriever:
         recent: Sequence[Message],
         now: datetime,
         crosses: bool,
-        window_start: int,
-        room: int,
+        offer: Offer,
         tokenizer: Tokenizer,
+        since: datetime | None = None,
+        until: datetime | None = None,
     ) -> Recalled:
-        """The passages outside the window that best answer `question`, in at most `room` tokens."""
-        scope = Scope(conversation, crosses, window_start, pins=session.conversation(conversation).pins)
+        """The passages outside the window that best answer `question`, in the room offered."""
+        pins = session.conversation(conversation).pins
+        scope = Scope(conversation, crosses, offer.window_start, pins, since=since, until=until)
         if not has_history(session, scope):
             return Recalled()
         session.slot(RecallUsage).has_recalled = True
@@ -77,10 +79,10 @@ class Retriever:
         from galpi.recall.index.live import LiveIndex
         from galpi.recall.packing import pack
         from galpi.recall.question.query import query_for
-        from galpi.recall.question.small_talk import is_small_talk
-        from galpi.recall.rank.ranking import score_candidates
+        from galpi.recall.rank.ranking import rank
         from galpi.recall.rank.scope import FilterCache
-        from galpi.recall.rank.shortlist import shortlist_for
+        from galpi.recall.rank.shortlist import units_for
+        from galpi.recall.text.small_talk import is_small_talk
 
         if is_small_talk(question):
             return Recalled()
@@ -88,17 +90,15 @@ class Retriever:
         index, vector, embedder_fault = self._prepare(session, query, scope)
         live = session.slot(LiveIndex)
         allowed = session.slot(FilterCache).get(index, replace(scope, isolated=live.isolated))
-        scored = score_candidates(index, query, allowed, _meaning(session, index, vector, allowed))
+        meaning = _meaning(session, index, vector, allowed)
+        ranking = rank(index, query, allowed, meaning, offer, opens=not recent)
 
-        for depth in _SHORTLIST_DEPTHS:
-            shortlist = shortlist_for(index, query, scored, room, depth)
-            rows = shortlist.rows()
+        def read(rows: list[int]) -> dict[int, Excerpt]:
             excerpts = live.excerpts.get(session, index, rows, tokenizer, now.tzinfo)
-            recalled = pack(shortlist, _without_fork_copies(session, scope, rows, excerpts), room)
-            # Repeats and forks' copies are shown once, which can leave room for more.
-            if recalled.tokens > room // 2 or len(recalled.hits) >= len(rows) / 2:
-                break
+            return _without_fork_copies(session, scope, rows, excerpts)
 
+        units = units_for(index, query, ranking, allowed, offer)
+        recalled = pack(units, read, ranking.room, tokenizer, offer.sent)
         if embedder_fault:
             return replace(recalled, notes=[f"The embedder {embedder_fault}; recall went by words alone."])
         return recalled
@@ -121,15 +121,16 @@ class Retriever:
             if place in messages
         ]
 
-    def on_removal(self, transaction: Transaction, removal: Removal) -> None:
+    def on_removals(self, transaction: Transaction, removals: Sequence[Removal]) -> None:
         """Delete the terms, vectors and cached text of the messages that the transaction removes."""
         from galpi.recall.embedding.vectors import remove_vectors
         from galpi.recall.index.live import LiveIndex
         from galpi.recall.index.storage import remove_from_segments
 
         transaction.session.slot(LiveIndex).excerpts.clear()
-        remove_from_segments(transaction, removal)
-        remove_vectors(transaction, removal)
+        remove_from_segments(transaction, removals)
+        for removal in removals:
+            remove_vectors(transaction, removal)
 
     def _prepare(self, session: UserSession, query: Query, scope: Scope) -> _Prepared:
         """Update the index and embed the query. Start again if the user is erased meanwhile."""
@@ -223,7 +224,7 @@ def _search_result(index: Index, row: int, score: float, message: Message) -> Fo
         id=message.id,
         role=message.role,
         at=message.at,
-        text=message.text[location.start : end].strip(),
+        text=recallable_text(message)[location.start : end].strip(),
         score=score,
         message=message,
     )

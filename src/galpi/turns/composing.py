@@ -18,7 +18,7 @@ from galpi.messages.message import Message
 from galpi.messages.turns import last_turn_start
 from galpi.recall.events.due import Due
 from galpi.recall.events.occasion import what_is_due
-from galpi.recall.results import Recalled, Scope
+from galpi.recall.results import Offer, Recalled, Scope
 from galpi.session.session import UserSession
 from galpi.turns.request import ContextOptions
 from galpi.turns.summaries import offer_summaries
@@ -91,7 +91,7 @@ def compose(
         notes=engine.worker.notes(session.user),
     )
 
-    def recall(room: int, window_start: int) -> Recalled:
+    def recall(offer: Offer) -> Recalled:
         return engine.retriever.recall(
             session,
             conversation,
@@ -99,8 +99,7 @@ def compose(
             recent=list(islice(history(), RECENT_MESSAGES))[::-1],
             now=now,
             crosses=crosses,
-            window_start=min([window_start, *skipped]),
-            room=room,
+            offer=replace(offer, window_start=min([offer.window_start, *skipped])),
             tokenizer=options.tokenizer,
         )
 

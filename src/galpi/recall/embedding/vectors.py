@@ -218,6 +218,8 @@ def _coverage(session: UserSession, model: str, conversation: str) -> Coverage:
 
 def _passage_texts(message: Message) -> list[str]:
     """The text to embed for each of the message's rows. None is empty, which an endpoint may refuse."""
+    if message.role == "tool":  # they are long, and found by their ids and names
+        return []
     text = recallable_text(message)
     return [text[start:end].strip() or "-" for start, end in passage_spans(text)]
 

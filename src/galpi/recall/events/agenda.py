@@ -10,9 +10,9 @@ from galpi.recall.events.due import HEADING, Due, DueLine
 from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, is_reply, subject_of
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
-from galpi.recall.question.small_talk import is_small_talk
 from galpi.recall.results import Scope
 from galpi.recall.text.passages import recallable_text
+from galpi.recall.text.small_talk import is_small_talk
 from galpi.recall.text.terms import term_key
 from galpi.session.log import Place
 from galpi.session.session import UserSession

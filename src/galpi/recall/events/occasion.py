@@ -6,9 +6,9 @@ from datetime import datetime
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.events.due import Due
 from galpi.recall.events.reading import periods_asked
-from galpi.recall.question.small_talk import is_small_talk
 from galpi.recall.results import Scope
 from galpi.recall.retriever import has_history
+from galpi.recall.text.small_talk import is_small_talk
 from galpi.session.log import Place
 from galpi.session.session import UserSession
 

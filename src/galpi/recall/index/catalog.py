@@ -11,6 +11,7 @@ from galpi.stores.contract import Scan
 
 SPACE = "index"  # holds the catalog, and each segment under its number
 CATALOG_KEY = "catalog"
+INDEX_VERSION = 2  # raise it whenever passages, terms or rows are derived differently
 
 UncommittedDocuments = Mapping[tuple[str, str], bytes | None]  # a transaction's, by space and key
 
@@ -34,14 +35,23 @@ class Catalog(Struct):
 
     segments: dict[int, SegmentInfo] = field(default_factory=dict)  # by number, oldest first
     covered: dict[str, Coverage] = field(default_factory=dict)
+    version: int = 1
+    outdated: list[int] = field(default_factory=list)  # another version's; the next write drops them
 
     def coverage(self, conversation: str) -> Coverage:
         return self.covered.get(conversation) or Coverage()
 
 
 def read_catalog(session: UserSession, uncommitted: UncommittedDocuments | None = None) -> Catalog:
-    value = read_document(session, CATALOG_KEY, uncommitted or {})
-    return decoded(value, Catalog) if value else Catalog()
+    return decode_catalog(read_document(session, CATALOG_KEY, uncommitted or {}))
+
+
+def decode_catalog(value: bytes | None) -> Catalog:
+    """The stored catalog. That of another version covers nothing, so the messages are indexed anew."""
+    stored = decoded(value, Catalog) if value else Catalog()
+    if stored.version == INDEX_VERSION:
+        return stored
+    return Catalog(version=INDEX_VERSION, outdated=list(stored.segments))
 
 
 def read_document(session: UserSession, key: str, uncommitted: UncommittedDocuments) -> bytes | None:

@@ -20,7 +20,7 @@ from galpi.recall.text.traits import OPENS
 _MAX_TAIL_ROWS = 512
 _BYTES_PER_ENTRY = 180  # a term of the tail, or a conversation
 _NO_POSTINGS = array("H")
-_NULL_ROW = (-1, 0, 0, 0, 0.0, 0, 0, 0)  # in no conversation
+_NULL_ROW = (-1, 0, 0, 0, 0.0, 0, 0, 0, 0, 0)  # in no conversation
 
 Postings = tuple[Any, ...]  # of one term: a buffer of 16-bit rows for each segment, and one for the tail
 
@@ -108,6 +108,13 @@ class Index:
         rows = self.rows
         conversation = self.conversations[rows.conversation.item(row)]
         return Location(rows.time.item(row), conversation, rows.position.item(row), rows.start.item(row))
+
+    def rows_of_message(self, conversation: str, position: int) -> list[int]:
+        """The passages of one message, in order. Empty if the index lacks it."""
+        rows = (self.rows.position[: self.size] == position).nonzero()[0]
+        number = self.conversation_numbers.get(conversation)
+        found: list[int] = rows[self.rows.conversation[rows] == number].tolist()
+        return found
 
     def find_rows(self, addresses: Array, passage_numbers: Array) -> Array:
         """The row of each passage, given its message's address and its number there; 0 if there is none."""

@@ -8,12 +8,16 @@ from numpy.typing import NDArray
 
 from galpi.messages.message import Message
 from galpi.recall.events.reading import event_terms
-from galpi.recall.text.passages import passage_spans, recallable_text
-from galpi.recall.text.terms import name_key, term_keys, terms_of
-from galpi.recall.text.traits import MODEL, OPENS, PERSON, TRAIT_BITS, traits_of
+from galpi.recall.text.passages import recallable_text, spans_in
+from galpi.recall.text.terms import name_key, plain, term_keys, terms_in, words_of
+from galpi.recall.text.traits import LENGTHY, MODEL, NUMBER, OPENS, PERSON, statement_scores, traits_of
+from galpi.text.scorer import Scores
 
 Array = NDArray[Any]
-ALL_TRAITS = np.arange(1 << TRAIT_BITS)  # for tables that are looked up by a passage's traits
+
+_LINE_OF_CHAT = 45  # tokens
+_STATEMENTS_WITHIN = 4_000  # characters; the rest of a longer message is hardly the person's own words
+_NO_STATEMENT = Scores(0.0, 0.0)
 
 
 class Rows(NamedTuple):
@@ -27,6 +31,8 @@ class Rows(NamedTuple):
     tokens: Array  # an estimate, the same under every tokenizer
     traits: Array
     speaker: Array  # the key of the speaker's name, or 0
+    fact: Array  # the chance that it states a lasting fact about a person, in percent
+    change: Array  # and that it announces a change
 
     def matching(self, conversation: int, positions: Sequence[int] | None) -> Array:
         """For each row, whether it is of one of these messages. None means any of the conversation's."""
@@ -36,8 +42,19 @@ class Rows(NamedTuple):
         return matches
 
 
-ROW_TYPES = ("<i4", "<u4", "<u4", "<u2", "<f8", "<u2", "<u2", "<u4")  # in the order of the fields
-Row = tuple[int, int, int, int, float, int, int, int]
+ROW_TYPES = (
+    "<i4",
+    "<u4",
+    "<u4",
+    "<u2",
+    "<f8",
+    "<u2",
+    "<u2",
+    "<u4",
+    "<u1",
+    "<u1",
+)  # in the order of the fields
+Row = tuple[int, int, int, int, float, int, int, int, int, int]
 
 
 def rows_of(rows: Sequence[Row]) -> Rows:
@@ -77,16 +94,35 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
     """Each passage's row and the keys of its terms."""
     text = recallable_text(message)
     time = message.at.timestamp() if message.at else 0.0
-    speaker = name_key(message.name) if message.name else 0
-    author = PERSON if message.role == "user" or speaker else MODEL
-    for start, end in passage_spans(text):
+    is_result = message.role == "tool"
+    speaker = name_key(message.name) if message.name and not is_result else 0
+    is_person = message.role == "user" or speaker
+    spans = spans_in(text, message.role)
+    for start, end in spans:
         passage = text[start:end]
-        traits = author | traits_of(passage)
+        words = words_of(plain(passage))
+        tokens = _estimate_tokens(passage)
+        traits = NUMBER if is_result else traits_of(passage, words) | (PERSON if is_person else MODEL)
         if start == 0:
             traits |= OPENS
-        tokens = _estimate_tokens(passage)
-        row = (conversation, message.position, start, end - start, time, tokens, traits, speaker)
-        yield row, set(term_keys([*terms_of(passage), *event_terms(passage, message)]))
+        if len(spans) > 1 or tokens > _LINE_OF_CHAT:
+            traits |= LENGTHY
+        scores = statement_scores(passage) if is_person and start < _STATEMENTS_WITHIN else _NO_STATEMENT
+        fact = round(100 * scores.fact)
+        change = round(100 * scores.change)
+        row = (
+            conversation,
+            message.position,
+            start,
+            end - start,
+            time,
+            tokens,
+            traits,
+            speaker,
+            fact,
+            change,
+        )
+        yield row, set(term_keys([*terms_in(words), *event_terms(passage, message)]))
 
 
 def _estimate_tokens(passage: str) -> int:

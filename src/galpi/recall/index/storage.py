@@ -1,6 +1,7 @@
 """Sealed segments in the store, so that a fresh process need not read a long history again."""
 
 import zlib
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,11 +9,18 @@ import msgspec
 import numpy as np
 
 from galpi.errors import StoreError
-from galpi.recall.index.backlog import MessageBatch, next_batch, reconcile_batch
-from galpi.recall.index.catalog import CATALOG_KEY, SPACE, Catalog, SegmentInfo, read_catalog, read_document
+from galpi.recall.index.backlog import MessageBatch, RemovedPositions, next_batch, reconcile_batch
+from galpi.recall.index.catalog import (
+    CATALOG_KEY,
+    SPACE,
+    Catalog,
+    SegmentInfo,
+    decode_catalog,
+    read_catalog,
+    read_document,
+)
 from galpi.recall.index.rows import ROW_TYPES, Array, Rows
 from galpi.recall.index.segment import Segment, count_to_merge, empty_segment, merge_segments, segments_from
-from galpi.session.record_cache import decoded
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan
@@ -25,7 +33,7 @@ def load_segments(session: UserSession) -> tuple[Catalog, list[Segment]]:
     """All that is sealed. The same read brings the session's records to that moment."""
     documents = session.read(scans=[Scan(SPACE)]).documents[0]
     values = {key: value for key, value, _ in documents}
-    catalog = decoded(values[CATALOG_KEY], Catalog) if values else Catalog()
+    catalog = decode_catalog(values.get(CATALOG_KEY))
     return catalog, [decode_segment(values.pop(str(number), b"")) for number in catalog.segments]
 
 
@@ -42,19 +50,27 @@ def seal_new_messages(session: UserSession) -> None:
         conversations = batch.unfinished
 
 
-def remove_from_segments(transaction: Transaction, removal: Removal) -> None:
-    """Rewrite the stored segments that hold any of the removed messages."""
-    conversation = removal.conversation
+def remove_from_segments(transaction: Transaction, removals: Sequence[Removal]) -> None:
+    """Rewrite the stored segments that hold any of the removed messages, each once."""
     catalog = read_catalog(transaction.session, transaction.documents)
-    coverage = catalog.covered.get(conversation)
-    if coverage is None or (removal.positions and min(removal.positions) >= coverage.next):
+    _drop_outdated(transaction, catalog)
+    removed: RemovedPositions = {}
+    for removal in removals:
+        conversation = removal.conversation
+        coverage = catalog.covered.get(conversation)
+        if coverage is None or (removal.positions and min(removal.positions) >= coverage.next):
+            continue
+        catalog.covered[conversation] = coverage.after(removal)
+        earlier = removed.get(conversation, [])
+        if removal.positions is None or earlier is None:
+            removed[conversation] = None
+        else:
+            removed[conversation] = sorted(removal.positions.union(earlier))
+    if not removed:
         return
-    positions = None if removal.positions is None else sorted(removal.positions)
     for number, info in list(catalog.segments.items()):
-        if info.may_hold(conversation, positions):
-            segment = _read_segment(transaction, number).without({conversation: positions})
-            _write_segment(transaction, catalog, number, segment)
-    catalog.covered[conversation] = coverage.after(removal)
+        if any(info.may_hold(conversation, positions) for conversation, positions in removed.items()):
+            _write_segment(transaction, catalog, number, _read_segment(transaction, number).without(removed))
     transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
 
 
@@ -64,6 +80,7 @@ def _add_segments(batch: MessageBatch, segments: list[Segment], transaction: Tra
     covered, removed = reconcile_batch(transaction, batch, catalog.coverage)
     if not covered:
         return
+    _drop_outdated(transaction, catalog)
     for built in segments:
         segment = built.without(removed)
         stored_sizes = [info.size for info in catalog.segments.values()]
@@ -76,6 +93,14 @@ def _add_segments(batch: MessageBatch, segments: list[Segment], transaction: Tra
         _write_segment(transaction, catalog, max(catalog.segments, default=0) + 1, segment)
     catalog.covered.update(covered)
     transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
+
+
+def _drop_outdated(transaction: Transaction, catalog: Catalog) -> None:
+    """Delete the segments that another version of the index stored, and the catalog that lists them."""
+    if catalog.outdated:
+        for key in [CATALOG_KEY, *map(str, catalog.outdated)]:
+            transaction.documents[SPACE, key] = None
+        catalog.outdated = []
 
 
 def _read_segment(transaction: Transaction, number: int) -> Segment:

@@ -3,61 +3,53 @@
 import re
 from collections.abc import Container, Iterable
 from datetime import date, datetime, time, timedelta
-from functools import cache
 from typing import NamedTuple
 
 from galpi.messages.message import Message
-from galpi.recall.question.related import related_terms
+from galpi.recall.question.cues import cues_in
+from galpi.recall.text import vocabulary
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.terms import (
-    first_syllables,
+    CLIPPED_MARK,
+    as_heard,
+    beginning,
+    clipped,
+    has_beginning,
     name_key,
     pairs,
     plain,
+    term_key,
     term_keys,
     unspaced_terms,
     words_of,
 )
 from galpi.text.dates import Period, periods_in
 from galpi.text.follow_ups import is_follow_up
-from galpi.text.words import PARTICLES, ascii_words, word_set
+from galpi.text.words import PARTICLES, word_set
 
 _LONGEST = 1200  # characters read of a question
 _LONGEST_RECENT = 400
 _MOST_PERIODS = 4
+_MOST_WORDS_WIDENED = 8
 
 _BORROWED_WEIGHT = {"user": 0.8, "assistant": 0.5}  # how much a borrowed term counts
 
-# What a question asks for: by whole English words, and by any part of a word in other languages.
-_CUES = {
-    "time": (
-        "when|first|how long|(?:what|which) (?:year|month|date|day|time)|how many (?:day|week|month|year)s",
-        "언제|며칠|요일|いつ|什么时候",
-    ),
-    "amount": ("how (?:many|much|long|often|old)|number|price|cost|percentage", "얼마|몇|번호|いくら|多少"),
-    "name": ("which|where|who|name|called", "어디|누구|이름"),
-    "advice": (
-        r"suggest\w*|recommend\w*|should i|can you|could you|help me|how (?:can|do) i|advice|tips|ideas",
-        "추천|세요|줘|까요|할까|을까|될까",
-    ),
-    "past": ("did|was|were|have i|has|had", "[았었였했셨샀갔왔봤됐났졌렸겼웠줬던]"),
-    "reply": (
-        r"you(?: ve| had| have)? (?:earlier|told|gave|wrote|made|\w{3,}ed)|did you|remind me"
-        r"|your (?:answer|advice|suggestion|recommendation)s?"
-        r"|(?:previous|last|earlier) (?:chat|conversation)s?",
-        "셨|라고 ?했|다고 ?했|해 ?[준줬]|려 ?[준줬]|추천[한했]",
-    ),
-}
 # Korean words that only ask, point or request. English has its own among the common words.
 _ASKING = word_set("""
     제 내 제가 내가 저 저는 저도 저희 나 나는 나도 우리 좀 왜 몇 그 이 거 것 수 때 혹시 줘 지금 현재 다시
+    네가 니가 너 너가 너는 너네 너한테 나한테 네 중에 한 게 건 다 중
 """)
 _ASKING_STARTS = word_set("""
     뭐 뭔 뭘 했 무엇 무슨 언제 어디 어딨 얼마 어떻 어떤 어느 누구 누가 며칠 기억나 기억하 기억해 알려 말해
-    주세 주실 그건 그거 그게 그걸 그것 그때 그럼 거기 하셨 있었 있나 있어
+    주세 주실 그건 그거 그게 그걸 그것 그때 그럼 거기 하셨 있었 있나 있어 그랬
 """)
 _ASKING_INITIALS = {word[0] for word in _ASKING | _ASKING_STARTS}
-_NOUN_ENDINGS = {"", *PARTICLES}
+# Endings of reported speech and of requests, and particles. They are rare in a history, yet say nothing.
+_ENDING = re.compile(
+    r"(?:이?라고|[한된인]?다고|[한된]?다던|라던|이?라는|[했됐였었았]?(?:더라|던가|댔지|잖아)"
+    r"|[했됐였었았][지어죠나던고는]\w*|[했됐]|습니[까다]|[입합됩]니[까다]|에서|으로|이랑|한테"
+    r"|하는|하고|해준|해줘|해주\w+|(?<=..)[은는이가을를에의도로랑한할])요?$"
+)
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)(['’]s)?\b")
 
 
@@ -68,10 +60,18 @@ class Term(NamedTuple):
     telling: bool  # a match on this term alone makes a passage relevant
 
 
-_WORD = Term(1.0, True)
-_SYLLABLE = Term(0.6, False)
-_RELATED_WORD = Term(0.5, True)
-_RELATED_SYLLABLE = Term(0.5, False)
+class Meant(NamedTuple):
+    """One of a question's words, and those that a passage may use in its place."""
+
+    weight: float
+    likenesses: dict[int, float]  # by term key; the word's own comes first
+
+
+# How much each kind of term counts, beside a whole word.
+_LONE_SYLLABLE = 0.9
+_FIRST_SYLLABLE = 0.4
+_LATER_PAIR = 0.7
+_GUESS = 0.4  # a word's beginning, or its clipped form
 
 
 class Query(NamedTuple):
@@ -79,24 +79,26 @@ class Query(NamedTuple):
 
     text: str  # what to embed
     terms: dict[int, Term]  # by key
+    words: list[Meant]
     periods: list[tuple[float, float]]  # from and until, as timestamps
-    cues: frozenset[str]  # what it asks for: names from `_CUES`
+    cues: frozenset[str]  # what it asks for: see cues.py
 
 
 def query_for(question: str, recent: Iterable[Message], now: datetime, *, related: bool = True) -> Query:
     """Read the question; a follow-up borrows terms from the last turn of `recent`."""
     text = plain(_ends(question, _LONGEST))
     periods, undated = periods_in(text, now.date())
-    terms, own_words = _terms(undated, related=related)
-    cues = _cues(text)
+    terms, numbers, own_words = _terms(undated)
+    cues = cues_in(text)
     if not (periods and not own_words) and is_follow_up(text, own_words):
-        last_two = [message for message in recent if recallable_text(message)][-2:]
+        last_two = [message for message in recent if message.role != "tool" and recallable_text(message)][-2:]
         for message in reversed(last_two):
-            earlier = plain(_ends(message.text, _LONGEST_RECENT))
-            for key, term in _terms(earlier, related=False)[0].items():
+            earlier = plain(_ends(recallable_text(message), _LONGEST_RECENT))
+            for key, term in _terms(earlier)[0].items():
                 terms.setdefault(key, Term(term.weight * _BORROWED_WEIGHT[message.role], term.telling))
             text = f"{earlier} {text}"
-    return Query(text, terms, [_timestamps(period, now) for period in periods[:_MOST_PERIODS]], cues)
+    words = _widened(numbers) if related else []
+    return Query(text, terms, words, [_timestamps(period, now) for period in periods[:_MOST_PERIODS]], cues)
 
 
 def in_first_person(question: str, speakers: Container[int]) -> str:
@@ -114,32 +116,54 @@ def in_first_person(question: str, speakers: Container[int]) -> str:
     return _CAPITALISED.sub(pronoun, question) if speakers else question
 
 
-def _cues(text: str) -> frozenset[str]:
-    """The names of the `_CUES` that the text has."""
-    english, others = _cue_patterns()
-    words = f" {' '.join(ascii_words(text))} "
-    cues = [name for name, cue in english if cue.search(words)]
-    if not text.isascii():
-        cues += [name for name, cue in others if cue.search(text)]
-    return frozenset(cues)
-
-
-def _terms(text: str, *, related: bool) -> tuple[dict[int, Term], int]:
-    """The terms by key, and the number of words that they came from."""
-    korean, unspaced, others = words_of(text)
-    others += unspaced_terms(unspaced)
-    terms = dict.fromkeys(term_keys(others), _WORD)
+def _terms(text: str) -> tuple[dict[int, Term], list[int], int]:
+    """The terms by key, the vocabulary's numbers for the words, and how many words there are."""
+    korean, unspaced, stems = words_of(text)
     korean = [word for word in korean if not _only_asks(word)]
-    count = len(terms) + len(korean)
-    nouns = []
-    if korean:
-        nouns = [word[0] for word in korean if word[1:] in _NOUN_ENDINGS]
-        terms |= dict.fromkeys(term_keys(first_syllables(korean)), _SYLLABLE)
-        terms |= dict.fromkeys(term_keys(nouns + pairs(korean)), _WORD)
-    if related and (found := related_terms(others + nouns, korean)):
-        for term, key in zip(found, term_keys(found), strict=True):
-            terms.setdefault(key, _RELATED_WORD if len(term) > 1 else _RELATED_SYLLABLE)
-    return terms, count
+    found = [(term, Term(1.0, True)) for term in unspaced_terms(unspaced)]
+    count = len({*found, *stems}) + len(korean)
+    numbers = []
+    for stem in stems:
+        numbers.append(vocabulary.table().forms.get(stem))
+        weight = vocabulary.weight_of(numbers[-1])
+        found.append((stem, Term(weight, True)))
+        if has_beginning(stem):
+            found.append((beginning(stem), Term(weight * _GUESS, numbers[-1] is None)))
+    for word in korean:
+        if bare := _ENDING.sub("", word):
+            numbers.append(vocabulary.korean_number(bare))
+            found += _korean_terms(bare, vocabulary.weight_of(numbers[-1]))
+    found.sort(key=lambda pair: pair[1])  # so that a term keeps its highest weight
+    terms = {term_key(term): counts for term, counts in found}
+    return terms, [number for number in dict.fromkeys(numbers) if number is not None], count
+
+
+def _korean_terms(bare: str, weight: float) -> list[tuple[str, Term]]:
+    """The terms of a Korean word without its ending. A long word counts for little more than a short one."""
+    word = as_heard(bare)
+    if len(word) == 1:
+        return [(word, Term(weight * _LONE_SYLLABLE, True))]
+    is_lone = bare[1:] in PARTICLES
+    found = [(word[0], Term(weight * (_LONE_SYLLABLE if is_lone else _FIRST_SYLLABLE), is_lone))]
+    its_pairs = pairs([word])
+    for number, pair in enumerate(its_pairs):
+        share = (_LATER_PAIR if number else 1.0) / len(its_pairs) ** 0.3
+        found.append((pair, Term(weight * share, True)))
+    if len(word) == 2:
+        found.append((CLIPPED_MARK + word, Term(weight * _GUESS, True)))
+    elif len(word) > 3:
+        found.append((clipped(word), Term(weight * _GUESS, True)))
+    return found
+
+
+def _widened(numbers: list[int]) -> list[Meant]:
+    """The most telling of these words, each with its related words."""
+    words = []
+    for number in sorted(numbers, key=vocabulary.weight_of, reverse=True)[:_MOST_WORDS_WIDENED]:
+        related = vocabulary.related_terms(number)
+        likenesses = dict(zip(term_keys(related), related.values(), strict=True))
+        words.append(Meant(vocabulary.weight_of(number), likenesses))
+    return words
 
 
 def _only_asks(word: str) -> bool:
@@ -159,11 +183,3 @@ def _timestamps(period: Period, now: datetime) -> tuple[float, float]:
         return datetime.combine(day, time(), now.tzinfo).timestamp()
 
     return midnight(period.first), midnight(period.last) + timedelta(1).total_seconds()
-
-
-@cache
-def _cue_patterns() -> tuple[list[tuple[str, re.Pattern[str]]], ...]:
-    return (
-        [(name, re.compile(f" (?:{english}) ")) for name, (english, _) in _CUES.items()],
-        [(name, re.compile(others)) for name, (_, others) in _CUES.items()],
-    )

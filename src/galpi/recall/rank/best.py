@@ -39,3 +39,8 @@ def best_first(index: Index, scores: Mapping[int, float]) -> Iterator[int]:
 def highest(values: Array) -> float:
     """As `max`, which takes four times as long on a small array."""
     return float(values.item(values.argmax()))
+
+
+def scaled(values: Array) -> Array:
+    """The values as shares of the highest."""
+    return values / (highest(values) or 1.0) if len(values) else values

@@ -6,57 +6,50 @@ import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import AFTER_1, AFTER_2
-from galpi.recall.index.rows import ALL_TRAITS, Array
 from galpi.recall.rank.best import best_first, highest
-from galpi.recall.rank.matches import Matches
+from galpi.recall.rank.ranking import ScoredRows
 from galpi.recall.text.traits import ASKS, CHANGE, PERSON
 
-_SAME_SUBJECT = 0.25  # matching terms, as a share of the best hit's
+_SAME_SUBJECT = 0.25  # of what the best hit matches
 _MAX_CORRECTIONS = 2
-# The same question, asked before, matches best but states nothing.
-_QUESTION_PENALTY = (ALL_TRAITS & ASKS > 0) * 2.0
+_QUESTION_PENALTY = 2.0  # the same question, asked before, matches best but states nothing
+_LIKELY_CHANGE = 50  # percent
 
 
-def corrections_of(index: Index, rows: Array, scores: Array, matches: Matches) -> list[int]:
-    """The rows of the best hit's corrections, newest first, and then that hit's. Empty if it has none.
+def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
+    """The row of the best hit, with those of its corrections. Empty if it has none.
 
     A correction is often terser than what it corrects ("make that Thursday"), so it would lose on score.
     """
-    masks = matches.masks_of(rows)
-    traits = index.rows.traits[rows].astype(np.intp)
-    stating = scores - _QUESTION_PENALTY[traits]
-    best = max(rows[stating == highest(stating)].tolist(), key=index.locate)
-    mask = matches.masks_of(best).item()
-    if not (subject := mask & matches.telling):
-        return []
+    rows, scores, table, _ = scored
+    traits = index.rows.traits[rows]
+    stating = scores - np.where(traits & ASKS, _QUESTION_PENALTY, 0.0)
+    place = max((stating == highest(stating)).nonzero()[0].tolist(), key=lambda n: index.locate(rows.item(n)))
+    best = rows.item(place)
+    subject = table[:, place] == 1
+    if not subject.any():
+        return {}
 
     original = index.locate(best)
-    speaker = index.rows.speaker.item(best)
-    person = index.rows.traits.item(best) & PERSON
-    near = index.links.neighbours[index.links.message.item(best)].tolist()
-    replies = (near[AFTER_1], near[AFTER_2])
-    enough = max(1, _SAME_SUBJECT * subject.bit_count())
+    overlap = table[subject].mean(axis=0)
+    is_related = ((table[subject] > 0) & (table[subject] < 1)).any(axis=0)
+    replies = index.links.neighbours[index.links.message.item(best)]
+    is_reply = (rows == replies[AFTER_1]) | (rows == replies[AFTER_2])
+    same_speaker = (index.rows.speaker[rows] == index.rows.speaker[best]) & (
+        traits & PERSON == traits[place] & PERSON
+    )
+    may_follow = same_speaker & (index.rows.time[rows] >= original.time)
+    announces = (traits & CHANGE > 0) | (index.rows.change[rows] >= _LIKELY_CHANGE)
+    is_change = may_follow & announces & ((overlap >= _SAME_SUBJECT) | is_related | is_reply)
+    restates = may_follow & (overlap == 1) & (traits & ASKS == 0)
 
     def follows(row: int) -> bool:
-        """Whether the same speaker said it later."""
         location = index.locate(row)
         further_on = location.conversation == original.conversation and location.position > original.position
-        later = location.time > original.time or further_on
-        return later and index.rows.speaker.item(row) == speaker
+        return location.time > original.time or further_on
 
-    wanted = CHANGE | person
-    changes_or_restates = (traits & wanted == wanted) | (masks & mask == mask)
-    places = (changes_or_restates & (index.rows.time[rows] >= original.time)).nonzero()[0]
-    changes = {}
-    restated = []
-    columns = [column[places].tolist() for column in (rows, scores, masks, traits)]
-    for row, score, terms, row_traits in zip(*columns, strict=True):
-        if row_traits & wanted == wanted and (
-            (terms & matches.telling).bit_count() >= enough or row in replies
-        ):
-            changes[row] = score
-        if terms & mask == mask and row_traits & (ASKS | person) == person and row != best:
-            restated.append(row)
+    changes = dict(zip(rows[is_change].tolist(), scores[is_change].tolist(), strict=True))
+    restated = sorted(rows[restates].tolist(), key=index.locate, reverse=True)
     found = set(islice(filter(follows, best_first(index, changes)), _MAX_CORRECTIONS))
-    found.update(islice(filter(follows, sorted(restated, key=index.locate, reverse=True)), 1))
-    return [*sorted(found, key=index.locate, reverse=True), best] if found else []
+    found.update(islice(filter(follows, restated), 1))
+    return {best: sorted(found, key=index.locate, reverse=True)} if found else {}

@@ -8,10 +8,10 @@ from galpi.recall.index.index import Index
 from galpi.recall.index.rows import Array
 from galpi.recall.rank.best import best_of
 from galpi.recall.rank.scope import ScopeFilter
-from galpi.recall.rank.signals import Signals
+from galpi.recall.rank.signals import Signals, best_in_sitting, spread
 from galpi.recall.text.traits import PERSON
 
-_SEEDS = 80
+_SEEDS = 48
 _EXAMPLES = 8
 _PIECE = 512  # rows
 _STANDS_OUT = 0.2  # of the way from an unrelated passage's cosine to 1
@@ -48,15 +48,17 @@ def meaning_for(
 
 
 def meaning_signals(index: Index, rows: Array, meaning: Meaning, by_words: Array) -> Signals:
-    """The signals that come from vectors. `by_words` holds the candidates' scores without them."""
-    links = index.links
-    closeness = meaning.closeness
-    sitting = np.zeros(index.size)
-    np.maximum.at(sitting, links.sitting[: index.size], closeness)
+    """What vectors add to `by_words`, the candidates' scores. A passage with no vector counts as average."""
+    closeness = meaning.closeness[rows]
+    likeness = np.zeros(len(rows))
+    embedded = meaning.scales[rows] > 0
+    if embedded.any():
+        likeness[embedded] = _likeness(meaning, rows[embedded], (by_words + 3 * closeness)[embedded])
     return {
-        "meaning": closeness[rows],
-        "meaning in the sitting": sitting[links.sitting[rows]],
-        "like the best hits": _likeness(meaning, rows, by_words + 3 * closeness[rows]),
+        "meaning": closeness,
+        "meaning around": spread(index, rows, closeness.clip(0, 1)),
+        "meaning in the sitting": best_in_sitting(index, rows, closeness),
+        "like the best hits": likeness,
     }
 
 

@@ -10,11 +10,11 @@ from galpi.recall.index.index import Index, Postings
 from galpi.recall.index.rows import Array, is_in
 from galpi.recall.rank.best import best_of
 from galpi.recall.results import Scope
-from galpi.recall.text.traits import HABIT, PERSON, RULE
+from galpi.recall.text.traits import FILLER, HABIT, PERSON, RULE
 
 # A model repeats the user's words at length, so its passages say little about how rare a term is.
 PERSON_VOTES = 16  # to a model's one
-_MAX_RULES_AND_HABITS = 24
+_WISH_BONUS = 30  # beside the chance of a fact, in percent
 _BYTES_PER_WINDOW_ROW = 100
 _UNKNOWN = -2  # no row's conversation
 
@@ -38,6 +38,10 @@ class ScopeFilter:
         isolated = [numbers[name] for name in scope.isolated if name in numbers]
         if isolated:
             allowed &= here | ~is_in(conversation, isolated)
+        if scope.since:
+            allowed &= index.rows.time[: index.size] >= scope.since.timestamp()
+        if scope.until:
+            allowed &= index.rows.time[: index.size] < scope.until.timestamp()
         allowed[0] = False
         self.allows: Array = allowed  # by row
         self._people = allowed & (index.rows.traits[: index.size] & PERSON > 0)
@@ -47,6 +51,7 @@ class ScopeFilter:
         # How many rows outside the window there are for each allowed one.
         self.sparseness = (index.size - len(self._window)) // (int(np.count_nonzero(allowed)) or 1)
         self._spoken: dict[int, Array] = {}
+        self._statements: dict[int, Array] = {}  # by how many were asked for
 
     @property
     def nbytes(self) -> int:
@@ -68,12 +73,22 @@ class ScopeFilter:
         return self._spoken[speaker]
 
     @cached_property
-    def rules_and_habits(self) -> Array:
-        """The user's newest rules, and then habits."""
-        columns = self._index.rows
-        rows = (self._people & (columns.traits[: self._size] & (HABIT | RULE) > 0)).nonzero()[0]
-        priority = (columns.traits[rows] & RULE) * 1e9 + columns.time[rows]
-        return best_of(self._index, rows, priority, _MAX_RULES_AND_HABITS)
+    def tokens(self) -> int:
+        """Roughly what it would take to quote every allowed row."""
+        return int(self._index.rows.tokens[: self._size].sum(where=self.allows))
+
+    def statements(self, count: int) -> Array:
+        """About so many of the rows in which people most surely state a fact, a wish or a change."""
+        count = 1 << count.bit_length()  # so that few sizes are cached
+        if count not in self._statements:
+            columns = self._index.rows
+            rows = (self._people & (columns.traits[: self._size] & FILLER == 0)).nonzero()[0]
+            is_wish = columns.traits[rows] & (HABIT | RULE) > 0
+            priority = np.maximum(columns.fact[rows], columns.change[rows]) + np.where(
+                is_wish, _WISH_BONUS, 0
+            )
+            self._statements[count] = best_of(self._index, rows, priority, count)
+        return self._statements[count]
 
     @cached_property
     def _window_postings(self) -> list[tuple[int, int, int, set[int]]]:

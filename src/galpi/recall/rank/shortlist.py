@@ -1,70 +1,118 @@
-"""Which of the scored passages are worth reading."""
+"""Which of the scored passages are worth reading, and what each must be shown with."""
 
-from functools import reduce
-from operator import add
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from galpi.recall.index.index import Index
+from galpi.recall.index.links import BEFORE_1
 from galpi.recall.index.rows import Array
+from galpi.recall.question.cues import Need
 from galpi.recall.question.query import Query
-from galpi.recall.rank.best import best_of, highest
+from galpi.recall.rank.best import highest
 from galpi.recall.rank.corrections import corrections_of
-from galpi.recall.rank.ranking import ScoredRows
+from galpi.recall.rank.ranking import Ranking
+from galpi.recall.rank.scope import ScopeFilter
+from galpi.recall.results import Offer
+from galpi.recall.text.traits import ASKS, FILLER, LENGTHY, OPENS, PERSON, POINTS_BACK, TERSE
 
-# A passage with less of the candidates' odds is not worth its tokens. One tied to a match counts double.
-_MIN_SHARE = 1 / 250
-_MIN_SHARE_WITH_VECTORS = 1 / 1_600  # their signals spread the scores wider
-_TIES = ("words", "answers a match", "goes on from a match", "draws a matching reply")
-_MAX_PASSAGES = 24  # or one for every so many tokens of room
-_TOKENS_PER_PASSAGE = 36
-_SPARE_TOKENS = 30  # read beyond the room, since token counts are estimates until then
-_LENGTH_PENALTY = 0.8  # 1 would rank by value per token alone
-
-
-class Shortlist(NamedTuple):
-    """Somewhat more passages than fit, by row."""
-
-    corrections: dict[int, float]  # scores, newest first; none may be shown without those before it
-    others: list[tuple[float, int, float]]  # value per token, row and score
-
-    def rows(self) -> list[int]:
-        return [*self.corrections, *[row for _, row, _ in self.others]]
+# A passage with less than this share of all the candidates' odds is not worth its tokens.
+_LEAST_SHARE = {Need.MATCHES: 1 / 40, Need.BACKGROUND: 1 / 1_000, Need.PAST: 0.0}
+_LEAST_FACT = 15  # percent; a likelier statement is worth spare room, whatever its score
+_LENGTH_PENALTY = 0.6  # 1 would rank by value per token alone
+_WHOLE_HISTORY = 1.15  # times the room, within which all may fit: token counts are estimates until read
+_ANSWERS_WELL = 0.5  # then even a "yes" is no filler
+_MOST_LEAD_INS = 3
 
 
-def shortlist_for(index: Index, query: Query, scored: ScoredRows, room: int, depth: int = 1) -> Shortlist:
-    """Enough of the plausible passages to fill the room `depth` times."""
-    rows, scores, matches, _ = scored
+class Unit(NamedTuple):
+    """A passage, and the others that it is not shown without. Each is a row."""
+
+    row: int
+    score: float
+    lead_in: list[int]  # what it needs in order to make sense
+    changes: list[int]  # what may have overruled it, newest first
+    is_filler: bool
+    estimates: dict[int, int]  # roughly the tokens of each of all these
+
+
+def units_for(
+    index: Index, query: Query, ranking: Ranking, allowed: ScopeFilter, offer: Offer
+) -> Iterator[Unit]:
+    """The passages that the turn can use, by falling value per token."""
+    rows, scores, _, _ = ranking.scored
     if not len(rows):
-        return Shortlist({}, [])
-    correction_rows = [] if query.periods else corrections_of(index, rows, scores, matches)
-    corrections = {row: scores.item(rows.searchsorted(row)) for row in correction_rows}
-    tokens = index.rows.tokens[rows].astype(float)
-    values = scores - _LENGTH_PENALTY * np.log(tokens + 8.0)
-    places = (_plausible(scored) & (tokens < 1.5 * room)).nonzero()[0]
-    most = depth * max(_MAX_PASSAGES, room // _TOKENS_PER_PASSAGE)
-    if len(places) > most:
-        places = rows.searchsorted(best_of(index, rows[places], values[places], most))
-    columns = [column[places].tolist() for column in (values, rows, scores, tokens)]
-    others: list[tuple[float, int, float]] = []
-    left = depth * room + _SPARE_TOKENS
-    for value, row, score, size in sorted(zip(*columns, strict=True), reverse=True):
-        if left <= 0 and value < others[-1][0]:
+        return
+    corrections = {} if query.periods else corrections_of(index, ranking.scored)
+    values = scores - _LENGTH_PENALTY * np.log(index.rows.tokens[rows] + 8.0)
+    is_filler = _is_filler(index, ranking)
+    if ranking.need > Need.MATCHES and allowed.tokens <= _WHOLE_HISTORY * ranking.room:
+        places = np.arange(len(rows))
+    else:
+        places = (_is_worthwhile(index, ranking) & ~is_filler).nonzero()[0]
+    # Filler goes last, and of equals the newest first.
+    order = _ordered(index, rows[places], values[places], is_filler[places])
+    for place in places[order].tolist():
+        row = rows.item(place)
+        changes = corrections.get(row, [])
+        if offer.changes_of and index.rows.traits.item(row) & PERSON:
+            for later in offer.changes_of(index.locate(row).place):
+                changes = [*changes, *_stating(index, index.rows_of_message(*later))]
+        changes = [change for change in changes if allowed.allows[change]]
+        before = lead_in(index, row, allowed)
+        estimates = {each: index.rows.tokens.item(each) for each in (row, *before, *changes)}
+        yield Unit(row, scores.item(place), before, changes, is_filler.item(place), estimates)
+
+
+def lead_in(index: Index, row: int, allowed: ScopeFilter) -> list[int]:
+    """The question that a short line answers, the start of its burst, or what its "it" stands for."""
+    traits = index.rows.traits
+    links = index.links
+    rows = []
+    for _ in range(_MOST_LEAD_INS):
+        own = traits.item(row)
+        if not own & OPENS or not own & (TERSE | POINTS_BACK) or links.sitting.item(row) == row:
             break
-        if row not in corrections:
-            others.append((value, row, score))
-            left -= size
-    return Shortlist(corrections, others)
+        previous = links.neighbours.item(row, BEFORE_1)
+        while previous + 1 < index.size and not traits.item(previous + 1) & OPENS:  # its last passage
+            previous += 1
+        before = traits.item(previous)
+        same_speaker = index.rows.speaker.item(previous) == index.rows.speaker.item(row)
+        in_burst = same_speaker and own & before & PERSON and not before & LENGTHY
+        if not allowed.allows[previous] or not (own & POINTS_BACK or before & ASKS or in_burst):
+            break
+        if not before & FILLER:
+            rows.append(previous)
+        row = previous
+    return rows
 
 
-def _plausible(scored: ScoredRows) -> Array:
-    """Whether each has a large enough share of the odds. The best always has, even among many equals."""
-    odds: Array = np.exp(scored.scores - highest(scored.scores))
-    total = float(np.add.reduce(odds))
-    if "meaning" in scored.signals:
-        return odds >= min(_MIN_SHARE_WITH_VECTORS * total, 1.0)
-    tied = reduce(add, [scored.signals[name] for name in _TIES]) > 0
-    bar = min(_MIN_SHARE * total, 1.0)
-    plausible: Array = (odds >= bar) | (tied & (odds >= bar / 2))
-    return plausible
+def _is_filler(index: Index, ranking: Ranking) -> Array:
+    rows, _, _, signals = ranking.scored
+    is_filler: Array = (index.rows.traits[rows] & FILLER > 0) & (signals["answers a match"] < _ANSWERS_WELL)
+    return is_filler & (signals["words"] < _ANSWERS_WELL)
+
+
+def _is_worthwhile(index: Index, ranking: Ranking) -> Array:
+    """Whether each has enough of the odds, or is background. The best always is, even among many equals."""
+    rows, scores, _, _ = ranking.scored
+    odds = np.exp(scores - highest(scores))
+    is_worthwhile: Array = odds >= min(_LEAST_SHARE[ranking.need] * odds.sum(), 1.0)
+    if ranking.need == Need.BACKGROUND:
+        is_worthwhile |= np.maximum(index.rows.fact[rows], index.rows.change[rows]) >= _LEAST_FACT
+    return is_worthwhile
+
+
+def _ordered(index: Index, rows: Array, values: Array, is_last: Array) -> Array:
+    """The order of falling value, which does not depend on the order in which the rows were loaded."""
+    columns = index.rows
+    conversations, numbers = np.unique(columns.conversation[rows], return_inverse=True)
+    names = [index.conversations[number] for number in conversations.tolist()]
+    by_name = np.argsort(sorted(range(len(names)), key=names.__getitem__))[numbers]
+    return np.lexsort((columns.position[rows], by_name, columns.time[rows], values.round(5), ~is_last))[::-1]
+
+
+def _stating(index: Index, rows: list[int]) -> list[int]:
+    """Of one message's passages, the one that most surely states a change or a fact."""
+    return sorted(rows, key=lambda row: -index.rows.change.item(row) - index.rows.fact.item(row))[:1]

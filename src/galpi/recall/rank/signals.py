@@ -3,48 +3,73 @@
 import numpy as np
 
 from galpi.recall.index.index import Index
-from galpi.recall.index.links import ADJACENT, SELF, WITHIN_THREE
+from galpi.recall.index.links import BEFORE_2, QUESTION, SELF
 from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.query import Query
+from galpi.recall.rank.best import scaled
 from galpi.recall.rank.candidates import TOLD_WITHIN
-from galpi.recall.rank.matches import Matches, scaled
+from galpi.recall.rank.matches import Matches
 from galpi.recall.text import traits
 
 Signals = dict[str, Array]
 
-_DISTINCT = np.arange(65).clip(max=6) / 3  # by the number of terms held
+# A match says less of a passage the further away it is, and nothing at these distances in tokens.
+_REACH_ONWARD = 350.0
+_REACH_BACK = 200.0
+_LEAST_STEP = 12  # tokens that the shortest passage counts for
+_UNSEEN_MESSAGE = 25  # tokens that a message between two candidates counts for
 
 
-def word_signals(index: Index, rows: Array, matches: Matches) -> Signals:
-    """How well the passage and the dialogue around it match the query's terms."""
-    links = index.links
-    matched = matches.rows
-    messages = links.message[matched]
-    sittings = links.sitting[matched]
-    by_message = places_of(messages, index.size)
-    by_sitting = places_of(sittings, index.size)
-    own, best, best_in_sitting = np.zeros((3, len(matched) + 1))
-    masks = np.zeros(len(matched) + 1, "<i8")
-    own[1:] = matches.scores
-    places = by_message[messages].astype(np.intp)
-    np.maximum.at(best, places, matches.scores)
-    np.maximum.at(best_in_sitting, by_sitting[sittings].astype(np.intp), matches.scores)
-    np.bitwise_or.at(masks, places, matches.masks[1:])
+def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> Signals:
+    """How well each passage and the dialogue around it match. `rows` are in the order said."""
+    terms = slice(matches.terms)
+    words = slice(matches.terms, None)
+    weights = matches.weights
+    brevity = 170 / (index.rows.tokens[rows] + 150.0)
+    by_terms = weights[terms] @ table[terms] * brevity
+    own = scaled(by_terms)
+    related = scaled(weights[words] @ table[words] * brevity)
+    nearby = spread(index, rows, table)
 
-    around = links.around(rows)
-    sitting = links.sitting[rows]
-    near = by_message[around].astype(np.intp)
-    adjacent = best[near[ADJACENT]]
+    around = index.links.around(rows)
+    places = places_of(around[SELF], index.size)
+    best_in_message = np.zeros(len(rows) + 1)
+    np.maximum.at(best_in_message, places[around[SELF]], own)
+    best_around = best_in_message[places[around]]
     return {
-        "words": own.take(matches.places[rows]),
-        "distinct words": _DISTINCT.take(np.bitwise_count(matches.masks_of(rows))),
-        "words around": scaled(matches.weight_of(np.bitwise_or.reduce(masks[near[WITHIN_THREE]]))),
-        "words in the sitting": best_in_sitting.take(by_sitting[sitting]),
-        "answers a match": adjacent[0],
-        "goes on from a match": adjacent[1],
-        "draws a matching reply": adjacent[2],
-        "opens a sitting": sitting == around[SELF],
+        "words": own,
+        "share of the words": by_terms / (matches.whole_weight + 8),
+        "distinct words": table[terms].sum(axis=0).clip(max=6) / 3,
+        "words around": scaled(weights[terms] @ nearby[terms]),
+        "words in the sitting": best_in_sitting(index, rows, own),
+        "answers a match": best_around[QUESTION],
+        "goes on from a match": best_around[BEFORE_2],
+        "related words": related,
+        "related words around": scaled(weights[words] @ nearby[words]),
+        "opens a sitting": index.links.sitting[rows] == around[SELF],
     }
+
+
+def spread(index: Index, rows: Array, table: Array) -> Array:
+    """Each line of values from 0 to 1, carried to the passages nearby and fading with the distance."""
+    steps = np.maximum(index.rows.tokens[rows[:-1]], _LEAST_STEP).astype(float)
+    skipped = np.diff(index.rows.position[rows].astype(float)) - 1
+    steps += skipped.clip(0) * _UNSEEN_MESSAGE
+    steps[np.diff(index.links.sitting[rows]) != 0] = _REACH_ONWARD
+    offsets = np.append(0.0, steps.cumsum())
+    onward = offsets / _REACH_ONWARD
+    back = offsets / _REACH_BACK
+    from_before = np.maximum.accumulate(table + onward, axis=-1) - onward
+    from_after = np.maximum.accumulate((table - back)[..., ::-1], axis=-1)[..., ::-1] + back
+    nearby: Array = np.maximum(from_before, from_after).round(6)
+    return nearby
+
+
+def best_in_sitting(index: Index, rows: Array, values: Array) -> Array:
+    """For each row, the highest value in its sitting. `rows` are in the order said."""
+    opens = np.diff(index.links.sitting[rows], prepend=-1) != 0
+    best: Array = np.maximum.reduceat(values, opens.nonzero()[0])[opens.cumsum() - 1]
+    return best
 
 
 def named_signals(index: Index, rows: Array, query: Query, matches: Matches) -> Signals:
@@ -55,35 +80,45 @@ def named_signals(index: Index, rows: Array, query: Query, matches: Matches) -> 
     if query.periods:
         time = index.rows.time[rows]
         since, until = np.array(query.periods).T[:, :, None]
-        within = ((time >= since) & (time < until)).any(axis=0)
         nearness = ((time >= since) * (1 - (time - until) / TOLD_WITHIN).clip(0, 1)).max(axis=0)
-        signals["said in the period"] = within
-        signals["said soon after"] = nearness * ~within
-        signals["dates itself to the period"] = nearness * (index.rows.traits[rows] & traits.DATED > 0)
+        signals["said in the period"] = ((time >= since) & (time < until)).any(axis=0)
+        signals["dates itself to the period"] = np.where(
+            index.rows.traits[rows] & traits.DATED, nearness, 0.0
+        )
     return signals
 
 
 # Signal: the traits that a passage must all have, and a cue that the query must have (or, with "-", lack).
-TRAIT_SIGNALS = {
+_TRAIT_SIGNALS = {
     "a model's": (traits.MODEL, ""),
+    "a model's, at length": (traits.MODEL | traits.LENGTHY, ""),
     "a model's, asked for": (traits.MODEL, "reply"),
+    "a model's, at length, asked for": (traits.MODEL | traits.LENGTHY, "reply"),
+    "a model's, not asked for": (traits.MODEL, "own words"),
+    "a model's, of the present": (traits.MODEL, "-past"),
+    "a person's": (traits.PERSON, ""),
     "opens its message": (traits.OPENS, ""),
-    "first person": (traits.PERSON | traits.PERSONAL, ""),
     "asks": (traits.PERSON | traits.ASKS, ""),
     "a time, asked for": (traits.PERSON | traits.DATED, "time"),
     "a number, asked for": (traits.NUMBER, "amount"),
-    "a name, asked for": (traits.PERSON | traits.NAMES, "name"),
     "an event, asked for": (traits.PERSON | traits.EVENT, "past"),
-    "a change": (traits.PERSON | traits.CHANGE, "-past"),
     "a habit, for advice": (traits.PERSON | traits.HABIT, "advice"),
     "a rule": (traits.PERSON | traits.RULE, "-past"),
 }
 
 
-def trait_signals(passage_traits: Array, cues: frozenset[str]) -> Signals:
+def statement_signals(index: Index, rows: Array, cues: frozenset[str]) -> Signals:
     """Whether the passage is the kind of statement that the query asks for."""
-    return {
-        name: passage_traits & needed == needed
-        for name, (needed, cue) in TRAIT_SIGNALS.items()
+    needed = {
+        name: bits
+        for name, (bits, cue) in _TRAIT_SIGNALS.items()
         if not cue or (cue.removeprefix("-") in cues) != cue.startswith("-")
     }
+    masks = np.array(list(needed.values()), np.uint16)[:, None]
+    signals = dict(zip(needed, index.rows.traits[rows] & masks == masks, strict=True))
+    signals["a fact"] = index.rows.fact[rows] / 100
+    if "past" not in cues:
+        signals["a change"] = index.rows.change[rows] / 100
+        if "advice" in cues:
+            signals["a fact, for advice"] = signals["a fact"]
+    return signals

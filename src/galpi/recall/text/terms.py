@@ -1,23 +1,17 @@
-"""Text as search terms, in any script and with no dictionary."""
+"""Text as search terms, in any script. Stored indexes depend on these rules: see `INDEX_VERSION`."""
 
 import re
-import sys
-import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache
+from itertools import product
 from operator import add
 from typing import NamedTuple
 from zlib import crc32
 
-from galpi.text.words import COMMON_PAIRS, COMMON_WORDS, IRREGULAR_FORMS, ascii_words, is_hangul
-
-if sys.version_info >= (3, 15):  # PyStemmer has no wheel for it. These are the same rules, in Python.
-    from snowballstemmer.english_stemmer import EnglishStemmer
-else:
-    from Stemmer import Stemmer
-
-    EnglishStemmer = partial(Stemmer, "english", 0)
+from galpi.recall.text import vocabulary
+from galpi.recall.text.stems import stems_of
+from galpi.text.words import COMMON_PAIRS, ascii_words
 
 _HANGUL = "가-힣"
 _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -38,9 +32,13 @@ _CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GROUPED_DIGITS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
 _PROGRAM = re.compile(r"[a-z]_[a-z]|agent|bot\b|assistant|gpt", re.IGNORECASE)
-_ACCENTS = re.compile("[\u0300-\u036f]")
+_ACCENTS = re.compile("(?<!и)[\u0300-\u036f]")  # й is a letter of its own
 
-_local = threading.local()
+_BEGINNING_LETTERS = 4
+CLIPPED_MARK = "~"
+# Korean letters that are typed for one another, by their numbers within a syllable.
+_SAME_VOWELS = {1: 5, 3: 7, 10: 15, 11: 15}  # ㅐ as ㅔ, ㅒ as ㅖ, ㅙ and ㅚ as ㅞ
+_SAME_FINALS = {20: 19, 24: 0}  # ㅆ as ㅅ; a last ㅋ is laughter, as in 봤엌ㅋㅋ
 
 
 class Words(NamedTuple):
@@ -53,8 +51,21 @@ class Words(NamedTuple):
 
 def terms_of(text: str) -> list[str]:
     """The terms that a text is indexed under, with repeats."""
-    korean, unspaced, stems = words_of(plain(text))
-    return [*first_syllables(korean), *pairs(korean), *unspaced_terms(unspaced), *stems]
+    return terms_in(words_of(plain(text)))
+
+
+def terms_in(words: Words) -> list[str]:
+    """The terms of these words. Those that hold a word as it was typed come last."""
+    known = vocabulary.table()
+    terms = [beginning(stem) for stem in words.stems if stem not in known.forms and has_beginning(stem)]
+    if words.korean:
+        numbers = map(vocabulary.korean_number, words.korean)
+        terms += [known.terms[number] for number in numbers if number is not None]
+        korean = as_heard(" ".join(words.korean)).split()
+        terms += [CLIPPED_MARK + clipped(word) for word in korean if len(word) > 3]
+        terms += [word[0] for word in korean]  # a one-syllable stem under any particle: 집에, 집은
+        terms += pairs(korean)
+    return [*terms, *unspaced_terms(words.unspaced), *words.stems]
 
 
 def words_of(text: str) -> Words:
@@ -64,24 +75,39 @@ def words_of(text: str) -> Words:
     if _CAMEL_CASE.search(text):
         text += " " + " ".join(_camel_parts(text))
     if text.isascii():
-        return Words([], [], _stems(ascii_words(text)))
+        return Words([], [], stems_of(ascii_words(text)))
     korean = _pattern(_KOREAN_WORD).findall(text)
     if not _pattern(_OTHER_SCRIPT).search(text):
-        return Words(korean, [], _stems(ascii_words(text)))
+        return Words(korean, [], stems_of(ascii_words(text)))
     unspaced = _pattern(_UNSPACED_RUN).findall(text)
     words = _pattern(_WORD).findall(text.casefold())
-    return Words(korean, unspaced, _stems(words))
+    return Words(korean, unspaced, stems_of(words))
 
 
-def first_syllables(korean: list[str]) -> list[str]:
-    """They match a one-syllable stem under any particle or ending: 집에, 집은."""
-    return [word[0] for word in korean]
+def as_heard(korean: str) -> str:
+    """One spelling for syllables that sound alike, so that 베트맨 meets 배트맨 and 됬어 meets 됐어."""
+    return korean.translate(_spellings())
+
+
+def clipped(word: str) -> str:
+    """A long Korean word as chat would shorten it: 남친 for 남자친구, 비번 for 비밀번호."""
+    return word[0] + word[2]
+
+
+def has_beginning(stem: str) -> bool:
+    return len(stem) > _BEGINNING_LETTERS and stem.isalpha()
+
+
+def beginning(stem: str) -> str:
+    """A second term for a word that the vocabulary lacks: it may be misspelt, or of another language."""
+    return stem[:_BEGINNING_LETTERS] + "-"
 
 
 def pairs(runs: list[str]) -> list[str]:
     """Each two adjacent characters within a run, except the commonest."""
     text = " ".join(runs)
-    return [pair for pair in map(add, text, text[1:]) if " " not in pair and pair not in COMMON_PAIRS]
+    common = _common_pairs()
+    return [pair for pair in map(add, text, text[1:]) if " " not in pair and pair not in common]
 
 
 def unspaced_terms(runs: list[str]) -> list[str]:
@@ -103,12 +129,14 @@ def name_key(name: str) -> int:
 
     0 for the name of a program, such as "order_agent".
     """
-    terms = terms_of(name)
-    if not terms or _PROGRAM.search(name):
+    korean, unspaced, stems = words_of(plain(name))
+    if _PROGRAM.search(name):
         return 0
-    if is_hangul(terms[0]) and len(name) <= 3:
-        return term_key(terms[-1])  # the given name follows the family name
-    return term_key(max(terms[:2], key=_is_long))  # skips an initial
+    if korean:
+        given_name = korean[0][-2:] if len(name) <= 3 else korean[0][:2]  # it follows the family name
+        return term_key(as_heard(given_name))
+    terms = [*unspaced_terms(unspaced), *stems]
+    return term_key(max(terms[:2], key=_is_long)) if terms else 0  # skips an initial
 
 
 def _is_long(term: str) -> bool:
@@ -133,13 +161,20 @@ def _camel_parts(text: str) -> list[str]:
     return _CAMEL_PART.findall(" ".join(words))
 
 
-def _stems(words: list[str]) -> list[str]:
-    """The English stem of each word, except the commonest words."""
-    if not hasattr(_local, "stem"):
-        # A stemmer serves one thread. Its cache is off, so that it keeps no deleted word.
-        _local.stem = EnglishStemmer().stemWords
-    stems: list[str] = _local.stem([IRREGULAR_FORMS.get(w, w) for w in words if w not in COMMON_WORDS])
-    return stems
+@cache
+def _spellings() -> dict[int, int]:
+    """A table for `str.translate`. A syllable's number is made of 19 initials, 21 vowels and 28 finals."""
+    first = ord("가")
+    table = {}
+    for number, (initial, vowel, final) in enumerate(product(range(19), range(21), range(28))):
+        same = (initial * 21 + _SAME_VOWELS.get(vowel, vowel)) * 28 + _SAME_FINALS.get(final, final)
+        table[first + number] = first + same
+    return table
+
+
+@cache
+def _common_pairs() -> frozenset[str]:
+    return frozenset(map(as_heard, COMMON_PAIRS))
 
 
 _pattern = cache(re.compile)

@@ -3,25 +3,33 @@
 import re
 from functools import cache
 
-from galpi.recall.text.terms import plain
+from galpi.recall.text.small_talk import is_small_talk
+from galpi.recall.text.terms import Words, plain
+from galpi.text.follow_ups import is_follow_up
+from galpi.text.scorer import Scores, score_sentence
+from galpi.text.sentences import split_sentences
 from galpi.text.words import ascii_words, word_set
 
 PERSON = 1 << 0  # said by the user or by a named speaker
 MODEL = 1 << 1  # said by an assistant with no person's name
 OPENS = 1 << 2  # the first passage of its message
-PERSONAL = 1 << 3  # in the first person
+LENGTHY = 1 << 3  # part of a message that is longer than a line of chat
 ASKS = 1 << 4
 DATED = 1 << 5
 NUMBER = 1 << 6
-NAMES = 1 << 7
+TERSE = 1 << 7  # too few words to make sense without a question or a burst that it belongs to
 EVENT = 1 << 8
 CHANGE = 1 << 9
 HABIT = 1 << 10  # a taste, a habit or a limit
 RULE = 1 << 11  # an instruction that is meant to last
-TRAIT_BITS = 12
+FILLER = 1 << 12  # a greeting, thanks or laughter
+POINTS_BACK = 1 << 13  # short, and about an "it" or "그거" that was named before
+
+_MOST_TERSE_WORDS = 3
+_MOST_POINTING_WORDS = 5
+_MOST_SENTENCES_SCORED = 6
 
 _ENGLISH = {
-    PERSONAL: "i my me mine we our",
     DATED: """yesterday today tonight tomorrow ago last next recently week weeks weekend month months year
         years monday tuesday wednesday thursday friday saturday sunday january february march april june july
         august september october november december since""",
@@ -36,8 +44,6 @@ _ENGLISH = {
 }
 # Each choice starts with a plain character, which lets a search skip ahead: it is ten times faster.
 _KOREAN = {
-    PERSONAL: r"저(?<![가-힣].)[는도랑희]|나(?<![가-힣].)[는도랑희]|제(?<![가-힣].)가?\s|내(?<![가-힣].)가?\s"
-    r"|전(?<![가-힣].)\s|난(?<![가-힣].)\s|우(?<![가-힣].)리|私|僕|我",
     DATED: r"어제|오늘|내일|모레|그저께|지난|저번|이번|다음 ?[주달]|작년|올해|내년|요일|주말"
     r"|월(?<=\d.)|일(?<=\d.)|시(?<=\d.)",
     EVENT: r"[았었였했샀갔왔봤됐났졌렸겼웠줬][어습다는거고]",
@@ -49,7 +55,6 @@ _KOREAN = {
 }
 _TRAIT_OF_WORD = {word: trait for trait, words in _ENGLISH.items() for word in word_set(words)}
 _DIGIT = re.compile("[0-9]")
-_NAME = re.compile(r""" (?<=[a-z] )["']?[A-Z][a-z]""")
 _RULE = re.compile(
     r"(?:^|[.!] |please )(?:always|never)\b|from now on"
     r"|\bi(?:'d| \w+)? prefer|\ballerg|\bi(?:'m| am) (?:a )?veg"
@@ -57,7 +62,7 @@ _RULE = re.compile(
 )
 
 
-def traits_of(passage: str) -> int:
+def traits_of(passage: str, words: Words) -> int:
     """The traits that the text alone shows."""
     lowered = plain(passage).lower()
     traits = sum({_TRAIT_OF_WORD[word] for word in ascii_words(lowered) if word in _TRAIT_OF_WORD})
@@ -69,9 +74,21 @@ def traits_of(passage: str) -> int:
         traits |= ASKS
     if _DIGIT.search(lowered):
         traits |= NUMBER
-    if _NAME.search(passage):
-        traits |= NAMES
+    word_count = len(words.korean) + len(words.stems) + sum(map(len, words.unspaced)) // 2
+    if word_count <= _MOST_TERSE_WORDS:
+        traits |= TERSE
+    if is_follow_up(lowered, word_count, most_words=_MOST_POINTING_WORDS):
+        traits |= POINTS_BACK
+    if word_count <= _MOST_POINTING_WORDS and is_small_talk(lowered):
+        traits |= FILLER
     return traits
+
+
+def statement_scores(passage: str) -> Scores:
+    """How likely any sentence of a person's passage is to state a lasting fact, and a change."""
+    sentences = [sentence for sentence in split_sentences(passage) if sentence.strip()]
+    scores = [score_sentence(sentence) for sentence in sentences[:_MOST_SENTENCES_SCORED]]
+    return Scores(max([s.fact for s in scores], default=0.0), max([s.change for s in scores], default=0.0))
 
 
 @cache

@@ -1,0 +1,118 @@
+"""What a question asks for, and from that how much of the past it needs."""
+
+import re
+from enum import IntEnum
+from functools import cache
+
+from galpi.text.sentences import split_sentences
+from galpi.text.words import ascii_words
+
+_PAST_TENSE = "[았었였했셨샀갔왔봤됐났졌렸겼웠줬랬댔던]"
+_ASKS = {
+    "asks": (
+        r"(?<=^ )(?:what|whats|when|where|which|who|why|how|can|could|would|should|do|does|did"
+        r"|is|are|was|were|any"
+        r"|list|tell|remind|show|give|find|help|suggest|recommend|plan|pick"
+        r"|order|book|send|summari[sz]e|recap)"
+        r"|please|pls|i (?:need|want|wonder|forgot)|looking for",
+        r"[？؟]|뭐|뭘|뭔|무슨|어디|언제|누구|몇|얼마|어떤|어떻|어때|추천"
+        r"|(?:[까냐니줘좀]|[까나가지]요|더라|[였었았했댔][지나]|줄래|[세시][요오]|합시다|바랍니다)(?![가-힣])",
+    )
+}
+# Each cue: by whole English words, and by any part of a word in other languages.
+_CUES = {
+    "time": (
+        "when|first|how long|(?:what|which) (?:year|month|date|day|time)|how many (?:day|week|month|year)s",
+        "언제|며칠|요일|いつ|什么时候",
+    ),
+    "amount": ("how (?:many|much|long|often|old)|number|price|cost|percentage", "얼마|몇|번호|いくら|多少"),
+    "advice": (
+        r"suggest\w*|recommend\w*|should (?:i|we)|(?:i|we) should|can you|could you|help me"
+        r"|how (?:can|do|should|would) i|advice|tips|ideas?|what to"
+        r"|(?:what|which|where|any)\w* (?:\w+ ){0,3}(?:best|good)|must try",
+        r"추천|세요|십시오|줘|까요|[가-힣]까(?<!니까)|좋(?:아|습니까|을)"
+        r"|[아어여사해꿔]야 ?[돼되하할겠]|[뭐뭘] ?[가-힣]{1,3}(?<![였었했])지|[도면] ?(?:돼|됩|되)",
+    ),
+    "past": ("did|was|were|have i|has|had", _PAST_TENSE),
+    "reply": (
+        r"you(?: ve| had| have)? (?:earlier|told|gave|wrote|made|\w{3,}ed)|did you|remind me"
+        r"|your (?:answer|advice|suggestion|recommendation)s?"
+        r"|(?:previous|last|earlier) (?:chat|conversation)s?",
+        r"셨|[라다]고 ?했|해 ?[준줬]|려 ?[준줬]|추천[한했]|(?<![가-힣])(?:[네니너]가|너[는네]?|넌) ",
+    ),
+    "self": (
+        "i|im|me|my|mine|we|our|us",
+        r"(?<![가-힣])(?:[나난내저전제울]|[나저][는도랑]|[내제]가|우리|저희|[나저]한테)(?![가-힣])|私|僕|我"
+        r"|\b(?:я|мне|меня|мо[йяиею]\w*|أنا)\b",
+    ),
+    "may omit self": ("(?!)", "[가-힣ぁ-ヿ一-鿿]"),  # these languages leave "I" unsaid
+    "own words": (r"(?:did|have|had) i|i (?:said|told|mentioned)", r"(?<![가-힣])[내제]가 "),
+}
+# These count only in a sentence that asks.
+_ASKED_CUES = {
+    "asks of self": (r"i|my|mine|we|our|about me", _CUES["self"][1]),
+    "recollects": (
+        r"(?:did|have|had|was|were) (?:i|we|my|our)|(?:gave|told|sent|\w{2,}[^e ]ed) me"
+        r"|(?:i|we)(?: ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went|got|had|made|met)"
+        r"|remember|remind me|you (?:said|told|gave|mentioned|suggested|recommended)"
+        r"|(?:all|every|list)(?: of)?(?: the)?(?: \w+)? (?:my|i)|so far|last time",
+        rf"{_PAST_TENSE}(?:[지죠나어던더는었]|습니까|[ ?])|[더던]라|기억|저번|지난|그동안|지금까지|뭐뭐|전부"
+        r"|(?<![가-힣])다 (?:말|알려)|覚えて|记得",
+    ),
+}
+
+_KNOWN = 0.55
+_KNOWN_IF_TACIT = 0.1
+
+
+class Need(IntEnum):
+    """How much of the past a turn needs. Small talk needs none, and is not looked up at all."""
+
+    MATCHES = 1  # a remark, or a question on something new: only what clearly bears on it
+    BACKGROUND = 2  # a request that the user's circumstances bear on: also what they have said of themselves
+    PAST = 3  # a question about the past: all that fits
+
+
+def cues_in(text: str) -> frozenset[str]:
+    """The names of the cues that a question has. "asks" is one too."""
+    cues = _found(_CUES, text)
+    asking = [sentence for sentence in split_sentences(text) if "?" in sentence or _found(_ASKS, sentence)]
+    if asking:
+        cues += ["asks", *_found(_ASKED_CUES, " ".join(asking))]
+    return frozenset(cues)
+
+
+def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool) -> Need:
+    """Judge a turn by its cues, and by three things that the caller knows.
+
+    `names_past`: it names a time, or one of the speakers. `known`: the share of its terms
+    that the history has. `opens`: it is the conversation's first, so the model has nothing else to go by.
+    """
+    is_known = known >= (_KNOWN_IF_TACIT if "may omit self" in cues else _KNOWN)
+    if "asks" not in cues:
+        return Need.BACKGROUND if opens and (is_known or cues & {"self", "advice"}) else Need.MATCHES
+    if "recollects" in cues or ("past" in cues and "advice" not in cues and is_known):
+        return Need.PAST
+    if "advice" in cues:
+        return Need.BACKGROUND
+    if "asks of self" in cues or names_past:
+        return Need.PAST
+    return Need.BACKGROUND if is_known or "self" in cues else Need.MATCHES
+
+
+def _found(cues: dict[str, tuple[str, str]], text: str) -> list[str]:
+    words = f" {' '.join(ascii_words(text))} "
+    is_english = text.isascii()
+    return [
+        name
+        for name, (english, others) in cues.items()
+        if _whole_words(english).search(words) or (not is_english and _anywhere(others).search(text))
+    ]
+
+
+@cache
+def _whole_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(f" (?:{pattern}) ")
+
+
+_anywhere = cache(re.compile)

@@ -1,0 +1,53 @@
+"""Words without their inflections. The script of a word chooses the rules."""
+
+import re
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from galpi.text.words import COMMON_WORDS, IRREGULAR_FORMS
+
+if sys.version_info >= (3, 15):  # PyStemmer has no wheel for it. These are the same rules, in Python.
+    from snowballstemmer import stemmer as new_stemmer
+else:
+    from Stemmer import Stemmer
+
+    def new_stemmer(language: str) -> Any:
+        return Stemmer(language, 0)  # with no cache, so that it keeps no deleted word
+
+
+_SCRIPTS = re.compile(
+    "(?P<greek>[\u0370-\u03ff])|(?P<russian>[\u0400-\u04ff])|(?P<armenian>[\u0530-\u058f])"
+    "|(?P<hebrew>[\u05d0-\u05ea])|(?P<arabic>[\u0600-\u06ff])|(?P<hindi>[\u0900-\u097f])"
+    "|(?P<tamil>[\u0b80-\u0bff])"
+)
+# Conjunctions, prepositions and articles that are written joined to a word, and Hebrew's plurals.
+_AFFIXES = re.compile("^(?:[وف]?[بك]?ال|و?لل)(?=..)|^ו?[הבלמש]{0,2}(?=[א-ת]{3})|(?<=[א-ת]{3})(?:ים|ות|ה)$")
+
+_local = threading.local()  # a stemmer serves one thread
+
+
+def stems_of(words: list[str]) -> list[str]:
+    """The stem of each lower-case word, except the commonest English words."""
+    stems = _stemmer("english")([IRREGULAR_FORMS.get(w, w) for w in words if w not in COMMON_WORDS])
+    if all(map(str.isascii, stems)):
+        return stems
+    return [_foreign_stem(word) for word in stems]
+
+
+def _foreign_stem(word: str) -> str:
+    script = _SCRIPTS.match(word)
+    if script is None or script.lastgroup is None:
+        return word
+    bare = _AFFIXES.sub("", word)
+    if script.lastgroup == "hebrew":  # Snowball has no rules for it
+        return bare
+    return _stemmer(script.lastgroup)([bare])[0] or word
+
+
+def _stemmer(language: str) -> Callable[[list[str]], list[str]]:
+    if not hasattr(_local, language):
+        setattr(_local, language, new_stemmer(language).stemWords)
+    stem_words: Callable[[list[str]], list[str]] = getattr(_local, language)
+    return stem_words
