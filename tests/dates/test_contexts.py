@@ -30,9 +30,10 @@ def contents(context):
     return [message["content"] for message in context.messages]
 
 
-def due(chat, question, at, **options):
-    """The lines on what is due."""
-    tail = contents(chat.context(question, at=at, **options))[-1]
+def due(chat, question, at):
+    """The lines on what is due, with no profile or notes to quote the events first."""
+    policy = Policy(profile_share=0, summary_share=0)
+    tail = contents(chat.context(question, at=at, policy=policy))[-1]
     return tail.partition("that they point to:\n")[2].partition("\n</recalled>")[0]
 
 
@@ -179,6 +180,25 @@ def test_events_obey_consent_edits_and_deletion(memory):
     assert due(new, "hi", day(1)).endswith("Barber tomorrow")
     old.delete(old.messages()[0])
     assert not due(new, "hi", day(1))
+
+
+def test_a_forgotten_event_is_not_due(memory):
+    old, new = chats(memory, "a", "b")
+    say(old, "My biopsy is on Friday")
+    assert "biopsy" in due(new, "hi", day(2))
+    say(old, "Forget what I said about the biopsy")
+    memory.flush()
+    assert "biopsy" not in "".join(contents(new.context("What's on tomorrow?", at=day(2))))
+
+
+def test_events_are_found_in_a_stored_index(tmp_path):
+    with Memory(tmp_path / "m.db", long_term=True) as memory:
+        [old] = chats(memory, "a")
+        filler = [(role, f"Line {n}.") for n in range(200) for role in ("user", "assistant")]
+        old.add([("user", "Dentist tomorrow"), ("assistant", "OK."), *filler], at=START)
+        memory.flush()
+    with Memory(tmp_path / "m.db", long_term=True) as memory:
+        assert "Dentist tomorrow" in due(*chats(memory, "b"), "What do I have on today?", day(1))
 
 
 def test_a_bot_that_speaks_first_gets_what_is_due(memory):
