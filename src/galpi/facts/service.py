@@ -85,6 +85,10 @@ class FactService:
         """The statements that this conversation knows to have ended, by their messages. It is cached."""
         return self._view(session, conversation, session.tokenizer).outdated()
 
+    def changed_in(self, session: UserSession, conversation: str, source: str) -> Mapping[Place, str]:
+        """The statements of `source` that, as far as this conversation knows, may have changed."""
+        return self._view(session, conversation, session.tokenizer).changed_in(source)
+
     def quote(self, session: UserSession, ids: Sequence[str]) -> Quote:
         """Those that still exist, worded as a context had them."""
         table = session.table(FactRecord)

@@ -80,6 +80,17 @@ class View:
         outdated: dict[Place, str] = self.cached["outdated"]
         return outdated
 
+    def changed_in(self, conversation: str) -> dict[Place, str]:
+        """The texts of a conversation's statements that later ones end or may change, by their messages."""
+        key = ("changed", conversation)
+        if key not in self.cached:
+            linked = (self.lines[id] for id in self.links.later)
+            texts = {place: line.fact.quote or line.fact.text for line in linked for place in line.places}
+            texts |= self.outdated()
+            self.cached[key] = {place: text for place, text in texts.items() if place[0] == conversation}
+        changed: dict[Place, str] = self.cached[key]
+        return changed
+
     def _take(self, line: ProfileLine) -> None:
         self.profile.add(line.id, line.fact)
         self.links.add(line)

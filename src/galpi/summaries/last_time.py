@@ -20,9 +20,8 @@ _CUES = {
         r"\bwhere (?:were|was) (?:we|i)\W*$|\bwhere were we\b|\b(?:left|leave) (?:off|things|it)\b"
         r"|\bwhere did we (?:get|stop)|(?<!was the )(?<!s the )\blast time\b|\bthe other day\b"
         r"|\bcatch me up\b|\bwe last \w+|\b(?:last|previous|earlier|latest|recent|prior) (?:chat"
-        r"|conversation|session|talk|discussion|call)|(?:지난|저|요전) ?번(?! ?[주달해](?![문소제결]))|접때|저번때"
-        r""
-        r"|어디까지 ?(?:\S+ )?\S*[했였왔었]"
+        r"|conversation|session|talk|discussion|call)"
+        r"|(?:지난|저|요전) ?번(?! ?[주달해](?![문소제결]))|접때|어디까지 ?(?:\S+ )?\S*[했였왔었]"
         rf"|(?:하던|하다 ?만|전에 ?\S*) ?{_KOREAN_TALK}|(?:지난|이전|마지막\S*) ?{_KOREAN_TALK}|前回|上次"
     ),
     # It asks what was talked about.

@@ -12,6 +12,7 @@ class Changes(NamedTuple):
     """What the profile knows of changes, as one conversation sees it."""
 
     ended: Mapping[Place, str]  # statements that no longer hold, by the message that made each
+    changed_in: Callable[[str], Mapping[Place, str]]  # those of one conversation that may not hold
     of: Callable[[Place], Sequence[Place]]  # the later messages that may change what one stated
     conversation: str
     summarised_to: int  # the conversation's later messages are in its window
@@ -48,8 +49,8 @@ class Changes(NamedTuple):
 
     def _model_missed_change(self, source: str, line: SummaryLine, sent: set[Place]) -> bool:
         """A model's line names no source, so it goes by its words. It allows for the changes that it read."""
-        for place, statement in self.ended.items():
-            if place[0] == source and line.first <= place[1] <= line.last:
+        for place, statement in self.changed_in(source).items():
+            if line.first <= place[1] <= line.last:
                 read = {change for change in self.of(place) if change[0] == source and change[1] <= line.last}
                 if self._lacks_change(place, sent | read) and _repeats(line.text, statement):
                     return True

@@ -31,6 +31,7 @@ def offer_summaries(
         return
     changes = Changes(
         ended=engine.facts.outdated(session, conversation),
+        changed_in=partial(engine.facts.changed_in, session, conversation),
         of=inputs.profile.changes_of if inputs.profile else lambda _: (),
         conversation=conversation,
         summarised_to=engine.summaries.summarised_to(session, conversation),
