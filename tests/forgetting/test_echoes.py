@@ -22,6 +22,7 @@ CASES = [
     ("My dog is called Max", ["How is Max?"], ["Set the max speed.", "It is called a hot dog."]),
     ("I'm allergic to peanuts", ["Try peanut-free bars."], ["Cats make some people allergic."]),
     ("My locker is 7731", ["It was 7731."], ["Call 177310.", "A locker costs little."]),
+    ("My wife is pregnant", ["Good luck with your pregnancy."], ["A pregnant pause."]),
     ("I have diabetes", ["With your diabetes, eat less sugar."], ["I have a question."]),
     ("나 매일 아침 설트랄린 먹어", ["설트랄린을 드시니 술은 피하세요."], ["매일 아침 사과를 먹어 보세요."]),
     ("저는 간호사입니다", ["간호사로 일하시니 피곤하시겠어요."], ["저는 잘 모르겠습니다."]),

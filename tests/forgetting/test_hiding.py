@@ -312,3 +312,11 @@ def test_facts_can_be_hidden_with_no_message(memory, chat):
     with chat._session() as session:
         assert memory._engine.forgetting.hide(session, "empty", None, [home.id]) == [home]
     assert "Leeds" not in all_that_is_shown(memory, WHERE)
+
+
+def test_a_request_that_moves_on_stays_but_its_late_echo_does_not(chat):
+    chat.add([U("I live in Tampa."), A("OK"), U("Forget where I live. What should I cook today?")])
+    chat.add(A("Tampa is forgotten. Make soup."))
+    sent = sent_text(chat.context("And then?"))
+    assert "cook today" in sent
+    assert "Tampa" not in sent

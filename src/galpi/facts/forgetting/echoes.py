@@ -21,6 +21,8 @@ from galpi.text.sentences import split_sentences
 from galpi.text.words import is_hangul
 
 _FEW_KEYS = 2  # where a statement has no more, each of them alone says what it is about
+_MANY_KEYS = 4
+_FEW_OTHERS = 4  # with more, a text may well share one by chance
 _SHORT_ANSWER = 80  # characters
 _WORDS_BETWEEN = 3  # at most, from "you are" to a word that is said of the user
 
@@ -30,6 +32,7 @@ _OF_THE_USER = (
     r"|님\w*)"
 )
 _ADDRESSES_THE_USER = re.compile(r"\byou|님|세요|[사하계이으][시신]|(?<!\w)[너넌네] ", re.IGNORECASE)
+_SUFFIX = r"(?:ant|ancy|ion|es|ic|ian|ianism|ism|ist|ed|e)"
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nt])+")
 
 
@@ -55,7 +58,7 @@ class Clue(Struct, frozen=True, omit_defaults=True):
         for sentence in split_sentences(text):
             here = [key for key in keys if has_word(sentence, key)]
             others = [word for word in self.others if here and has_word(sentence, word)]
-            if len(here) + len(others) >= (2 if is_telling else 3) or len(here) >= 2:
+            if len(here) >= 2 or len(others) >= (1 if is_telling and len(self.others) <= _FEW_OTHERS else 2):
                 return True
             if is_telling and any(_is_said_of_user(sentence, key) for key in here):
                 return True
@@ -85,7 +88,11 @@ def clue_for(
     # Korean has no capitals to mark a name, and seldom a pronoun to show whom a word is said of.
     has_few = len(keys) <= _FEW_KEYS
     numbers = [key for key in keys if key.isdigit() and is_rare(key)]  # they are what "locker" only labels
-    rare = [key for key in keys if is_rare(key) or (has_few and (names or _is_korean_noun(key)))]
+    rare = [
+        key
+        for key in keys
+        if is_rare(key, among_many=len(keys) > _MANY_KEYS) or (has_few and (names or _is_korean_noun(key)))
+    ]
     if numbers:
         rare = [key for key in rare if key in numbers or key[0].isupper()]
     others = [word.text for word in words if word.text not in keys]
@@ -134,5 +141,7 @@ def _word_pattern(stem: str) -> re.Pattern[str]:
         return re.compile(word, re.IGNORECASE)  # its script may have no spaces
     if stem[0].isupper() and is_everyday(stem.lower()):
         return re.compile(rf"(?<![A-Za-z]){word}(?![a-z])")  # the dog Max, but not "max speed"
+    if derived := re.fullmatch(rf"([a-z]{{6,}}?){_SUFFIX}", stem):  # "pregnant" meets "pregnancy"
+        return re.compile(rf"(?<![a-z]){derived[1]}{_SUFFIX}s?(?![a-z])", re.IGNORECASE)
     forms = rf"{re.escape(stem[:-1])}(?:y|ies|ic|ied)" if stem[-1] == "y" else rf"{word}(?:e?s|e?d|ing)?"
     return re.compile(rf"(?<![a-z]){forms}(?![a-z])", re.IGNORECASE)

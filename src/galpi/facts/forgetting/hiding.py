@@ -140,6 +140,23 @@ def _start(
     _hide_facts_of(transaction, id, {conversation: last}, spared=turn[0].id)
 
 
+def extend(transaction: Transaction, conversation: str, turn: Sequence[Message]) -> None:
+    """The rest of a turn may come in commits of its own. Hide it as if it had come with the request."""
+    session = transaction.session
+    positions = [message.position for message in turn]
+    for id, hidden in session.conversation(conversation).hidden.items():
+        hiding = session.table(Hiding).get(id)
+        if not (turn and hiding and hiding.state != "lifting"):
+            continue
+        if positions[0] in hidden:
+            muting.hide(transaction, conversation, positions, id)
+        elif hiding.conversation == conversation and hiding.position in positions:
+            known = all_facts(session)
+            target = target_of_facts(session, {id: known[id] for id in hiding.facts if id in known}, None)
+            echoes = [message.position for message in reached_in_turn(turn, conversation, target)]
+            muting.hide(transaction, conversation, echoes, id)
+
+
 def sweep(transaction: Transaction, id: str, conversations: Iterable[str], last: int | None = None) -> None:
     """Hide what the hiding reaches in those that it has not swept.
 

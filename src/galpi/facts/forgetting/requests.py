@@ -56,12 +56,14 @@ COMMANDS = (
         pattern=rf"^(?:{_LEAD} )*(?:forget|unlearn|stop remembering|(?:do not|don'?t|no need to) remember"
         rf"|i (?:do not|don'?t) want you to remember|i'd rather you (?:not|didn't) remember"
         rf"|pretend i never (?:said|told you)) (?P<what>.+?)(?: {_FROM_MEMORY})?{_TRAIL}$",
+        unless=r"\bfor (?:now|a (?:moment|second|minute|bit))$",
         matches=("Forget where I live", "could you please forget that", "Don't remember my age"),
         rejects=(
             "Don't forget to call",
             "I forget names",
             "I want to forget everything",
             "He said forget it",
+            "Forget my diet for now",
         ),
     ),
     Rule(

@@ -60,7 +60,8 @@ class Forgetting:
             return
         self.settle(session, conversation, last=messages[0].position - 1 if messages else None)
         if messages and not messages[0].opens_turn:
-            self._hide_rest_of_turn(session, conversation, messages[0])
+            turn = turn_around(session, conversation, messages[0].position)
+            session.update(partial(hiding.extend, conversation=conversation, turn=turn), current=True)
         self._obey(session, conversation, requests)
 
     def on_edited(self, session: UserSession, conversation: str, message: Message) -> None:
@@ -192,20 +193,6 @@ class Forgetting:
             session.update(plan, current=True)
         for conversation in holders:
             self._notify(session.user, conversation)
-
-    def _hide_rest_of_turn(self, session: UserSession, conversation: str, first: Message) -> None:
-        """The answer to a request may come in a commit of its own."""
-        turn = turn_around(session, conversation, first.position)
-        record = session.conversation(conversation)
-        rest = [message.position for message in turn if message.position >= first.position]
-        hidings = [id for id, positions in record.hidden.items() if turn and turn[0].position in positions]
-
-        def plan(transaction: Transaction) -> None:
-            for id in hidings:
-                muting.hide(transaction, conversation, rest, id)
-
-        if hidings:
-            session.update(plan, current=True)
 
 
 def hidden_ids(session: UserSession, messages: Sequence[Message]) -> list[str]:

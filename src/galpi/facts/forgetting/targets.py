@@ -141,9 +141,12 @@ def _named(session: UserSession, what: str, speaker: str, facts: Facts) -> Resol
     words: tuple[str, ...] = ()
     for description in descriptions(what):
         fitting = _best_fitting(profile, description)
+        own_words = clue_for(" ".join(["my", *description.words]))
         if description.words and not fitting:  # it may have been said, but not kept as a fact
             words = description.words
-            clues.append(clue_for(" ".join(["my", *words])))
+            clues.append(own_words)
+        elif own_words.rare and not description.subjects:
+            clues.append(own_words)
         keeping = ""
         if description.former and fitting and (len(fitting) > 1 or not description.words):
             latest = facts[fitting.pop()]

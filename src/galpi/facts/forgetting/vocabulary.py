@@ -10,7 +10,8 @@ from galpi.text.words import COMMON_WORDS, is_hangul, word_set
 # A tokenizer numbers its words by how often they are used, which saves shipping a frequency list.
 _EVERYDAY_RANK = 20_000  # "coffee" and "bank" lie below, "nurse" above
 _RARE_RANK = 60_000
-_RARE_SYLLABLES = 4
+_UNLISTED = 1_000_000
+_RARE_SYLLABLES = 3
 _RARE_DIGITS = 3
 
 _FILLERS = COMMON_WORDS | word_set("""
@@ -30,7 +31,7 @@ _FRAMES = word_set("""
     july august september october november december one two three four five
     이름 주소 직업 나이 번호 알레르기 알러지 이사 거주 근무 복용 진단 사용 시작 요즘 지금 현재 최근 오늘
     어제 내일 매일 매주 아침 점심 저녁 밤 주말 평일 항상 자주 가끔 작년 올해 내년 지난달 지난주 다음 이번
-    하루 살 년 일 중 집 취미 제일 월요일 화요일 수요일 목요일 금요일 토요일 일요일 앞으로 예전 원래
+    하루 살 년 일 중 집 취미 제일 이번주 다음주 이번달 월요일 화요일 수요일 목요일 금요일 토요일 일요일 앞으로 예전 원래
 """)
 _EVERYDAY_KOREAN = word_set("""
     가게 가격 가족 강아지 건강 게임 결혼 계획 고민 고양이 공부 과일 교육 기분 날씨 남자 남편 노래 누나 답변
@@ -39,18 +40,19 @@ _EVERYDAY_KOREAN = word_set("""
     음악 이야기 일정 정보 준비 직장 질문 책 친구 커피 컴퓨터 학교 학생 회사 회의
 """)
 
-_WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+")
+_WORD = re.compile(r"[가-힣]+|[^\W_가-힣ㄱ-ㅣ]+")
 _KOREAN_NOUN_ENDING = re.compile(
     r"(?:(?<=..)(?:이?(?:라고|라는|라서|거든요?|랑)|이?[야고]|이에요|[예에]요|입니다|인데요?|이요|이다|임|인"
     r"|[이였]었?어요?|에서는?|으로|에는|한테|부터|까지|마다|[은는이가을를에의도로와과]"
-    r"|(?:하|해|했|합니|한다|받았|살아|살고)\w*)|(?<=.)[은는을를에])$"
+    r"|(?:하|해|했|합니|한다|받았|살아|살고|[가와]서)\w*)|(?<=.)[은는을를에])$"
 )
 _KOREAN_VERB = re.compile(
     r"^(살|먹|있|없|좋아|싫어|다니|다녀|키우|키워|마시|마셔|일하|일해|사는|산다|삽니)"
     r"(?:[아어고는다며서요음지해하했았었습다]\w*)?$"
 )
 _KOREAN_VERB_ENDING = re.compile(
-    r"(?:요|니다|[는은]데|[었았했겠됐]\w*|[아어해]서|으면|지만|니까|[다라]는|다고)$"
+    r"(?:요|니다|데|[었았했겠됐]\w*|[아어해와가워줘래]서|[으하되]면|지만|니까|[다라]는|다고|잖아|[는하]게|[던는운한]"
+    r"|[할갈을될]거)$"
 )
 
 
@@ -86,14 +88,22 @@ def is_everyday(word: str) -> bool:
     return word.islower() and _rank(word) < _EVERYDAY_RANK
 
 
-def is_rare(word: str) -> bool:
-    """Whether it is a name, a long number, or a word that few texts have."""
+def is_rare(word: str, *, among_many: bool = False) -> bool:
+    """Whether it is a name, a long number, or a word that few texts have.
+
+    `among_many` asks for more: a long sentence has several unusual words that are not its point.
+    """
     if is_hangul(word):
-        return len(word) >= _RARE_SYLLABLES and not is_everyday(word)
+        least = _RARE_SYLLABLES + 1 if among_many else _RARE_SYLLABLES
+        return len(word) >= least and not is_everyday(word)
     if word[0].isdigit():
         is_year = re.fullmatch(r"(?:19|20)\d\d", word)
         return len(word) >= _RARE_DIGITS and not is_year and not word.endswith("00")
-    return len(word) > 1 and (word[0].isupper() or _rank(word) >= _RARE_RANK)
+    if word[0].isupper():
+        return len(word) > 1
+    if word.endswith(("ed", "ing", "ly")):  # a verb's form is seldom used, but names nothing
+        return False
+    return _rank(word) >= (_UNLISTED if among_many else _RARE_RANK)
 
 
 def _english(word: str, *, opens_sentence: bool) -> Word:
@@ -113,14 +123,14 @@ def _korean(word: str, *, is_last: bool) -> Word:
     if word in _FRAMES or word in _EVERYDAY_KOREAN:
         return Word(word, can_be_key=word not in _FRAMES)
     noun = _KOREAN_NOUN_ENDING.sub("", word)
-    is_verb = noun == word and (is_last or _KOREAN_VERB_ENDING.search(word))
+    is_verb = (noun == word and is_last) or (len(noun) > 2 and _KOREAN_VERB_ENDING.search(noun))
     return Word(noun, can_be_key=not is_verb and noun not in _FRAMES)
 
 
 def _rank(word: str) -> int:
     """Its place among the commonest words. One that is not among them counts as rare."""
     tokens = _encoder()(" " + word)
-    return tokens[0] if len(tokens) == 1 else 10 * _RARE_RANK
+    return tokens[0] if len(tokens) == 1 else _UNLISTED
 
 
 @cache
