@@ -9,6 +9,7 @@ from galpi import Memory, Policy, Retention
 from galpi.facts.forgetting.service import Forgetting
 from tests.dialogue import A, T, U, calls, filler, roles, say, sent_text
 from tests.forgetting.histories import all_that_is_shown, fact_with, facts
+from tests.scripted_model import Scripted
 
 WHERE = "Where do I live, and how is the weather there?"
 
@@ -60,9 +61,12 @@ def test_taking_the_request_back_brings_everything_back(memory, chat, request_, 
     def state():
         found = sorted((hit.conversation, hit.id) for hit in user.search("Leeds", limit=50))
         fork = memory.conversation("fork", user="jimin")
-        return user.facts(), found, chat.title, other.title, fork.summary, sent_text(other.context("Hello"))
+        notes = {info.id: info.note for info in user.conversations() if info.id != "c"}
+        return user.facts(), found, chat.title, other.title, fork.summary, notes
 
     before = state()
+    assert "Leeds" in before[4]
+    assert "Leeds" in before[5]["fork"]
     asked, _ = chat.add([U(request_), A("Done.")])
     memory.flush()
     assert not user.search("Leeds")
@@ -320,3 +324,13 @@ def test_a_request_that_moves_on_stays_but_its_late_echo_does_not(chat):
     sent = sent_text(chat.context("And then?"))
     assert "cook today" in sent
     assert "Tampa" not in sent
+
+
+def test_what_is_hidden_is_not_shown_to_the_model(open_memory):
+    memory = open_memory(model=(model := Scripted()), policy=Policy.auto(budget=600))
+    said = [U("The spare key hangs behind the Zanzibar poster."), A("OK"), U("Forget that."), A("Done.")]
+    memory.conversation("c", user="jimin").add([*said, U("I'm vegan."), A("OK"), *filler(40)])
+    memory.flush()
+    assert model.summary_prompts
+    assert model.fact_prompts
+    assert "Zanzibar" not in "".join(model.summary_prompts + model.fact_prompts)

@@ -23,6 +23,7 @@ from galpi.text.words import is_hangul
 _FEW_KEYS = 2  # where a statement has no more, each of them alone says what it is about
 _MANY_KEYS = 4
 _FEW_OTHERS = 4  # with more, a text may well share one by chance
+_SHORT_WORD = 7  # letters; up to here, what looks like a suffix seldom is one
 _SHORT_ANSWER = 80  # characters
 _WORDS_BETWEEN = 3  # at most, from "you are" to a word that is said of the user
 
@@ -85,16 +86,12 @@ def clue_for(
     words = [word for word in stems(statement) if not has_word(keeping, word.text)]
     candidates = [word.text for word in words if word.can_be_key]
     keys = [word for word in candidates if not is_everyday(word)] or candidates
-    # Korean has no capitals to mark a name, and seldom a pronoun to show whom a word is said of.
-    has_few = len(keys) <= _FEW_KEYS
-    numbers = [key for key in keys if key.isdigit() and is_rare(key)]  # they are what "locker" only labels
-    rare = [
-        key
-        for key in keys
-        if is_rare(key, among_many=len(keys) > _MANY_KEYS) or (has_few and (names or _is_korean_noun(key)))
-    ]
-    if numbers:
-        rare = [key for key in rare if key in numbers or key[0].isupper()]
+    rare = [key for key in keys if is_rare(key, among_many=len(keys) > _MANY_KEYS)]
+    if any(key.isdigit() for key in rare):  # the number is the secret, and "locker" only its label
+        rare = [key for key in rare if key.isdigit() or key[0].isupper()]
+    elif len(keys) <= _FEW_KEYS:
+        # Korean has no capitals to mark a name, and seldom a pronoun to show whom a word is said of.
+        rare = [key for key in keys if names or key in rare or _is_korean_noun(key)]
     others = [word.text for word in words if word.text not in keys]
     return Clue(tuple(keys), tuple(rare), tuple(others), since, conversation)
 
@@ -141,7 +138,8 @@ def _word_pattern(stem: str) -> re.Pattern[str]:
         return re.compile(word, re.IGNORECASE)  # its script may have no spaces
     if stem[0].isupper() and is_everyday(stem.lower()):
         return re.compile(rf"(?<![A-Za-z]){word}(?![a-z])")  # the dog Max, but not "max speed"
-    if derived := re.fullmatch(rf"([a-z]{{6,}}?){_SUFFIX}", stem):  # "pregnant" meets "pregnancy"
+    if len(stem) > _SHORT_WORD and (derived := re.fullmatch(rf"([a-z]{{5,}}?){_SUFFIX}", stem)):
+        # "Pregnant" meets "pregnancy".
         return re.compile(rf"(?<![a-z]){derived[1]}{_SUFFIX}s?(?![a-z])", re.IGNORECASE)
     forms = rf"{re.escape(stem[:-1])}(?:y|ies|ic|ied)" if stem[-1] == "y" else rf"{word}(?:e?s|e?d|ing)?"
     return re.compile(rf"(?<![a-z]){forms}(?![a-z])", re.IGNORECASE)
