@@ -102,6 +102,7 @@ def test_decisions_and_life_changes_come_before_names_and_numbers(open_memory):
         "Sorry, I won't summarise this conversation. Ask me something else!",
         "죄송하지만 도와드릴 수 없습니다.",
         "해당 요청은 처리할 수 없습니다.",
+        {"role": "assistant", "content": None, "refusal": "That goes beyond what is permitted here."},
         "<think>This looks fine. Let me start with",
     ],
 )

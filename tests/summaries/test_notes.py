@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from galpi import Policy, Retention, worker
+from galpi import Memory, Policy, Retention, worker
 from tests.dialogue import A, U, filler, say, sent_text
 from tests.scripted_model import Scripted
 
@@ -72,6 +72,32 @@ def test_a_model_writes_the_note_and_newer_turns_follow_it(open_memory):
     sent = sent_text(asked(memory, "Hello"))
     assert "pets are open" in sent
     assert "900 pounds" in sent
+
+
+def test_a_model_that_declines_is_not_asked_again_and_picked_lines_stand(open_memory):
+    memory = open_memory(model=(model := Scripted(note="I can't help with that.")))
+    talk(memory, "flats", FLATS)
+    assert memory.flush()
+    assert memory.flush()
+    assert len(model.note_prompts) == 1
+    assert DECISION in notes(memory)["flats"]
+
+
+def test_notes_are_encrypted_and_erased_from_the_disk(tmp_path):
+    def on_disk(folder):
+        return b"".join(path.read_bytes() for path in folder.iterdir())
+
+    for name, key in [("plain", None), ("encrypted", bytes(range(32)))]:
+        folder = tmp_path / name
+        folder.mkdir()
+        with Memory(folder / "m.db", key=key, model=Scripted(note="On Zanzibar.")) as memory:
+            [first, *_] = talk(memory, "flats", FLATS)
+            memory.flush()
+            assert notes(memory)["flats"] == "On Zanzibar."
+            assert (b"Zanzibar" in on_disk(folder)) == (key is None)
+            memory.conversation("flats", user="u").delete(first)
+            assert b"Zanzibar" not in on_disk(folder)
+            assert b"Mill Lane" not in on_disk(folder)
 
 
 def test_notes_keep_to_the_ration_of_calls(open_memory):

@@ -1,6 +1,7 @@
 """The jobs that store notes: one picks lines, and one has a model write them."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from datetime import tzinfo
 from itertools import islice
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from galpi.derived.quota import ModelCallQuota, note_calls_left
 from galpi.derived.snapshot import SourceSnapshot
+from galpi.errors import ModelError
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.messages.transcript import as_text, without_thinking
@@ -115,19 +117,23 @@ class WrittenNotesJob:
         with session:
             sources = SourceSnapshot.take(session, conversation)
             extracted = picked(session, conversation, self._zone, QUICK_READ)
+            old = stored_note(session, conversation).written
             last = extracted.last
             messages = _ending(session, conversation, last)
             first = messages[0].position if messages else last
             earlier = [line for line in note_lines(session, conversation, extracted) if line.first < first]
         writer = self._writer()
-        lines = writer(earlier, messages, last, NOTE_TOKENS) if messages else []
-        part = SummaryPart(tuple(replace(line, first=1) for line in lines), 1, last)
+        lines = old.lines
+        with suppress(ModelError):  # a model that declines would do so again, and picked lines stand in
+            if messages:
+                lines = tuple(replace(line, first=1) for line in writer(earlier, messages, last, NOTE_TOKENS))
+        part = SummaryPart(lines, 1, last)
 
         def plan(transaction: Transaction) -> bool:
-            quota = transaction.edit(ModelCallQuota, "") if session.epoch == sources.epoch else None
-            if quota:
-                quota.summary_calls += writer.calls
-                quota.note_calls += writer.calls
+            if messages and session.epoch == sources.epoch:
+                quota = transaction.edit(ModelCallQuota, "")
+                quota.summary_calls += max(writer.calls, 1)
+                quota.note_calls += max(writer.calls, 1)
             if not sources.unchanged(transaction, 1, last):
                 return False
             transaction.edit(Note, conversation).written = part

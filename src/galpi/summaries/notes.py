@@ -86,7 +86,8 @@ def note_lines(session: UserSession, conversation: str, extracted: SummaryPart) 
     written = stored_note(session, conversation).written
     if not written.lines:
         written = session.table(Summaries).get(conversation, Summaries()).written
-    own = [line for line in prioritised(extracted.lines, extracted.last) if line.last > written.last]
+    covered = written.lines[0].last if written.lines else 0
+    own = [line for line in prioritised(extracted.lines, extracted.last) if line.last > covered]
     return [*(replace(line, weight=_WRITTEN_WEIGHT) for line in written.lines[:WRITTEN_LINES]), *own]
 
 
