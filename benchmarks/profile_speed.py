@@ -10,7 +10,12 @@ import time
 from galpi import Memory
 
 MESSAGES = 1_200
-FORMS = ("I love {}.", "I have a dog called {}.", "I started learning {} last week.", "My sister works at {}.")
+FORMS = (
+    "I love {}.",
+    "I have a dog called {}.",
+    "I started learning {} last week.",
+    "My sister works at {}.",
+)
 QUESTIONS = ("Any ideas for dinner?", "What should I get my sister?", "How do I train my dog?", "Thanks!")
 
 

@@ -84,6 +84,12 @@ def test_a_poor_reply_leaves_the_users_own_words(open_memory, answer):
     assert facts(memory) == ["I'm a nurse.", "I love jazz."]
 
 
+def test_wording_that_has_nothing_of_its_message_gives_way_to_the_quote(open_memory):
+    memory = open_memory(model=Scripted(facts=reply(add("I'm a nurse", "Is a pilot"))))
+    said(memory, "I'm a nurse.")
+    assert facts(memory) == ["I'm a nurse"]
+
+
 def test_a_reply_may_be_wrapped_in_chatter(open_memory):
     operations = json.dumps([add("hurts on {stairs}", "Has a bad knee"), {"op": "done"}], indent=1)
     memory = open_memory(model=Scripted(facts=f"<think>{{x}}</think>Sure! ```json\n{operations}\n```"))

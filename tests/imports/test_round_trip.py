@@ -89,8 +89,8 @@ def test_an_unmasked_export_is_masked_on_its_way_in(memory, bring):
 
 
 def test_a_later_version_is_refused(memory, bring):
-    with pytest.raises(InputError, match="version 2"):
-        bring(memory.user("jimin").export() | {"version": 2})
+    with pytest.raises(InputError, match="version 3"):
+        bring(memory.user("jimin").export() | {"version": 3})
 
 
 def test_what_was_forgotten_stays_forgotten_when_it_extends_a_copy(memory, chat, tmp_path):

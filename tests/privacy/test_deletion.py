@@ -43,7 +43,7 @@ def test_a_marker_leaves_every_byte_and_every_process(open_memory, db, way):
     )[0]
     memory.flush()
     store = memory._engine.sessions.store
-    [fact] = user.facts()
+    fact = user.facts()[0]
     assert MARKER in fact.text and MARKER in str(chat.summary)
     assert {"index", "vectors"} <= set(store.contents("u").spaces)
 

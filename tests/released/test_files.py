@@ -4,6 +4,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -42,6 +43,24 @@ def test_opened_files_are_marked_so_that_the_released_galpi_refuses_them(tmp_pat
     with closing(sqlite3.connect(file)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (2,)
     assert (folder / "galpi-format").read_text() == "2\n"
+
+
+def test_the_old_rules_facts_are_sent_until_they_are_derived_anew(tmp_path):
+    with Memory(shutil.copy(STORES / "plain.sqlite", tmp_path)) as memory:
+        user = memory.user("sam")
+        assert "shellfish" in checks.sent(memory, "sam", "new", "Hello")
+        assert "I'm allergic" not in str(user.facts())
+        assert "Vim" not in str(user.facts())
+
+        memory.conversation("new", user="sam").add({"role": "user", "content": "Hello"})
+        deadline = time.monotonic() + 30  # a turn in any conversation starts the work
+        while "I'm allergic to shellfish." not in [fact.text for fact in user.facts()]:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        memory.flush()
+        derived = [fact.text for fact in user.facts(history=True) if fact.by == "rules"]
+        assert derived == ["I'm allergic to shellfish.", "I use Vim.", "I switched to Emacs."]
+        assert [fact.text for fact in user.facts(about="Vim")] == derived[1:]
 
 
 def test_the_released_export_imports_whole(memory):

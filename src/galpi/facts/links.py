@@ -8,7 +8,7 @@ from galpi.text.words import word_keys
 
 MOST_HOLDERS = 12  # a word in more facts than this says little, and is not looked up
 MOST_LINKS = 4  # from one statement back to earlier ones
-MOST_RELEVANT = 5
+MOST_RELEVANT = 3
 _OF_A_SUBJECT = 6  # the latest facts on a subject that are looked at
 _LIKELY_CHANGE = 0.35
 _SAME_WORDS = 0.5  # the share of its words that a statement must repeat to be a new version of another

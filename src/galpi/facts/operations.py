@@ -12,6 +12,7 @@ from galpi.facts.prompt import Said
 from galpi.facts.records import FactRecord, new_id
 from galpi.session.records import NEVER
 from galpi.text.own_words import own_sentences
+from galpi.text.words import word_keys
 
 LONGEST_TEXT = 400
 _RELIABLE_SHARE = 0.8  # of a reply's operations that must check out
@@ -36,7 +37,7 @@ class Update(NamedTuple):
     """The facts to store, by id."""
 
     facts: dict[str, FactRecord]
-    # Whether the reply is whole and nearly all of it checks out. If not, it may add facts but take none away.
+    # Whether the reply is whole and nearly all of it checks out. If not, it may only pick the user's words.
     is_reliable: bool
 
 
@@ -54,6 +55,8 @@ def update_in(
     facts: dict[str, FactRecord] = {}
     for operation, source in cited:
         fact = _fact(operation, source, fields, _FIRST_ORDER + len(facts))
+        if not (fact.key or (is_reliable and _shares_a_word(fact.text, source))):
+            fact.text = fact.quote
         if is_reliable and operation.op != "add":
             names = [operation.old] if isinstance(operation.old, str) else operation.old or []
             old = {ids[name]: known.get(ids[name]) or facts[ids[name]] for name in names if name in ids}
@@ -110,6 +113,11 @@ def _fact(operation: _Operation, source: Said, fields: Collection[str], order: i
         speaker=message.name or "",
         question_at=source.after.position if source.after and source.question else 0,
     )
+
+
+def _shares_a_word(text: str, source: Said) -> bool:
+    """Whether the model's wording has anything to do with the message that it cites."""
+    return not word_keys(text).isdisjoint(word_keys(f"{source.question} {source.text}"))
 
 
 def _end(fact: FactRecord, old: Mapping[str, FactRecord]) -> None:
