@@ -27,7 +27,14 @@ OTHERS = {
     "galpi.integrations.pydantic_ai": ["GalpiMemory"],
     "galpi.server.app": ["create_app"],
 }
-HANDED_OUT = {"Conversation", "Turn", "User", "Context", "Admin"}  # callers do not construct these
+HANDED_OUT = {
+    "Conversation",
+    "Turn",
+    "User",
+    "Context",
+    "Admin",
+    "MemoryTools",
+}  # callers do not construct these
 INTERNAL = {"extra", "position", "nonce", "offset", "prefix", "opens_turn", "blocks"}
 
 

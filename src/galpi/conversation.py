@@ -16,6 +16,7 @@ from galpi.engine import Engine
 from galpi.errors import InputError
 from galpi.messages import limits
 from galpi.messages.formats.caching import read_marks
+from galpi.messages.formats.tools import read_tools
 from galpi.messages.message import Json, Message, detached
 from galpi.messages.reading import message_items, read_messages
 from galpi.privacy.retention import Retention
@@ -24,6 +25,8 @@ from galpi.session import audit, expiry, forking, rewriting
 from galpi.session.lookup import messages_by_id
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
+from galpi.tools.memory_tools import MemoryTools
+from galpi.tools.schemas import offered_in
 from galpi.turn import Turn
 from galpi.turns import browsing, edits
 from galpi.turns.composing import compose
@@ -117,6 +120,7 @@ class Conversation:
         messages: object,
         *,
         tools: Iterable[object] | None = None,
+        documents: Iterable[object] | None = None,
         budget: int | None = None,
         model: str | None = None,
         request_id: str | None = None,
@@ -135,7 +139,7 @@ class Conversation:
             self._engine,
             system=client.system,
             tools=tools,
-            documents=None,
+            documents=documents,
             budget=budget,
             model=model,
             marks=read_marks(items),
@@ -152,7 +156,7 @@ class Conversation:
         return Turn(self._engine, request, timeout)
 
     def ask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
-        """A whole turn through the Memory's model. `options` are those of `turn`."""
+        """A whole turn through the Memory's model. `options` are those of `turn`. It runs `chat.tools()`."""
         return "".join(self._model_turn(question, options, stream=False).pieces())
 
     async def aask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
@@ -204,6 +208,10 @@ class Conversation:
                 engine, session, self.id, options, state.messages, superseded=state.stored, now=now
             )
         return prefix.completed(calls)
+
+    def tools(self) -> MemoryTools:
+        """Tools with which the model searches its memory, reads a result again, remembers and forgets."""
+        return MemoryTools(self._engine, self.user, self.id)
 
     def query(self, question: str) -> str:
         """A follow-up as a stand-alone search query, for your own retriever. Nothing is stored."""
@@ -391,7 +399,10 @@ class Conversation:
             raise InputError(
                 f"A turn has no option {min(unknown)!r}. The model's own go in Memory(model_options=...)."
             )
-        return ModelTurn(self.turn(question, **options), self._engine.model, stream)
+        schemas = read_tools(options.get("tools"))
+        options["tools"] = schemas  # they may have been an iterator
+        turn = self.turn(question, **options)
+        return ModelTurn(turn, self._engine.model, stream, self.tools(), offered_in(schemas))
 
     def _prepare_query(self, question: str) -> Callable[[], str]:
         """Reads the store, and returns the part that waits for the model."""

@@ -10,9 +10,12 @@ cover: one document that can be read together with the covers of other buckets.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from galpi.context.context import Context
+from galpi.conversation import Conversation
 from galpi.memory import Memory
+from galpi.messages.message import Message
 from galpi.session import audit
 from galpi.session import buckets as stored
 from galpi.session.appending import new_nonce
@@ -29,6 +32,8 @@ from galpi.session.buckets import (
 from galpi.session.changes import ChangeFeed
 from galpi.session.session import CacheSlot, Transaction, UserSession
 from galpi.stores.contract import Scan, Slice, Snapshot
+from galpi.turns.previews import context_within_turn
+from galpi.turns.request import read_context_options
 
 __all__ = [
     "APPLICATION",
@@ -42,6 +47,7 @@ __all__ = [
     "item_prefix",
     "name_digest",
     "open_buckets",
+    "running_context",
 ]
 
 T = TypeVar("T")
@@ -187,6 +193,14 @@ def open_buckets(memory: Memory, user: str) -> Iterator[UserBuckets]:
     """The block holds the user's lock, so call no model in it."""
     with memory._engine.session(user) as session:
         yield UserBuckets(session)
+
+
+def running_context(chat: Conversation, running: list[Message], **options: Any) -> Context:
+    """The context for a question and its calls so far, where the framework stores them itself."""
+    engine = chat._engine
+    checked = read_context_options(engine, **options)
+    with engine.session(chat.user) as session:
+        return context_within_turn(engine, session, chat.id, checked, running)
 
 
 def _scans(space: str, ranges: Sequence[KeyRange]) -> list[Scan]:

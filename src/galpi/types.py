@@ -6,6 +6,7 @@ from galpi.messages.message import Block, File, Image, Text, ToolCall
 from galpi.recall.results import Found
 from galpi.session.audit import Event
 from galpi.session.expiry import Expired
+from galpi.tools.memory_tools import MemoryTools
 from galpi.transfer.imports.report import ImportReport, Skip
 from galpi.transfer.maintenance.copying import CopyReport
 from galpi.user import ConversationInfo
@@ -22,6 +23,7 @@ __all__ = [
     "Found",
     "Image",
     "ImportReport",
+    "MemoryTools",
     "Skip",
     "Text",
     "ToolCall",

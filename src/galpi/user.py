@@ -13,10 +13,11 @@ from galpi.errors import InputError, NotFoundError
 from galpi.facts.profile import Fact
 from galpi.messages import limits
 from galpi.messages.message import Json
-from galpi.recall.results import Found
+from galpi.recall.results import Found, Scope
 from galpi.session import audit, buckets, erasures
 from galpi.session.records import Account, ConversationRecord
 from galpi.session.session import Transaction, UserSession
+from galpi.stores.contract import LAST_POSITION
 from galpi.transfer.imports.report import ImportReport
 
 
@@ -61,14 +62,35 @@ class User:
             notes = self._engine.summaries.notes(session, ids)
         return [_info(id, records[id], note) for id, note in zip(ids, notes, strict=True)]
 
-    def search(self, query: str, limit: int = 10) -> list[Found]:
-        """The messages that match, best first, from all conversations whatever the consent."""
-        words = limits.checked_text(query, "The query")
+    def search(
+        self,
+        query: str | None = None,
+        limit: int = 10,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        conversation: str | None = None,
+    ) -> list[Found]:
+        """The messages that match, best first, from one conversation or from all, whatever the consent.
+
+        They were said from `since` to just before `until`. With only those and no query, newest first.
+        """
+        words = "" if query is None else limits.checked_text(query, "The query")
         limit = limits.checked_count(limit, "limit")
+        scope = Scope(
+            conversation="" if conversation is None else limits.checked_id(conversation, "conversation id"),
+            crosses=conversation is None,
+            window_start=LAST_POSITION,
+            since=None if since is None else limits.checked_time(since, "since"),
+            until=None if until is None else limits.checked_time(until, "until"),
+        )
+        if not (words.strip() or scope.conversation or scope.since or scope.until):
+            return []
         with self._session() as session:
             session.refresh()
             self._engine.forgetting.finish(session)
-            return self._engine.retriever.search(session, words, datetime.now(self._engine.timezone), limit)
+            now = datetime.now(self._engine.timezone)
+            return self._engine.retriever.search(session, words, now, limit, scope)
 
     def facts(self, *, history: bool = False, about: str | None = None) -> list[Fact]:
         """What holds now, oldest first. With `history`, also what was replaced or taken back.

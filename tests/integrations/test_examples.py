@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.tool_loops import QUESTION, RULE, path_at, read_file
+
 ROOT = Path(__file__).parents[2]
 NAMED, ASKED = "My dog is called Bori.", "What is my dog called?"
 
@@ -57,6 +59,28 @@ def test_the_anthropic_tool_loop(run, provider, memory):
     assert run("anthropic_tools", "Any left?", "Thanks") == "31, and no rye.\nNoted.\n"
     results = memory.conversation("counter", user="me").messages(role="tool")
     assert [message.text for message in results] == ["31", "We do not bake that."]
+
+
+def test_the_coding_agent(run, provider, tmp_path):
+    needs("openai")
+    for step in range(8):
+        (tmp_path / path_at(step)).write_text(read_file(path_at(step)))
+    provider.answers += ["Understood.", *({"calls": [("read_file", {"path": path_at(n)})]} for n in range(8))]
+    provider.answers += [
+        {
+            "calls": [
+                ("read_memory", {"id": "call_2_0"}),
+                ("remember", {"text": "The user works on billing."}),
+            ]
+        },
+        {"calls": [("search_memory", {"query": "legacy"}), ("read_file", {"path": "../outside"})]},
+        "In module7.py.",
+    ]
+    assert run("coding_agent", RULE, QUESTION) == "Understood.\nIn module7.py.\n"
+    stubbed, reread, searched = (request["messages"] for request in provider.requests[-3:])
+    assert 'call read_memory("call_2_0")' in "".join(message["content"] or "" for message in stubbed)
+    assert reread[-2]["content"].endswith(read_file(path_at(0))) and "Remembered" in reread[-1]["content"]
+    assert RULE in searched[-2]["content"] and searched[-1]["content"].startswith("Error")
 
 
 def test_the_lcel_chain(run, provider):

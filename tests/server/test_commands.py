@@ -135,12 +135,17 @@ def test_the_mcp_client_uses_every_tool_for_one_user(db, memory, chat):
 
             assert {tool.name for tool in (await client.list_tools()).tools} == {
                 "search",
+                "search_memory",
+                "read_memory",
                 "remember",
                 "forget",
                 "list",
             }
             found = str(await call("search", query="주문 번호"))
             assert "7731" in found and "9999" not in found
+            hit = (await call("search_memory", query="주문 번호"))["result"]
+            assert "7731" in hit and "9999" not in hit
+            assert "7731" in (await call("read_memory", id=hit.split("[")[1].split("]")[0]))["result"]
             fact = await call("remember", text="Drinks barley tea.")
             assert (await call("search", query="Which tea?"))["facts"] == [fact]
             assert fact in (await call("list"))["facts"]

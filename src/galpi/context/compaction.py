@@ -13,8 +13,9 @@ from galpi.context.shortening import JOIN_TOKENS, is_result, possible_saving, sh
 from galpi.context.steps import READ_TOOL, ResultNames, Step, list_of_steps, split_steps
 from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.context.turns import sending_cost
+from galpi.messages.cost import with_content
 from galpi.messages.formats.tools import function_of
-from galpi.messages.message import Json, Message
+from galpi.messages.message import Json, Message, Text
 from galpi.messages.tokenizer import Tokenizer
 
 LOOP_CEILING = 32_000  # a loop's room where no budget was set; the newest step may go beyond it
@@ -32,6 +33,15 @@ class Compacted(NamedTuple):
     listing: str  # of the folded steps; it follows the question
     messages: list[Message]
     rows: list[tuple[TraceRow, RowContent]]
+    repeatable: bool  # whether a later turn can send these messages again just so
+
+    def after(self, question: Message) -> Message:
+        """The question, followed by the list."""
+        if not self.listing:
+            return question
+        if isinstance(question.content, str):
+            return with_content(question, question.content + self.listing)
+        return with_content(question, (*question.content, Text(self.listing)))
 
 
 class _Batch(NamedTuple):
@@ -212,7 +222,8 @@ class ToolLoop:
             (newer_row, batch.stubbed, len(self._steps)),
         ]
         rows = [self._covering(row, start, end) for row, start, end in spans if start < end]
-        return Compacted(listing.text, older + newer, rows)
+        repeatable = not (batch.stubbed or excess > 0 or any(step.reads_memory for step in whole))
+        return Compacted(listing.text, older + newer, rows, repeatable)
 
     def _covering(self, row: TraceRow, start: int, end: int) -> tuple[TraceRow, RowContent]:
         """The row, as the account of the steps from `start` to just before `end`."""
@@ -220,6 +231,18 @@ class ToolLoop:
         row.first = self._starts[start]
         row.count = len(messages)
         return row, RowContent(messages)
+
+
+def compacted_turn(turn: Sequence[Message], room: int, tokenizer: Tokenizer) -> list[Message] | None:
+    """A finished turn of several steps in `room`, with its question and answer whole. Otherwise None."""
+    if sum(1 for message in turn if message.tool_calls) < 2:
+        return None
+    question, *calls = turn
+    answer = [calls.pop()] if calls[-1].role == "assistant" and not calls[-1].tool_calls else []
+    loop = ToolLoop((), tokenizer)
+    loop.follow(calls)
+    sent = loop.within(room - sending_cost([question, *answer], tokenizer))
+    return None if sent is None else [sent.after(question), *sent.messages, *answer]
 
 
 def _list_room(room: int) -> int:

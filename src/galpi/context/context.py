@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from galpi.context.compaction import ToolLoop
+from galpi.context.reasoning import UNREPEATABLE
 from galpi.context.trace import RowContent, StoredTrace, Trace, explain
 from galpi.errors import BudgetError
-from galpi.messages.cost import with_content
 from galpi.messages.formats.request import Target, write_request
-from galpi.messages.message import Json, Message, Text
+from galpi.messages.message import Json, Message
 from galpi.messages.model_traits import traits_of
 
 
@@ -49,21 +49,15 @@ class ContextPrefix(Struct):
             minimum = self.tokens + self.loop.least
             raise BudgetError(minimum, trace.budget, "this turn's latest tool calls and all before them")
 
-        dialogue = list(self.messages)
-        if sent.listing:
-            dialogue[-1] = _with_text_after(dialogue[-1], sent.listing)
+        if not sent.repeatable:
+            self.fingerprint = UNREPEATABLE
+        dialogue = [*self.messages[:-1], sent.after(self.messages[-1]), *sent.messages]
         rows = [row for row, _ in sent.rows]
         tokens = self.tokens + sum(row.tokens for row in rows)
         unabridged = trace.unabridged + self.loop.tokens
         trace = StoredTrace(max(trace.budget, tokens), unabridged, [*trace.rows, *rows], trace.notes)
         contents = [*self.row_contents, *(content for _, content in sent.rows)]
-        return Context(self, dialogue + sent.messages, tokens, trace, contents)
-
-
-def _with_text_after(message: Message, text: str) -> Message:
-    if isinstance(message.content, str):
-        return with_content(message, message.content + text)
-    return with_content(message, (*message.content, Text(text)))
+        return Context(self, dialogue, tokens, trace, contents)
 
 
 class Context:

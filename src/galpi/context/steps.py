@@ -10,6 +10,7 @@ from galpi.context.shortening import STUB_FROM_TOKENS
 from galpi.context.turns import sending_cost
 from galpi.messages.calls import pairs, units
 from galpi.messages.cost import counted, with_content
+from galpi.messages.lookups import is_memory_result
 from galpi.messages.message import Message, ToolCall
 from galpi.messages.quoting import quoted
 from galpi.messages.tokenizer import Tokenizer
@@ -56,6 +57,7 @@ class Step:
     ) -> None:
         self.messages = [counted(message, tokenizer) for message in messages]
         self.tokens = sending_cost(self.messages, tokenizer)
+        self.reads_memory = any(map(is_memory_result, self.messages))
         self._names = {id(message): names.take(message) for message in self.results}
         self._tokenizer = tokenizer
         self._readable = readable  # whether the model has the tool that reads a result again
@@ -109,6 +111,8 @@ class Step:
         return f"{called}: {failed}{result.tokens:,} tokens{again}"
 
     def _how_to_read(self, result: Message) -> str:
+        if is_memory_result(result):
+            return "repeat the call"
         return f"call {READ_TOOL}({json.dumps(self._names[id(result)], ensure_ascii=False)})"
 
 

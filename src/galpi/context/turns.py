@@ -7,7 +7,8 @@ from msgspec import Struct
 from galpi.context.quotes import opening_cost, with_tags_escaped
 from galpi.context.reasoning import has_reasoning, without_reasoning
 from galpi.messages.calls import pairs, units
-from galpi.messages.cost import MESSAGE_FRAME, cost
+from galpi.messages.cost import MESSAGE_FRAME, cost, with_content
+from galpi.messages.lookups import USED_UP, is_memory_result
 from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.messages.repair import NO_RESULT
@@ -54,6 +55,8 @@ def turns_backward(
     for message in history:
         if message.role == "system":
             continue
+        if message.role == "tool" and is_memory_result(message):
+            message = with_content(message, USED_UP)
         content = message.content
         if type(content) is not str or escape_tags(content) is not content:
             message = with_tags_escaped(message)

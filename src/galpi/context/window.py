@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from galpi.context.compaction import compacted_turn
 from galpi.context.policy import Policy
 from galpi.context.shortening import is_result, is_text, shorten, stubbed
 from galpi.context.turns import PastTurn
@@ -67,6 +68,8 @@ class RecentTurns:
         if room < LEAST_USEFUL_TOKENS:
             return []
         turn = self.turns[0]
+        if messages := compacted_turn(turn.messages, room, tokenizer):
+            return [turn.sent_as(messages, tokenizer, shortened=True)]
         for cuttable in (is_result, is_text):
             if messages := shorten(turn.messages, turn.tokens - room, tokenizer, cuttable):
                 return [turn.sent_as(messages, tokenizer, shortened=True)]

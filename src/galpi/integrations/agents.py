@@ -7,32 +7,40 @@ from msgspec.structs import replace
 
 from galpi.conversation import Conversation
 from galpi.extras import needs_extra
+from galpi.framework_state import running_context
+from galpi.integrations.documents import Documents, DocumentSource
+from galpi.integrations.loops import without_folded
 from galpi.integrations.past import NO_ANSWER, answered, past, pieces
 from galpi.messages.calls import units
 from galpi.messages.formats import responses
 from galpi.messages.limits import checked_count
-from galpi.messages.message import Message
+from galpi.messages.message import Json, Message
 from galpi.messages.reading import read_messages
+from galpi.messages.turns import last_turn_start, without_system
 from galpi.threads import in_thread
 
 with needs_extra("agents"):
-    from agents import SessionABC, SessionSettings
+    from agents import Agent, FunctionTool, SessionABC, SessionSettings, Tool
+    from agents.run_config import CallModelData, ModelInputData
 
 _LONGEST_UNIT = 256  # messages: one answer's calls and their results
-_MOST_WAITING = 64  # questions that `recall` has seen and the SDK has not yet stored
+_MOST_WAITING = 64  # questions that `recall` has seen, which the SDK may yet store
 
 
 class GalpiSession(SessionABC):
     """The SDK gets the history that fits `budget`, with the profile, pins and summary.
 
     The runner passes `wrapper` if all four methods take it. That tells its calls from the application's.
+    `documents` are texts, or a function from the question to texts; `recall` and `compact` send them.
     """
 
-    def __init__(self, chat: Conversation, *, budget: int | None = None) -> None:
+    def __init__(self, chat: Conversation, *, budget: int | None = None, documents: Documents = None) -> None:
         self.session_id = chat.id
         self.session_settings = SessionSettings()
         self._chat = chat
         self._budget = budget
+        self._documents = DocumentSource(documents)
+        self._runs = 0
         self._popping = threading.Lock()
         self._asked: list[tuple[Any, Any]] = []  # each question as sent, and as typed
         self._added_by_hand = False  # the last items, which a run with no input may be about to answer
@@ -43,7 +51,10 @@ class GalpiSession(SessionABC):
             limit = self.session_settings.limit
         if limit is not None:
             return await in_thread(lambda: self._latest(limit))
-        return await in_thread(self._history if wrapper is None else self._history_for_run)
+        if wrapper is None:
+            return await in_thread(self._history)
+        self._runs += 1
+        return await in_thread(self._history_for_run)
 
     async def add_items(self, items: list[Any], *, wrapper: object = None) -> None:
         if items:
@@ -62,19 +73,61 @@ class GalpiSession(SessionABC):
             return history[:-1]
         if len(new) != 1 or new[0].get("role") != "user" or not read_messages(new)[0].opens_turn:
             return history + new
-        context = await self._chat.acontext(new, budget=self._budget)
+        documents = await self._documents_for(read_messages(new)[0])
+        context = await self._chat.acontext(new, documents=documents, budget=self._budget)
         *earlier, question = context.unwritten
         [sent] = _repaired_items([question])
         self._asked = [*self._asked[-_MOST_WAITING:], (sent, new[0])]
         return [*history, dict(sent)] if earlier else [dict(sent)]
 
+    async def compact(self, data: CallModelData[Any]) -> ModelInputData:
+        """For `RunConfig(call_model_input_filter=session.compact)`, which builds each request's context.
+
+        The budget then covers the instructions, the tools and the running loop too, and recall is added.
+        """
+        items: list[Any] = data.model_data.input
+        start = max((n for n, item in enumerate(items) if item.get("role") == "user"), default=None)
+        if start is None:  # the provider holds the history
+            return data.model_data
+        loop = items[start + 1 :]
+        running = list(without_system(read_messages([self._as_typed(items[start]), *loop])))
+        if not running[0].opens_turn:
+            return data.model_data
+        documents = await self._documents_for(running[0])
+        context = await in_thread(
+            lambda: running_context(
+                self._chat,
+                running,
+                system=data.model_data.instructions,
+                tools=_schemas(data.agent),
+                documents=documents,
+                budget=self._budget,
+            )
+        )
+        system = next((message.text for message in context.unwritten if message.role == "system"), None)
+        dialogue = list(without_system(context.unwritten))
+        end = last_turn_start(dialogue) + 1
+        sent = _as_in_context(loop, running, dialogue[end:])
+        return ModelInputData([*_repaired_items(dialogue[:end]), *sent], system)
+
+    def tools(self) -> list[Tool]:
+        """The memory tools, for `Agent(tools=session.tools())`. They belong to this session's user."""
+        return [self._tool(schema["function"]) for schema in self._chat.tools()]
+
+    def _tool(self, function: Json) -> Tool:
+        async def run(context: object, arguments: str) -> str:
+            return await self._chat.tools().aanswer(function["name"], arguments)
+
+        return FunctionTool(
+            function["name"], function["description"], function["parameters"], run, strict_json_schema=False
+        )
+
+    async def _documents_for(self, question: Message) -> list[object]:
+        return await self._documents.afor_turn((self._runs, question.text), question.text)
+
     def _as_typed(self, item: Any) -> Any:
         """A question without the passages that `recall` added to it. Any other item as it is."""
-        pair = next((pair for pair in self._asked if pair[0] == item), None)
-        if pair is None:
-            return item
-        self._asked.remove(pair)
-        return pair[1]
+        return next((typed for sent, typed in self._asked if sent == item), item)
 
     def _history(self) -> list[Any]:
         return [item for piece in pieces(past(self._chat, self._budget)) for item in _repaired_items(piece)]
@@ -105,6 +158,33 @@ class GalpiSession(SessionABC):
 
 def _repaired_items(messages: list[Message]) -> list[Any]:
     return list(responses.write("", messages, ())["input"])
+
+
+def _schemas(agent: Agent[Any]) -> list[Json]:
+    return [
+        {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
+        for tool in agent.tools
+        if isinstance(tool, FunctionTool)
+    ]
+
+
+def _is_result(item: Any) -> bool:
+    return item.get("type") in responses.RESULT_TYPES
+
+
+def _as_in_context(loop: list[Any], given: list[Message], context: list[Message]) -> list[Any]:
+    """The run's own items, which hold its reasoning, with the results as the budget allows."""
+    sent = [message for message in context if message.role == "tool"]
+    results = [message for message in given if message.role == "tool"]
+    pairs = zip(results[len(results) - len(sent) :], sent, strict=True)
+    items = []
+    for item in without_folded(loop, _is_result, len(sent)):
+        if _is_result(item):
+            whole, result = next(pairs)
+            if result.content != whole.content:
+                item = item | {"output": responses.items_of([result])[0]["output"]}
+        items.append(item)
+    return items
 
 
 def _plain_answer(items: list[Any]) -> list[Any]:

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from galpi.messages.message import Message, detached
+from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.privacy.masking import Mask
 from galpi.recall.jobs import EmbeddingJob, IndexingJob, RecallUsage, SealingJob
 from galpi.recall.results import Found, Offer, Recalled, Scope
-from galpi.recall.text.passages import recallable_text
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Removal, Transaction, UserSession
@@ -103,23 +102,28 @@ class Retriever:
             return replace(recalled, notes=[f"The embedder {embedder_fault}; recall went by words alone."])
         return recalled
 
-    def search(self, session: UserSession, words: str, now: datetime, limit: int) -> list[Found]:
-        """The messages that match `words` in any of the user's conversations, best first."""
+    def search(
+        self, session: UserSession, words: str, now: datetime, limit: int, scope: Scope = _WHOLE_HISTORY
+    ) -> list[Found]:
+        """The messages in scope that match `words`, best first. With no words, the newest first."""
+        from galpi.recall.index.live import LiveIndex
         from galpi.recall.question.query import query_for
         from galpi.recall.rank.ranking import direct_hits
         from galpi.recall.rank.scope import FilterCache
+        from galpi.recall.search import best_passages, latest_messages
 
         query = query_for(words, [], now, related=False)
-        index, vector, _ = self._prepare(session, query, _WHOLE_HISTORY)
-        allowed = session.slot(FilterCache).get(index, _WHOLE_HISTORY)
+        if words.strip():
+            index, vector, _ = self._prepare(session, query, scope)
+        else:
+            index, vector, _ = _Prepared(session.slot(LiveIndex).update(session))
+        if scope.conversation:
+            scope = replace(scope, isolated=session.slot(LiveIndex).isolated)
+        allowed = session.slot(FilterCache).get(index, scope)
+        if not words.strip():
+            return latest_messages(session, index, allowed, limit)
         scores = direct_hits(index, query, allowed, _meaning(session, index, vector, allowed), limit)
-        places = {row: index.locate(row).place for row in scores}
-        messages = session.log.pick(places.values())
-        return [
-            _search_result(index, row, scores[row], detached(messages[place]))
-            for row, place in places.items()
-            if place in messages
-        ]
+        return best_passages(session, index, scores)
 
     def on_removals(self, transaction: Transaction, removals: Sequence[Removal]) -> None:
         """Delete the terms, vectors and cached text of the messages that the transaction removes."""
@@ -214,17 +218,3 @@ def _without_fork_copies(
         return excerpts
     ids_in_context = {message.id for message in session.log.pick(possible_originals).values()}
     return {row: excerpt for row, excerpt in excerpts.items() if excerpt.message.id not in ids_in_context}
-
-
-def _search_result(index: Index, row: int, score: float, message: Message) -> Found:
-    location = index.locate(row)
-    end = location.start + index.rows.length.item(row)
-    return Found(
-        conversation=location.conversation,
-        id=message.id,
-        role=message.role,
-        at=message.at,
-        text=recallable_text(message)[location.start : end].strip(),
-        score=score,
-        message=message,
-    )

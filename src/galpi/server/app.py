@@ -11,7 +11,7 @@ with needs_extra("server"):
     from fastapi.responses import RedirectResponse
 
     from galpi.server import gate, metrics, reference
-    from galpi.server.api import conversations, messages, store, transfer, turns, users
+    from galpi.server.api import conversations, messages, store, tools, transfer, turns, users
     from galpi.server.auth import Keyring
     from galpi.server.errors import ERROR_RESPONSES, Refusal, answer_errors_in_one_shape
     from galpi.server.inspector import create_inspector
@@ -20,7 +20,7 @@ with needs_extra("server"):
 
 __all__ = ["Upstream", "create_app"]
 
-_AREAS = (proxy, turns, messages, conversations, users, transfer, store, metrics)
+_AREAS = (proxy, turns, tools, messages, conversations, users, transfer, store, metrics)
 _DESCRIPTION = "Send the API key or a token as 'Authorization: Bearer'. Percent-encode the ids in a path."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -11,6 +11,9 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from galpi import GalpiError, User
+from galpi.messages.message import Json
+from galpi.tools.memory_tools import MemoryTools
+from galpi.tools.schemas import READ, SEARCH
 
 INSTRUCTIONS = (
     "The user's long-term memory. Search it when they refer to something said earlier. "
@@ -55,6 +58,7 @@ class Facts(BaseModel):
 def create_mcp(user: User) -> MCPServer:
     # At INFO the SDK logs a tool's errors, which can quote its arguments.
     server = MCPServer("galpi", instructions=INSTRUCTIONS, log_level="WARNING")
+    tools = MemoryTools(user._engine, user.id, conversation="")
 
     @server.tool(annotations=_READS)
     def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Matches:
@@ -63,6 +67,20 @@ def create_mcp(user: User) -> MCPServer:
             passages = user.search(query, limit)
             facts = user.facts(about=query)[:limit]
         return Matches.model_validate({"passages": passages, "facts": facts})
+
+    @server.tool(annotations=_READS, description=SEARCH["description"])
+    def search_memory(
+        query: Annotated[str | None, _described(SEARCH, "query")] = None,
+        since: Annotated[str | None, _described(SEARCH, "since")] = None,
+        until: Annotated[str | None, _described(SEARCH, "until")] = None,
+    ) -> str:
+        with _explained():
+            return tools.answer(SEARCH["name"], {"query": query, "since": since, "until": until})
+
+    @server.tool(annotations=_READS, description="Read a hit of search_memory, with the messages around it.")
+    def read_memory(id: str) -> str:
+        with _explained():
+            return tools.answer(READ["name"], {"id": id})
 
     @server.tool(annotations=_ADDS)
     def remember(text: str, key: str | None = None) -> Fact:
@@ -87,6 +105,10 @@ def create_mcp(user: User) -> MCPServer:
         return Facts.model_validate({"facts": facts[offset : offset + limit], "total": len(facts)})
 
     return server
+
+
+def _described(function: Json, parameter: str) -> Any:
+    return Field(description=function["parameters"]["properties"][parameter]["description"])
 
 
 @contextmanager

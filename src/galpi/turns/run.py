@@ -40,6 +40,7 @@ from galpi.turns.composing import compose
 from galpi.turns.matching import check_same_question
 from galpi.turns.request import TurnRequest
 from galpi.turns.resending import state_for_client, use_clients_copy
+from galpi.turns.running import AfterCommit, note_running
 from galpi.turns.state import TurnKind, TurnState, replaced_state, retried_state, state_for_question
 
 
@@ -64,6 +65,7 @@ class TurnRun:
         self.answer: Message | None = None  # once it is stored, by this turn or by an earlier attempt
         self.replayed = False  # whether the answer is an earlier attempt's
         self.hidden: list[Fact] = []  # by the stored turn
+        self.after_commit: list[AfterCommit] = []  # what tools have asked for, which needs the stored turn
         self._conversation = request.conversation
         self._tokenizer = request.options.tokenizer
         self._question_nonce = ""
@@ -101,6 +103,7 @@ class TurnRun:
         else:
             with self.step.part("context"):
                 self._build_context(session)
+            note_running(self)
 
     def _find_state(self, session: UserSession, earlier: PastRequest | None) -> TurnState:
         """Decide the turn's kind, and gather its messages so far."""
@@ -229,6 +232,8 @@ class TurnRun:
                 else:
                     reasoning.keep(self._conversation, messages, masked)
                 self.engine.written(session, self._conversation, stored[self.state.kept :])
+                for action in self.after_commit:
+                    action(session, stored[0])
             self.hidden = self.engine.forgetting.hidden_by(session, stored)
         return self.answer
 
@@ -261,7 +266,10 @@ class TurnRun:
         self.step.end(error)
 
     def _masked_for_store(self, messages: list[Message]) -> list[Message]:
-        masked = self.engine.masked_for(self.request.user, messages, self._previous)
+        settled = self.state.settled_results()
+        fresh = [message for index, message in enumerate(messages) if index not in settled]
+        in_order = iter(self.engine.masked_for(self.request.user, fresh, self._previous))
+        masked = [message if index in settled else next(in_order) for index, message in enumerate(messages)]
         if all(map(is_, masked, messages)):
             return masked
         # The model saw other text than is stored, so its reasoning cannot be sent again.

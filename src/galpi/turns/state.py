@@ -13,6 +13,9 @@ from galpi.session.lookup import PastRequest, turn_around
 from galpi.session.session import UserSession
 from galpi.turns.matching import matches_stored
 
+_NEARBY = 4  # messages, which masking reads to judge a new one
+_LONG_RESULT = 500  # tokens
+
 
 class TurnKind(Enum):
     """What a turn does to the conversation."""
@@ -36,6 +39,15 @@ class TurnState(Struct):
     def unstored(self) -> list[Message]:
         """The messages that a commit would add."""
         return self.messages[self.kept :]
+
+    def settled_results(self) -> set[int]:
+        """The indexes of long results that are as stored, so masked already, and far from any new message."""
+        old = zip(self.messages, self.stored[: max(0, self.kept - _NEARBY)], strict=False)
+        return {
+            index
+            for index, (message, stored) in enumerate(old)
+            if stored.role == "tool" and stored.tokens > _LONG_RESULT and message.content == stored.content
+        }
 
 
 def state_for_question(session: UserSession, conversation: str, question: list[Message]) -> TurnState:

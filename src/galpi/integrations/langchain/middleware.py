@@ -18,9 +18,11 @@ from langgraph.runtime import Runtime
 
 from galpi.conversation import Conversation
 from galpi.errors import ConflictError
+from galpi.integrations.documents import Documents, DocumentSource
 from galpi.integrations.langchain.agent_messages import AgentMessages, Bookmark, bookmark_at
 from galpi.integrations.langchain.model_call import BOOKMARK, ModelCall
 from galpi.integrations.langchain.streaming import keeping_streamed_text
+from galpi.integrations.langchain.tools import memory_tools
 from galpi.integrations.runs import required_id
 from galpi.memory import Memory
 from galpi.threads import in_thread
@@ -33,18 +35,25 @@ class _State(AgentState[Any]):
 
 
 class GalpiMiddleware(AgentMiddleware[_State, Any]):
-    """Builds each model call's context, and records the turn under the config's `thread_id` and `user_id`."""
+    """Builds each model call's context, and records the turn under the config's `thread_id` and `user_id`.
+
+    `documents` are texts, or a function from the question to texts. `tools` adds the memory tools.
+    """
 
     state_schema = _State
 
-    def __init__(self, memory: Memory, *, budget: int | None = None) -> None:
+    def __init__(
+        self, memory: Memory, *, budget: int | None = None, documents: Documents = None, tools: bool = False
+    ) -> None:
         self._memory = memory
         self._budget = budget
+        self._documents = DocumentSource(documents)
+        self.tools = memory_tools(self._chat) if tools else []
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        call = ModelCall(self._chat(), request, self._budget)
+        call = ModelCall(self._chat(), request, self._budget, self._documents)
         with ExitStack() as stack:
             for candidate in call.candidate_turns():
                 try:
@@ -62,7 +71,7 @@ class GalpiMiddleware(AgentMiddleware[_State, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        call = ModelCall(self._chat(), request, self._budget)
+        call = ModelCall(self._chat(), request, self._budget, self._documents)
         candidates = call.candidate_turns()
         async with AsyncExitStack() as stack:
             while candidate := await in_thread(lambda: next(candidates, None)):

@@ -13,6 +13,7 @@ from langgraph.types import Command
 
 from galpi.conversation import Conversation
 from galpi.errors import ErasedError, InputError
+from galpi.integrations.documents import DocumentSource
 from galpi.integrations.langchain.agent_messages import AgentMessages, bookmark_at
 from galpi.messages.formats.caching import read_marks
 from galpi.messages.message import Message
@@ -26,11 +27,14 @@ BOOKMARK = "galpi_note"  # its key in the agent's state
 class ModelCall:
     """Finds the turn that a model call belongs to, builds its request, and stores its answer."""
 
-    def __init__(self, chat: Conversation, request: ModelRequest[Any], budget: int | None) -> None:
+    def __init__(
+        self, chat: Conversation, request: ModelRequest[Any], budget: int | None, documents: DocumentSource
+    ) -> None:
         self._chat = chat
         self._request = request
         self._budget = budget
         self._model = name_of(request.model)
+        self._source = documents
         bookmark: Any = request.state.get(BOOKMARK)
         self._state = AgentMessages(request.state["messages"], bookmark)
         own = [str(request.system_message.text)] if request.system_message else []
@@ -98,6 +102,7 @@ class ModelCall:
             self._question,
             system=self._system,
             tools=self._tools,
+            documents=self._documents(),
             budget=self._budget,
             model=self._model,
             replace=replace,
@@ -106,8 +111,17 @@ class ModelCall:
     def _turn_for(self, messages: list[AnyMessage]) -> Turn:
         system = [("system", self._system)] if self._system else []
         return self._chat.turn_for(
-            [*system, *messages], tools=self._tools, budget=self._budget, model=self._model
+            [*system, *messages],
+            tools=self._tools,
+            documents=self._documents(),
+            budget=self._budget,
+            model=self._model,
         )
+
+    def _documents(self) -> list[object]:
+        question = "\n".join(str(message.text) for message in self._question)
+        turn = (self._chat.user, self._chat.id, self._state.question, question)
+        return self._source.for_turn(turn, question)
 
     def _stored_question(self) -> Message | None:
         """The running turn's question, if galpi has it already."""

@@ -11,6 +11,8 @@ from pydantic_ai.models import Model, ModelRequestContext, ModelRequestParameter
 
 from galpi.context.reasoning import needs_reasoning_text
 from galpi.conversation import Conversation
+from galpi.integrations.documents import DocumentSource
+from galpi.integrations.loops import without_folded
 from galpi.integrations.pydantic_ai.caching import keep_callers_points, mark_for_caching
 from galpi.integrations.pydantic_ai.messages import Writer, as_sent, is_question, is_result, read
 from galpi.messages.message import Message
@@ -23,9 +25,10 @@ Messages = Sequence[ai.ModelMessage]
 class Run:
     """Opens a turn at the run's first request, adds its tool calls, and stores it at the end."""
 
-    def __init__(self, chat: Conversation, budget: int | None) -> None:
+    def __init__(self, chat: Conversation, budget: int | None, documents: DocumentSource) -> None:
         self._chat = chat
         self._budget = budget
+        self._documents = documents
         self.stack = AsyncExitStack()  # holds the turn
         self._turn: Turn | None = None
         self._given = 0  # how many of the running turn's messages it has
@@ -45,10 +48,12 @@ class Run:
         if self._turn is None:
             self._model = model.model_name
             unseen = await self._unseen(messages)
-            turn = self._new_turn(unseen, _system_parts(messages), parameters)
+            self._asked = read(running[:1])
+            question = "\n".join(message.text for message in self._asked)
+            documents = await self._documents.afor_turn(question, question)
+            turn = self._new_turn(unseen, _system_parts(messages), parameters, documents)
             self._turn = await self.stack.enter_async_context(turn)
             self._given = len(read(running))
-            self._asked = read(running[:1])
         self._add_results(self._turn, read(running))
         context = self._turn.context.unwritten
         system = [
@@ -112,7 +117,11 @@ class Run:
         return messages[answers[-1] + 1 :]
 
     def _new_turn(
-        self, messages: Messages, system: Sequence[ai.SystemPromptPart], parameters: ModelRequestParameters
+        self,
+        messages: Messages,
+        system: Sequence[ai.SystemPromptPart],
+        parameters: ModelRequestParameters,
+        documents: list[object],
     ) -> Turn:
         texts = [part.content for part in (*system, *(parameters.instruction_parts or ()))]
         self._has_system = bool(texts)
@@ -121,7 +130,9 @@ class Run:
             for tool in (*parameters.function_tools, *parameters.output_tools)
         ]
         sent = [*(("system", text) for text in texts), *read(messages)]
-        return self._chat.turn_for(sent, tools=tools, budget=self._budget, model=self._model)
+        return self._chat.turn_for(
+            sent, tools=tools, documents=documents, budget=self._budget, model=self._model
+        )
 
     def _add_results(self, turn: Turn, dialogue: Sequence[Message]) -> None:
         """An answer after the last result is left for later: the run may yet reject it."""
@@ -150,10 +161,15 @@ def _framework_parts(question: ai.ModelMessage) -> list[ai.ModelRequestPart]:
 
 def _as_in_context(calls: Messages, context: Sequence[Message]) -> list[ai.ModelMessage]:
     """The run's own objects, which hold its reasoning, with the results as the budget allows."""
-    results = iter([message for message in context if message.role == "tool"])
+    sent = [message for message in context if message.role == "tool"]
+    results = iter(sent)
     return [
         as_sent(message, list(islice(results, count)))
-        if isinstance(message, ai.ModelRequest) and (count := sum(map(is_result, message.parts)))
+        if isinstance(message, ai.ModelRequest) and (count := _results_in(message))
         else message
-        for message in calls
+        for message in without_folded(calls, _results_in, len(sent))
     ]
+
+
+def _results_in(message: ai.ModelMessage) -> int:
+    return sum(map(is_result, message.parts))

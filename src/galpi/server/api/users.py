@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import AwareDatetime, BaseModel, Field, StrictBool
 
 import galpi
 from galpi.server.access import IdempotencyKey, OneUser
@@ -38,9 +38,16 @@ class Consent(Given):
 
 
 @router.get("/search", response_model=list[Found])
-def search(user: OneUser, query: str, limit: Limit = 10) -> object:
-    """The best passages from all of the user's conversations."""
-    return user.search(query, limit)
+def search(
+    user: OneUser,
+    query: str = "",
+    limit: Limit = 10,
+    since: AwareDatetime | None = None,
+    until: AwareDatetime | None = None,
+    conversation: str | None = None,
+) -> object:
+    """The best passages of the user's conversations. With no query, the latest messages of the period."""
+    return user.search(query, limit, since=since, until=until, conversation=conversation)
 
 
 @router.get("/facts", response_model=paged(Fact))

@@ -1,0 +1,37 @@
+"""The turns that are running in this process, which the memory tools read before they are stored."""
+
+from collections.abc import Callable
+from typing import Protocol
+from weakref import WeakValueDictionary
+
+from galpi.engine import Engine
+from galpi.messages.message import Message
+from galpi.session.leases import Lease
+from galpi.session.session import UserSession
+from galpi.turns.request import TurnRequest
+from galpi.turns.state import TurnState
+
+AfterCommit = Callable[[UserSession, Message], object]  # gets the stored turn's first message
+
+
+class RunningTurn(Protocol):
+    """What others may see of a `TurnRun`."""
+
+    engine: Engine
+    request: TurnRequest
+    lease: Lease
+    state: TurnState
+    after_commit: list[AfterCommit]
+
+
+_turns: WeakValueDictionary[tuple[int, str, str], RunningTurn] = WeakValueDictionary()
+
+
+def note_running(turn: RunningTurn) -> None:
+    _turns[id(turn.engine), turn.request.user, turn.request.conversation] = turn
+
+
+def running_turn(engine: Engine, user: str, conversation: str) -> RunningTurn | None:
+    """The turn that holds this conversation now, if it runs on this engine."""
+    turn = _turns.get((id(engine), user, conversation))
+    return None if turn is None or turn.lease.ended else turn
