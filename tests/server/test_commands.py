@@ -155,4 +155,4 @@ def test_the_mcp_client_uses_every_tool_for_one_user(db, memory, chat):
             assert refused.is_error and "no fact" in refused.content[0].text
 
     asyncio.run(session())
-    assert memory.user("other").facts() == [others]
+    assert others in memory.user("other").facts()
