@@ -108,7 +108,9 @@ def test_conversations_are_updated_forked_and_erased(api, chat):
     assert api("GET", CHAT) == {"id": "c", "title": "Tea", "metadata": {"a": 1}, "summary": ""}
     assert texts(chat) == ["q2", "a2"]
     api("DELETE", CHAT)
-    assert [item["id"] for item in api("GET", USER + "/conversations")["items"]] == ["d"]
+    [listed] = api("GET", USER + "/conversations")["items"]
+    assert listed["id"] == "d"
+    assert listed["note"].endswith("user: q1")
 
 
 def test_search_facts_consent_export_and_erasure(api, server, chat, memory):
