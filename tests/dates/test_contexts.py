@@ -31,7 +31,7 @@ def contents(context):
 
 
 def due(chat, question, at):
-    """The lines on what is due, with no profile or notes to quote the events first."""
+    """The lines on what is due, with no profile to quote the events first."""
     policy = Policy(profile_share=0, summary_share=0)
     tail = contents(chat.context(question, at=at, policy=policy))[-1]
     return tail.partition("that they point to:\n")[2].partition("\n</recalled>")[0]
@@ -115,30 +115,31 @@ def test_a_turn_said_at_another_time_dates_its_answer_and_trace(memory):
 
 
 @pytest.mark.parametrize(
-    ("said", "question", "days_later"),
+    ("said", "question", "days_later", "due_on"),
     [
-        ("Dentist tomorrow", "What do I have on today?", 1),
-        ("담주 금욜 5시까지 서류 내야됨", "다음주에 나 뭐 있지?", 4),
-        ("I see the vet on the 26th at 3pm", "is Thursday afternoon free?", 14),
-        ("My passport interview is in four weeks", "anything coming up?", 9),
+        ("Dentist tomorrow", "What do I have on today?", 1, "2026-03-11"),
+        ("담주 금욜 5시까지 서류 내야됨", "다음주에 나 뭐 있지?", 4, "2026-03-20"),
+        ("I see the vet on the 26th at 3pm", "is Thursday afternoon free?", 14, "2026-03-26"),
+        ("My passport interview is in four weeks", "anything coming up?", 9, "2026-04-07"),
     ],
 )
-def test_an_event_is_found_by_the_day_that_it_points_to(memory, said, question, days_later):
+def test_an_event_is_found_by_the_day_that_it_points_to(memory, said, question, days_later, due_on):
     old, new = chats(memory, "a", "b")
     say(old, said)
     say(old, "The recital is on June 20")
     say(new, "hm", day(days_later))
-    found = due(new, question, day(days_later))
-    assert said in found
-    assert "recital" not in found
+    assert due(new, question, day(days_later)).startswith(f"{due_on} ")
+    assert "06-20" not in due(new, question, day(days_later))
+    assert said in "".join(contents(new.context(question, at=day(days_later))))
 
 
 def test_what_is_due_comes_up_on_a_return_and_not_again(memory):
     old, new = chats(memory, "a", "b")
     say(old, "I'm tired today")
     say(old, "My interview is on Friday")
-    assert due(new, "hi", day(2)) == "2026-03-13 Friday (user on 2026-03-10): My interview is on Friday"
-    assert "interview" in due(new, "hi", day(4))
+    [line] = due(new, "hi", day(2)).splitlines()
+    assert line.startswith("2026-03-13 Friday (user on 2026-03-10): ")
+    assert due(new, "hi", day(4)) == line
     assert not due(new, "hi", day(40))
     say(new, "hi", day(2))
     assert not due(new, "thanks", day(2))
@@ -185,9 +186,10 @@ def test_events_obey_consent_edits_and_deletion(memory):
 def test_a_forgotten_event_is_not_due(memory):
     old, new = chats(memory, "a", "b")
     say(old, "My biopsy is on Friday")
-    assert "biopsy" in due(new, "hi", day(2))
+    assert due(new, "hi", day(2))
     say(old, "Forget what I said about the biopsy")
     memory.flush()
+    assert not due(new, "hi", day(2))
     assert "biopsy" not in "".join(contents(new.context("What's on tomorrow?", at=day(2))))
 
 
@@ -199,6 +201,15 @@ def test_events_are_found_in_a_stored_index(tmp_path):
         memory.flush()
     with Memory(tmp_path / "m.db", long_term=True) as memory:
         assert "Dentist tomorrow" in due(*chats(memory, "b"), "What do I have on today?", day(1))
+
+
+def test_an_event_is_sent_once(memory):
+    old, new = chats(memory, "a", "b")
+    say(old, "I have a job interview on Friday")
+    memory.flush()
+    sent = "".join(contents(new.context("What do I have on tomorrow?", at=day(2))))
+    assert sent.count("job interview") == 1
+    assert "2026-03-13 Friday (user on 2026-03-10): " in sent
 
 
 def test_a_bot_that_speaks_first_gets_what_is_due(memory):

@@ -264,7 +264,7 @@ class ContextBuilder:
         tags = quotes.tags_cost("recalled", self.tokenizer)
         if not self.inputs.due or room - tags < LEAST_QUOTE_TOKENS:
             return 0
-        due = self.inputs.due(room - tags, window_start)
+        due = self.inputs.due(room - tags, window_start, self._all_quoted())
         if not due.lines:
             return 0
         self._due = quoted("recalled", due.text)
@@ -393,7 +393,7 @@ class ContextBuilder:
         tags = quotes.tags_cost("recalled", self.tokenizer)
         if not self.inputs.recall or room - tags < LEAST_QUOTE_TOKENS:
             return
-        sent = "\n".join([*self._memory.values(), self._due, *self._statements, *self._evidence])
+        sent = self._all_quoted()
         changes_of = self.inputs.profile.changes_of if self.inputs.profile else None
         recalled = self.inputs.recall(Offer(room - tags, spare, window_start, sent, changes_of))
         self.notes += recalled.notes
@@ -495,6 +495,10 @@ class ContextBuilder:
             reason, tokens, first=messages[0].position, last=messages[-1].position, count=len(messages)
         )
         self.add_row(row, RowContent(messages))
+
+    def _all_quoted(self) -> str:
+        """The text that is quoted so far, which no later part need repeat."""
+        return "\n".join([*self._memory.values(), self._due, *self._statements, *self._evidence])
 
     def _add_framing(self, tokens: int) -> None:
         self.framing_tokens += tokens

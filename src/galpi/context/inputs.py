@@ -86,6 +86,6 @@ class ContextInputs(Struct, kw_only=True):
     last_time: LastTime | None = None  # more of the conversation that the question asks about
     recall: Callable[[Offer], Recalled] | None = None
     calendar: Calendar | None = None  # None: the context shows no dates
-    due: Callable[[int, int], Due] | None = None  # takes the room and the window's first position
+    due: Callable[[int, int, str], Due] | None = None  # takes the room, the window's start and what is quoted
     recall_crosses: bool = False  # whether recall reaches other conversations
     notes: Sequence[TraceNote] = ()  # for the trace

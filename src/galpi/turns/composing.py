@@ -20,6 +20,7 @@ from galpi.recall.events.due import Due
 from galpi.recall.events.occasion import what_is_due
 from galpi.recall.results import Offer, Recalled, Scope
 from galpi.session.session import UserSession
+from galpi.text.periods import local_time
 from galpi.turns.request import ContextOptions
 from galpi.turns.summaries import offer_summaries
 
@@ -46,7 +47,7 @@ def compose(
     policy = options.policy
     skipped = {message.position for message in superseded}
 
-    now = now.astimezone(engine.timezone)
+    now = local_time(now, engine.timezone)
     speaks_first = not running
     running = running or [NO_QUESTION]
     start = last_turn_start(running)
@@ -107,12 +108,13 @@ def compose(
     if policy.dates:
         calendar = Calendar(now, options.tokenizer)
 
-        def due(room: int, window_start: int) -> Due:
+        def due(room: int, window_start: int, sent: str) -> Due:
             last = next((message for message in history() if message.role != "system"), None)
             return what_is_due(
                 session,
-                Scope(conversation, crosses, min([window_start, *skipped]), pins=record.pins),
+                Scope(conversation, crosses, min([window_start, *skipped])),
                 asked,
+                sent=sent,
                 returning=speaks_first or last is None or calendar.follows_silence(last),
                 now=now,
                 room=room,

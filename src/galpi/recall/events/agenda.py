@@ -1,12 +1,12 @@
 """What is due: the events of some days, each with what the user later said to move or cancel it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
-from galpi.recall.events.due import HEADING, Due, DueLine
+from galpi.recall.events.due import HEADING, Due, DueLine, LineKind
 from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, is_reply, subject_of
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
@@ -17,7 +17,7 @@ from galpi.recall.text.terms import term_key
 from galpi.session.log import Place
 from galpi.session.session import UserSession
 from galpi.text.dates import NamedTime, times_in
-from galpi.text.periods import Period
+from galpi.text.periods import Period, local_time
 from galpi.text.tense import Tense
 
 _DAYS_BEFORE_RETURN = 4
@@ -39,9 +39,9 @@ class _Passage(NamedTuple):
     text: str
     said_on: date
 
-    def quote(self, period: Period | None) -> _Quote:
+    def quote(self, kind: LineKind, period: Period) -> _Quote:
         start = self.location.start
-        return DueLine(*self.location.place, start, start + len(self.text), period), self.message
+        return DueLine(kind, *self.location.place, start, start + len(self.text), period), self.message
 
 
 class _Event(NamedTuple):
@@ -73,13 +73,13 @@ class Agenda:
         is_current = live.covers(session, scope.conversation, scope.window_start)
         self._index: Index = live.index if is_current else live.update(session)
 
-    def asked(self, periods: Sequence[Period], room: int, sent: Collection[Place]) -> Due:
-        """The events of these periods, as many as fit `room`. The messages in `sent` are not repeated."""
+    def asked(self, periods: Sequence[Period], room: int, sent: str) -> Due:
+        """The events of these periods, as many as fit `room`. What `sent` quotes is not repeated."""
         longest = max(7, *(period.length for period in periods))
         events = [event for event in self._events(periods) if event.time.period.length <= longest]
         return self._listed(events, room, sent)
 
-    def on_return(self, room: int, sent: Collection[Place]) -> Due:
+    def on_return(self, room: int, sent: str) -> Due:
         """What is due soon or has just passed, for a user who comes back."""
         today = self._today
         around = Period(today - timedelta(_DAYS_BEFORE_RETURN), today + timedelta(_DAYS_AFTER_RETURN))
@@ -128,7 +128,7 @@ class Agenda:
             message = messages.get(location.place)
             if message and message.at:
                 text = recallable_text(message)[location.start : location.start + lengths[location]]
-                passages.append(_Passage(location, message, text, message.at.astimezone(self._zone).date()))
+                passages.append(_Passage(location, message, text, local_time(message.at, self._zone).date()))
         return passages
 
     def _is_in_reach(self, conversation: str, position: int) -> bool:
@@ -137,10 +137,10 @@ class Agenda:
         if position in record.muted:
             return False
         if conversation == scope.conversation:
-            return position < scope.window_start and position not in scope.pins
+            return position < scope.window_start
         return scope.crosses and not record.isolated
 
-    def _listed(self, events: list[_Event], room: int, sent: Collection[Place]) -> Due:
+    def _listed(self, events: list[_Event], room: int, sent: str) -> Due:
         """The events that fit, in the order of their days. Each comes with its changes, or not at all."""
         if not events:
             return Due()
@@ -152,11 +152,11 @@ class Agenda:
         tokens = self._count(HEADING)
         for event in events:
             later = _changes_to(event, changes, subjects)
-            if event.passage.location in shown or (event.passage.location.place in sent and not later):
+            if event.passage.location in shown:
                 continue
-            entry = self._entry(event, lead_ins.get(event.passage.location, []), later)
+            entry = self._entry(event, lead_ins.get(event.passage.location, []), later, sent)
             if tokens + entry.tokens > room:
-                entry = self._entry(event, [], later)
+                entry = self._entry(event, [], later, sent)
             if tokens + entry.tokens <= room:
                 tokens += entry.tokens
                 shown.update(passage.location for passage in (event.passage, *later))
@@ -171,7 +171,7 @@ class Agenda:
             messages=[message for entry in entries for _, message in entry.quotes],
         )
 
-    def _lead_ins(self, events: list[_Event]) -> dict[Location, list[_Quote]]:
+    def _lead_ins(self, events: list[_Event]) -> dict[Location, list[Message]]:
         """For each event that is a reply, the short messages just before it, which name its subject."""
         wanted: dict[Location, list[Place]] = {}
         for passage, _ in events:
@@ -180,16 +180,27 @@ class Agenda:
                 before = [(at.conversation, at.position - back) for back in (2, 1)]
                 wanted[at] = [place for place in before if place[1] > 0 and self._is_in_reach(*place)]
         found = self._session.log.pick({place for places in wanted.values() for place in places})
-        quotes = {}
-        for place, message in found.items():
-            length = len(recallable_text(message))
-            if message.role != "tool" and 0 < length <= _LONGEST_LEAD_IN:
-                quotes[place] = (DueLine(*place, 0, length, None, earlier=True), message)
-        return {at: [quotes[place] for place in places if place in quotes] for at, places in wanted.items()}
+        short = {
+            place: message
+            for place, message in found.items()
+            if message.role != "tool" and 0 < len(recallable_text(message)) <= _LONGEST_LEAD_IN
+        }
+        return {at: [short[place] for place in places if place in short] for at, places in wanted.items()}
 
-    def _entry(self, event: _Event, lead_in: list[_Quote], changes: list[_Passage]) -> _Entry:
+    def _entry(self, event: _Event, lead_in: list[Message], changes: list[_Passage], sent: str) -> _Entry:
         period = event.time.period
-        quotes = [event.passage.quote(period), *lead_in, *(change.quote(None) for change in changes)]
+        at = event.passage.location
+        if event.passage.text.strip() in sent:
+            start = at.start + event.passage.text.index(event.time.words, event.time.start)
+            pointer = DueLine(LineKind.POINTER, *at.place, start, start + len(event.time.words), period)
+            quotes = [(pointer, event.passage.message)]
+        else:
+            quotes = [event.passage.quote(LineKind.EVENT, period)]
+        for message in lead_in:
+            end = len(recallable_text(message))
+            line = DueLine(LineKind.LEAD_IN, at.conversation, message.position, 0, end, period)
+            quotes.append((line, message))
+        quotes += [change.quote(LineKind.CHANGE, period) for change in changes]
         text = "\n".join(line.text(message, self._zone) for line, message in quotes)
         return _Entry(period, quotes, text, self._count(text))
 

@@ -1,6 +1,5 @@
 """When a context shows what is due: the user asks, or comes back."""
 
-from collections.abc import Collection
 from datetime import datetime
 
 from galpi.messages.tokenizer import Tokenizer
@@ -9,7 +8,6 @@ from galpi.recall.events.reading import periods_asked
 from galpi.recall.results import Scope
 from galpi.recall.retriever import has_history
 from galpi.recall.text.small_talk import is_small_talk
-from galpi.session.log import Place
 from galpi.session.session import UserSession
 
 _ASKED_SHARE = 0.75  # of the room; recall has the rest
@@ -25,9 +23,9 @@ def what_is_due(
     now: datetime,
     room: int,
     tokenizer: Tokenizer,
-    sent: Collection[Place] = (),
+    sent: str,
 ) -> Due:
-    """The events that this turn should show, in at most `room` tokens. Those in `sent` are not repeated."""
+    """The events that this turn should show, in at most `room` tokens. `sent` is quoted already."""
     if not has_history(session, scope):
         return Due()
     is_greeting = is_small_talk(question)
