@@ -158,9 +158,9 @@ def test_a_plan_comes_with_its_change(memory, plan, change):
     say(first, plan)
     say(second, change, day(1))
     say(second, "I cancelled my gym membership", day(1))
-    found = due(new, "What's on tomorrow?", day(2))
-    assert found.index(plan) < found.index(change)
-    assert "gym" not in found
+    event, later = due(new, "What's on tomorrow?", day(2)).splitlines()
+    assert event.startswith("2026-03-13 Friday")
+    assert later.startswith(f"  later, user on 2026-03-11: {change}")
 
 
 def test_a_reply_comes_with_what_it_answers(memory):
