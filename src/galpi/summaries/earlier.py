@@ -14,7 +14,6 @@ from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import Place
 from galpi.session.session import UserSession
-from galpi.summaries.last_time import LookBack, look_back_in
 from galpi.summaries.latest import LatestConversations
 from galpi.summaries.notes import QUICK_READ, note_lines, picked, prioritised, read_span, telling
 from galpi.summaries.outdated import Changes
@@ -22,6 +21,7 @@ from galpi.summaries.passages import SAME_SITTING, lines_in
 from galpi.summaries.records import SummaryLine
 from galpi.summaries.references import reference_to
 from galpi.text.dates import Period
+from galpi.text.last_time import LookBack, look_back_in
 from galpi.text.words import word_keys
 
 LATEST_NOTES = 3
@@ -213,6 +213,7 @@ class EarlierConversations:
                 room -= cost
                 texts.add(line.text)
                 chosen[id][number] = line
+        chosen = {id: _without_parts(lines) for id, lines in chosen.items()}
         order = sorted(filter(chosen.get, chosen), key=lambda id: self._session.conversation(id).updated)
         return [(id, line) for id in order for _, line in sorted(chosen[id].items())]
 
@@ -242,6 +243,12 @@ def _as_lines(conversation: str, lines: Sequence[SummaryLine]) -> Lines:
 def _place_of(conversation: str, line: SummaryLine) -> Place:
     """The message that a line quotes. A model's line quotes none, so it gets a place that no message has."""
     return conversation, line.last if line.spans else -reference_to(line)[1]
+
+
+def _without_parts(lines: dict[int, SummaryLine]) -> dict[int, SummaryLine]:
+    """Without the lines that a later one takes along whole, as what it leans on."""
+    leads = {(line.spans[0],) for line in lines.values() if len(line.spans) > 1}
+    return {number: line for number, line in lines.items() if line.spans not in leads}
 
 
 def _meant(sources: Sequence[_Source], asked: LookBack) -> list[_Source]:
