@@ -334,3 +334,13 @@ def test_what_is_hidden_is_not_shown_to_the_model(open_memory):
     assert model.summary_prompts
     assert model.fact_prompts
     assert "Zanzibar" not in "".join(model.summary_prompts + model.fact_prompts)
+
+
+def test_a_hidden_plan_is_not_due(memory, chat):
+    other = memory.conversation("other", user="jimin")
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    chat.add([U("I have a colonoscopy tomorrow."), A("Good luck.")], at=yesterday)
+    memory.flush()
+    assert "colonoscopy" in sent_text(other.context("Good morning"))
+    say(chat, "Forget about my colonoscopy.", "OK")
+    assert "colonoscopy" not in all_that_is_shown(memory, "What do I have on today?")
