@@ -8,7 +8,7 @@ from functools import cached_property
 from galpi.context.inputs import Quote
 from galpi.facts.profile import worded
 from galpi.facts.records import FactRecord
-from galpi.facts.subjects import subjects_of
+from galpi.facts.subjects import REPLACES, subjects_of
 from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import Place
@@ -86,7 +86,9 @@ class ProfileLine:
             subjects_of(fact.text) if fact.question and len(fact.text) > _SHORT_ANSWER else self.subjects
         )
         weight += max((_WEIGHTS.get(subject, 0) for subject in subjects), default=0)
-        if subjects or fact.ends:  # without one, what sounds like a change is mostly an outing
+        if (
+            subjects or fact.ends or REPLACES.search(fact.text)
+        ):  # else what sounds like a change is mostly an outing
             weight += _CHANGE_WEIGHT * fact.change
         if _DESCRIBES_SELF.search(fact.text):
             weight += _SELF_WEIGHT

@@ -3,15 +3,19 @@
 from collections import defaultdict
 
 from galpi.facts.lines import ProfileLine
-from galpi.facts.subjects import subjects_asked
+from galpi.facts.subjects import REPLACES, subjects_asked
+from galpi.recall.text import terms, vocabulary
 from galpi.text.words import word_keys
 
 MOST_HOLDERS = 12  # a word in more facts than this says little, and is not looked up
 MOST_LINKS = 4  # from one statement back to earlier ones
 MOST_RELEVANT = 3
 _OF_A_SUBJECT = 6  # the latest facts on a subject that are looked at
-_LIKELY_CHANGE = 0.35
+_LIKELY_CHANGE = 0.25
 _SAME_WORDS = 0.5  # the share of its words that a statement must repeat to be a new version of another
+_LEAST_LIKENESS = 0.2
+_LEAST_WEIGHT = 0.7
+_GUESSES = 2
 _LEAST_RELEVANCE = 0.2
 _QUESTION_CHARACTERS = 1_000
 _ONE_VALUE = frozenset({"name", "home", "job"})
@@ -24,16 +28,23 @@ class Links:
     def __init__(self) -> None:
         self.later: dict[str, list[tuple[float, str]]] = defaultdict(list)  # how strongly, and which
         self._by_key: dict[str, list[ProfileLine]] = defaultdict(list)
+        self._by_term: dict[str, list[ProfileLine]] = defaultdict(list)
+        self._unplaced: list[ProfileLine] = []  # those with no subject
         self._by_subject: dict[str, list[ProfileLine]] = defaultdict(list)
 
     def add(self, line: ProfileLine) -> None:
         """Take a statement that is later than all others."""
+        numbers = _telling_words(line.fact.text)
         if line.fact.conversation:
-            strengths = self._may_change(line)
+            strengths = self._may_change(line, numbers)
             for earlier in sorted(strengths, key=lambda id: (-strengths[id], id))[:MOST_LINKS]:
                 self.later[earlier].append((strengths[earlier], line.id))
         for key in line.keys:
             self._by_key[key].append(line)
+        for number in numbers:
+            self._by_term[vocabulary.table().terms[number]].append(line)
+        if not (line.subjects or line.is_binding):
+            self._unplaced.append(line)
         for subject in line.subjects:
             self._by_subject[subject].append(line)
 
@@ -51,9 +62,10 @@ class Links:
         found = [line for line in scores if scores[line] >= _LEAST_RELEVANCE]
         return sorted(found, key=lambda line: (-scores[line], line.rank))
 
-    def _may_change(self, line: ProfileLine) -> dict[str, float]:
+    def _may_change(self, line: ProfileLine, numbers: list[int]) -> dict[str, float]:
         """The earlier statements that this one may change, each with how strongly it seems so."""
-        announces = line.fact.change >= _LIKELY_CHANGE
+        replaces = bool(REPLACES.search(line.fact.text))
+        announces = replaces or line.fact.change >= _LIKELY_CHANGE
         shared: dict[ProfileLine, float] = defaultdict(float)
         for key in sorted(line.keys):
             if len(holders := self._by_key.get(key, [])) <= MOST_HOLDERS:
@@ -67,8 +79,31 @@ class Links:
         for subject in sorted(subjects):
             for earlier in self._by_subject.get(subject, [])[-_OF_A_SUBJECT:]:
                 strengths[earlier] = strengths.get(earlier, 0) + _SAME_WORDS
+        if announces:
+            for earlier, likeness in self._near_in_meaning(numbers).items():
+                strengths[earlier] = strengths.get(earlier, 0) + likeness * _SAME_WORDS
+        if replaces and not strengths:  # nothing says what it replaces
+            strengths = dict.fromkeys(self._unplaced[-_GUESSES:], 0.0)
         return {
             earlier.id: strength + line.fact.change
             for earlier, strength in strengths.items()
             if earlier.fact.speaker == line.fact.speaker
         }
+
+    def _near_in_meaning(self, numbers: list[int]) -> dict[ProfileLine, float]:
+        """The statements with a word close to one of these, and how close."""
+        found: dict[ProfileLine, float] = {}
+        for number in numbers:
+            for term, likeness in vocabulary.related_terms(number).items():
+                holders = self._by_term.get(term, [])
+                if likeness >= _LEAST_LIKENESS and len(holders) <= MOST_HOLDERS:
+                    found.update({line: max(likeness, found.get(line, 0)) for line in holders})
+        return found
+
+
+def _telling_words(text: str) -> list[int]:
+    """The vocabulary's numbers for those of the text's words that are not common."""
+    words = terms.words_of(terms.plain(text))
+    forms = vocabulary.table().forms
+    numbers = {*map(forms.get, words.stems), *map(vocabulary.korean_number, words.korean)}
+    return sorted(n for n in numbers if n is not None and vocabulary.weight_of(n) >= _LEAST_WEIGHT)

@@ -43,6 +43,12 @@ _WORDS = {
 # A question on these needs what is known of the user's diet and allergies.
 _MEALS = """eat food dinner lunch breakfast snack recipe restaurant meal cook dessert
     먹을 먹지 음식 메뉴 요리 저녁 점심 간식 맛집 식당 레시피"""
+# Words that say that something has given way, whatever the subject.
+REPLACES = re.compile(
+    r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed)\b"
+    r"|바꿨|바꿈|갈아탔|끊[었음]|그만[뒀둠]|관뒀|팔았|취소했|더 ?이상",
+    re.IGNORECASE,
+)
 
 
 def subjects_of(text: str) -> frozenset[str]:
