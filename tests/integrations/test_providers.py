@@ -113,7 +113,8 @@ def test_pydantic_ai_gives_deepseek_its_reasoning(open_memory, provider):
     assert thoughts_in(provider.requests[-1]) == ["", "Look it up.", "It rains."]
 
 
-def agents_sdk(memory, provider, name, kind, **options):
+def agents_sdk(memory, provider, name, kind, *, compact):
+    """The model is named to the session, or else found by `compact`."""
     agents = pytest.importorskip("agents")
     from openai import AsyncOpenAI
 
@@ -122,15 +123,28 @@ def agents_sdk(memory, provider, name, kind, **options):
     def ask(question):
         model = getattr(agents, kind)(name, AsyncOpenAI(base_url=provider.url, api_key="k"))
         agent = agents.Agent("bot", model=model, tools=[agents.function_tool(weather)])
-        session = GalpiSession(memory.conversation("c", user="u"), **options)
-        asyncio.run(agents.Runner.run(agent, question, session=session))
+        session = GalpiSession(memory.conversation("c", user="u"), model=None if compact else name)
+        config = agents.RunConfig(call_model_input_filter=session.compact if compact else None)
+        asyncio.run(agents.Runner.run(agent, question, session=session, run_config=config))
 
     return ask
 
 
-def test_the_agents_sdk_gives_deepseek_its_reasoning(open_memory, provider):
-    ask = agents_sdk(open_memory(), provider, "deepseek-v4-pro", "OpenAIChatCompletionsModel")
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize("kind", ["OpenAIChatCompletionsModel", "OpenAIResponsesModel"])
+def test_the_agents_sdk_marks_the_history(open_memory, provider, kind, compact):
+    ask = agents_sdk(open_memory(), provider, "gpt-5.6", kind, compact=compact)
+    for question in ("q1", "q2", "q3"):
+        ask(question)
+    assert marked(BREAKPOINT, provider.requests[-1]) == ["q1", "q2"]
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_the_agents_sdk_gives_deepseek_its_reasoning(open_memory, provider, compact):
+    memory = open_memory()
+    memory.conversation("c", user="u").add([("user", "Before"), ("assistant", "By another model")])
+    ask = agents_sdk(memory, provider, "deepseek-v4-pro", "OpenAIChatCompletionsModel", compact=compact)
     provider.answers = list(THINKING)
     ask("Weather?")
     ask("Thanks")
-    assert thoughts_in(provider.requests[-1]) == ["Look it up.", "It rains."]
+    assert thoughts_in(provider.requests[-1]) == [" ", "Look it up.", "It rains."]

@@ -150,6 +150,16 @@ def test_a_large_image_costs_what_current_claude_models_charge():
     image = U([{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{png(2576, 1456)}"}}])
     assert 1_600 <= fit([image], 9000).tokens < 1_700
     assert 4_784 <= fit([image], 9000, model="claude-opus-5").tokens < 4_900
+    image["content"][0]["image_url"]["detail"] = "original"
+    assert 81 * 46 <= fit([image], 9000).tokens < 4_600
+
+
+def test_deepseek_gets_its_thinking_in_anthropics_format_too(open_memory):
+    chat = open_memory(policy=Policy.window(turns=1)).conversation("c", user="u")
+    chat.add([U("q1"), A("a1"), U("q2"), A([THOUGHT, {"type": "text", "text": "a2"}])])
+    for model in ("deepseek-v4-pro", "claude-opus-5"):
+        request = chat.context("q3", tools=TOOLS, model=model).to("anthropic")
+        assert (THOUGHT in request["messages"][1]["content"]) == ("deepseek" in model)
 
 
 SCREENSHOT = {"type": "computer_screenshot", "image_url": PICTURE_URL}

@@ -10,7 +10,7 @@ from galpi.context.builder import ESSENTIALS, ContextBuilder
 from galpi.context.context import Context
 from galpi.context.filters import Criteria, Names, filter_messages, read_criteria
 from galpi.context.inputs import ContextInputs
-from galpi.context.reasoning import needs_reasoning_text
+from galpi.context.reasoning import kept_reasoning
 from galpi.context.shortening import is_text, possible_saving, shorten
 from galpi.context.trace import Reason, TraceRow
 from galpi.context.turns import PastTurn, turns_backward, with_reasoning
@@ -167,8 +167,8 @@ def _choose_turns(
     """The turns that fit, starting from the end to keep, and `_FitResult.overflowed_at`."""
     tokenizer = options.tokenizer
     keep_last = options.keep == "last"
-    keeps_text = needs_reasoning_text(options.model, options.tools)
-    all_turns = turns_backward(reversed(history), tokenizer, _NO_BUDGET, keeps_text)
+    kept = kept_reasoning(options.model, options.tools)
+    all_turns = turns_backward(reversed(history), tokenizer, _NO_BUDGET, kept)
     newest_first = (turn for turn in all_turns if turn.messages)
     room = max(0, builder.free + builder.loop.least - builder.loop.tokens)  # the running turn comes first
     chosen: list[PastTurn] = []

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 
@@ -9,6 +10,10 @@ from galpi.messages.cost import with_content
 from galpi.messages.formats.anthropic import THINKING_TYPES
 from galpi.messages.message import Block, Json, Message, Part, content_of, is_signed
 from galpi.messages.model_traits import ModelTraits
+
+# What earlier answers keep even when the context before them has changed. "text" is an unsigned
+# `reasoning_content`, which is valid after any context.
+KeptReasoning = Literal["none", "text", "all"]
 
 UNREPEATABLE = 0  # the fingerprint of a context that no later turn sends again as it was
 
@@ -22,17 +27,18 @@ def has_reasoning(message: Message) -> bool:
     return not isinstance(message.content, str) and any(map(_is_reasoning, message.content))
 
 
-def needs_reasoning_text(model: ModelTraits, tools: Sequence[object]) -> bool:
-    """Whether earlier answers keep their `reasoning_content`. An unknown model may insist on it."""
-    return bool(tools) and (model.wants_reasoning or not model.tokenizer)
+def kept_reasoning(model: ModelTraits, tools: Sequence[object]) -> KeptReasoning:
+    """With tools, DeepSeek insists on all of it, in any format. An unknown model may be DeepSeek."""
+    if tools and model.wants_reasoning:
+        return "all"
+    return "text" if tools and not model.tokenizer else "none"
 
 
-def without_reasoning(message: Message, *, keep_text: bool = False) -> Message:
-    """With `keep_text`, a `reasoning_content` stays unless it is signed: it is valid after any context."""
-    if not has_reasoning(message):
+def without_reasoning(message: Message, kept: KeptReasoning = "none") -> Message:
+    if kept == "all" or not has_reasoning(message):
         return message
     parts = [
-        part for part in message.parts if not _is_reasoning(part) or (keep_text and _is_plain_text(part))
+        part for part in message.parts if not _is_reasoning(part) or (kept == "text" and _is_plain_text(part))
     ]
     return with_content(message, content_of(parts))
 

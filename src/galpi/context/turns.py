@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from galpi.context.quotes import opening_cost, with_tags_escaped
-from galpi.context.reasoning import has_reasoning, without_reasoning
+from galpi.context.reasoning import KeptReasoning, has_reasoning, without_reasoning
 from galpi.messages.calls import pairs, units
 from galpi.messages.cost import MESSAGE_FRAME, cost, with_content
 from galpi.messages.lookups import USED_UP, is_memory_result
@@ -41,7 +41,7 @@ def sending_cost(messages: Sequence[Message], tokenizer: Tokenizer) -> int:
 
 
 def turns_backward(
-    history: Iterable[Message], tokenizer: Tokenizer, budget: int, keep_reasoning_text: bool = False
+    history: Iterable[Message], tokenizer: Tokenizer, budget: int, kept: KeptReasoning = "none"
 ) -> Iterator[PastTurn]:
     """Newest first. What the assistant said before the first question comes last, as a turn of its own.
 
@@ -70,7 +70,7 @@ def turns_backward(
             if plain:
                 yield PastTurn(turn, tokens, turn, tokens)
             else:
-                sent = [without_reasoning(message, keep_text=keep_reasoning_text) for message in turn]
+                sent = [without_reasoning(message, kept) for message in turn]
                 yield PastTurn(sent, sending_cost(sent, tokenizer), turn, tokens)
             turn = []
             tokens = 0
@@ -88,18 +88,18 @@ class KnownTurns:
 
     def __init__(self) -> None:
         self._turns: list[PastTurn] = []  # newest first
-        self._made_for: tuple[Tokenizer, bool] | None = None
+        self._made_for: tuple[Tokenizer, KeptReasoning] | None = None
 
     def backward(
-        self, history: Iterator[Message], tokenizer: Tokenizer, budget: int, keep_reasoning_text: bool = False
+        self, history: Iterator[Message], tokenizer: Tokenizer, budget: int, kept: KeptReasoning = "none"
     ) -> Iterator[PastTurn]:
         """As `turns_backward`. Of the known turns only the newest is read again, since it may have grown."""
-        made_for = (tokenizer, keep_reasoning_text)
+        made_for = (tokenizer, kept)
         known = self._turns if self._made_for == made_for else []
         self._made_for = made_for
         found: list[PastTurn] = []
         self._turns = found
-        for turn in turns_backward(history, tokenizer, budget, keep_reasoning_text):
+        for turn in turns_backward(history, tokenizer, budget, kept):
             if not turn.messages:
                 yield turn
                 return

@@ -12,19 +12,26 @@ from galpi.integrations.documents import Documents, DocumentSource
 from galpi.integrations.loops import without_folded
 from galpi.integrations.past import NO_ANSWER, answered, past, pieces
 from galpi.messages.calls import units
+from galpi.messages.cost import with_content
 from galpi.messages.formats import responses
+from galpi.messages.formats.request import Target, write_request
+from galpi.messages.formats.responses_repair import is_reasoning
 from galpi.messages.limits import checked_count
-from galpi.messages.message import Json, Message
+from galpi.messages.message import Block, Format, Json, Message, Text
+from galpi.messages.model_traits import traits_of
 from galpi.messages.reading import read_messages
 from galpi.messages.turns import last_turn_start, without_system
+from galpi.models.langchain import name_of
 from galpi.threads import in_thread
 
 with needs_extra("agents"):
     from agents import Agent, FunctionTool, SessionABC, SessionSettings, Tool
+    from agents.models.fake_id import FAKE_RESPONSES_ID
     from agents.run_config import CallModelData, ModelInputData
 
 _LONGEST_UNIT = 256  # messages: one answer's calls and their results
 _MOST_WAITING = 64  # questions that `recall` has seen, which the SDK may yet store
+_COMING_QUESTION = Message("user", "…")  # marks are placed by where the question stands
 
 
 class GalpiSession(SessionABC):
@@ -32,13 +39,22 @@ class GalpiSession(SessionABC):
 
     The runner passes `wrapper` if all four methods take it. That tells its calls from the application's.
     `documents` are texts, or a function from the question to texts; `recall` and `compact` send them.
+    `model` names the agent's model, for its token counts and cache marks. `compact` finds it by itself.
     """
 
-    def __init__(self, chat: Conversation, *, budget: int | None = None, documents: Documents = None) -> None:
+    def __init__(
+        self,
+        chat: Conversation,
+        *,
+        budget: int | None = None,
+        documents: Documents = None,
+        model: str | None = None,
+    ) -> None:
         self.session_id = chat.id
         self.session_settings = SessionSettings()
         self._chat = chat
         self._budget = budget
+        self._model = traits_of(model)
         self._documents = DocumentSource(documents)
         self._runs = 0
         self._popping = threading.Lock()
@@ -74,11 +90,13 @@ class GalpiSession(SessionABC):
         if len(new) != 1 or new[0].get("role") != "user" or not read_messages(new)[0].opens_turn:
             return history + new
         documents = await self._documents_for(read_messages(new)[0])
-        context = await self._chat.acontext(new, documents=documents, budget=self._budget)
+        context = await self._chat.acontext(
+            new, documents=documents, budget=self._budget, model=self._model.name
+        )
         *earlier, question = context.unwritten
-        [sent] = _repaired_items([question])
+        *window, sent = _items_for(context.target, [*answered(earlier), question])
         self._asked = [*self._asked[-_MOST_WAITING:], (sent, new[0])]
-        return [*history, dict(sent)] if earlier else [dict(sent)]
+        return [*_rewritten(history, window), dict(sent)]
 
     async def compact(self, data: CallModelData[Any]) -> ModelInputData:
         """For `RunConfig(call_model_input_filter=session.compact)`, which builds each request's context.
@@ -102,13 +120,14 @@ class GalpiSession(SessionABC):
                 tools=_schemas(data.agent),
                 documents=documents,
                 budget=self._budget,
+                model=self._model.name or _model_name(data.agent),
             )
         )
         system = next((message.text for message in context.unwritten if message.role == "system"), None)
         dialogue = list(without_system(context.unwritten))
         end = last_turn_start(dialogue) + 1
         sent = _as_in_context(loop, running, dialogue[end:])
-        return ModelInputData([*_repaired_items(dialogue[:end]), *sent], system)
+        return ModelInputData([*_items_for(context.target, dialogue[:end]), *sent], system)
 
     def tools(self) -> list[Tool]:
         """The memory tools, for `Agent(tools=session.tools())`. They belong to this session's user."""
@@ -133,8 +152,12 @@ class GalpiSession(SessionABC):
         return [item for piece in pieces(past(self._chat, self._budget)) for item in _repaired_items(piece)]
 
     def _history_for_run(self) -> list[Any]:
-        messages = past(self._chat, self._budget)
-        return _repaired_items(messages if self._added_by_hand else answered(messages))
+        messages = past(self._chat, self._budget, self._model.name)
+        if not self._added_by_hand:
+            messages = answered(messages)
+        if messages and messages[-1].role == "user":
+            return _items_for(Target(self._model), messages)
+        return _items_for(Target(self._model), [*messages, _COMING_QUESTION])[:-1]
 
     def _latest(self, limit: int) -> list[Any]:
         messages = self._chat.messages(limit=checked_count(limit, "limit") + _LONGEST_UNIT)
@@ -158,6 +181,44 @@ class GalpiSession(SessionABC):
 
 def _repaired_items(messages: list[Message]) -> list[Any]:
     return list(responses.write("", messages, ())["input"])
+
+
+def _items_for(target: Target, messages: list[Message]) -> list[Any]:
+    """The items for messages that end with the question, with the model's cache marks and reasoning."""
+    if target.model.wants_reasoning:
+        messages = [_with_reasoning(message, target.model.name) for message in messages]
+    return list(write_request("responses", "", messages, (), target)["input"])
+
+
+def _rewritten(history: list[Any], window: list[Any]) -> list[Any]:
+    """The window, in the history's own dicts: the SDK would take any others for new items, and store them."""
+    if len(window) > len(history):
+        return history
+    for old, new in zip(history, window, strict=False):
+        old.clear()
+        old.update(new)
+    return history[: len(window)]
+
+
+def _with_reasoning(message: Message, model: str) -> Message:
+    """An answer that has no reasoning gets a space for it: the SDK would not send an empty one."""
+    if message.role != "assistant" or any(map(is_reasoning, message.parts)):
+        return message
+    summary = [{"type": "summary_text", "text": " "}]
+    item = {
+        "type": "reasoning",
+        "id": FAKE_RESPONSES_ID,
+        "summary": summary,
+        "provider_data": {"model": model},
+    }
+    # The SDK gives reasoning only to a text that has an id.
+    own: dict[Format, Json] = {"responses": {"id": FAKE_RESPONSES_ID}}
+    parts = [Text(part.text, extra=own) if isinstance(part, Text) else part for part in message.parts]
+    return with_content(message, (Block("responses", item), *parts))
+
+
+def _model_name(agent: Agent[Any]) -> str:
+    return agent.model if isinstance(agent.model, str) else name_of(agent.model)
 
 
 def _schemas(agent: Agent[Any]) -> list[Json]:

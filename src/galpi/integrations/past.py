@@ -9,9 +9,9 @@ NO_ANSWER = Message("assistant", "[No answer]")
 _NO_QUESTION = "…"
 
 
-def past(chat: Conversation, budget: int | None) -> list[Message]:
+def past(chat: Conversation, budget: int | None, model: str | None = None) -> list[Message]:
     """A context without its question."""
-    *messages, question = chat.context(_NO_QUESTION, budget=budget).unwritten
+    *messages, question = chat.context(_NO_QUESTION, budget=budget, model=model).unwritten
     quoted = question.text.removesuffix(_NO_QUESTION).strip()
     if not quoted:
         return messages

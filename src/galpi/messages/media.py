@@ -10,6 +10,7 @@ from galpi.messages.message import File, Image, Json
 from galpi.messages.tokenizer import Tokenizer
 
 PATCH_PIXELS = 28
+MOST_ORIGINAL_PATCHES = 10_000
 PAGE_TOKENS = 2_500  # providers send a page's text and its picture
 AUDIO_BYTES_PER_TOKEN = 125  # 32 tokens a second at 32 kbit/s
 VIDEO_BYTES_PER_TOKEN = 200  # 300 tokens a second at 480 kbit/s
@@ -91,6 +92,8 @@ def image_tokens(image: Image, tokenizer: Tokenizer) -> int:
     if min(width, height) <= 0:
         return tokenizer.most_image_tokens
     by_anthropic = min(_anthropic_image_tokens(width, height), tokenizer.most_image_tokens)
+    if image.detail == "original":
+        return max(_unscaled_image_tokens(width, height), by_anthropic)
     return max(_openai_image_tokens(width, height), by_anthropic)
 
 
@@ -99,6 +102,11 @@ def _openai_image_tokens(width: float, height: float) -> int:
     scale = min(1, 2048 / max(width, height), 768 / min(width, height))
     tiles = ceil(width * scale / 512) * ceil(height * scale / 512)
     return 85 + 170 * tiles
+
+
+def _unscaled_image_tokens(width: float, height: float) -> int:
+    """In its original detail, OpenAI charges for each patch of 32 by 32 pixels. A fifth is a margin."""
+    return ceil(min(ceil(width / 32) * ceil(height / 32), MOST_ORIGINAL_PATCHES) * 1.2)
 
 
 def _anthropic_image_tokens(width: float, height: float) -> int:

@@ -72,7 +72,7 @@ def compose(
 
     known = session.log.slot(conversation, KnownTurns) if is_stored_history else KnownTurns()
     # Before any read: one may bring news of a deletion, and `known` must go with the messages it came from.
-    turns = known.backward(history(), options.tokenizer, options.budget, options.keeps_reasoning_text)
+    turns = known.backward(history(), options.tokenizer, options.budget, options.kept_reasoning)
     system, pins = _system_and_pins(session, conversation, options.system, skipped)
     crosses = engine.crosses(session)  # after that read, which may bring news of consent
     inputs = ContextInputs(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from galpi.context.documents import Document, read_documents
 from galpi.context.policy import DefaultBudget, Policy
-from galpi.context.reasoning import needs_reasoning_text
+from galpi.context.reasoning import KeptReasoning, kept_reasoning
 from galpi.engine import Engine
 from galpi.errors import InputError
 from galpi.messages.cost import with_content
@@ -36,7 +36,7 @@ class ContextOptions(Struct, frozen=True, kw_only=True):
     policy: Policy
     tokenizer: Tokenizer
     target: Target
-    keeps_reasoning_text: bool
+    kept_reasoning: KeptReasoning
 
 
 class ClientMessages(Struct, frozen=True, kw_only=True):
@@ -92,7 +92,7 @@ def read_context_options(
         policy=policy,
         tokenizer=tokenizer,
         target=Target(named, marks),
-        keeps_reasoning_text=needs_reasoning_text(in_use, schemas),
+        kept_reasoning=kept_reasoning(in_use, schemas),
     )
 
 

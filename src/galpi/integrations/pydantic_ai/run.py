@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_ai import messages as ai
 from pydantic_ai.models import Model, ModelRequestContext, ModelRequestParameters
 
-from galpi.context.reasoning import needs_reasoning_text
+from galpi.context.reasoning import kept_reasoning
 from galpi.conversation import Conversation
 from galpi.integrations.documents import DocumentSource
 from galpi.integrations.loops import without_folded
@@ -63,7 +63,7 @@ class Run:
         end = last_turn_start(dialogue) + 1
         tools = [*parameters.function_tools, *parameters.output_tools]
         traits = self._turn.context.target.model
-        reasoning_for = model.system if needs_reasoning_text(traits, tools) else None
+        reasoning_for = None if kept_reasoning(traits, tools) == "none" else model.system
         writer = Writer(running, reasoning_for, fills_in=traits.wants_reasoning)
         first, *history = writer.write(dialogue[:end])
         assert isinstance(first, ai.ModelRequest)

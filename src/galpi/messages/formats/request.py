@@ -106,6 +106,9 @@ def _for_anthropic(request: Json, target: Target) -> Json:
 
 
 def _for_langchain(messages: list[Any], target: Target) -> list[Any]:
+    if target.model.wants_reasoning:
+        for answer in (message for message in messages if message.type == "ai"):
+            answer.additional_kwargs.setdefault("reasoning_content", "")
     field = target.model.cache_field
     if not (field or target.marks):
         return messages
