@@ -111,10 +111,7 @@ class ContextProfile:
 
     def changes_of(self, place: Place) -> list[Place]:
         """The later messages that may change what this one stated."""
-        changes = (
-            later for line in self._view.by_place.get(place, ()) for later in self._view.changes_of(line)
-        )
-        return list(dict.fromkeys(other for later in changes for other in later.places if other != place))
+        return self._view.later_places(place)
 
     def _plan(self, head_room: int, room: int) -> _Plan:
         view = self._view

@@ -34,6 +34,7 @@ class View:
         self.order: dict[str, int] = {}
         self.by_place: dict[Place, list[ProfileLine]] = defaultdict(list)
         self.implied: set[str] = set()  # those that are sent only as another's change, if at all
+        self._later_places: dict[Place, list[Place]] = {}
         self.cached: dict[object, Any] = {}  # what callers made of it; emptied when it grows
         for line in lines:
             self._take(line)
@@ -44,6 +45,7 @@ class View:
         self._take(line)
         insort(self.ranked, line, key=lambda line: line.rank)
         self.cached.clear()
+        self._later_places.clear()
 
     def holds(self, line: ProfileLine, known: Callable[[ProfileLine], bool] | None = None) -> bool:
         """Whether no fact has ended it; with `known`, no fact of those."""
@@ -69,6 +71,16 @@ class View:
                     found[id] = self.lines[id]
                     unvisited.append(found[id])
         return [later for later in found.values() if self.holds(later, known)]
+
+    def later_places(self, place: Place) -> list[Place]:
+        """The later messages that may change what this one stated."""
+        if place not in self.by_place:
+            return []
+        if place not in self._later_places:
+            changes = [later for line in self.by_place[place] for later in self.changes_of(line)]
+            places = dict.fromkeys(other for later in changes for other in later.places)
+            self._later_places[place] = [other for other in places if other != place]
+        return self._later_places[place]
 
     def outdated(self) -> dict[Place, str]:
         """The texts of the statements that have ended, by their messages."""
