@@ -39,7 +39,8 @@ def arguments_at(step):
 
 
 def with_rule(chat, turns=30):
-    chat.add([U(RULE), A("Understood."), *filler(turns)])
+    chat.add([U(RULE), A("Understood.")])
+    chat.add(filler(turns))
 
 
 def common_start(before, after):

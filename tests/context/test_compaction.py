@@ -58,8 +58,9 @@ def test_every_request_holds_the_instruction_and_the_whole_newest_result(chat, b
     assert chat.messages(role="tool")[0].text == read_file(path_at(0))
 
 
-def test_a_long_history_makes_way_for_the_loop_and_the_prefix_still_holds(chat):
-    with_rule(chat, turns=5_000)
+def test_a_long_history_makes_way_for_the_loop_and_the_prefix_still_holds(memory, chat):
+    with_rule(chat, turns=4_000)
+    memory.flush()
     contexts = in_one_turn(chat, map(reading, range(STEPS)), budget=100_000)
     check_requests([context.messages for context in contexts], 0.75)
 

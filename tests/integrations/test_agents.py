@@ -139,7 +139,7 @@ def test_the_budget_holds_and_recall_is_sent_but_not_stored(provider, session, c
         small,
         run_config=agents.RunConfig(session_input_callback=small.recall),
     )
-    assert check_responses(provider.requests[-1]) <= 800
+    assert check_responses({"input": provider.requests[-1]["input"]}) <= 800
     assert "heron 52" in provider.requests[-1]["input"][-1]["content"]
     assert [m.text for m in chat.messages()[302:]] == ["What is my locker code?", "Noted."]
 

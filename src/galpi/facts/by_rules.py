@@ -71,6 +71,12 @@ class RuleFacts:
         cursor = _cursor(session, conversation)
         return max(cursor.by_rules, cursor.obeyed)
 
+    def catch_up_if_near(self, session: UserSession, conversation: str, end: int) -> None:
+        """Read now, if something before the position `end` is unread and there is little to read."""
+        read = _cursor(session, conversation).by_rules
+        if read < end - 1 and session.conversation(conversation).next - read <= 2 * BATCH:
+            self.catch_up(session, conversation)
+
     def catch_up(self, session: UserSession, conversation: str) -> None:
         while True:
             with session:

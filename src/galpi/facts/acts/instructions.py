@@ -103,6 +103,21 @@ STANDING = (
         rejects=("Don't touch it.", "Don't edit the title for now.", "나는 항상 테스트를 해"),
     ),
     Rule(
+        pattern=rf"[:;,—] ?(?:and |but |so )?{_POLITELY}(?:never|don'?t(?: ever)?|do not(?: ever)?) "
+        r"(?:touch|edit|modify|delete|overwrite|push to|commit to) (?!(?:it|this|that|them|me|my text)\b)",
+        unless=rf"{_PASSING}|\?|\b(?:said|says|told|tells|wrote|reads|asked)\b"
+        r"|^(?:i|we|he|she|they) \w+[^:]*$",
+        matches=(
+            "Important: never edit src/legacy, it is frozen.",
+            "Refactor the billing module, and do not touch the migrations.",
+        ),
+        rejects=(
+            "My boss said: never push to main.",
+            "I read the logs, never edit anything.",
+            "Wait, don't touch it.",
+        ),
+    ),
+    Rule(
         pattern=rf"^(?=.*{_KOREAN_LASTING})(?=.*(?:{_KOREAN_MANNER}|{_KOREAN_REPLYING})).*{_KOREAN_REQUEST}",
         unless=rf"{_KOREAN_PASSING}|^(?:나는?|난|저는|전|[걔얘]는?|"
         rf"(?:친구|선배|동생|엄마|아빠)[은는이가]) .*[해써]\W*$",
