@@ -8,6 +8,10 @@ import pytest
 
 from galpi import BudgetError, InputError, Memory, Policy, fit
 from galpi.context.compaction import LOOP_CEILING
+from galpi.context.shortening import is_result, shorten
+from galpi.context.steps import ResultNames, Step, list_of_steps, split_steps
+from galpi.context.trace import decode_trace, encode_trace
+from galpi.messages.tokenizer import tokenizer_for
 from tests.dialogue import A, T, U, calls, filler, sent_text
 from tests.provider_rules import check_context
 from tests.tool_loops import (
@@ -102,6 +106,25 @@ def test_a_loop_of_a_thousand_steps_stays_valid_and_within_its_budget(chat, budg
     stored = [entry for entry in chat.trace(answer).entries if entry.part == "calls"]
     assert [(entry.reason, entry.tokens, entry.messages) for entry in stored] == of_calls
     assert [id for entry in stored for id in entry.ids] == [m.id for m in chat.messages()[65:-1]]
+
+
+def test_the_stored_trace_is_enough_to_rebuild_what_was_sent(chat):
+    with chat.turn(QUESTION, tools=chat.tools(), budget=4_000) as turn:
+        for step in range(60):
+            turn.add([calls(f"c{step}"), T(f"c{step}", "row " * (9_000 if step == 59 else 200))])
+        context = turn.context
+        turn.reply("Done.")
+    rows = {row.reason: row for row in decode_trace(encode_trace(context.stored_trace)).rows}
+    tokenizer, names, stored = tokenizer_for(), ResultNames(), chat.messages()[1:]
+
+    def steps(reason):
+        messages = stored[rows[reason].first :][: rows[reason].count]
+        return [Step(step, names, tokenizer, readable=bool(rows["t"].last)) for step in split_steps(messages)]
+
+    question = QUESTION + list_of_steps(steps("cf"), rows["cf"].last)
+    stubs = [message for step in (steps("cs") if "cs" in rows else ()) for message in step.with_stubs]
+    newest = shorten(steps("cc")[0].whole, rows["cc"].last, tokenizer, is_result)
+    assert [m.text for m in context.unwritten] == [question, *(m.text for m in stubs + newest)]
 
 
 def test_each_result_is_counted_once(open_memory):

@@ -173,3 +173,31 @@ def test_items_are_listed_popped_and_cleared_as_in_the_sdks_own_session(session)
         return [*seen, await one.get_items(), await one.pop_item()]
 
     assert asyncio.run(story(session())) == asyncio.run(story(agents.SQLiteSession("c")))
+
+
+@pytest.mark.parametrize("with_recall", [False, True])
+def test_a_streamed_loop_with_reasoning_is_compacted(provider, session, chat, with_recall):
+    @agents.function_tool
+    def weather(city: str) -> str:
+        return f"rain in {city} " * 100
+
+    async def main():
+        small = session(budget=1_500)
+        recall = small.recall if with_recall else None
+        config = agents.RunConfig(call_model_input_filter=small.compact, session_input_callback=recall)
+        agent = agent_of(provider, [weather])
+        result = agents.Runner.run_streamed(
+            agent, "My locker?", session=small, run_config=config, max_turns=30
+        )
+        assert [event async for event in result.stream_events()]
+
+    chat.add(
+        [("user", "My locker is heron 52."), ("ai", "Noted."), *[("user", "Filler."), ("ai", "Yes.")] * 200]
+    )
+    provider.answers += [CALLS] * 20
+    asyncio.run(main())
+    assert len(provider.requests) == 21 and max(map(check_responses, provider.requests)) <= 1_500
+    last = provider.requests[-1]["input"]
+    assert last[-5]["type"] == "reasoning" and last[-1]["output"] == "rain in Seoul " * 100
+    assert "already taken" in str(last) and str(last).count("My locker?") == 1
+    assert chat.messages(role="user", limit=1)[0].text == "My locker?"

@@ -25,6 +25,7 @@ from galpi.context.inputs import ContextInputs, Lines, Quote
 from galpi.context.policy import Policy
 from galpi.context.reasoning import UNREPEATABLE, fingerprint
 from galpi.context.shortening import JOIN_TOKENS
+from galpi.context.steps import can_read_again
 from galpi.context.trace import REASONS, Reason, RowContent, StoredTrace, TraceNote, TraceRow, is_sent
 from galpi.context.turns import PastTurn, reasoning_in, tokens_of, with_reasoning
 from galpi.context.window import RecentTurns
@@ -135,7 +136,7 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
         # The latest turn takes from recall's share only when there is no room even to shorten it.
         window = (
             recent.stepped(window_room, budget, builder.tokenizer)
-            or recent.latest_shortened(window_room, builder.tokenizer)
+            or recent.latest_shortened(window_room, inputs.tools, builder.tokenizer)
             or recent.sliding(_capped(free, policy.history_tokens))[:1]
         )
     builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
@@ -231,7 +232,9 @@ class ContextBuilder:
             tokens = MESSAGE_FRAME + self.tokenizer.recount(inputs.system)
             self.add_row(TraceRow(Reason.SYSTEM, tokens), RowContent(text=inputs.system))
         if inputs.tools:
-            self.add_row(TraceRow(Reason.TOOLS, tools_cost(inputs.tools, self.tokenizer)))
+            row = TraceRow(Reason.TOOLS, tools_cost(inputs.tools, self.tokenizer))
+            row.last = 1 if can_read_again(inputs.tools) else 0  # it decides how stubs are worded
+            self.add_row(row)
         if inputs.running:
             question = inputs.running[0]
             row = TraceRow(Reason.QUESTION, cost(question, self.tokenizer), first=question.position)

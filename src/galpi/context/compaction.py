@@ -10,11 +10,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from galpi.context.shortening import JOIN_TOKENS, is_result, possible_saving, shorten
-from galpi.context.steps import READ_TOOL, ResultNames, Step, list_of_steps, split_steps
+from galpi.context.steps import ResultNames, Step, can_read_again, list_of_steps, split_steps
 from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.context.turns import sending_cost
 from galpi.messages.cost import with_content
-from galpi.messages.formats.tools import function_of
 from galpi.messages.message import Json, Message, Text
 from galpi.messages.tokenizer import Tokenizer
 
@@ -27,7 +26,7 @@ class Compacted(NamedTuple):
     """A loop as it is sent.
 
     In each row, `first` and `count` say which of the messages after the question it covers. `last` is how
-    many steps the list names, whether stubs name the reading tool, or how many tokens were cut.
+    many steps the list names, or how many tokens were cut.
     """
 
     listing: str  # of the folded steps; it follows the question
@@ -66,7 +65,7 @@ class ToolLoop:
     def __init__(self, tools: Sequence[Json], tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._has_tools = bool(tools)
-        self._readable = any((function_of(tool) or {}).get("name") == READ_TOOL for tool in tools)
+        self._readable = can_read_again(tools)
         self._start_again()
 
     def _start_again(self) -> None:
@@ -215,7 +214,7 @@ class ToolLoop:
             newer = cut
             newer_row = TraceRow(Reason.CALLS_SHORTENED, sending_cost(cut, self._tokenizer), last=excess)
         stub_tokens = sum([step.stub_tokens for step in with_stubs])
-        older_row = TraceRow(Reason.CALLS_STUBBED, stub_tokens, last=int(self._readable))
+        older_row = TraceRow(Reason.CALLS_STUBBED, stub_tokens)
         spans = [
             (TraceRow(Reason.CALLS_FOLDED, listing.tokens, last=listing.listed), 0, batch.folded),
             (older_row, batch.folded, batch.stubbed),
@@ -233,13 +232,15 @@ class ToolLoop:
         return row, RowContent(messages)
 
 
-def compacted_turn(turn: Sequence[Message], room: int, tokenizer: Tokenizer) -> list[Message] | None:
+def compacted_turn(
+    turn: Sequence[Message], room: int, tools: Sequence[Json], tokenizer: Tokenizer
+) -> list[Message] | None:
     """A finished turn of several steps in `room`, with its question and answer whole. Otherwise None."""
     if sum(1 for message in turn if message.tool_calls) < 2:
         return None
     question, *calls = turn
     answer = [calls.pop()] if calls[-1].role == "assistant" and not calls[-1].tool_calls else []
-    loop = ToolLoop((), tokenizer)
+    loop = ToolLoop(tools, tokenizer)
     loop.follow(calls)
     sent = loop.within(room - sending_cost([question, *answer], tokenizer))
     return None if sent is None else [sent.after(question), *sent.messages, *answer]

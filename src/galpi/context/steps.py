@@ -10,14 +10,20 @@ from galpi.context.shortening import STUB_FROM_TOKENS
 from galpi.context.turns import sending_cost
 from galpi.messages.calls import pairs, units
 from galpi.messages.cost import counted, with_content
+from galpi.messages.formats.tools import function_of
 from galpi.messages.lookups import is_memory_result
-from galpi.messages.message import Message, ToolCall
+from galpi.messages.message import Json, Message, ToolCall
 from galpi.messages.quoting import quoted
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text, opening_words
 
 READ_TOOL = "read_memory"
 LINE_CHARACTERS = 100  # of each remark, call and result in the list of steps
+
+
+def can_read_again(tools: Sequence[Json]) -> bool:
+    """Whether the model has the tool that reads an omitted result."""
+    return any((function_of(tool) or {}).get("name") == READ_TOOL for tool in tools)
 
 
 class ResultNames:
@@ -60,7 +66,7 @@ class Step:
         self.reads_memory = any(map(is_memory_result, self.messages))
         self._names = {id(message): names.take(message) for message in self.results}
         self._tokenizer = tokenizer
-        self._readable = readable  # whether the model has the tool that reads a result again
+        self._readable = readable  # see `can_read_again`
 
     @property
     def results(self) -> list[Message]:

@@ -1,12 +1,13 @@
 """The recent turns that are sent as they were said."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from galpi.context.compaction import compacted_turn
 from galpi.context.policy import Policy
 from galpi.context.shortening import is_result, is_text, shorten, stubbed
 from galpi.context.turns import PastTurn
+from galpi.messages.message import Json
 from galpi.messages.tokenizer import Tokenizer
 
 LEAST_USEFUL_TOKENS = 200
@@ -63,12 +64,12 @@ class RecentTurns:
         older = chain(self.turns[len(verbatim) :], self._unread)
         return verbatim + _while_within((_with_stubs(turn, tokenizer) for turn in older), stub_room)
 
-    def latest_shortened(self, room: int, tokenizer: Tokenizer) -> list[PastTurn]:
+    def latest_shortened(self, room: int, tools: Sequence[Json], tokenizer: Tokenizer) -> list[PastTurn]:
         """The latest turn alone, shortened: a follow-up makes no sense without it."""
         if room < LEAST_USEFUL_TOKENS:
             return []
         turn = self.turns[0]
-        if messages := compacted_turn(turn.messages, room, tokenizer):
+        if messages := compacted_turn(turn.messages, room, tools, tokenizer):
             return [turn.sent_as(messages, tokenizer, shortened=True)]
         for cuttable in (is_result, is_text):
             if messages := shorten(turn.messages, turn.tokens - room, tokenizer, cuttable):
