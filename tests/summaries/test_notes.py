@@ -270,3 +270,9 @@ def test_a_changed_statement_comes_with_its_change_or_not_at_all(open_memory, wi
         noted_then = re.findall(r"^\[2026-05-18\]\n[^<\[]*", sent, re.M)
         assert "meat again" in sent or "vegetarian" not in "".join(noted_then)
     assert noted_then or with_model
+
+
+def test_a_picture_is_noted_by_its_answer(memory):
+    picture = [{"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}]
+    talk(memory, "picture", [U(picture), A("<think>Hmm.</think>A heron!")])
+    assert notes(memory)["picture"] == "2026-06-16 assistant: A heron!"

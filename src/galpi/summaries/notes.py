@@ -11,6 +11,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from galpi.messages.message import Message
+from galpi.messages.transcript import without_thinking
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.summaries.extractive import Novelty
@@ -71,11 +72,13 @@ def picked(session: UserSession, conversation: str, zone: tzinfo, most: int) -> 
     lines += lines_in(opening, zone)
     lines += lines_in(ending, zone, after=first - 1)
     if not lines:
-        questions = (
-            message for message in [*opening, *ending] if message.opens_turn and message.text.strip()
-        )
-        lines = list(old.lines) or [opening_line(message, zone) for message in islice(questions, 1)]
+        spoken = (m for m in [*opening, *ending] if _says_something(m))
+        lines = list(old.lines) or [opening_line(message, zone) for message in islice(spoken, 1)]
     return SummaryPart(tuple(_best(telling(lines), last)), 1, last)
+
+
+def _says_something(message: Message) -> bool:
+    return message.role in ("user", "assistant") and bool(without_thinking(message.text).strip())
 
 
 def note_lines(session: UserSession, conversation: str, extracted: SummaryPart) -> list[SummaryLine]:

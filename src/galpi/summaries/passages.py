@@ -87,7 +87,7 @@ def lines_in(messages: Sequence[Message], zone: tzinfo, after: int = 0) -> list[
 
 def opening_line(message: Message, zone: tzinfo) -> SummaryLine:
     """The start of a message, for a conversation in which nothing stands alone."""
-    start = len(message.text) - len(message.text.lstrip())
+    start = len(message.text) - len(without_thinking(message.text).lstrip())
     words = message.text[start : start + LONGEST_LEAD].partition("\n")[0]
     span = _clipped(_Sentence(words, (message.position, start, start + len(words))), LONGEST_LEAD).span
     return quoting([span], {message.position: message}, zone)
@@ -289,7 +289,7 @@ def _question_in(answer: Message) -> _Sentence | None:
 def _option_in(answer: Message, picked: re.Match[str]) -> _Sentence | None:
     """The item of the answer's numbered list that the user picks."""
     name = next(filter(None, picked.groups())).lower()
-    pattern = rf"^[\s#*]*(?:option )?{_ORDINALS.get(name, name)}(?:[.):]|[번안][.:]?) .+"
+    pattern = rf"^[ #*]{0,12}(?:option )?{_ORDINALS.get(name, name)}(?:[.):]|[번안][.:]?) .+"
     text = answer.text
     item = re.compile(pattern, re.I | re.M).search(text, len(text) - len(without_thinking(text)))
     if not item:
