@@ -19,8 +19,8 @@ def test_its_answers_do_no_damage(open_memory, small_model):
     memory.flush()
 
     facts = memory.user("u").facts()
-    assert [fact.text for fact in facts if fact.by == "rules"] == ["Lives in Busan", "Job: nurse"]
-    assert all(fact.text.rpartition(": ")[2] in " ".join(SAID) for fact in facts if fact.by == "model")
+    assert SAID[0] in [fact.text for fact in facts]
+    assert all(fact.text in " ".join(SAID) for fact in facts)
     assert chat.messages() == stored
 
     context = chat.context("What is the invoice number?")

@@ -289,7 +289,7 @@ def _question_in(answer: Message) -> _Sentence | None:
 def _option_in(answer: Message, picked: re.Match[str]) -> _Sentence | None:
     """The item of the answer's numbered list that the user picks."""
     name = next(filter(None, picked.groups())).lower()
-    pattern = rf"^[ #*]{0, 12}(?:option )?{_ORDINALS.get(name, name)}(?:[.):]|[번안][.:]?) .+"
+    pattern = rf"^[ #*]*(?:option )?{_ORDINALS.get(name, name)}(?:[.):]|[번안][.:]?) .+"
     text = answer.text
     item = re.compile(pattern, re.I | re.M).search(text, len(text) - len(without_thinking(text)))
     if not item:
