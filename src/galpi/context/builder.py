@@ -101,6 +101,8 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     budget = builder.budget
     if inputs.profile:
         whole_history = not recent.limited and recent.tokens <= _capped(builder.free, policy.history_tokens)
+        if not inputs.stretches and (inputs.tools or inputs.running[1:]):
+            whole_history = False  # a loop may take its room
         builder.reserve_for_profile(int(budget * policy.profile_share), whole_history=whole_history)
     builder.reserve_for_loop()  # after the profile, so that no loop pushes out a standing instruction
 

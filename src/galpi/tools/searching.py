@@ -90,9 +90,10 @@ def _fact_lines(reach: Reach, scope: Scope, query: str) -> list[str]:
 
 
 def _period_lines(reach: Reach, scope: Scope, tokens: int) -> list[str]:
+    length = min(LISTED_CHARACTERS, tokens)
     most = max(tokens // _TOKENS_A_LINE, 1)
     found = reach.engine.retriever.search(reach.session, "", datetime.now(UTC), most + 1, scope)
-    passages = [_passage(one, opening_words(one.text, LISTED_CHARACTERS)) for one in found[:most]]
+    passages = [_passage(one, opening_words(one.text, length)) for one in found[:most]]
     more = ["Earlier messages were left out. Give a query, or a shorter period."] if found[most:] else []
     return more + _lines(reach, passages)
 
