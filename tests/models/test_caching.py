@@ -199,3 +199,26 @@ def test_a_turn_is_counted_and_fitted_for_the_model_that_it_names(open_memory):
             assert (counted <= context.tokens <= budget) == bool(model)
     with pytest.raises(InputError, match="must be a name"):
         chat.context("Hi", model=5)
+
+
+def test_the_window_moves_no_more_often_for_a_model_that_only_the_turn_names(open_memory):
+    def moves(memory, conversation, model):
+        chat = memory.conversation(conversation, user=conversation)
+        openings = set()
+        for n in range(120):
+            with chat.turn(
+                f"What happened on day {n}, and what did topic {n % 17} mean?", model=model
+            ) as turn:
+                openings.add(turn.context.unwritten[0].text)
+                turn.reply(f"On day {n} there was a fair amount to say about it, and it was said at length.")
+            memory.flush()
+        return len(openings)
+
+    by_turn = moves(open_memory(budget=2000), "a", "claude-opus-5")
+    by_policy = moves(open_memory(policy=Policy.auto(budget=2000, tokenizer="claude")), "b", None)
+    assert by_turn <= by_policy * 1.2
+
+
+def test_turns_too_long_for_the_window_to_hold_two_are_not_marked(chat):
+    chat.add([message for n in range(5) for message in (U(f"q{n}"), A("word " * 700))])
+    assert not marked("cache_control", chat.context("Next", budget=1500).to("anthropic"))

@@ -137,13 +137,16 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     else:
         # The latest turn takes from recall's share only when there is no room even to shorten it.
         window = (
-            recent.stepped(window_room, budget, builder.tokenizer)
+            recent.stepped(window_room, budget, builder.tokenizer, inputs.offset_scale)
             or recent.latest_shortened(window_room, inputs.tools, builder.tokenizer)
             or recent.sliding(_capped(free, policy.history_tokens))[:1]
         )
     builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
     is_full = len(window) < len(recent.turns)
-    builder.slides = not policy.stepped if is_full else recent.limited and not policy.summary_share
+    if is_full:  # steps are no help where there is no room for a second turn like the last
+        builder.slides = not policy.stepped or recent.turns[0].tokens > window_room // 2
+    else:
+        builder.slides = recent.limited and not policy.summary_share
     new_facts = builder.add_profile(window[-1].stored[0] if window else inputs.running[0])
     builder.reserved -= notes_room
     builder.add_notes(notes_room, window[-1].stored[0] if window else inputs.running[0])

@@ -77,6 +77,7 @@ class ContextInputs(Struct, kw_only=True):
     turns: Iterable[PastTurn] = ()  # newest first, and read only as far as needed
     history_messages: int = 0  # in all of `turns`
     history_tokens: int = 0
+    offset_scale: float = 1.0  # stored offsets may be by another tokenizer: its tokens for each of ours
     rewritten: bool = False  # whether any of it was ever edited or deleted
     pins: Sequence[Message] = ()
 

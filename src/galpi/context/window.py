@@ -36,7 +36,7 @@ class RecentTurns:
         """As many as fit."""
         return _while_within(self.turns, room)
 
-    def stepped(self, room: int, budget: int, tokenizer: Tokenizer) -> list[PastTurn]:
+    def stepped(self, room: int, budget: int, tokenizer: Tokenizer, offset_scale: float) -> list[PastTurn]:
         """Turns back to a fixed mark in the conversation, and a few more with their results as stubs.
 
         Moving the start voids the provider's prefix cache. The marks are multiples of a step that depends
@@ -52,6 +52,7 @@ class RecentTurns:
             return self.sliding(room)
 
         # A message's offset is the number of tokens said before it.
+        step = max(int(step * offset_scale), 1)
         overflow_offset = self.turns[len(fitting)].stored[0].offset
         mark = (overflow_offset // step + 1) * step
         verbatim = [turn for turn in fitting if turn.stored[0].offset >= mark] or fitting

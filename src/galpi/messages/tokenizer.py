@@ -16,6 +16,7 @@ MOST_IMAGE_TOKENS = 1_600
 # Claude's vocabulary is not public. From 4.7 on, this one follows it most evenly across languages.
 CLAUDE_STAND_IN = "mistral_v1+55%"
 CLAUDE_IMAGE_TOKENS = 4_784
+_SAMPLE = "We talked about the trip last week, and I still have not decided whether to take the early train."
 TokenizerChoice = str | os.PathLike[str] | Callable[[str], float]
 
 
@@ -40,6 +41,10 @@ class Tokenizer:
             tokens = self.count(text)
             self._counts[key] = tokens
         return tokens
+
+    def per_token_of(self, other: "Tokenizer") -> float:
+        """Roughly this one's tokens for each of the other's. It is the same on every turn."""
+        return 1.0 if other is self else max(self.recount(_SAMPLE), 1) / max(other.recount(_SAMPLE), 1)
 
     def clip(self, text: str, tokens: int, *, keep_end: bool = False) -> str:
         """The longest start (or end) of the text within `tokens`."""

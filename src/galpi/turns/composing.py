@@ -90,6 +90,7 @@ def compose(
         turns=turns,
         history_messages=record.messages - len(superseded) + len(before_question),
         history_tokens=record.tokens - sum([message.tokens for message in superseded]),
+        offset_scale=engine.tokenizer.per_token_of(options.tokenizer),
         rewritten=record.rewrites > 0,
         pins=pins,
         recall_crosses=crosses,

@@ -320,7 +320,8 @@ class TurnRun:
         )
         options = self.request.options
         budget = int(options.policy.budget) if options.stretches else options.budget
-        transaction.conversation(self._conversation).budget = budget
+        scale = self.engine.tokenizer.per_token_of(self._tokenizer)  # summaries go by the stored counts
+        transaction.conversation(self._conversation).budget = max(int(budget * scale), 1)
 
     def _set_failed_replacement_aside(self) -> None:
         """The old turn stands, so this one's finished calls wait outside the conversation."""
