@@ -125,16 +125,17 @@ class Conversation:
         model: str | None = None,
         request_id: str | None = None,
         replace_last: bool = False,
+        whole_history: bool = False,
         at: datetime | None = None,
         timeout: float = 60,
     ) -> Turn:
         """A turn for a chat client's message list: only what is new, or its whole history again.
 
-        A history that stops before the last turn regenerates or edits it. Where no history shows that,
-        as on the first turn, `replace_last` does. One that differs earlier raises `ConflictError`.
+        Where the history departs from the stored one, galpi follows it and keeps the old branch. A lone
+        question is a new turn, unless `replace_last` is set, or the client always sends its `whole_history`.
         """
         items = message_items(messages)
-        client = read_client_messages(items, replace_last)
+        client = read_client_messages(items, replace_last=replace_last, whole_history=whole_history)
         options = read_context_options(
             self._engine,
             system=client.system,
@@ -361,7 +362,7 @@ class Conversation:
         return new
 
     def erase(self) -> None:
-        """Delete the conversation and all that was derived from it, but no fork. Its id can be reused."""
+        """Delete the conversation and all that was derived from it, but no `fork`. Its id can be reused."""
         with self._session() as session:
             session.update(lambda change: rewriting.erase(change, self.id))
         audit.record(self._engine.sessions.store, self.user, "erase conversation", self.id)

@@ -18,7 +18,7 @@ from galpi.messages.message import Json, Message
 from galpi.models.model import Model
 from galpi.privacy.masking.mask import Mask, mask_with_known_values
 from galpi.recall.retriever import Retriever
-from galpi.session import buckets, expiry, signed_reasoning
+from galpi.session import buckets, erasures, expiry, signed_reasoning
 from galpi.session.cache import SessionCache
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.session import UserSession
@@ -82,7 +82,7 @@ class Engine:
         ]
         sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact])
         sessions.hooks.on_removals.append(retriever.on_removals)
-        sessions.hooks.migrations.append(format1.MIGRATION)
+        sessions.hooks.migrations.extend([format1.MIGRATION, erasures.migration()])
 
     def check_open(self) -> None:
         if self.closed:

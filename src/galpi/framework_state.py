@@ -27,9 +27,9 @@ from galpi.session.buckets import (
     Bucket,
     contents_name,
     item_prefix,
-    name_digest,
 )
 from galpi.session.changes import ChangeFeed
+from galpi.session.erased_users import name_digest
 from galpi.session.session import CacheSlot, Transaction, UserSession
 from galpi.stores.contract import Scan, Slice, Snapshot
 from galpi.turns.previews import context_within_turn

@@ -133,7 +133,9 @@ class User:
             raise InputError(f"Consent is True, False or None, not {given!r:.40}.")
 
         def plan(transaction: Transaction) -> None:
-            transaction.edit(Account, "").consent = given
+            account = transaction.edit(Account, "")
+            account.consent = given
+            account.consent_cleared = given is None
 
         with self._session() as session:
             session.update(plan)

@@ -44,7 +44,7 @@ def test_a_removal_does_not_keep_out_another_conversation_that_begins_alike(memo
     bring(first := dialogue(*WORDS[:4]))
     getattr(only_chat(memory), removal)()
     other = ["one", "two", "five", "six"]
-    assert texts(memory, bring(dialogue(*other)).ids[0]) == other
+    assert texts(memory, bring(dialogue(*other), "other.json").ids[0]) == other
     assert bring(first).messages == 0
 
 
@@ -223,5 +223,5 @@ def test_an_erased_users_conversations_stay_erased_and_others_come_in(memory, br
     memory.user("jimin").erase()
     assert skipped(bring(export(*WORDS[:4])), "stays erased") == 4
     assert memory.user("jimin").conversations() == []
-    assert bring(dialogue("Something", "else")).messages == 2
+    assert bring(dialogue("Something", "else"), "other.json").messages == 2
     assert bring(export(*WORDS), prefix="again-").messages == 6

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from galpi import ConflictError, ErasedError, InputError
+from galpi import ErasedError, InputError
 from tests.provider_rules import check_chat
 
 pytest.importorskip("langchain")
@@ -267,8 +267,8 @@ def test_a_history_that_the_caller_sends_is_stored_once(build, chat):
     ask(build(), history)
     ask(build(), [*history, ("ai", "Noted."), ("user", "Three")])
     assert [message.text for message in chat.messages()] == ["One", "1", "Two", "Noted.", "Three", "Noted."]
-    with pytest.raises(ConflictError, match="differs"):
-        ask(build(), [("user", "Other"), ("ai", "words"), ("user", "Four")])
+    ask(build(), [*history[:2], ("user", "Other")])
+    assert [message.text for message in chat.messages()] == ["One", "1", "Other", "Noted."]
 
 
 def test_a_checkpointer_brings_back_nothing_deleted(build, provider, chat):

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from galpi import ConflictError, InputError, Memory, Retention
-from galpi.session.erasures import OfUser
+from galpi import ErasedError, InputError, Memory, Retention
 
 CARD = "4111 1111 1111 1111"
 
@@ -51,6 +50,12 @@ def texts(chat):
     return " ".join(message.text or "call" for message in chat.messages())
 
 
+def branches(memory, chat):
+    """The texts of each kept branch."""
+    ids = [info.id for info in memory.user(chat.user).conversations() if info.id != chat.id]
+    return sorted(texts(memory.conversation(id, user=chat.user)) for id in ids)
+
+
 @pytest.mark.parametrize("held", [0, 2, 4, 6])
 def test_the_whole_history_its_end_or_nothing_of_it_is_stored_once(chat, held):
     history = talk(chat, [1, 2, 3])
@@ -84,25 +89,95 @@ def test_replace_last_says_what_a_lone_message_cannot(chat):
 
 @pytest.mark.parametrize("changed", range(6))
 @pytest.mark.parametrize("first_try", [None, "q2", "typo"])
-def test_an_earlier_difference_is_a_conflict(chat, changed, first_try):
+def test_rewritten_text_is_followed_and_the_old_text_is_kept(memory, chat, changed, first_try):
     history = talk(chat, [1])
     if first_try:
         send(chat, [*history, user(first_try)], "replaced")
     history = talk(chat, [2, 3], history)
+    before = chat.messages()
     history[changed]["content"] = "something else"
-    with pytest.raises(ConflictError, match="only the new message"):
-        send(chat, [*history, user("q4")], "a4")
-    assert texts(chat) == "q1 a1 q2 a2 q3 a3"
+    history = talk(chat, [4, 5], history)
+    assert texts(chat) == said(history)
+    assert before[changed].text in branches(memory, chat)
+    assert [m.at for m in chat.messages()[:5]] == [m.at for m in before[:5]]
 
 
-def test_going_back_two_turns_or_to_a_replaced_branch_is_a_conflict(chat):
+@pytest.mark.parametrize("whole_history", [False, True])
+def test_a_client_goes_back_and_returns_to_the_old_branch(memory, chat, whole_history):
+    old = talk(chat, [1, 2, 3])
+    times = [message.at for message in chat.messages()]
+    assert "q3" not in send(chat, [*old[:2], user("edited")], "b2", whole_history=whole_history)
+    assert (texts(chat), branches(memory, chat)) == ("q1 a1 edited b2", ["q2 a2 q3 a3"])
+    assert "edited" not in send(chat, [*old, user("q4")], "a4", whole_history=whole_history)
+    assert texts(chat) == "q1 a1 q2 a2 q3 a3 q4 a4"
+    assert [message.at for message in chat.messages()[:6]] == times
+
+
+@pytest.mark.parametrize("turns", [[1], [1, 2, 3]])
+@pytest.mark.parametrize("question", ["q1", "edited"])
+def test_a_client_that_sends_its_whole_history_redoes_the_first_turn(memory, chat, turns, question):
+    old = talk(chat, turns)
+    assert "a1" not in send(chat, [user(question)], "again", whole_history=True)
+    assert texts(chat) == f"{question} again"
+    assert branches(memory, chat)[0].endswith(said(old[1:]))
+    send(chat, [*old, user("q4")], "a4", whole_history=True)
+    assert texts(chat) == said(old) + " q4 a4"
+
+
+def test_any_clients_next_request_shows_that_it_regenerated_the_first_turn(memory, chat):
+    for answer in ("first", "second", "a1"):
+        send(chat, [user("q1")], answer)
+    assert "second" not in send(chat, [user("q1"), assistant("a1"), user("q2")], "a2")
+    assert (texts(chat), branches(memory, chat)) == ("q1 a1 q2 a2", ["q1 first q1 second"])
+
+
+def test_a_client_that_starts_afresh_trims_or_summarises_takes_nothing_back(memory, chat):
     history = talk(chat, [1, 2, 3])
-    with pytest.raises(ConflictError):
-        send(chat, history[:3], "again")
-    talk(chat, [4], history[:4])
-    with pytest.raises(ConflictError):
-        talk(chat, [5], history)
-    assert texts(chat) == "q1 a1 q2 a2 q4 a4"
+    history += talk(chat, [4, 5])
+    history += talk(chat, [6], [*history[:2], *history[-2:]])[-2:]
+    history += talk(chat, [7], [user("So far: much."), assistant("I see."), *history[-2:]])[-2:]
+    history += talk(chat, [8, 9], [user("So far: more."), assistant("Right.")])
+    assert (texts(chat), branches(memory, chat)) == (said(history), [])
+
+
+def test_a_turn_that_a_client_with_its_whole_history_deleted_leaves(memory, chat):
+    history = talk(chat, [1, 2, 3])
+    send(chat, [*history[:2], *history[4:], user("q4")], "a4", whole_history=True)
+    assert (texts(chat), branches(memory, chat)) == ("q1 a1 q3 a3 q4 a4", ["q2 a2"])
+
+
+def test_following_a_client_brings_back_nothing_that_was_deleted(chat):
+    history = talk(chat, [1, 2, 3, 4])
+    chat.delete(chat.messages()[4:6])
+    talk(chat, [5], [*history[:2], user("extra"), assistant("more"), *history[2:]])
+    assert texts(chat) == "q1 a1 extra more q2 a2 q4 a4 q5 a5"
+
+
+@pytest.mark.parametrize("later_turns", [[], [2, 3]])
+def test_what_was_edited_away_is_told_nowhere(open_memory, later_turns):
+    memory = open_memory(long_term=True)
+    chat = memory.conversation("c", user="jimin")
+    opening = [user("My name is Jimin."), assistant("Hello.")]
+    chat.add(history := [*opening, user("I live in Busan."), assistant("Busan is lovely.")])
+    talk(chat, later_turns, history)
+    memory.flush()
+    send(chat, [*opening, user("I live in Daegu.")], "Noted.")
+    memory.flush()
+    context = str(memory.conversation("new", user="jimin").context("Do you know where I live?").messages)
+    assert "Daegu" in context and "Busan" not in context
+    assert [fact.text for fact in memory.user("jimin").facts(history=True) if "Busan" in fact.text] == []
+    assert not [hit for hit in memory.user("jimin").search("Busan") if "Busan" in str(hit)]
+    assert "Busan" in branches(memory, chat)[0]
+
+
+def test_deleting_and_erasing_reach_kept_branches(memory, chat):
+    history = talk(chat, [1, 2, 3])
+    stored = chat.messages()
+    talk(chat, [4], history[:2])
+    chat.delete(stored[2])
+    assert branches(memory, chat) == ["a2 q3 a3"]
+    chat.erase()
+    assert memory.user(chat.user).conversations() == []
 
 
 def test_history_from_elsewhere_is_taken_in_once(chat):
@@ -156,13 +231,11 @@ def test_a_client_that_holds_the_latest_turns_may_begin_with_a_deleted_one(chat)
 def test_the_last_turn_is_not_taken_for_a_deleted_one_and_replaced(chat):
     history = talk(chat, [1, 2, 3, 4])
     chat.delete(chat.messages()[2:6])
-    with pytest.raises(ConflictError):
-        talk(chat, [5], [*history[:2], user("q4"), assistant("another version")])
-    talk(chat, [6], [*history[:2], *history[6:], user("q5"), assistant("a5")])
-    assert texts(chat) == "q1 a1 q4 a4 q5 a5 q6 a6"
+    talk(chat, [5], [*history[:2], user("q4"), assistant("another version")])
+    assert texts(chat) == "q1 a1 q4 another version q5 a5"
 
 
-@pytest.mark.parametrize("how", ["undo", "edit", "expire", "erase", "erase user", "fork"])
+@pytest.mark.parametrize("how", ["undo", "edit", "expire", "fork"])
 def test_what_was_removed_otherwise_does_not_come_back(memory, chat, how):
     history = talk(chat, [1, 2, 3])
     match how:
@@ -172,10 +245,6 @@ def test_what_was_removed_otherwise_does_not_come_back(memory, chat, how):
             chat.edit(chat.messages()[2], "corrected")
         case "expire":
             chat.update(retention=Retention(max_turns=2))
-        case "erase":
-            chat.erase()
-        case "erase user":
-            memory.user(chat.user).erase()
         case "fork":
             chat.delete(chat.messages()[2])
             chat = chat.fork("copy")
@@ -281,13 +350,25 @@ NEW = [user("n1"), assistant("b1"), user("n2"), assistant("b2")]
 
 
 @each_erasure
-@pytest.mark.parametrize("held", [slice(0), slice(2), slice(6), slice(4, 6), slice(2, 6)])
-def test_after_an_erasure_only_the_erased_messages_of_a_history_stay_out(memory, chat, how, held):
-    history = talk(chat, [1, 2, 3])
+@pytest.mark.parametrize("begun_again", [False, True])
+def test_after_an_erasure_a_history_that_is_not_the_new_ones_is_refused(memory, chat, how, begun_again):
+    old = talk(chat, [1, 2, 3])
     erase(memory, chat, how)
-    history = talk(chat, [4, 5], [*history[held], *NEW])
-    send(chat, history[:-1], "again")
-    assert texts(chat) == "n1 b1 n2 b2 q4 a4 q5 again"
+    new = talk(chat, [4, 5] if begun_again else [])
+    for history in (old, old[:2], old[4:], NEW, [*old, *new], [*old, *NEW]):
+        with pytest.raises(ErasedError, match="new conversation id"):
+            talk(chat, [6], history)
+    assert texts(chat) == said(new)
+
+
+@each_erasure
+def test_an_erased_id_has_an_ordinary_new_life(memory, chat, how):
+    talk(chat, [1, 2, 3])
+    erase(memory, chat, how)
+    first = talk(chat, [4, 5, 6])
+    talk(chat, [7], first[:2])
+    talk(chat, [8], first)
+    assert texts(chat) == said(first) + " q8 a8"
 
 
 def test_an_erased_user_can_bring_a_history_under_another_id(memory, chat):
@@ -295,68 +376,6 @@ def test_an_erased_user_can_bring_a_history_under_another_id(memory, chat):
     memory.user(chat.user).erase()
     talk(other := memory.conversation("other", user=chat.user), [4], NEW)
     assert texts(other) == "n1 b1 n2 b2 q4 a4"
-
-
-@each_erasure
-@pytest.mark.parametrize("turns", [1, 3, 30])
-@pytest.mark.parametrize(
-    "change", ["none", "undo", "expire", "edit", "delete first", "delete last", "regenerate"]
-)
-def test_an_erased_history_stays_out_whatever_had_happened_to_it(memory, chat, how, turns, change):
-    history = [user(f"card {CARD}"), assistant("a0")]
-    history += [say(f"old{n}") for n in range(turns - 1) for say in (user, assistant)]
-    stored = chat.add(history)
-    match change.split():
-        case ["undo"]:
-            chat.undo()
-        case ["expire"]:
-            chat.update(retention=Retention(max_turns=1))
-        case ["edit"]:
-            chat.edit(stored[0], "corrected")
-        case ["delete", which]:
-            chat.delete(stored[0 if which == "first" else -2])
-        case ["regenerate"]:
-            send(chat, history[:-1], history[-1]["content"], replace_last=True)
-    erase(memory, chat, how)
-    talk(chat, [4, 5], history)
-    assert texts(chat) == "q4 a4 q5 a5"
-
-
-def test_a_history_may_hold_several_erased_conversations(chat):
-    history = []
-    for n in (1, 2, 3):
-        chat.erase()
-        history = talk(chat, [n], history)
-    send(chat, history[:-1], "again")
-    assert texts(chat) == "q3 again"
-
-
-def test_another_history_does_not_replace_the_first_turn_after_an_erasure(chat):
-    talk(chat, [1, 2])
-    chat.erase()
-    talk(chat, [3])
-    with pytest.raises(ConflictError):
-        talk(chat, [4], NEW)
-
-
-@pytest.mark.parametrize(("answer", "kept"), [("Hello", "hi Hello "), ("Yo", "")])
-def test_a_new_history_that_opens_like_an_erased_one_is_kept(chat, answer, kept):
-    old = [say(f"old{n}") for n in range(30) for say in (user, assistant)]
-    chat.add([user("hi"), assistant("Yo"), *old])
-    chat.erase()
-    talk(chat, [4], [user("hi"), assistant(answer), *NEW])
-    assert texts(chat) == kept + "n1 b1 n2 b2 q4 a4"
-
-
-def test_an_erasure_keeps_nothing_that_depends_on_one_message_alone(memory):
-    def kept(*messages):
-        memory.conversation(id := str(messages), user="u").add(list(messages))
-        memory.user("u").erase()
-        return OfUser(memory._engine.sessions.store, "u").of(id)[0].checks
-
-    assert kept(user("positive")) == ()
-    [one], [other] = (kept(user("positive"), assistant(answer)) for answer in ("I am sorry.", "I see."))
-    assert one != other
 
 
 GREETING = [assistant("Hello")]
@@ -381,8 +400,9 @@ def test_a_fixed_preamble_before_each_message_replaces_nothing(chat, fixed, held
     assert texts(chat) == f"{said(fixed + turns)} q3 again pay call paid Done."
 
 
-@each_preamble
-@pytest.mark.parametrize("how", ["conversation", "user", "fork"])
+@pytest.mark.parametrize(
+    ("fixed", "how"), [(GREETING, "conversation"), (GREETING, "user"), (EXAMPLES, "fork")]
+)
 def test_a_fixed_preamble_replaces_nothing_after_an_erasure_or_in_a_fork(memory, chat, fixed, how):
     talk(chat, [1], fixed)
     erase(memory, chat, how)
@@ -402,13 +422,19 @@ def test_a_client_with_a_preamble_regenerates_and_edits(chat, fixed, first):
         send(chat, [*history, user(question)], "a2")
     history = talk(chat, [3], [*history, user("edited"), assistant("a2")])
     assert texts(chat).endswith(said(history[len(fixed) :]))
-    with pytest.raises(ConflictError):
-        talk(chat, [4], [*history[:-1], assistant("another version")])
+    talk(chat, [4], [*history[:-1], assistant("another version")])
+    assert texts(chat).endswith("edited a2 q3 another version q4 a4")
 
 
-def test_an_erased_history_is_known_by_exchanges_that_deletions_have_parted(chat):
-    history = talk(chat, [1, 2, 3, 4])
-    chat.delete(chat.messages()[::4])
-    chat.erase()
-    talk(chat, [5], history)
-    assert texts(chat) == "q5 a5"
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 40), st.sampled_from("xyz")), max_size=10))
+def test_the_store_follows_a_client_around_its_tree_of_branches(steps):
+    with Memory(":memory:") as memory:
+        chat = memory.conversation("c", user="jimin")
+        paths = [[]]
+        for number, (parent, question) in enumerate(steps):
+            history = [*paths[parent % len(paths)], user(question)]
+            answer = f"a{number}"
+            send(chat, history, answer, whole_history=True)
+            paths.append([*history, assistant(answer)])
+            assert texts(chat) == said(paths[-1])

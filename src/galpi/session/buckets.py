@@ -7,7 +7,6 @@ buckets. Its values are MessagePack.
 import base64
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from hashlib import blake2b
 from math import isfinite
 from typing import Any
 
@@ -16,6 +15,7 @@ import msgspec
 from galpi.messages.message import Json
 from galpi.privacy.retention import Retention
 from galpi.session.appending import new_nonce
+from galpi.session.erased_users import name_digest
 from galpi.session.records import NEVER, Record
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan, Slice
@@ -42,11 +42,6 @@ class Bucket(Record):
 def contents_name(id: str) -> str:
     """The name of a bucket's log, and of its space."""
     return "locker/" + id
-
-
-def name_digest(name: str) -> str:
-    """A digest of a name of any length, for use as part of a key, which is not encrypted."""
-    return blake2b(name.encode(errors="surrogatepass"), digest_size=10).hexdigest() if name else ""
 
 
 def item_prefix(namespace: Sequence[str]) -> str:

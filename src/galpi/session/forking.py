@@ -44,6 +44,7 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     record.pins = tuple(position for position in source.pins if position <= last)
     record.muted = source.muted.up_to(last)
     record.hidden = {id: positions.up_to(last) for id, positions in source.hidden.items()}
+    record.moved = source.moved.up_to(record.next)
     record.hidden_title = source.hidden_title
     if record.opening_at in record.muted:
         choose_opening(record, session.log.stream(origin, last=last))

@@ -12,6 +12,7 @@ from galpi.session.records import Committed, ConversationRecord, requests_space,
 from galpi.session.session import UserSession
 from galpi.stores.contract import LAST_POSITION, Document, Scan
 
+BRANCH_MARK = "~branch-"  # in the id of a fork that galpi made, to keep what a client has left
 _MOST_LOOKED_UP_SINGLY = 32
 
 
@@ -53,6 +54,14 @@ def forks_of(session: UserSession, conversation: str) -> list[str]:
     """The conversations that were forked from this one, or from its forks."""
     return [
         id for id, record in session.table(ConversationRecord).items() if conversation in record.ancestors
+    ]
+
+
+def branches_of(session: UserSession, conversation: str) -> list[str]:
+    """The branches that were kept when this conversation's client edited or regenerated."""
+    forks = forks_of(session, conversation)
+    return [
+        id for id in forks if BRANCH_MARK in id and session.conversation(id).ancestors[-1] == conversation
     ]
 
 

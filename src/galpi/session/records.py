@@ -11,6 +11,8 @@ from galpi.session.positions import Positions
 
 STATE = "state"  # the space of all `Record`s, keyed "KIND/id", which every process follows
 DATA_KEY = "key"  # in STATE: the user's data key, wrapped
+LAST_IMPORTS = "imported"  # a space: where the last import into each conversation ended
+IMPORT_ALIASES = "imported-as"  # a space: the conversation that a digest of a file's text stands for
 NEVER = datetime(1, 1, 2, tzinfo=UTC)
 
 
@@ -69,6 +71,7 @@ class Account(Record):
     KIND = "account"
 
     consent: bool | None = None
+    consent_cleared: bool = False  # on purpose, so that a refusal from before an erasure no longer holds
 
 
 class ConversationRecord(Record):
@@ -106,6 +109,7 @@ class ConversationRecord(Record):
     rewrites: int = 0  # grows whenever a stored message changes or goes
     start: int = 1  # its first position since it was last erased
     supplied: int = 0  # below this position lie the messages that a client brought to its first turn
+    moved: Positions = Positions()  # gone because a client took another branch
     floor: int = 0  # every position below it is gone
     tombstones: bool = False  # whether it has any
     attempts: datetime | None = None  # until when something waits for a retry or a continuation

@@ -10,7 +10,7 @@ from galpi.messages.cost import counted
 from galpi.messages.message import Message
 from galpi.session import attempts, erasures, records
 from galpi.session.appending import note_opening, note_request
-from galpi.session.lookup import forks_of
+from galpi.session.lookup import branches_of, forks_of
 from galpi.session.records import ConversationRecord
 from galpi.session.rows import row_of
 from galpi.session.session import Cause, Removal, Transaction
@@ -86,8 +86,12 @@ def delete(
 def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") -> None:
     """Remove a whole conversation. An empty record stays, so that no position is used twice."""
     attempts.drop(transaction, conversation)
-    erasures.note(transaction, conversation)
+    if cause == "erased":
+        erasures.drop_import_notes(transaction, {conversation})
     old = transaction.conversation(conversation)
+    if cause == "erased" or old.moved.runs:
+        for branch in branches_of(transaction.session, conversation):
+            erase(transaction, branch, cause)
     erased = datetime.now(UTC) if cause == "erased" else old.erased
     record = ConversationRecord(
         next=old.next,

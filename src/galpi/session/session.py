@@ -9,9 +9,11 @@ from copy import copy
 from typing import Literal, Protocol, Self, TypeVar, cast
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
+from galpi.session.erased_users import InheritedRefusal
 from galpi.session.log import MessageLog
 from galpi.session.migrations import Migration, migrate
 from galpi.session.records import Account, ConversationRecord, Perishable, Record, record_key
@@ -116,7 +118,12 @@ class UserSession:
 
     @property
     def account(self) -> Account:
-        return self.table(Account).get("", _NO_ACCOUNT)
+        """The user's record. Until they decide anew, a refusal of consent outlives their erasure."""
+        account = self.table(Account).get("", _NO_ACCOUNT)
+        is_undecided = account.consent is None and not account.consent_cleared
+        if is_undecided and self.slot(InheritedRefusal).holds(self.store, self.user, self.epoch):
+            return replace(account, consent=False)
+        return account
 
     def ever_stored(self, kind: type[Record], id: str) -> bool:
         """Whether the record exists, or did and was removed."""

@@ -4,6 +4,7 @@ The two may differ where the store knows better: a masked value matches any, and
 deleted, edited or has expired stands for whatever the client still holds in its place.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from msgspec import Struct
 
 from galpi.messages.message import Message
 from galpi.messages.transcript import visible_texts
-from galpi.session.erasures import Erasure, lines_of
+from galpi.session.records import ConversationRecord
 from galpi.turns.matching import matches_stored
 
 MOST_PAIRINGS = 256  # followed at once, so that a history which repeats itself takes linear time
@@ -26,7 +27,7 @@ class Fit(IntEnum):
     WHOLE = 2
 
 
-class _SentLine(Struct, gc=False):
+class SentLine(Struct, gc=False):
     """One spoken text of the client's history."""
 
     role: str
@@ -46,24 +47,18 @@ class _Gap(NamedTuple):
     """A run of positions whose messages are gone or were edited."""
 
     size: int
-    deleted: bool  # if not, it is left by regenerating, and a client seldom holds anything there
+    deleted: bool  # if not, it is left by an undo, and a client seldom holds anything there
 
 
 class SentHistory:
     """A client's history, to be paired line by line with the stored messages, from the newest back."""
 
-    def __init__(self, messages: Sequence[Message], *, deletions: bool, start: int) -> None:
-        """`deletions` is whether the conversation ever had any, and `start` is its first position."""
+    def __init__(self, messages: Sequence[Message], record: ConversationRecord) -> None:
         self._messages = messages
-        self._deletions = deletions
-        self._start = start
-        self.erased = 0  # how many leading messages may be those of an erased conversation
-        self._lines: list[_SentLine] = []
-        for number, message in enumerate(messages):
-            for text in visible_texts(message):
-                goes_on = self._lines and self._lines[-1].role == message.role
-                run = self._lines[-1].run if goes_on else len(self._lines)
-                self._lines.append(_SentLine(message.role, text, number, run))
+        self._deletions = record.tombstones
+        self._start = record.start
+        self._moved = list(record.moved)
+        self._lines = lines_of(messages)
 
     def __bool__(self) -> bool:
         return bool(self._lines)
@@ -72,40 +67,32 @@ class SentHistory:
         """How it fits the stored messages before the position `end`."""
         return self._read_back(self._slots(newest_first, end), [len(self._lines)])[0]
 
-    def beyond(self, newest_first: Iterable[Message], end: int) -> Sequence[Message] | None:
-        """The messages that follow the stored ones, if it begins with all of those."""
-        lines = self._lines
-        fit, known = self._read_back(self._slots(newest_first, end), range(len(lines))[-MOST_PAIRINGS:])
-        return self._messages[lines[known].message :] if fit is Fit.WHOLE else None
+    def goes_beyond(self, newest_first: Iterable[Message], end: int) -> bool:
+        """Whether it begins with all the stored messages, and has more."""
+        starts = range(len(self._lines))[-MOST_PAIRINGS:]
+        return self._read_back(self._slots(newest_first, end), starts)[0] is Fit.WHOLE
 
-    def allow_for(self, erasures: Sequence[Erasure], masked: Sequence[Message]) -> None:
-        """Find which leading messages may be erased ones. `masked` is the history as it would be stored."""
-        lines = lines_of(masked)
-        reach = 0
-        for erasure in erasures:
-            reach += erasure.reach(lines[reach:])
-        if reach and (erased := self._lines[:reach]):
-            # An answer goes with its question, though the client may hold it in another form.
-            self.erased = len({line.run for line in erased}) + (erased[-1].role == "user")
-
-    def count_erased(self) -> int:
-        """How many of the messages, from the first on, may be erased ones."""
-        runs = [line.message for n, line in enumerate(self._lines) if line.run == n]
-        return [0, *runs[1:], len(self._messages)][min(self.erased, len(runs))]
+    def gap_between(self, start: int, end: int) -> int:
+        """How many of these empty positions a client on the stored branch may still hold a message for."""
+        return end - start - (bisect_left(self._moved, end) - bisect_left(self._moved, start))
 
     def _slots(self, newest_first: Iterable[Message], end: int) -> Iterator[Message | _Gap]:
         """Each stored line as a message of its own, and the size of each gap between them."""
         gap = 0
         deleted = self._deletions
         for message in newest_first:
-            gap += end - message.position - 1 + bool(message.edited_at)
-            end, deleted = message.position, deleted or bool(message.edited_at)
+            if message.position + 1 < end:
+                gap += self.gap_between(message.position + 1, end)
+            if message.edited_at:
+                gap += 1
+                deleted = True
+            end = message.position
             for text in () if message.edited_at else visible_texts(message)[::-1]:
                 if gap:
                     yield _Gap(gap, deleted)
                     gap = 0
                 yield Message(message.role, text, interrupted=message.interrupted)
-        yield _Gap(gap + end - self._start + self.erased, deleted)
+        yield _Gap(gap + self.gap_between(self._start, end), deleted)
 
     def _read_back(self, slots: Iterable[Message | _Gap], starts: Iterable[int]) -> tuple[Fit, int]:
         """Try each of `starts` as the number of lines that the store knows. Returns the fit and the best."""
@@ -117,7 +104,7 @@ class SentHistory:
                 continue
             if len(pairings) == 1 and not slot.interrupted:  # the usual case, several times as fast
                 [(left, pairing)] = pairings.items()
-                if left and pairing.confirmed and _is_copy(self._lines[left - 1], slot):
+                if left and pairing.confirmed and is_copy(self._lines[left - 1], slot):
                     pairings = {left - 1: pairing}
                     continue
             if 0 in pairings and pairings[0].confirmed:
@@ -143,15 +130,26 @@ class SentHistory:
 
     def _over_line(self, pairings: dict[int, _Pairing], stored: Message) -> Iterator[tuple[int, _Pairing]]:
         for left, pairing in pairings.items():
-            if left and _is_copy(self._lines[left - 1], stored):
+            if left and is_copy(self._lines[left - 1], stored):
                 yield left - 1, pairing if pairing.confirmed else _Pairing(pairing.known, True)
+
+
+def lines_of(messages: Sequence[Message]) -> list[SentLine]:
+    lines: list[SentLine] = []
+    for number, message in enumerate(messages):
+        for text in visible_texts(message):
+            goes_on = lines and lines[-1].role == message.role
+            run = lines[-1].run if goes_on else len(lines)
+            lines.append(SentLine(message.role, text, number, run))
+    return lines
 
 
 def _best(found: Iterable[tuple[int, _Pairing]]) -> dict[int, _Pairing]:
     return dict(sorted(found))  # of those that meet, the one that leaves least to store comes last
 
 
-def _is_copy(line: _SentLine, stored: Message) -> bool:
+def is_copy(line: SentLine, stored: Message) -> bool:
+    """Whether the client's line is this stored text."""
     if line.role != stored.role:
         return False
     if line.role == "assistant" and (stored.interrupted or stored.text.startswith(line.text)):

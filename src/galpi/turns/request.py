@@ -46,6 +46,7 @@ class ClientMessages(Struct, frozen=True, kw_only=True):
     history: list[Message]  # all before the question, a running turn's calls included
     question: list[Message]
     replace_last: bool
+    whole_history: bool  # whether the client always sends all of it, so that a lone question is the first
 
 
 class TurnRequest(Struct, frozen=True, kw_only=True):
@@ -124,7 +125,7 @@ def read_question(value: object) -> list[Message]:
     return [_as_unstored(message) for message in (*results, *from_user)]
 
 
-def read_client_messages(value: object, replace_last: bool) -> ClientMessages:
+def read_client_messages(value: object, *, replace_last: bool, whole_history: bool) -> ClientMessages:
     """Split a client's message list into its system text, its history and its question."""
     messages = read_messages(value)
     system = [message.text for message in messages if message.role == "system"]
@@ -137,6 +138,7 @@ def read_client_messages(value: object, replace_last: bool) -> ClientMessages:
         history=dialogue[: -len(question)],
         question=read_question(question),
         replace_last=replace_last,
+        whole_history=whole_history,
     )
 
 

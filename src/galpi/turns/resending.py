@@ -1,26 +1,37 @@
 """The state of a turn whose client sends a message list: only what is new, or its whole history again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from galpi.engine import Engine
-from galpi.errors import ConflictError
+from galpi.errors import ConflictError, ErasedError
 from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message
 from galpi.messages.transcript import as_text
-from galpi.session import erasures
+from galpi.session import erasures, rewriting
 from galpi.session.lookup import tombstones
+from galpi.session.records import ConversationRecord
 from galpi.session.session import Transaction, UserSession
-from galpi.turns import edits
+from galpi.turns import branches, edits
 from galpi.turns.alignment import Fit, SentHistory
+from galpi.turns.departure import Departure, find_departure
 from galpi.turns.matching import matches_stored
 from galpi.turns.request import ClientMessages, trailing
-from galpi.turns.state import TurnKind, TurnState, answers_waiting_calls, continued_state, replaced_state
+from galpi.turns.state import (
+    TurnKind,
+    TurnState,
+    answers_waiting_calls,
+    continued_state,
+    replaced_state,
+    state_for_question,
+)
 
-_DIFFERS = (
-    "The history that was sent differs from the stored one before its last turn. Send only the new "
-    "message; or edit or delete the stored message first; or fork the conversation; or use a new "
-    "conversation id. Nothing was stored."
+_MOST_FIRST_ATTEMPTS = 16
+_ERASED = (
+    "An earlier conversation under this id was erased or has expired, and the history that was sent is not "
+    "that of the new one. Send only what was said since, or use a new conversation id. Nothing was stored."
 )
 
 
@@ -29,7 +40,7 @@ def state_for_client(
 ) -> TurnState:
     """Work out the turn's kind from how the client's history compares with the stored one.
 
-    Earlier messages that the store has never held are stored first, in a commit of their own.
+    What differs before the last turn is brought in line first, in a commit of its own.
     """
     comparison = _HistoryComparison(engine, session, conversation, client)
     if client.question[0].role == "tool":
@@ -65,36 +76,84 @@ class _HistoryComparison:
         self._last_turn = session.log.last_turn(conversation)
         self._start = self._record.start
         self._end = self._record.next
-        self._sent = self._sent_history(client.history)
-        self._preamble_dropped = False
+        self._sent = SentHistory(client.history, self._record)
 
     def state_for_question(self) -> TurnState:
-        question = self._client.question
-        fit = self._fit(self._end)
-        if self._replaces_last_turn(fit):
-            return replaced_state(self._session, self._conversation, question, self._last_turn[0].id)
-        if fit:
-            results = trailing(self._client.history, "tool")
-            if results and answers_waiting_calls(self._last_turn, results):
-                self._store(results)
-        elif self._reconcile():
-            return self.state_for_question()
-        return TurnState(TurnKind.NEW, question)
+        return self._fitting_question() or self._follow_client(self._fitting_question)
 
     def state_for_results(self) -> TurnState:
+        return self._fitting_results() or self._follow_client(self._fitting_results)
+
+    def _fitting_question(self) -> TurnState | None:
+        """The turn's state, if the history fits with the last turn or without it."""
+        client = self._client
+        fit = self._fit(self._end)
+        if self._replaces_last_turn(fit):
+            state = replaced_state(self._session, self._conversation, client.question, self._last_turn[0].id)
+            return replace(state, keeps_branch=not client.replace_last)
+        if not fit:
+            return None
+        results = trailing(client.history, "tool")
+        if results and answers_waiting_calls(self._last_turn, results):
+            self._apply(Departure(unseen=results))
+        elif fit is Fit.LATEST and (attempts := self._earlier_first_turns()):
+            self._apply(Departure(left=attempts))
+        return TurnState(TurnKind.NEW, client.question)
+
+    def _fitting_results(self) -> TurnState | None:
         results = self._client.question
         last_turn = self._last_turn
         kept = self._index_after_calls()
         goes_back = 0 < kept < len(last_turn)  # to calls that the stored turn has moved past
-        if not self._fit(last_turn[kept].position if goes_back else self._end):
-            if self._reconcile():
-                return self.state_for_results()
-        elif goes_back and answers_waiting_calls(last_turn[:kept], results):
+        if self._sent and not self._fit(last_turn[kept].position if goes_back else self._end):
+            return None
+        if goes_back and answers_waiting_calls(last_turn[:kept], results):
             # A stored answer to these results stands if the new one fails.
             answered = any(m.role == "assistant" and not m.interrupted for m in last_turn[kept:])
             kind = TurnKind.REPLACED if answered else TurnKind.CONTINUED
-            return TurnState(kind, [*last_turn[:kept], *results], last_turn, kept, request_start=kept)
+            messages = [*last_turn[:kept], *results]
+            return TurnState(kind, messages, last_turn, kept, request_start=kept, keeps_branch=answered)
         return continued_state(self._session, self._conversation, results)
+
+    def _follow_client(self, fitting: Callable[[], TurnState | None]) -> TurnState:
+        """Deal with a history that goes on past the stored one, has a preamble, or departs from it."""
+        history = self._client.history
+        if self._end == self._start:
+            if len(_greeting(history)) < len(history):
+                self._refuse_after_erasure()
+            self._apply(Departure(unseen=history), supplied=not self._client.whole_history)
+        else:
+            if (count := self._preamble_length()) and not self._goes_beyond():
+                self._sent = SentHistory(history[count:], self._record)
+                if state := fitting():
+                    return state
+            self._apply(self._departure())
+        return state_for_question(self._session, self._conversation, self._client.question)
+
+    def _goes_beyond(self) -> bool:
+        return self._sent.goes_beyond(self._stored_before(self._end), self._end)
+
+    def _departure(self) -> Departure:
+        client = self._client
+        stored = list(self._session.log.stream(self._conversation))
+        departure = find_departure(stored, self._record, client.history, whole_history=client.whole_history)
+        departure.left = [message for message in departure.left if message.role != "system"]
+        if departure.left and client.question[0].role == "tool" and not self._index_after_calls():
+            raise ConflictError("Another turn has followed the one that these results belong to.")
+        if (departure.unseen or departure.rewritten) and not departure.opens_alike:
+            self._refuse_after_erasure()
+        if departure.unseen:
+            times = branches.times_said(self._session, self._conversation)
+            times |= {(m.role, as_text(m)): m.at for m in departure.left}
+            departure.unseen = [
+                replace(m, at=m.at or times.get((m.role, as_text(m)))) for m in departure.unseen
+            ]
+        return departure
+
+    def _refuse_after_erasure(self) -> None:
+        """Nothing is kept by which to tell an erased history from another, so neither may come in."""
+        if erasures.had_an_earlier_life(self._session, self._conversation):
+            raise ErasedError(_ERASED)
 
     def _replaces_last_turn(self, fit: Fit) -> bool:
         """Whether the client edits or regenerates the last turn. `fit` is the fit with that turn."""
@@ -103,6 +162,18 @@ class _HistoryComparison:
         if self._client.replace_last:
             return self._fit_without_last_turn() is not Fit.NONE
         return fit is not Fit.WHOLE and self._fit_without_last_turn() > fit and self._shows_an_edit()
+
+    def _earlier_first_turns(self) -> list[Message]:
+        """The attempts before the history's only turn, if it turns out to have regenerated the first.
+
+        When it came, alone, it could not be told from a new question.
+        """
+        if self._record.turns > _MOST_FIRST_ATTEMPTS or sum(m.opens_turn for m in self._client.history) != 1:
+            return []
+        question = self._last_turn[0]
+        earlier = [m for m in self._stored_before(question.position) if m.role != "system"][::-1]
+        is_asked_again = all(_says_the_same(m, question) for m in earlier if m.opens_turn)
+        return earlier if is_asked_again and earlier and earlier[0].opens_turn else []
 
     def _index_after_calls(self) -> int:
         """Where in the stored turn the results belong, if the client sent their calls too. Otherwise 0."""
@@ -116,12 +187,16 @@ class _HistoryComparison:
         )
         return max(matching, default=0)
 
-    def _sent_history(self, messages: Sequence[Message]) -> SentHistory:
-        return SentHistory(messages, deletions=self._record.tombstones, start=self._start)
-
     def _fit(self, end: int) -> Fit:
         """How the client's history fits the stored messages before the position `end`."""
-        return self._sent.fit(self._stored_before(end), end) if self._sent else Fit.WHOLE
+        history = self._client.history
+        if not self._client.whole_history:
+            return self._sent.fit(self._stored_before(end), end) if self._sent else Fit.WHOLE
+        fit = self._sent.fit(self._stored_before(end), end)
+        if fit is Fit.LATEST:  # a filter may have cut the history's start, unless this is the start
+            first = next(self._session.log.stream(self._conversation))
+            return Fit.NONE if _says_the_same(first, history[0]) else fit
+        return fit
 
     def _stored_before(self, end: int) -> Iterator[Message]:
         return (m for m in self._session.log.newest_first(self._conversation) if m.position < end)
@@ -134,8 +209,7 @@ class _HistoryComparison:
             # A replaced turn leaves a gap too, but a client that still holds it is on another branch.
             deleted = tombstones(self._session, self._conversation).values()
             end = max([previous, *(position for position in deleted if position < end)]) + 1
-        gap_start = previous + 1 if previous else self._start - self._sent.erased
-        gap = end - gap_start
+        gap = self._sent.gap_between(previous + 1 if previous else self._start, end)
         in_gap = self._client.history[-gap:] if gap and not self._client.replace_last else ()
         if any(_says_the_same(question, sent) for sent in in_gap):
             return Fit.NONE  # it holds the last turn, which must not pass for one that was deleted
@@ -144,69 +218,56 @@ class _HistoryComparison:
     def _shows_an_edit(self) -> bool:
         """Whether the history holds real turns. A preamble may come before every new message."""
         history = self._client.history
+        if self._client.whole_history:
+            return True
         if any(message.opens_turn for message in history[self._preamble_length() :]):
             return True
         is_asked_again = _says_the_same(self._last_turn[0], self._client.question[0])
         return is_asked_again and any(message.opens_turn for message in history)
 
     def _preamble_length(self) -> int:
-        """How many leading messages galpi had no part in: a greeting, examples, or an erased conversation."""
+        """How many leading messages galpi had no part in: a greeting, or examples."""
         history = self._client.history
-        supplied_end = self._record.supplied
-        count = self._sent.count_erased()
-        if supplied_end > self._start:
-            supplied = history[count : count + supplied_end - self._start]
-            if self._sent_history(supplied).fit(self._stored_before(supplied_end), supplied_end) is Fit.WHOLE:
-                count += len(supplied)
-        if count:
-            return count
-        greeting = takewhile(lambda message: message.role == "assistant" and not message.tool_calls, history)
-        return len(list(greeting))
+        end = self._record.supplied
+        if end > self._start:
+            supplied = history[: end - self._start]
+            if SentHistory(supplied, self._record).fit(self._stored_before(end), end) is Fit.WHOLE:
+                return len(supplied)
+        return len(_greeting(history))
 
-    def _reconcile(self) -> bool:
-        """Deal with a history that does not fit. Returns whether to compare it again.
+    def _apply(self, departure: Departure, *, supplied: bool = False) -> None:
+        """Commit the differences. `supplied` says that the unseen messages precede the first turn."""
+        engine = self._engine
+        conversation = self._conversation
 
-        It may begin with an erased conversation, go on past the stored messages, or open with a preamble.
-        """
-        if not self._preamble_dropped:
-            if self._skip_erased():
-                return True
-            if self._store_unseen():
-                return False
-            if count := self._preamble_length():
-                self._sent = self._sent_history(self._client.history[count:])
-                self._preamble_dropped = True
-                return True
-        raise ConflictError(_DIFFERS)
+        def plan(transaction: Transaction) -> tuple[list[Message], list[Message]]:
+            record = transaction.get(ConversationRecord, conversation) or ConversationRecord()
+            if record.rewrites != self._record.rewrites:
+                raise ConflictError("The conversation was changed meanwhile. Send the request again.")
+            branches.keep(transaction, conversation, [old for old, _ in departure.rewritten])
+            rewritten = [self._rewrite(transaction, old, copy) for old, copy in departure.rewritten]
+            if departure.left:
+                branches.move(transaction, conversation, departure.left)
+            added = edits.add(engine, transaction, conversation, departure.unseen, None)
+            if supplied and added:
+                transaction.conversation(conversation).supplied = added[-1].position + 1
+            return rewritten, added
 
-    def _skip_erased(self) -> bool:
-        """Whether the history turns out to begin with erased messages, which are passed over from now on."""
-        if self._sent.erased:
-            return False
-        if found := erasures.of_conversation(self._session, self._conversation):
-            self._sent.allow_for(found, self._engine.masked(self._client.history))
-        return bool(self._sent.erased)
+        rewritten, added = self._session.update(plan)
+        engine.written(self._session, conversation, added)
+        for message in rewritten:
+            engine.forgetting.on_edited(self._session, conversation, message)
 
-    def _store_unseen(self) -> bool:
-        """Whether the history goes on past the stored messages. If so, the rest is stored."""
-        if self._end == self._start:
-            self._store(self._client.history[self._sent.count_erased() :], supplied=True)
-            return True
-        rest = self._sent.beyond(self._stored_before(self._end), self._end)
-        if rest is not None:
-            self._store(rest)
-        return rest is not None
+    def _rewrite(self, transaction: Transaction, old: Message, copy: Message) -> Message:
+        """Give a stored message the client's text. It keeps its id and its time."""
+        before = self._session.log.stream(self._conversation, last=old.position - 1, backward=True)
+        new = replace(with_content(old, copy.content), extra=copy.extra, interrupted=False)
+        [masked] = self._engine.masked_for(self._session.user, [new], next(before, None))
+        return rewriting.edit(transaction, self._conversation, old, masked)
 
-    def _store(self, messages: Sequence[Message], *, supplied: bool = False) -> None:
-        """Commit messages of the client's history. `supplied` says that they precede the first turn."""
 
-        def plan(transaction: Transaction) -> list[Message]:
-            stored = edits.add(self._engine, transaction, self._conversation, [*messages], None)
-            if supplied and stored:
-                transaction.conversation(self._conversation).supplied = stored[-1].position + 1
-            return stored
-
-        self._engine.written(self._session, self._conversation, self._session.update(plan))
+def _greeting(history: Sequence[Message]) -> list[Message]:
+    return list(takewhile(lambda message: message.role == "assistant" and not message.tool_calls, history))
 
 
 def _shape(message: Message) -> tuple[object, ...]:

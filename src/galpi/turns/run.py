@@ -36,6 +36,7 @@ from galpi.session.session import Transaction, UserSession
 from galpi.session.signed_reasoning import SignedReasoning
 from galpi.stores.contract import Document, Scan
 from galpi.telemetry import Step
+from galpi.turns import branches
 from galpi.turns.composing import compose
 from galpi.turns.matching import check_same_question
 from galpi.turns.request import TurnRequest
@@ -364,7 +365,8 @@ def _resolve_last_turn(
     last_turn = log.last_turn(conversation)
     if [message.id for message in last_turn] == [message.id for message in state.stored]:
         kept = last_turn[: state.kept]
-        rewriting.remove(transaction, conversation, last_turn[state.kept :])
+        drop = branches.move if state.keeps_branch else rewriting.remove
+        drop(transaction, conversation, last_turn[state.kept :])
         if kept and kept[-1].interrupted:
             kept[-1] = replace(kept[-1], interrupted=False)
             rewriting.restate(transaction, conversation, kept[-1])

@@ -34,6 +34,7 @@ class TurnState(Struct):
     stored: Sequence[Message] = ()  # the stored turn that it continues, retries or replaces
     kept: int = 0  # how many of `stored` stay; they are the first of `messages`
     request_start: int = 0  # where in `messages` this request's own begin
+    keeps_branch: bool = False  # whether the stored messages that it replaces are kept in a branch
 
     @property
     def unstored(self) -> list[Message]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from galpi.engine import Engine
 from galpi.errors import ErasedError, InputError
-from galpi.session import audit, erasures
+from galpi.session import audit, erased_users
 from galpi.session.session import Transaction
 from galpi.transfer.exports.document import Export
 from galpi.transfer.imports import restoring
@@ -18,6 +18,7 @@ from galpi.transfer.imports.locating import find_target, with_erasure
 from galpi.transfer.imports.preparing import PreparedConversation, prepare
 from galpi.transfer.imports.report import ImportReport, Skip
 from galpi.transfer.imports.storing import ImportOutcome, store
+from galpi.transfer.imports.target import Aliases
 from galpi.transfer.imports.transcript import Ignored, Options, Transcript, Unreadable
 
 # Small conversations share a commit. The user's turns wait for one at most.
@@ -75,7 +76,10 @@ class _Importer:
         self._options = options
         self.report = report
         self.read_any = False
-        self._erased = erasures.OfUser(engine.sessions.store, user)
+        with engine.session(user) as session:
+            session.ensure_loaded()
+        self._erased = erased_users.last_erasure(engine.sessions.store, user)
+        self._aliases = Aliases()
         self._file = self._epoch = ""
         self._taken_ids: dict[str, int] = {}  # two entries of one file are two conversations, however alike
         self._written: list[str] = []
@@ -134,6 +138,7 @@ class _Importer:
         self.read_any = True
         if source.id and source.unique_ids and source.id in self._batch_ids:
             self._commit()  # a file may have a conversation twice
+        incoming.file = Path(self._file).name
         self._batch.append(incoming)
         self._batch_ids.add(source.id)
         self._batch_messages += len(incoming.messages)
@@ -148,15 +153,19 @@ class _Importer:
             used_ids = dict[str, int]()
             postponed = []
             prefix = self._options.prefix
+            self._aliases.catch_up(transaction.session)
             for incoming in self._batch:
                 taken = used_ids if incoming.source.unique_ids else ChainMap(used_ids, self._taken_ids)
-                target = find_target(transaction.session, incoming, prefix, taken)
-                target = with_erasure(target, incoming, self._erased)
+                target = find_target(transaction.session, incoming, prefix, taken, self._aliases)
+                if self._erased:
+                    target = with_erasure(transaction.session, target)
                 if not (last or incoming.source.id) and target.imported_beyond(incoming.messages):
                     postponed.append(incoming)  # a later entry may be the whole of what this one only begins
                 else:
                     outcomes.append(store(self._engine, transaction, incoming, target, prefix))
                     used_ids[target.id] = 0
+                    if target.new_alias:
+                        used_ids[target.new_alias] = 0
             return outcomes, used_ids, postponed
 
         if not self._batch:
@@ -176,7 +185,7 @@ class _Importer:
         engine = self._engine
         prefix = self._options.prefix
         self.read_any = True
-        erased = None if prefix else self._erased.at
+        erased = self._erased.at if self._erased and not prefix else None
         if erased and export.exported_at <= erased:
             self._skip(
                 "",

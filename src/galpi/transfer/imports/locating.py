@@ -1,20 +1,21 @@
 """Which stored conversation a file's conversation is, however the file is named or has grown."""
 
 from collections.abc import Iterator, MutableMapping
+from datetime import UTC
 from hashlib import blake2b
-from itertools import count
+from itertools import chain, count
 
 from msgspec.structs import replace
 
 from galpi.errors import InputError
 from galpi.messages.limits import checked_id
-from galpi.session.erasures import OfUser, lines_of
+from galpi.session.erased_users import last_erasure
 from galpi.session.session import UserSession
 from galpi.transfer.imports.preparing import PreparedConversation
 from galpi.transfer.imports.target import (
+    Aliases,
     Opening,
     Target,
-    all_aliases,
     all_last_imports,
     is_free,
     opening_digests,
@@ -28,24 +29,29 @@ _FEWEST_IN_COMMON = 3  # one greeting may go to many rooms in the same minute
 _MOST_COMPARED = 16  # or a file of identical conversations would take quadratic time
 
 
-def find_target(session: UserSession, incoming: PreparedConversation, prefix: str, taken: TakenIds) -> Target:
+def find_target(
+    session: UserSession, incoming: PreparedConversation, prefix: str, taken: TakenIds, aliases: Aliases
+) -> Target:
     """The conversation to import into.
 
     That is the stored one that has most of these messages; or else one that had them before they expired
     or were erased; or else an unused id.
     """
     own_id = prefix + incoming.source.id
-    free: list[str] = []
+    free_digests: list[str] = []
+    free_id = ""
     matches: list[Target] = []
     emptied: list[Target] = []
-    aliases = all_aliases(session) if incoming.source.needs_speaker else {}
-    for candidate in _candidate_ids(session, incoming, prefix, taken):
-        id = aliases.get(candidate, candidate)
-        if is_free(session, id):
-            free.append(id)
-            if id == own_id:
-                break
+    for candidate, is_digest in _candidates(session, incoming, prefix, taken, aliases):
+        id = aliases.resolve(candidate)
+        if id in taken:
             continue
+        if is_free(session, id):
+            if is_digest:
+                free_digests.append(id)
+                continue
+            free_id = id
+            break
         target = Target.read(session, id)
         if id != own_id and target.last_import and _opens_differently(target.last_import.opening, incoming):
             continue
@@ -62,49 +68,56 @@ def find_target(session: UserSession, incoming: PreparedConversation, prefix: st
         return max(
             matches, key=lambda target: (not target.imported_beyond(incoming.messages), len(target.stored))
         )
+    alias = free_digests[0] if free_digests else ""
     if room := _renamed_room(session, incoming, prefix):
-        return replace(room, new_alias=free[0])
-    return emptied[0] if emptied else Target.read(session, free[0])
+        return replace(room, new_alias=alias)
+    return emptied[0] if emptied else replace(Target.read(session, free_id), new_alias=alias)
 
 
-def with_erasure(target: Target, incoming: PreparedConversation, erased: OfUser) -> Target:
-    """The target, marked as erased if it was erased along with its user.
+def with_erasure(session: UserSession, target: Target) -> Target:
+    """The target, marked as erased if its id was erased along with its user."""
+    erasure = None if target.record.erased else last_erasure(session.store, session.user, target.id)
+    return replace(target, record=replace(target.record, erased=erasure.at)) if erasure else target
 
-    A source's id alone, such as "1", may be another conversation's, so then the text must match too.
+
+def _candidates(
+    session: UserSession, incoming: PreparedConversation, prefix: str, taken: TakenIds, aliases: Aliases
+) -> Iterator[tuple[str, bool]]:
+    """The names that the conversation may be stored under, and whether each is a digest of its text.
+
+    The last is a free id.
     """
-    if target.record.erased:
-        return target
-    erasures = erased.of(target.id)
-    if not erasures:
-        return target
-    id_is_proof = incoming.source.unique_ids or incoming.source.needs_speaker
-    if id_is_proof or any(erasure.reach(lines_of(incoming.messages)) for erasure in erasures):
-        return replace(target, record=replace(target.record, erased=erasures[-1].at))
-    return target
-
-
-def _candidate_ids(
-    session: UserSession, incoming: PreparedConversation, prefix: str, taken: TakenIds
-) -> Iterator[str]:
-    """The ids that the conversation may be stored under, best for a new one first. At least one is free."""
     own_id = _valid_id_or_empty(prefix + incoming.source.id)
     if own_id and incoming.source.id and own_id not in taken:
-        yield own_id
+        yield own_id, False
     digests = opening_digests(incoming)
-    room = [blake2b(incoming.source.room.encode(), digest_size=6).hexdigest()] if incoming.source.room else []
+    room = [_digest(incoming.source.room)] if incoming.source.room else []
     # Many conversations open with the same one message, so that comes last.
-    ids = [f"{prefix}import-{digest}" for digest in (*room, *digests[1:], digests[0])]
-    yield from (id for id in ids if id not in taken)
-    for digest in reversed(digests):
-        yield from _numbered_ids(session, f"{prefix}import-{digest}", taken)
+    names = [f"{prefix}import-{digest}" for digest in (*room, *digests[1:], digests[0])]
+    numbered = (_numbered(session, f"{prefix}import-{digest}", taken, aliases) for digest in digests[::-1])
+    yield from ((name, True) for name in chain(names, *numbered) if name not in taken)
+    by_origin = f"{prefix}import-{_digest(_origin(incoming))}"
+    yield from ((id, False) for id in chain([by_origin], _numbered(session, by_origin, taken, aliases)))
 
 
-def _numbered_ids(session: UserSession, stem: str, taken: TakenIds) -> Iterator[str]:
+def _origin(incoming: PreparedConversation) -> str:
+    """What names a conversation apart from its text: when it began, or else where in which file it is."""
+    # A time on the whole conversation may be that of saving it.
+    began = incoming.messages[0].at if incoming.messages and not incoming.source.created else None
+    return began.astimezone(UTC).isoformat() if began else f"{incoming.file}\0{incoming.place}"
+
+
+def _digest(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def _numbered(session: UserSession, stem: str, taken: TakenIds, aliases: Aliases) -> Iterator[str]:
     """`stem-2`, `stem-3`... up to the first free one, for conversations that are wholly alike."""
     for number in count(taken.get(stem, 0) + 2):
-        id = f"{stem}-{number}"
-        if id not in taken:
-            yield id
+        name = f"{stem}-{number}"
+        id = aliases.resolve(name)
+        if name not in taken and id not in taken:
+            yield name
             if is_free(session, id):
                 return
         elif taken.get(stem) == number - 2:

@@ -23,6 +23,7 @@ class PreparedConversation(Struct):
     place: str  # where in the file, such as "line 3"
     source: Transcript  # its title and metadata are masked; its messages are not
     messages: list[Message]  # masked, with their tokens counted
+    file: str = ""  # the name of that file, without its folder
 
 
 def prepare(

@@ -156,7 +156,7 @@ def store(
     if selection.new:
         has_its_id = target.id == prefix + incoming.source.id
         set_last_import(transaction, target.id, _last_import_of(incoming, has_its_id=has_its_id))
-    if target.new_alias:
+    if target.new_alias and (selection.new or existed):
         set_alias(transaction, target.new_alias, target.id)
     if incoming.source.isolated and outcome.exists and not target.record.isolated:
         transaction.conversation(target.id).isolated = True

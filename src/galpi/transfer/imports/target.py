@@ -11,21 +11,19 @@ from galpi.messages.message import Message
 from galpi.messages.transcript import as_text
 from galpi.session.lookup import tombstones
 from galpi.session.record_cache import decoded
-from galpi.session.records import ConversationRecord
+from galpi.session.records import IMPORT_ALIASES, LAST_IMPORTS, ConversationRecord
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
 from galpi.transfer.imports.preparing import PreparedConversation
 
 _EVERY_LENGTH = 32  # an opening is hashed at each length up to this, then at powers of two
 _ZONE_STEP = timedelta(minutes=15)
-_LAST_IMPORTS = "imported"
-_ALIASES = "imported-as"
 
 
 class Opening(Struct, array_like=True):
     """A fingerprint of a conversation's first messages.
 
-    It tells apart conversations that have no id and begin alike, even once their messages are gone.
+    It tells apart conversations that have no id and begin alike, even once their messages have expired.
     """
 
     checks: bytes = b""  # a byte of each digest, as far as no mask has touched the text
@@ -72,7 +70,7 @@ def opening_digests(incoming: PreparedConversation) -> list[str]:
 class LastImport(Struct, array_like=True):
     """The last message that was imported into a conversation.
 
-    This record outlives expiry and erasure, so that importing the file again does not undo them.
+    This record outlives expiry, so that importing the file again does not undo it. It goes with an erasure.
     """
 
     id: str
@@ -92,14 +90,14 @@ class Target(Struct):
     stored: dict[str, Message] = {}  # by galpi's id and by the source's
     deleted: dict[str, int] = {}  # the position of each deleted message, by id
     last_import: LastImport | None = None
-    new_alias: str = ""  # the id that the file alone would have led to
+    new_alias: str = ""  # a digest of the text, by which a later import is to find it
 
     @classmethod
     def read(cls, session: UserSession, id: str) -> Self:
         if is_free(session, id):
             return cls(id, session.conversation(id))
         stored = {key: m for m in session.log.stream(id) for key in (m.id, m.source_id) if key}
-        documents = session.read(scans=[Scan(_LAST_IMPORTS, id, id)]).documents[0]
+        documents = session.read(scans=[Scan(LAST_IMPORTS, id, id)]).documents[0]
         return cls(
             id=id,
             record=session.conversation(id),
@@ -136,19 +134,32 @@ def source_message_id(id: str) -> str:
 
 def all_last_imports(session: UserSession) -> dict[str, LastImport]:
     """The last import into each of the user's conversations, by conversation id."""
-    documents = session.read(scans=[Scan(_LAST_IMPORTS)]).documents[0]
+    documents = session.read(scans=[Scan(LAST_IMPORTS)]).documents[0]
     return {document.key: decoded(document.value, LastImport) for document in documents}
 
 
-def all_aliases(session: UserSession) -> dict[str, str]:
-    """Maps the id that a renamed chat room would get to the id under which it is stored."""
-    documents = session.read(scans=[Scan(_ALIASES)]).documents[0]
-    return {document.key: decoded(document.value, str) for document in documents}
+class Aliases:
+    """The conversation that each digest of a file's text stands for.
+
+    A digest is never an id, because ids outlive erasure and a digest would confirm a guess of the text.
+    """
+
+    def __init__(self) -> None:
+        self._ids: dict[str, str] = {}
+        self._revision = 0
+
+    def catch_up(self, session: UserSession) -> None:
+        snapshot = session.read(scans=[Scan(IMPORT_ALIASES, since=self._revision)])
+        self._ids |= {document.key: decoded(document.value, str) for document in snapshot.documents[0]}
+        self._revision = snapshot.revision
+
+    def resolve(self, alias: str) -> str:
+        return self._ids.get(alias, alias)
 
 
 def set_alias(transaction: Transaction, alias: str, conversation: str) -> None:
-    transaction.documents[_ALIASES, alias] = msgspec.json.encode(conversation)
+    transaction.documents[IMPORT_ALIASES, alias] = msgspec.json.encode(conversation)
 
 
 def set_last_import(transaction: Transaction, conversation: str, last_import: LastImport) -> None:
-    transaction.documents[_LAST_IMPORTS, conversation] = msgspec.json.encode(last_import)
+    transaction.documents[LAST_IMPORTS, conversation] = msgspec.json.encode(last_import)
