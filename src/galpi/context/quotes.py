@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from galpi.context.shortening import JOIN_TOKENS
 from galpi.messages.cost import cost, with_content
 from galpi.messages.message import File, Image, Message, Part, Text, content_of
-from galpi.messages.quoting import Mark, escape_tags, quoted
+from galpi.messages.quoting import Mark, escape_brackets, escape_tags, quoted
 from galpi.messages.tokenizer import Tokenizer
 from galpi.messages.transcript import as_text
 
@@ -52,12 +52,15 @@ def facts_in_tail(fields: str, statements: str) -> list[str]:
 
 
 def with_tags_escaped(message: Message) -> Message:
-    """A past message with nothing in it that passes for one of galpi's tags."""
-    text = message.text
-    if escape_tags(text) == text:
-        return message
+    """The message with nothing in it that passes for one of galpi's tags."""
+    if isinstance(message.content, str):
+        text = escape_tags(message.content)
+        return message if text == message.content else with_content(message, text)
     parts = [replace(p, text=escape_tags(p.text)) if isinstance(p, Text) else p for p in message.parts]
-    return with_content(message, content_of(parts))
+    joined = "".join(part.text for part in parts if isinstance(part, Text))
+    if escape_tags(joined) != joined:  # a tag is split between parts
+        parts = [replace(p, text=escape_brackets(p.text)) if isinstance(p, Text) else p for p in parts]
+    return message if tuple(parts) == message.parts else with_content(message, content_of(parts))
 
 
 def transcript(messages: Sequence[Message]) -> str:

@@ -3,17 +3,35 @@
 import re
 from typing import Literal, get_args
 
+from galpi.text.plain import PlainText
+
 # Words that are no tags in common markup or code, so that escaping them spoils nothing.
 Mark = Literal["remembered", "recalled", "retrieved", "today", "dated", "from_application"]
 
-# White space and invisible characters, which a model reads past.
-_GAP = r"[\s\u00ad\u200b-\u200f\u2060\ufeff]*+"
-_OPENING = re.compile(rf"[<＜﹤](?={_GAP}[/／]?{_GAP}(?:{'|'.join(get_args(Mark))})\b)", re.IGNORECASE)
+_NAME = rf"\s*+/?\s*+(?:{'|'.join(get_args(Mark))})\b"
+_OPENING = re.compile(rf"<(?={_NAME})", re.IGNORECASE)
+# A model reads past invisible characters and look-alikes, so a bracket near any of those gets a second look.
+_DISGUISED = re.compile(r"[＜﹤]|<(?=[\s/]*+[A-Za-z_]{0,16}+[^\x00-\x7f가-힣])")
+_LOOKED_AHEAD = 200
+_ESCAPED = "&lt;"
 
 
 def escape_tags(text: str) -> str:
     """The text with anything that looks like one of these tags made harmless. It is safe to repeat."""
-    return _OPENING.sub("&lt;", text) if "<" in text or "＜" in text or "﹤" in text else text
+    if "<" not in text and "＜" not in text and "﹤" not in text:
+        return text
+    text = _OPENING.sub(_ESCAPED, text)
+    return text if text.isascii() else _DISGUISED.sub(_escaped_if_tag, text)
+
+
+def escape_brackets(text: str) -> str:
+    """The text with every opening bracket escaped, whatever follows it."""
+    return re.sub("[<＜﹤]", _ESCAPED, text)
+
+
+def _escaped_if_tag(bracket: re.Match[str]) -> str:
+    following = bracket.string[bracket.end() : bracket.end() + _LOOKED_AHEAD]
+    return _ESCAPED if _OPENING.match("<" + PlainText(following).text) else bracket[0]
 
 
 def quoted(mark: Mark, text: str) -> str:

@@ -59,8 +59,7 @@ def compose(
     question = running[start]
     calls = list(running[start + 1 :])
     asked = "" if speaks_first else question.text
-    if policy.dates:
-        question = with_tags_escaped(question)
+    question = with_tags_escaped(question)
     if not question.position:
         question = replace(question, position=record.next)
     is_stored_history = not (skipped or before_question)

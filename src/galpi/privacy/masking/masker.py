@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 from galpi.messages.message import Message
 from galpi.privacy.masking.echoes import Echoes, is_distinctive, is_worth_holding
 from galpi.privacy.masking.parts import mask_message
-from galpi.privacy.masking.plain import PlainText
 from galpi.privacy.masking.scrubber import Scrubber, rules_for
 from galpi.privacy.masking.structured import mask_string, mask_value
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_question
+from galpi.text.plain import PlainText
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from galpi.privacy.masking.detectors.passage import Finding, Passage
 from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
-from galpi.privacy.masking.plain import PlainText
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
+from galpi.text.plain import PlainText
 
 Detector = Callable[[Passage], Iterable[Finding]]
 

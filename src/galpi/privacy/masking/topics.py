@@ -15,7 +15,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
 )
 from galpi.privacy.masking.detectors.passwords import PASSWORD_WORDS, is_hardware_pin
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
-from galpi.privacy.masking.plain import PlainText
+from galpi.text.plain import PlainText
 
 
 class Topic(NamedTuple):
