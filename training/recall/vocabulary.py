@@ -18,12 +18,13 @@ from splintr import Tokenizer
 
 from galpi.recall.text import vocabulary
 from galpi.recall.text.stems import stems_of
+from galpi.recall.text.terms import term_keys
 from galpi.text.words import PARTICLES
 from tests.shared_data import ROOT
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 KOREAN_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-LEAST_COSINE = 0.3  # counts for nothing
+LEAST_COSINE = 0.2  # counts for nothing
 FULL_COSINE = 0.9  # counts as the word itself
 RARITY_PENALTY = 0.05  # of near words, the common ones are likelier to be in a history
 
@@ -39,6 +40,7 @@ class Language(NamedTuple):
     terms: list[str]
     ranks: np.ndarray  # by frequency
     vectors: np.ndarray
+    related: int  # how many near words to keep for each; more helped only in Korean
 
 
 def embed(model, words):
@@ -92,6 +94,7 @@ def english():
         terms=list(spellings),
         ranks=np.array([ranks[found[0]] / 2 for found in spellings.values()]),
         vectors=principal(embed(ENGLISH_MODEL, words), 128, whitening=0.3),
+        related=32,
     )
 
 
@@ -145,24 +148,27 @@ def korean():
         terms=[f"={headword}" for headword in chosen],
         ranks=np.array(numbers),
         vectors=principal(np.hstack([by_kiwi, by_model]), 128),
+        related=96,
     )
 
 
 def nearest(language):
-    """For each word, the numbers of its nearest words and their likeness from 0 to 1, nearest first."""
+    """For each word, the numbers of itself and its nearest words, and their likeness from 0 to 1, nearest first."""
     numbers = []
     likenesses = []
     for start in range(0, len(language.terms), 1000):
         cosines = language.vectors[start : start + 1000] @ language.vectors.T
-        np.fill_diagonal(cosines[:, start:], -1)
+        np.fill_diagonal(cosines[:, start:], 2)  # each word comes first in its own list
         merit = cosines - RARITY_PENALTY * np.log(language.ranks.clip(1000), dtype=np.float32)
-        best = np.argpartition(-merit, vocabulary.RELATED_WORDS)[:, : vocabulary.RELATED_WORDS]
+        best = np.argpartition(-merit, language.related)[:, : language.related]
         best = np.take_along_axis(best, np.take_along_axis(-cosines, best, 1).argsort(), 1)
         numbers.append(best)
         likenesses.append(
             (np.take_along_axis(cosines, best, 1) - LEAST_COSINE) / (FULL_COSINE - LEAST_COSINE)
         )
-    return np.vstack(numbers), np.vstack(likenesses).clip(0, 1)
+    likenesses = np.vstack(likenesses).clip(0.04, 0.96)
+    likenesses[:, 0] = 1
+    return np.vstack(numbers), likenesses
 
 
 def as_bytes(values):
@@ -171,15 +177,19 @@ def as_bytes(values):
 
 
 def main():
-    table = vocabulary.Table({}, [], b"", b"", b"")
+    table = vocabulary.Table({}, [], b"", b"", b"", b"", b"")
+    sizes = []
     for language in (english(), korean()):
         first = len(table.terms)
         numbers, likenesses = nearest(language)
         table.forms |= {form: first + number for form, number in language.forms.items()}
         table.terms += language.terms
         table.weights += as_bytes(weights_by_rank(language.ranks))
+        table.keys += np.array(list(term_keys(language.terms)), "<u4").tobytes()
+        sizes += [language.related] * len(language.terms)
         table.related += (first + numbers).astype("<u2").tobytes()
         table.likenesses += as_bytes(likenesses)
+    table.bounds = np.cumsum([0, *sizes]).astype("<u4").tobytes()
     Path(vocabulary.__file__).with_name(vocabulary.FILE).write_bytes(msgspec.msgpack.encode(table))
 
 

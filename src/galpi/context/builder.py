@@ -35,11 +35,12 @@ from galpi.messages.message import Message, Part
 from galpi.messages.quoting import quoted
 from galpi.messages.repair import with_text_before
 from galpi.messages.tokenizer import Tokenizer
-from galpi.recall.results import Offer
+from galpi.recall.results import Offer, Recalled
 from galpi.text.periods import with_weekday
 
 ESSENTIALS = "what cannot be cut (system text, tools, pins, the question and its tool calls)"
 LEAST_QUOTE_TOKENS = 8
+SMALL_BUDGET = 2_000  # below it a head is too short for a provider's cache, and crowds out what is asked for
 NOTES_SHARE = 0.1  # of the budget
 MOST_NOTES_TOKENS = 400
 LAST_TIME_SHARE = 0.5  # of what is free
@@ -99,17 +100,23 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     """Add the profile, summary, documents, window and recall, in that order. Returns the window."""
     inputs = builder.inputs
     budget = builder.budget
+    whole_history = not recent.limited and recent.tokens <= _capped(builder.free, policy.history_tokens)
+    if not inputs.stretches and (inputs.tools or inputs.running[1:]):
+        whole_history = False  # a loop may take its room
+
+    # Recall chooses among the user's statements for the question at hand, so what is sent unasked yields.
+    recall_leads = inputs.asks and policy.recall_tokens is None and (inputs.recall_crosses or not whole_history)
+    only_asked = recall_leads and whole_history and budget < SMALL_BUDGET
     if inputs.profile:
-        whole_history = not recent.limited and recent.tokens <= _capped(builder.free, policy.history_tokens)
-        if not inputs.stretches and (inputs.tools or inputs.running[1:]):
-            whole_history = False  # a loop may take its room
+        if recall_leads:
+            inputs.profile.leave_to_recall(head_too=only_asked)
         builder.reserve_for_profile(int(budget * policy.profile_share), whole_history=whole_history)
     builder.reserve_for_loop()  # after the profile, so that no loop pushes out a standing instruction
 
     # The notes leave out what the profile's head quotes, so they wait for the window too.
-    notes_room = (
-        min(int(budget * NOTES_SHARE), MOST_NOTES_TOKENS, builder.free // 3) if inputs.latest_notes else 0
-    )
+    notes_room = 0
+    if inputs.latest_notes and not only_asked:
+        notes_room = min(int(budget * NOTES_SHARE), MOST_NOTES_TOKENS, builder.free // 3)
     builder.reserved += notes_room
 
     # The summary stands in for turns that the window cannot hold, so it is sent only if there are some.
@@ -163,8 +170,11 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
         oldest_sent = window[-1].stored[0] if window else inputs.running[0]
         recall_room = _capped(recall_room, policy.recall_tokens)
         spare = _capped(builder.free, policy.recall_tokens) - recall_room
-        recall_room -= builder.add_due(recall_room, oldest_sent.position)
-        builder.add_recall(recall_room, spare, oldest_sent.position)
+        recall_room -= builder.add_due(recall_room, oldest_sent.position, only_asked=only_asked)
+        recalled = builder.add_recall(recall_room, spare, oldest_sent.position)
+        if recall_leads:
+            left = min(recall_room - recalled.tokens, int(budget * policy.profile_share))
+            builder.add_statements(left, [(hit.conversation, hit.message.position) for hit in recalled.hits])
     return window
 
 
@@ -267,12 +277,12 @@ class ContextBuilder:
             row = TraceRow(Reason.TODAY, calendar.today_tokens, first=calendar.today.toordinal())
             self.add_row(row, RowContent(text=with_weekday(calendar.today)))
 
-    def add_due(self, room: int, window_start: int) -> int:
+    def add_due(self, room: int, window_start: int, *, only_asked: bool) -> int:
         """Add the events that the question or the user's return calls for. Returns the tokens used."""
         tags = quotes.tags_cost("recalled", self.tokenizer)
         if not self.inputs.due or room - tags < LEAST_QUOTE_TOKENS:
             return 0
-        due = self.inputs.due(room - tags, window_start, self._all_quoted())
+        due = self.inputs.due(Offer(room - tags, 0, window_start, self._all_quoted()), only_asked)
         if not due.lines:
             return 0
         self._due = quoted("recalled", due.text)
@@ -393,20 +403,20 @@ class ContextBuilder:
         elif recent.limited:
             self._note_left_out(Reason.HISTORY_PAST_LIMIT, window)
 
-    def add_recall(self, room: int, spare: int, window_start: int) -> None:
+    def add_recall(self, room: int, spare: int, window_start: int) -> Recalled:
         """Add passages from before the position `window_start`, or from other conversations.
 
         A question about the past gets the `spare` tokens too.
         """
         tags = quotes.tags_cost("recalled", self.tokenizer)
         if not self.inputs.recall or room - tags < LEAST_QUOTE_TOKENS:
-            return
+            return Recalled()
         sent = self._all_quoted()
         changes_of = self.inputs.profile.changes_of if self.inputs.profile else None
         recalled = self.inputs.recall(Offer(room - tags, spare, window_start, sent, changes_of))
         self.notes += recalled.notes
         if not recalled.text:
-            return
+            return recalled
         self._evidence.insert(0, quoted("recalled", recalled.text))
         for hit in recalled.hits:
             row = TraceRow(
@@ -417,6 +427,7 @@ class ContextBuilder:
             self.add_row(row, RowContent([hit.message], hit.text))
         layout = recalled.tokens - sum(hit.tokens for hit in recalled.hits)
         self._add_framing(tags + layout)
+        return recalled
 
     def add_pins(self, window: list[PastTurn]) -> None:
         """Quote the pinned messages that the window does not hold verbatim."""

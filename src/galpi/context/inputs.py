@@ -31,6 +31,8 @@ class Quote(Struct, frozen=True):
 class UserFacts(Protocol):
     """The facts that a context may hold. `ContextProfile` says what each method does."""
 
+    def leave_to_recall(self, *, head_too: bool) -> None: ...
+
     def wanted(self, most: int, *, whole_history: bool) -> int: ...
 
     def head_and_tail(self, first: Message, head_room: int, room: int) -> tuple[Quote, Quote]: ...
@@ -87,6 +89,7 @@ class ContextInputs(Struct, kw_only=True):
     last_time: LastTime | None = None  # more of the conversation that the question asks about
     recall: Callable[[Offer], Recalled] | None = None
     calendar: Calendar | None = None  # None: the context shows no dates
-    due: Callable[[int, int, str], Due] | None = None  # takes the room, the window's start and what is quoted
+    due: Callable[[Offer, bool], Due] | None = None  # is told whether to show only what is asked for
+    asks: bool = False  # whether the question asks for something, unlike a remark or a greeting
     recall_crosses: bool = False  # whether recall reaches other conversations
     notes: Sequence[TraceNote] = ()  # for the trace

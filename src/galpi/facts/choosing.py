@@ -55,13 +55,20 @@ class _Plan(NamedTuple):
 
 
 class ContextProfile:
-    """The facts for one context. Call `head_and_tail` before all else but `wanted`."""
+    """The facts for one context. Call the methods in their order here."""
 
     def __init__(self, view: View, conversation: str, question: str, now: datetime) -> None:
         self._view = view
         self._question = question
         self._start = WindowStart(conversation, 0, now)
         self._sent: Lines = {}
+        self._tail_yields = False
+        self._head_yields = False
+
+    def leave_to_recall(self, *, head_too: bool) -> None:
+        """Keep the statements that recall can quote out of the tail, and maybe the head, but not of `more`."""
+        self._tail_yields = True
+        self._head_yields = head_too
 
     def wanted(self, most: int, *, whole_history: bool) -> int:
         """The tokens that the facts would take, up to `most`. A `whole_history` holds its own."""
@@ -79,7 +86,7 @@ class ContextProfile:
     def head_and_tail(self, first: Message, head_room: int, room: int) -> tuple[Quote, Quote]:
         """Both, in `room` together. `first` is the window's first message, or else the question."""
         self._start = WindowStart(self._start.conversation, first.position, first.at or self._start.at)
-        key = (self._start, head_room, room)
+        key = (self._start, head_room, room, self._head_yields)
         if key not in self._view.cached:
             self._remember(key, self._plan(head_room, room))
         plan: _Plan = self._view.cached[key]
@@ -91,7 +98,10 @@ class ContextProfile:
             relevant = islice(
                 filter(self._is_unsent, self._view.links.relevant(self._question)), MOST_RELEVANT
             )
-        tail = self._take([*binding, *relevant, *plan.newer], room - _cost(self._sent.values()))
+        wanted = [*binding, *relevant, *plan.newer]
+        if self._tail_yields:
+            wanted = [line for line in wanted if not line.is_left_to_recall]
+        tail = self._take(wanted, room - _cost(self._sent.values()))
         return plan.quote, self._quote(plan.changes | tail)
 
     def more(self, room: int, recalled: Collection[Place] = ()) -> Quote:
@@ -118,6 +128,8 @@ class ContextProfile:
         is_known = self._start.follows
 
         def is_in_head(line: ProfileLine) -> bool:
+            if self._head_yields and line.is_left_to_recall:
+                return False
             # An outdated field goes at once: with no date, it could not be told from its successor.
             holds = view.holds(line, is_known) if line.fact.conversation else view.holds(line)
             return holds and is_known(line) and line.id not in view.implied

@@ -78,6 +78,11 @@ class ProfileLine:
         """Whether the application set it, or it is an instruction or a field. These are sent first."""
         return not self.fact.conversation or self.fact.instruction or bool(self.fact.key)
 
+    @property
+    def is_left_to_recall(self) -> bool:
+        """Whether it is only something that the user said in passing, which recall finds as well."""
+        return self.fact.by == "rules" and not (self.is_binding or self.fact.asked)
+
     def _rank(self) -> tuple[int, float, str]:
         """Lower goes first. It depends on nothing but the fact, so it is alike in every process."""
         fact = self.fact

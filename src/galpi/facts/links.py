@@ -13,7 +13,7 @@ MOST_RELEVANT = 3
 _OF_A_SUBJECT = 6  # the latest facts on a subject that are looked at
 _LIKELY_CHANGE = 0.25
 _SAME_WORDS = 0.5  # the share of its words that a statement must repeat to be a new version of another
-_LEAST_LIKENESS = 0.2
+_LEAST_LIKENESS = 0.31
 _LEAST_WEIGHT = 0.7
 _GUESSES = 2
 _LEAST_RELEVANCE = 0.2
@@ -94,9 +94,9 @@ class Links:
         """The statements with a word close to one of these, and how close."""
         found: dict[ProfileLine, float] = {}
         for number in numbers:
-            for term, likeness in vocabulary.related_terms(number).items():
+            for term, likeness in vocabulary.related_terms(number, _LEAST_LIKENESS).items():
                 holders = self._by_term.get(term, [])
-                if likeness >= _LEAST_LIKENESS and len(holders) <= MOST_HOLDERS:
+                if len(holders) <= MOST_HOLDERS:
                     found.update({line: max(likeness, found.get(line, 0)) for line in holders})
         return found
 

@@ -18,6 +18,7 @@ from galpi.messages.message import Message
 from galpi.messages.turns import last_turn_start
 from galpi.recall.events.due import Due
 from galpi.recall.events.occasion import what_is_due
+from galpi.recall.question.cues import asks
 from galpi.recall.results import Offer, Recalled, Scope
 from galpi.session.session import UserSession
 from galpi.text.periods import local_time
@@ -92,6 +93,7 @@ def compose(
         offset_scale=engine.tokenizer.per_token_of(options.tokenizer),
         rewritten=record.rewrites > 0,
         pins=pins,
+        asks=bool(policy.recall_share) and asks(asked),
         recall_crosses=crosses,
         notes=engine.worker.notes(session.user),
     )
@@ -112,16 +114,17 @@ def compose(
     if policy.dates:
         calendar = Calendar(now, options.tokenizer)
 
-        def due(room: int, window_start: int, sent: str) -> Due:
+        def due(offer: Offer, only_asked: bool) -> Due:
             last = next((message for message in history() if message.role != "system"), None)
+            returning = speaks_first or last is None or calendar.follows_silence(last)
             return what_is_due(
                 session,
-                Scope(conversation, crosses, min([window_start, *skipped])),
+                Scope(conversation, crosses, min([offer.window_start, *skipped])),
                 asked,
-                sent=sent,
-                returning=speaks_first or last is None or calendar.follows_silence(last),
+                sent=offer.sent,
+                returning=returning and not only_asked,
                 now=now,
-                room=room,
+                room=offer.room,
                 tokenizer=options.tokenizer,
             )
 

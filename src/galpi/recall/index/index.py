@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence, Sized
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 import numpy as np
@@ -133,6 +133,14 @@ class Index:
         by_segment: list[Sequence[Sized]] = [segment.postings_of(key_array) for segment in self._segments]
         by_segment.append([self._tail.get(key, _NO_POSTINGS) for key in keys])
         return list(zip(*by_segment, strict=True))
+
+    def counts(self, keys: Array) -> Array:
+        """How many rows hold each term. For many terms it is far quicker than `postings`."""
+        counts = np.array(list(map(len, map(self._tail.get, keys.tolist(), repeat(_NO_POSTINGS)))), np.intp)
+        order = keys.argsort()  # sorted keys are found faster
+        ordered = keys[order]
+        counts[order] += sum([segment.counts_of(ordered) for segment in self._segments])
+        return counts
 
     def rows_in(self, postings: Sequence[Postings]) -> Array:
         """The postings as rows of the index, one term's after another's."""

@@ -44,6 +44,13 @@ class Segment(NamedTuple):
         postings = self.postings.view(np.uint8).data.cast("H")  # else unaligned ones cannot be indexed
         return [postings[start:end] for start, end in zip(starts, ends, strict=True)]
 
+    def counts_of(self, keys: Array) -> Array:
+        """How many rows hold each term."""
+        if not len(self.keys):
+            return np.zeros(len(keys), "<u4")
+        places = self.keys[:-1].searchsorted(keys)
+        return np.where(self.keys[places] == keys, self.bounds[1:][places] - self.bounds[places], 0)
+
     def posting_keys(self) -> Array:
         """The term key of each posting."""
         return np.repeat(self.keys, np.diff(self.bounds))

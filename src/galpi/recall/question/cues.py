@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from functools import cache
 
+from galpi.recall.text.small_talk import is_small_talk
 from galpi.text.sentences import split_sentences
 from galpi.text.words import ascii_words
 
@@ -61,6 +62,7 @@ _ASKED_CUES = {
     ),
 }
 
+_LONGEST = 600  # characters
 _KNOWN = 0.55
 _KNOWN_IF_TACIT = 0.1
 
@@ -76,10 +78,20 @@ class Need(IntEnum):
 def cues_in(text: str) -> frozenset[str]:
     """The names of the cues that a question has. "asks" is one too."""
     cues = _found(_CUES, text)
-    asking = [sentence for sentence in split_sentences(text) if "?" in sentence or _found(_ASKS, sentence)]
+    asking = _asking_sentences(text)
     if asking:
         cues += ["asks", *_found(_ASKED_CUES, " ".join(asking))]
     return frozenset(cues)
+
+
+def asks(question: str) -> bool:
+    """Whether a turn asks for something. Of a long one, only the end is read."""
+    return bool(_asking_sentences(question[-_LONGEST:])) and not is_small_talk(question)
+
+
+def _asking_sentences(text: str) -> list[str]:
+    """The sentences that ask or request something."""
+    return [sentence for sentence in split_sentences(text) if "?" in sentence or _found(_ASKS, sentence)]
 
 
 def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool) -> Need:

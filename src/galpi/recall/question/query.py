@@ -5,7 +5,10 @@ from collections.abc import Container, Iterable
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from galpi.messages.message import Message
+from galpi.recall.index.rows import Array
 from galpi.recall.question.cues import cues_in
 from galpi.recall.text import vocabulary
 from galpi.recall.text.passages import recallable_text
@@ -19,7 +22,6 @@ from galpi.recall.text.terms import (
     pairs,
     plain,
     term_key,
-    term_keys,
     unspaced_terms,
     words_of,
 )
@@ -64,7 +66,8 @@ class Meant(NamedTuple):
     """One of a question's words, and those that a passage may use in its place."""
 
     weight: float
-    likenesses: dict[int, float]  # by term key; the word's own comes first
+    keys: Array  # of their terms; the word's own comes first
+    likenesses: Array  # above 0, and 1 for the word itself
 
 
 # How much each kind of term counts, beside a whole word.
@@ -158,11 +161,15 @@ def _korean_terms(bare: str, weight: float) -> list[tuple[str, Term]]:
 
 def _widened(numbers: list[int]) -> list[Meant]:
     """The most telling of these words, each with its related words."""
+    table = vocabulary.table()
+    keys = np.frombuffer(table.keys, "<u4")
+    bounds = np.frombuffer(table.bounds, "<u4")
+    related = np.frombuffer(table.related, "<u2")
+    likenesses = np.frombuffer(table.likenesses, np.uint8)
     words = []
     for number in sorted(numbers, key=vocabulary.weight_of, reverse=True)[:_MOST_WORDS_WIDENED]:
-        related = vocabulary.related_terms(number)
-        likenesses = dict(zip(term_keys(related), related.values(), strict=True))
-        words.append(Meant(vocabulary.weight_of(number), likenesses))
+        part = slice(bounds.item(number), bounds.item(number + 1))
+        words.append(Meant(vocabulary.weight_of(number), keys[related[part]], likenesses[part] / 100))
     return words
 
 

@@ -1,20 +1,22 @@
 """The passages that share terms with a query, or hold words related to its own."""
 
-from itertools import accumulate, compress
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from galpi.recall.index.index import Index, Postings
 from galpi.recall.index.rows import Array, places_of
-from galpi.recall.question.query import Query
+from galpi.recall.question.query import Meant, Query
 from galpi.recall.rank.scope import PERSON_VOTES, ScopeFilter
 
 _MAX_TERMS = 40
 _MAX_POSTINGS = 5_000  # in scope, as far as that can be told without reading them
 _MAX_RELATED_POSTINGS = 3_000
+_MAX_RELATED_TERMS = 100
 _MAX_SPARSENESS = 10
-_TELLING_LIKENESS = 0.45
+_FEW_POSTINGS = 30  # among terms as rare as this, likeness alone decides
+_TELLING_LIKENESS = 0.52
 
 
 class Matches(NamedTuple):
@@ -51,7 +53,6 @@ class _Lookup(NamedTuple):
     column: int
     strength: float
     telling: bool
-    priority: float  # decides what is read when there is too much
 
 
 def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
@@ -59,20 +60,15 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     named = [key for key in index.speakers.intersection(query.terms) if len(allowed.spoken_by(key))]
     speaker = named[0] if len(named) == 1 else 0
     terms = sorted(query.terms.items(), key=lambda item: item[1], reverse=True)[: 3 * _MAX_TERMS]
-    words = [word for word in query.words if next(iter(word.likenesses)) not in named]
+    words = [word for word in query.words if word.keys.item(0) not in named]
 
-    lookups = [_Lookup(key, n, 1.0, term.telling, term.weight**4) for n, (key, term) in enumerate(terms)]
-    found = _affordable(index, lookups, allowed, _MAX_POSTINGS)
-    lookups = [
-        _Lookup(key, n, likeness, likeness >= _TELLING_LIKENESS, likeness**2)
-        for n, word in enumerate(words, len(terms))
-        for key, likeness in word.likenesses.items()
-    ]
-    found += _affordable(index, lookups, allowed, _MAX_RELATED_POSTINGS)
+    lookups = [_Lookup(key, n, 1.0, term.telling) for n, (key, term) in enumerate(terms)]
+    found = _affordable(index, lookups, [term.weight for _, term in terms], allowed)
+    found += _found(index, _related_lookups(index, words, len(terms), allowed))
 
     counts = [count for _, _, count in found]
     rows = index.rows_in([postings for _, postings, _ in found])
-    cells = np.array([lookup[1:4] for lookup, _, _ in found], float).reshape(-1, 3).repeat(counts, axis=0)
+    cells = np.array([lookup[1:] for lookup, _, _ in found], float).reshape(-1, 3).repeat(counts, axis=0)
     columns = cells[:, 0].astype(np.intp)
     strengths = cells[:, 1]
     holders = np.bincount(columns, allowed.votes[rows] * (strengths == 1), len(terms) + len(words))
@@ -106,21 +102,41 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     )
 
 
-def _affordable(
-    index: Index, lookups: list[_Lookup], allowed: ScopeFilter, most: int
-) -> list[tuple[_Lookup, Postings, int]]:
-    """The terms that the index has, with their postings and count. If those are too many, the rarest."""
+_Found = tuple[_Lookup, Postings, int]  # with how many postings there are
+
+
+def _found(index: Index, lookups: list[_Lookup]) -> list[_Found]:
     postings = index.postings([lookup.key for lookup in lookups])
-    counts = [sum(map(len, pieces)) for pieces in postings]
-    found = list(compress(zip(lookups, postings, counts, strict=True), counts))
-    left = most * min(allowed.sparseness, _MAX_SPARSENESS)
-    if sum(counts) <= left:
+    return list(zip(lookups, postings, [sum(map(len, pieces)) for pieces in postings], strict=True))
+
+
+def _affordable(index: Index, lookups: list[_Lookup], weights: list[float], allowed: ScopeFilter) -> list[_Found]:
+    """The query's own terms. If they have too many postings, the rarest."""
+    found = _found(index, lookups)
+    left = _MAX_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
+    if sum([count for _, _, count in found]) <= left:
         return found
     # One process may have indexed the window and another not yet, so it must not count.
     costs = [count - allowed.in_window(pieces) for _, pieces, count in found]
-    chosen: list[tuple[_Lookup, Postings, int]] = []
-    for cost, each in sorted(zip(costs, found, strict=True), key=lambda pair: pair[0] / pair[1][0].priority):
-        if cost and (cost <= left or not chosen):
-            chosen.append(each)
-            left -= cost
+    chosen: list[_Found] = []
+    for number in sorted(range(len(found)), key=lambda number: costs[number] / weights[number] ** 4):
+        if costs[number] and (costs[number] <= left or not chosen):
+            chosen.append(found[number])
+            left -= costs[number]
     return chosen
+
+
+def _related_lookups(index: Index, words: list[Meant], first_column: int, allowed: ScopeFilter) -> list[_Lookup]:
+    """The related terms that the index has. If they are too many, the nearest and rarest."""
+    if not words:
+        return []
+    keys = np.concatenate([word.keys for word in words])
+    likenesses = np.concatenate([word.likenesses for word in words])
+    columns = np.arange(first_column, first_column + len(words)).repeat([len(word.keys) for word in words])
+    counts = index.counts(keys)
+    held = counts.nonzero()[0]
+    best = held[((counts[held] + _FEW_POSTINGS) / likenesses[held] ** 3).argsort(kind="stable")]
+    most = _MAX_RELATED_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
+    best = best[counts[best].cumsum() <= most][:_MAX_RELATED_TERMS]
+    fields = (keys[best], columns[best], likenesses[best], likenesses[best] >= _TELLING_LIKENESS)
+    return list(map(_Lookup, *(field.tolist() for field in fields)))

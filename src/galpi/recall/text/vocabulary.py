@@ -6,28 +6,29 @@ training/recall/vocabulary.py derives the table from public embedding models.
 import struct
 from functools import cache
 from importlib.resources import files
+from itertools import takewhile
 
 import msgspec
 
 from galpi.text.words import PARTICLES
 
 FILE = "vocabulary.msgpack"
-RELATED_WORDS = 32  # for each word
 UNKNOWN_WEIGHT = 1.1  # a word that the table lacks is most often a name
 
 _LONGEST_FORM = 5  # syllables
-_NUMBERS = struct.Struct(f"<{RELATED_WORDS}H")
 _PAST_TENSE = frozenset(map(chr, range(ord("갔"), ord("힣"), 28)))  # the syllables that end in ㅆ
 
 
 class Table(msgspec.Struct):
-    """The stored vocabulary. All but `forms` go by a word's number, and fractions are in hundredths."""
+    """The stored vocabulary. Most fields go by a word's number, and fractions are in hundredths."""
 
     forms: dict[str, int]  # English stems, and how Korean words begin
     terms: list[str]  # what the index holds each word under
     weights: bytes
-    related: bytes  # `_NUMBERS` for each word, nearest first
-    likenesses: bytes  # one for each of those
+    keys: bytes  # of the terms, 32 bits each
+    bounds: bytes  # where each word's part of the next two begins, 32 bits each
+    related: bytes  # the numbers of the word itself and of those near it, nearest first, 16 bits each
+    likenesses: bytes
 
 
 @cache
@@ -51,12 +52,11 @@ def weight_of(number: int | None) -> float:
     return UNKNOWN_WEIGHT if number is None else table().weights[number] / 100
 
 
-def related_terms(number: int) -> dict[str, float]:
-    """The terms of a word and of those near it, each with its likeness: above 0, and 1 for itself."""
+def related_terms(number: int, least_likeness: float) -> dict[str, float]:
+    """The terms of a word and of those near it, each with its likeness: up to 1, which is for itself."""
     words = table()
-    numbers = _NUMBERS.unpack_from(words.related, number * _NUMBERS.size)
-    likenesses = words.likenesses[number * RELATED_WORDS : (number + 1) * RELATED_WORDS]
-    near = {
-        words.terms[n]: likeness / 100 for n, likeness in zip(numbers, likenesses, strict=True) if likeness
-    }
-    return {words.terms[number]: 1.0} | near
+    start, end = struct.unpack_from("<2I", words.bounds, 4 * number)
+    numbers = struct.unpack_from(f"<{end - start}H", words.related, 2 * start)
+    pairs = zip(numbers, words.likenesses[start:end], strict=True)
+    near = takewhile(lambda pair: pair[1] >= 100 * least_likeness, pairs)
+    return {words.terms[other]: likeness / 100 for other, likeness in near}
