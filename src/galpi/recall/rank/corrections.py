@@ -1,19 +1,22 @@
-"""Later statements that may overrule the best hit."""
+"""Later statements that may overrule a hit."""
 
 from itertools import islice
 
+from collections.abc import Iterable
 import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import AFTER_1, AFTER_2
+from galpi.recall.index.rows import Array
 from galpi.recall.rank.best import best_first, highest
 from galpi.recall.rank.ranking import ScoredRows
-from galpi.recall.text.traits import ASKS, CHANGE, PERSON
+from galpi.recall.text.traits import ASKS, CHANGE, LENGTHY, PERSON
 
 _SAME_SUBJECT = 0.25  # of what the best hit matches
 _MAX_CORRECTIONS = 2
 _QUESTION_PENALTY = 2.0  # the same question, asked before, matches best but states nothing
 _LIKELY_CHANGE = 50  # percent
+_SHORT = 30  # tokens
 
 
 def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
@@ -39,7 +42,7 @@ def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
         traits & PERSON == traits[place] & PERSON
     )
     may_follow = same_speaker & (index.rows.time[rows] >= original.time)
-    announces = (traits & CHANGE > 0) | (index.rows.change[rows] >= _LIKELY_CHANGE)
+    announces = _announces_change(index, rows)
     is_change = may_follow & announces & ((overlap >= _SAME_SUBJECT) | is_related | is_reply)
     restates = may_follow & (overlap == 1) & (traits & ASKS == 0)
 
@@ -53,3 +56,23 @@ def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
     found = set(islice(filter(follows, best_first(index, changes)), _MAX_CORRECTIONS))
     found.update(islice(filter(follows, restated), 1))
     return {best: sorted(found, key=index.locate, reverse=True)} if found else {}
+
+
+def changes_in(index: Index, places: Iterable[tuple[str, int]]) -> list[int]:
+    """The rows to quote of messages that the profile links to a statement, newest first.
+
+    Its links are generous. A short line is cheap to add in any case; a longer one must announce a change.
+    """
+    rows = [row for place in places for row in index.rows_of_message(*place)]
+    if not rows:
+        return rows
+    linked = np.array(rows)
+    is_quoted = (index.rows.tokens[linked] <= _SHORT) | _announces_change(index, linked)
+    return sorted(linked[is_quoted].tolist(), key=index.locate, reverse=True)[:_MAX_CORRECTIONS]
+
+
+def _announces_change(index: Index, rows: Array) -> Array:
+    """By the scorer, or by a word such as "instead" in a short message. A long one has such words anyway."""
+    has_word = index.rows.traits[rows] & (CHANGE | LENGTHY) == CHANGE
+    announces: Array = has_word | (index.rows.change[rows] >= _LIKELY_CHANGE)
+    return announces

@@ -11,7 +11,7 @@ from galpi.recall.index.rows import Array
 from galpi.recall.question.cues import Need
 from galpi.recall.question.query import Query
 from galpi.recall.rank.best import highest
-from galpi.recall.rank.corrections import corrections_of
+from galpi.recall.rank.corrections import changes_in, corrections_of
 from galpi.recall.rank.ranking import Ranking
 from galpi.recall.rank.scope import ScopeFilter
 from galpi.recall.results import Offer
@@ -57,8 +57,7 @@ def units_for(
         row = rows.item(place)
         changes = corrections.get(row, [])
         if offer.changes_of and index.rows.traits.item(row) & PERSON:
-            for later in offer.changes_of(index.locate(row).place):
-                changes = [*changes, *_stating(index, index.rows_of_message(*later))]
+            changes = changes + changes_in(index, offer.changes_of(index.locate(row).place))
         changes = [change for change in changes if allowed.allows[change]]
         before = lead_in(index, row, allowed)
         estimates = {each: index.rows.tokens.item(each) for each in (row, *before, *changes)}
@@ -111,8 +110,3 @@ def _ordered(index: Index, rows: Array, values: Array, is_last: Array) -> Array:
     names = [index.conversations[number] for number in conversations.tolist()]
     by_name = np.argsort(sorted(range(len(names)), key=names.__getitem__))[numbers]
     return np.lexsort((columns.position[rows], by_name, columns.time[rows], values.round(5), ~is_last))[::-1]
-
-
-def _stating(index: Index, rows: list[int]) -> list[int]:
-    """Of one message's passages, the one that most surely states a change or a fact."""
-    return sorted(rows, key=lambda row: -index.rows.change.item(row) - index.rows.fact.item(row))[:1]

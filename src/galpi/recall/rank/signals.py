@@ -30,6 +30,7 @@ def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> S
     own = scaled(by_terms)
     related = scaled(weights[words] @ table[words] * brevity)
     nearby = spread(index, rows, table)
+    by_terms_around = weights[terms] @ nearby[terms]
 
     around = index.links.around(rows)
     places = places_of(around[SELF], index.size)
@@ -40,11 +41,12 @@ def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> S
         "words": own,
         "share of the words": by_terms / (matches.whole_weight + 8),
         "distinct words": table[terms].sum(axis=0).clip(max=6) / 3,
-        "words around": scaled(weights[terms] @ nearby[terms]),
+        "words around": scaled(by_terms_around),
+        "share of the words around": by_terms_around / (matches.whole_weight + 8),
         "words in the sitting": best_in_sitting(index, rows, own),
         "answers a match": best_around[QUESTION],
         "goes on from a match": best_around[BEFORE_2],
-        "related words": related,
+        "related words": related * (2 - related),  # a faint likeness says much already
         "related words around": scaled(weights[words] @ nearby[words]),
         "opens a sitting": index.links.sitting[rows] == around[SELF],
     }
@@ -91,7 +93,7 @@ def named_signals(index: Index, rows: Array, query: Query, matches: Matches) -> 
 # Signal: the traits that a passage must all have, and a cue that the query must have (or, with "-", lack).
 _TRAIT_SIGNALS = {
     "a model's": (traits.MODEL, ""),
-    "a model's, at length": (traits.MODEL | traits.LENGTHY, ""),
+    "at length": (traits.LENGTHY, ""),
     "a model's, asked for": (traits.MODEL, "reply"),
     "a model's, at length, asked for": (traits.MODEL | traits.LENGTHY, "reply"),
     "a model's, not asked for": (traits.MODEL, "own words"),
