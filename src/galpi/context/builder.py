@@ -105,7 +105,9 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
         whole_history = False  # a loop may take its room
 
     # Recall chooses among the user's statements for the question at hand, so what is sent unasked yields.
-    recall_leads = inputs.asks and policy.recall_tokens is None and (inputs.recall_crosses or not whole_history)
+    recall_leads = (
+        inputs.asks and policy.recall_tokens is None and (inputs.recall_crosses or not whole_history)
+    )
     only_asked = recall_leads and whole_history and budget < SMALL_BUDGET
     if inputs.profile:
         if recall_leads:

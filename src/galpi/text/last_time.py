@@ -9,6 +9,7 @@ from galpi.text.dates import Period, periods_in
 from galpi.text.words import content_words, word_keys
 
 _LONGEST_QUESTION = 240  # characters
+_MOST_SUBJECT_WORDS = 3
 
 _TALK = (
     r"(?:talk|spoke|speak|discuss|chat|conversation|cover|sa(?:y|id)|t(?:ell|old)|ask|mention|contact|call)"
@@ -89,6 +90,8 @@ def look_back_in(question: str, today: date, *, opens_conversation: bool) -> Loo
     words = [word for word in content_words(undated) if word_keys(word) - _FRAME_KEYS]
     if cues == {"pointer"} and (words or periods):
         return None
+    if cues <= {"talk", "pointer"} and not periods and len(words) > _MOST_SUBJECT_WORDS:
+        return None  # it asks for a detail, which recall finds in whichever conversation has it
     return LookBack(periods, " ".join(words), "latest" in cues)
 
 

@@ -27,6 +27,7 @@ from galpi.recall.text.terms import (
 )
 from galpi.text.dates import Period, periods_in
 from galpi.text.follow_ups import is_follow_up
+from galpi.text.last_time import look_back_in
 from galpi.text.words import PARTICLES, word_set
 
 _LONGEST = 1200  # characters read of a question
@@ -93,7 +94,12 @@ def query_for(question: str, recent: Iterable[Message], now: datetime, *, relate
     periods, undated = periods_in(text, now.date())
     terms, numbers, own_words = _terms(undated)
     cues = cues_in(text)
-    if not (periods and not own_words) and is_follow_up(text, own_words):
+    look_back = look_back_in(text, now.date(), opens_conversation=False) if "asks" in cues else None
+    if look_back and not look_back.words:  # "last time" and "talk" are not what was talked about
+        terms = {}
+        numbers = []
+        cues |= {"recollects"}
+    elif not (periods and not own_words) and is_follow_up(text, own_words):
         last_two = [message for message in recent if message.role != "tool" and recallable_text(message)][-2:]
         for message in reversed(last_two):
             earlier = plain(_ends(recallable_text(message), _LONGEST_RECENT))

@@ -1,8 +1,8 @@
 """Later statements that may overrule a hit."""
 
+from collections.abc import Iterable
 from itertools import islice
 
-from collections.abc import Iterable
 import numpy as np
 
 from galpi.recall.index.index import Index

@@ -110,7 +110,9 @@ def _found(index: Index, lookups: list[_Lookup]) -> list[_Found]:
     return list(zip(lookups, postings, [sum(map(len, pieces)) for pieces in postings], strict=True))
 
 
-def _affordable(index: Index, lookups: list[_Lookup], weights: list[float], allowed: ScopeFilter) -> list[_Found]:
+def _affordable(
+    index: Index, lookups: list[_Lookup], weights: list[float], allowed: ScopeFilter
+) -> list[_Found]:
     """The query's own terms. If they have too many postings, the rarest."""
     found = _found(index, lookups)
     left = _MAX_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
@@ -126,7 +128,9 @@ def _affordable(index: Index, lookups: list[_Lookup], weights: list[float], allo
     return chosen
 
 
-def _related_lookups(index: Index, words: list[Meant], first_column: int, allowed: ScopeFilter) -> list[_Lookup]:
+def _related_lookups(
+    index: Index, words: list[Meant], first_column: int, allowed: ScopeFilter
+) -> list[_Lookup]:
     """The related terms that the index has. If they are too many, the nearest and rarest."""
     if not words:
         return []

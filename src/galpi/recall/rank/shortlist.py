@@ -21,6 +21,7 @@ from galpi.recall.text.traits import ASKS, FILLER, LENGTHY, OPENS, PERSON, POINT
 _LEAST_SHARE = {Need.MATCHES: 1 / 40, Need.BACKGROUND: 1 / 1_000, Need.PAST: 0.0}
 _LEAST_FACT = 15  # percent; a likelier statement is worth spare room, whatever its score
 _LENGTH_PENALTY = 0.6  # 1 would rank by value per token alone
+_CHANGE_BONUS = 0.008  # for each percent: to miss a change misleads, where to miss a detail does not
 _WHOLE_HISTORY = 1.15  # times the room, within which all may fit: token counts are estimates until read
 _ANSWERS_WELL = 0.5  # then even a "yes" is no filler
 _MOST_LEAD_INS = 3
@@ -46,6 +47,8 @@ def units_for(
         return
     corrections = {} if query.periods else corrections_of(index, ranking.scored)
     values = scores - _LENGTH_PENALTY * np.log(index.rows.tokens[rows] + 8.0)
+    if "past" not in query.cues:
+        values += _CHANGE_BONUS * index.rows.change[rows]
     is_filler = _is_filler(index, ranking)
     if ranking.need > Need.MATCHES and allowed.tokens <= _WHOLE_HISTORY * ranking.room:
         places = np.arange(len(rows))
