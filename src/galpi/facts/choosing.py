@@ -66,7 +66,7 @@ class ContextProfile:
         self._head_yields = False
 
     def leave_to_recall(self, *, head_too: bool) -> None:
-        """Keep the statements that recall can quote out of the tail, and maybe the head, but not of `more`."""
+        """Keep what recall can quote out of the tail, and maybe the head. `more` still offers it."""
         self._tail_yields = True
         self._head_yields = head_too
 

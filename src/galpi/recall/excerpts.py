@@ -38,6 +38,7 @@ class Excerpt(Struct, frozen=True, gc=False):
     """A passage as it is quoted: "speaker: text". Joined, excerpts take at most the sum of their tokens."""
 
     location: Location
+    end: int  # in the message's text
     message: Message
     passage: str  # as it was said
     text: str
@@ -168,7 +169,7 @@ class ExcerptCache:
         links = index.links
         sitting = (index.rows.time.item(links.sitting.item(row)), location.conversation)
         previous = index.rows.position.item(links.neighbours.item(links.message.item(row), BEFORE_1))
-        return Excerpt(location, message, passage, text, tokens, day, day_tokens, sitting, previous)
+        return Excerpt(location, end, message, passage, text, tokens, day, day_tokens, sitting, previous)
 
 
 def _quote(speaker: str, passage: str, *, cut_before: bool, cut_after: bool) -> str:

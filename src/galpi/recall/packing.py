@@ -139,7 +139,8 @@ class _Packer:
                 tokens += self._gap_tokens
             lines.append(excerpt.text)
             tokens += excerpt.tokens
-            hit = Hit(excerpt.location.conversation, excerpt.message, excerpt.text, excerpt.tokens, score)
+            spans = [(excerpt.location.start, excerpt.end)]
+            hit = Hit(excerpt.location.conversation, excerpt.message, excerpt.text, spans, excerpt.tokens, score)
             if hits and hits[-1].message is hit.message:
                 hits[-1] = _join(hits[-1], hit)
             else:
@@ -160,6 +161,7 @@ def _join(first: Hit, second: Hit) -> Hit:
         first.conversation,
         first.message,
         text=f"{first.text}\n{second.text}",
+        spans=[*first.spans, *second.spans],
         tokens=first.tokens + second.tokens,
         score=max(first.score, second.score),
     )

@@ -37,6 +37,7 @@ class Hit(Struct, frozen=True):
     conversation: str
     message: Message
     text: str  # the passages of it that are shown
+    spans: Sequence[tuple[int, int]]  # where those start and end in the message's recallable text
     tokens: int
     score: float
 

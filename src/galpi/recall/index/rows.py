@@ -10,7 +10,7 @@ from galpi.messages.message import Message
 from galpi.recall.events.reading import event_terms
 from galpi.recall.text.passages import recallable_text, spans_in
 from galpi.recall.text.terms import name_key, plain, term_keys, terms_in, words_of
-from galpi.recall.text.traits import LENGTHY, MODEL, NUMBER, OPENS, PERSON, statement_scores, traits_of
+from galpi.recall.text.traits import LENGTHY, MODEL, OPENS, PERSON, statement_scores, traits_of, traits_of_result
 from galpi.text.scorer import Scores
 
 Array = NDArray[Any]
@@ -102,7 +102,7 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
         passage = text[start:end]
         words = words_of(plain(passage))
         tokens = _estimate_tokens(passage)
-        traits = NUMBER if is_result else traits_of(passage, words) | (PERSON if is_person else MODEL)
+        traits = traits_of_result(passage, words) if is_result else traits_of(passage, words) | (PERSON if is_person else MODEL)
         if start == 0:
             traits |= OPENS
         if len(spans) > 1 or tokens > _LINE_OF_CHAT:

@@ -15,7 +15,7 @@ from galpi.recall.rank.corrections import changes_in, corrections_of
 from galpi.recall.rank.ranking import Ranking
 from galpi.recall.rank.scope import ScopeFilter
 from galpi.recall.results import Offer
-from galpi.recall.text.traits import ASKS, FILLER, LENGTHY, OPENS, PERSON, POINTS_BACK, TERSE
+from galpi.recall.text.traits import ASKS, FILLER, LENGTHY, MODEL, OPENS, PERSON, POINTS_BACK, TERSE
 
 # A passage with less than this share of all the candidates' odds is not worth its tokens.
 _LEAST_SHARE = {Need.MATCHES: 1 / 40, Need.BACKGROUND: 1 / 1_000, Need.PAST: 0.0}
@@ -23,7 +23,7 @@ _LEAST_FACT = 15  # percent; a likelier statement is worth spare room, whatever 
 _LENGTH_PENALTY = 0.6  # 1 would rank by value per token alone
 _CHANGE_BONUS = 0.008  # for each percent: to miss a change misleads, where to miss a detail does not
 _WHOLE_HISTORY = 1.15  # times the room, within which all may fit: token counts are estimates until read
-_ANSWERS_WELL = 0.5  # then even a "yes" is no filler
+_MATCHES_WELL = 0.5  # beside the best match
 _MOST_LEAD_INS = 3
 
 
@@ -91,18 +91,22 @@ def lead_in(index: Index, row: int, allowed: ScopeFilter) -> list[int]:
 
 
 def _is_filler(index: Index, ranking: Ranking) -> Array:
+    """Even a "yes" is none if it answers a question that matches."""
     rows, _, _, signals = ranking.scored
-    is_filler: Array = (index.rows.traits[rows] & FILLER > 0) & (signals["answers a match"] < _ANSWERS_WELL)
-    return is_filler & (signals["words"] < _ANSWERS_WELL)
+    is_filler: Array = (index.rows.traits[rows] & FILLER > 0) & (signals["answers a match"] < _MATCHES_WELL)
+    return is_filler & (signals["words"] < _MATCHES_WELL)
 
 
 def _is_worthwhile(index: Index, ranking: Ranking) -> Array:
     """Whether each has enough of the odds, or is background. The best always is, even among many equals."""
-    rows, scores, _, _ = ranking.scored
+    rows, scores, _, signals = ranking.scored
     odds = np.exp(scores - highest(scores))
     is_worthwhile: Array = odds >= min(_LEAST_SHARE[ranking.need] * odds.sum(), 1.0)
     if ranking.need == Need.BACKGROUND:
         is_worthwhile |= np.maximum(index.rows.fact[rows], index.rows.change[rows]) >= _LEAST_FACT
+    # Of a long result, only the start and the lines that match are quoted.
+    is_deep_in_result = index.rows.traits[rows] & (PERSON | MODEL | OPENS) == 0
+    is_worthwhile &= ~is_deep_in_result | (signals["words"] >= _MATCHES_WELL)
     return is_worthwhile
 
 

@@ -84,6 +84,13 @@ def traits_of(passage: str, words: Words) -> int:
     return traits
 
 
+def traits_of_result(passage: str, words: Words) -> int:
+    """Those of a tool's result. One such as `{ok: true}` is filler."""
+    if _DIGIT.search(passage):
+        return NUMBER
+    return FILLER if sum(map(len, words)) <= 2 else 0
+
+
 def statement_scores(passage: str) -> Scores:
     """How likely any sentence of a person's passage is to state a lasting fact, and a change."""
     sentences = [sentence for sentence in split_sentences(passage) if sentence.strip()]
