@@ -1,9 +1,10 @@
-"""Fits the ranker's weights, and scores each data set with weights that were fitted without it.
+"""Prints weights for src/galpi/recall/rank/weights.py, and scores each set with weights fitted without it.
 
-python -m benchmarks.recall_fit [--write] [--signals] [--embedder NAME]
+python -m benchmarks.recall_fit [--signals] [--embedder NAME]
 
-The loss is each question's softmax cross-entropy over its candidates. With an embedder, only the weights of
-its own signals are fitted, on top of the others. `--signals` also leaves out each signal in turn.
+The loss is each question's softmax cross-entropy over its candidates. The weights for an embedder are held
+near those for none, so that a weak model does little harm.
+`--signals` also leaves out each signal in turn.
 """
 
 import argparse
@@ -11,12 +12,12 @@ import json
 from collections import defaultdict
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.recall_scores import BUDGETS_BY_SET, evidence
 from galpi import Memory
 from galpi.recall.rank import shortlist, weights
 from tests.shared_data import ROOT
@@ -33,6 +34,7 @@ SHARES = {
 HELD_OUT = {"life-3", "hulic-3", "preferences-2", "locomo-47", "locomo-49", "beam-7", "beam-13", "beam-19"}
 BUDGET = 2_000
 SHRINKAGE = 2e-3
+SHRINKAGE_WITH_VECTORS = 1.5e-2
 
 
 class Example(NamedTuple):
@@ -105,63 +107,58 @@ class DataSet:
         return slope, (weighted.T @ self.table - means.T @ means) / len(self.sizes)
 
 
-def fitted(sets, start, free, steps):
-    """Damped Newton steps from `start`, on the weights where `free` is true."""
-    values = start.copy()
-    total = sum(SHARES[name] for name in sets)
-    for step in range(steps):
-        slope = SHRINKAGE * values
-        curve = SHRINKAGE * np.eye(len(values))
-        for name, data in sets.items():
-            its_slope, its_curve = data.derivatives(values)
-            slope += SHARES[name] / total * its_slope
-            curve += SHARES[name] / total * its_curve
-        damping = 0.3 if step < steps - 5 else 0.9
-        values[free] -= damping * np.linalg.solve(curve[np.ix_(free, free)], slope[free])
-    return values
+class Fit(NamedTuple):
+    """What a fit is pulled towards, and how hard."""
+
+    prior: np.ndarray
+    shrinkage: float
+
+    def run(self, sets, start, free, steps):
+        """Damped Newton steps from `start`, on the weights where `free` is true."""
+        values = start.copy()
+        total = sum(SHARES[name] for name in sets)
+        for step in range(steps):
+            slope = self.shrinkage * (values - self.prior)
+            curve = self.shrinkage * np.eye(len(values))
+            for name, data in sets.items():
+                its_slope, its_curve = data.derivatives(values)
+                slope += SHARES[name] / total * its_slope
+                curve += SHARES[name] / total * its_curve
+            damping = 0.3 if step < steps - 5 else 0.9
+            values[free] -= damping * np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+        return values
+
+    def left_out(self, sets, start, free):
+        """For each set, the weights that the others give."""
+        return {name: self.run({n: sets[n] for n in sets if n != name}, start, free, 3) for name in sets}
 
 
-def left_out(sets, start, free):
-    """For each set, the weights that the others give."""
-    return {name: fitted({n: sets[n] for n in sets if n != name}, start, free, steps=3) for name in sets}
-
-
-def fit(found, *, with_embedder, each_signal=False):
+def fitted(found, *, with_vectors, each_signal=False):
     """The weights from all the sets, and by set those from all the others."""
     names = list(dict.fromkeys(name for each in found.values() for e in each for name in e.signals))
     sets = {name: DataSet(each, names) for name, each in found.items() if each}
-    free = np.array([not with_embedder or name in weights.OF_MEANING for name in names])
-    start = np.where(free, 0.0, [weights.WEIGHTS.get(name, 0.0) for name in names])
-    values = fitted(sets, start, free, steps=10)
-    by_set = left_out(sets, values, free)
+    fit = Fit(np.zeros(len(names)), SHRINKAGE)
+    if with_vectors:
+        fit = Fit(np.array([weights.WITHOUT_VECTORS.get(n, 0.0) for n in names]), SHRINKAGE_WITH_VECTORS)
+    every = np.ones(len(names), bool)
+    values = fit.run(sets, fit.prior, every, 10)
+    by_set = fit.left_out(sets, values, every)
     if each_signal:
-        print("| loss added without it, on the set left out |", " | ".join(sets), "|")
-        for number in free.nonzero()[0]:
-            is_kept = np.arange(len(names)) != number
-            without = left_out(sets, values * is_kept, free & is_kept)
-            added = [sets[name].loss(without[name]) - sets[name].loss(by_set[name]) for name in sets]
-            print(
-                f"| {names[number]} |", " | ".join(f"{loss:+.3f}" for loss in added), f"| {sum(added):+.3f} |"
-            )
+        print("| loss added without it, on the set left out |", " | ".join(sets), "| sum |")
+        for name in names:
+            is_kept = np.array(names) != name
+            without = fit.left_out(sets, values * is_kept, is_kept)
+            added = [sets[each].loss(without[each]) - sets[each].loss(by_set[each]) for each in sets]
+            print(f"| {name} |", " | ".join(f"{loss:+.3f}" for loss in [*added, sum(added)]), "|")
 
     def named(values):
-        return weights.WEIGHTS | dict(zip(names, values.round(2).tolist(), strict=True))
+        return dict(sorted(zip(names, values.round(2).tolist(), strict=True), key=lambda item: -item[1]))
 
     return named(values), {name: named(values) for name, values in by_set.items()}
 
 
-def write(values):
-    path = Path(weights.__file__)
-    ordered = dict(sorted(values.items(), key=lambda item: -item[1]))
-    preamble = path.read_text(encoding="utf-8").partition("WEIGHTS =")[0]
-    path.write_text(f"{preamble}WEIGHTS = {json.dumps(ordered, indent=4)}\n", encoding="utf-8")
-
-
 def main():
-    from benchmarks.recall_scores import BUDGETS_BY_SET, evidence
-
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="replace src/galpi/recall/rank/weights.py")
     parser.add_argument("--signals", action="store_true")
     parser.add_argument("--embedder")
     options = parser.parse_args()
@@ -171,11 +168,10 @@ def main():
             user = json.loads(path.read_text(encoding="utf-8"))
             with loaded(user, options.embedder) as (chat, places):
                 found[path.parent.name] += examples(chat, places, user["questions"])
-    values, by_set = fit(found, with_embedder=bool(options.embedder), each_signal=options.signals)
-    if options.write:
-        write(values)
+    values, by_set = fitted(found, with_vectors=bool(options.embedder), each_signal=options.signals)
+    print(json.dumps(values, indent=4))
     for name, without_it in by_set.items():
-        with patch.dict(weights.WEIGHTS, without_it):
+        with patch.dict(weights.WITH_VECTORS if options.embedder else weights.WITHOUT_VECTORS, without_it):
             for budget in BUDGETS_BY_SET[name]:
                 print(
                     f"{name} at {budget}, left out: {evidence(name, budget, embedder=options.embedder):.3f}"

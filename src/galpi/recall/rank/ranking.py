@@ -8,13 +8,13 @@ from galpi.recall.index.index import Index
 from galpi.recall.index.rows import Array, message_addresses
 from galpi.recall.question.cues import Need, need_of
 from galpi.recall.question.query import Query
+from galpi.recall.rank import weights
 from galpi.recall.rank.best import best_first, best_of
 from galpi.recall.rank.candidates import candidates_for, in_periods, rough_scores
 from galpi.recall.rank.matches import Matches, matches_for
 from galpi.recall.rank.meaning import Meaning, meaning_signals
 from galpi.recall.rank.scope import ScopeFilter
 from galpi.recall.rank.signals import Signals, named_signals, statement_signals, word_signals
-from galpi.recall.rank.weights import WEIGHTS
 from galpi.recall.results import Offer
 
 _SEARCH_DEPTH = 8  # passages scored for each result
@@ -91,15 +91,14 @@ def _score(index: Index, rows: Array, query: Query, matches: Matches, meaning: M
     signals |= statement_signals(index, rows, query.cues)
     if "a fact, for advice" in signals:
         signals["words around, for advice"] = signals["words around"]
-    scores = _weighted_sum(signals)
+    scores = _weighted_sum(signals, weights.WITHOUT_VECTORS)
     if meaning:
-        by_meaning = meaning_signals(index, rows, meaning, scores)
-        scores += _weighted_sum(by_meaning)
-        signals |= by_meaning
+        signals |= meaning_signals(index, rows, meaning, scores)
+        scores = _weighted_sum(signals, weights.WITH_VECTORS)
     # Rounded, so that equals tie whatever the order of their rows.
     return ScoredRows(rows, scores.round(5), table, signals)
 
 
-def _weighted_sum(signals: Signals) -> Array:
-    total: Array = np.array([WEIGHTS[name] for name in signals]).dot(np.array(list(signals.values()), float))
+def _weighted_sum(signals: Signals, weight: dict[str, float]) -> Array:
+    total: Array = np.array([weight[name] for name in signals]).dot(np.array(list(signals.values()), float))
     return total

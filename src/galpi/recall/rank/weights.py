@@ -1,9 +1,6 @@
 """What each signal adds to a passage's log-odds of being needed. benchmarks/recall_fit.py prints these."""
 
-# These signals need an embedder.
-OF_MEANING = ("meaning", "meaning around", "meaning in the sitting", "like the best hits")
-
-WEIGHTS = {
+WITHOUT_VECTORS = {
     "said in the period": 2.97,
     "share of the words around": 2.74,
     "a model's, asked for": 2.12,
@@ -29,15 +26,50 @@ WEIGHTS = {
     "words": 0.47,
     "a model's, at length, asked for": 0.46,
     "a change": 0.25,
-    "meaning": 0.0,
-    "meaning around": 0.0,
-    "meaning in the sitting": 0.0,
-    "like the best hits": 0.0,
     "asks": -0.32,
     "at length": -0.71,
     "a person's": -1.48,
     "words around, for advice": -1.76,
     "a model's, not asked for": -1.8,
     "a model's, of the present": -1.89,
-    "a model's": -2.12,
+    "a model's": -2.12
+}
+
+WITH_VECTORS = {
+    "said in the period": 3.19,
+    "share of the words around": 2.83,
+    "a model's, asked for": 2.28,
+    "named speaker": 1.98,
+    "a number, asked for": 1.54,
+    "a fact, for advice": 1.54,
+    "opens its message": 1.51,
+    "opens a sitting": 1.22,
+    "a fact": 1.16,
+    "related words around": 1.14,
+    "meaning around": 1.14,
+    "answers a match": 1.1,
+    "a time, asked for": 1.1,
+    "a habit, for advice": 1.07,
+    "share of the words": 1.06,
+    "related words": 0.99,
+    "words around": 0.91,
+    "meaning in the sitting": 0.77,
+    "like the best hits": 0.74,
+    "dates itself to the period": 0.69,
+    "goes on from a match": 0.6,
+    "meaning": 0.58,
+    "an event, asked for": 0.55,
+    "a model's, at length, asked for": 0.55,
+    "distinct words": 0.47,
+    "a rule": 0.47,
+    "words in the sitting": 0.33,
+    "a change": 0.31,
+    "words": 0.22,
+    "asks": -0.32,
+    "at length": -0.61,
+    "a person's": -1.78,
+    "a model's, not asked for": -1.98,
+    "words around, for advice": -2.03,
+    "a model's, of the present": -2.08,
+    "a model's": -2.3
 }
