@@ -43,7 +43,9 @@ def table():
     print("| set | budget | plain BM25 | galpi |")
     for name, budgets in BUDGETS_BY_SET.items():
         for budget in budgets:
-            print(f"| {name} | {budget:,} | {evidence(name, budget, 'bm25'):.3f} | {evidence(name, budget):.3f} |")
+            print(
+                f"| {name} | {budget:,} | {evidence(name, budget, 'bm25'):.3f} | {evidence(name, budget):.3f} |"
+            )
 
 
 def plot(path):

@@ -422,7 +422,11 @@ class ContextBuilder:
         self._evidence.insert(0, quoted("recalled", recalled.text))
         for hit in recalled.hits:
             row = TraceRow(
-                Reason.RECALLED, hit.tokens, first=hit.message.position, score=round(hit.score * 10), lines=hit.spans
+                Reason.RECALLED,
+                hit.tokens,
+                first=hit.message.position,
+                score=round(hit.score * 10),
+                lines=hit.spans,
             )
             if hit.conversation != self.inputs.conversation:
                 row.conversation = hit.conversation

@@ -12,7 +12,7 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.links import BEFORE_1
 from galpi.recall.text.passages import recallable_text
-from galpi.recall.text.traits import LENGTHY
+from galpi.recall.text.traits import DATED, LENGTHY
 from galpi.session.log import Place
 from galpi.session.records import messages_log
 from galpi.session.rows import message_in
@@ -159,8 +159,9 @@ class ExcerptCache:
         end = location.start + index.rows.length.item(row)
         passage = whole[location.start : end].strip()
         shown = passage
-        is_short = not index.rows.traits.item(row) & LENGTHY  # a long one may name many days, at a high cost
-        if message.role == "user" and is_short and _EARLIEST < location.time < _LATEST:
+        # A long message may name many days, at a high cost.
+        names_day = index.rows.traits.item(row) & (DATED | LENGTHY) == DATED
+        if message.role == "user" and names_day and _EARLIEST < location.time < _LATEST:
             shown = dated(passage, _local_time(location.time, zone))
         text = _quote(speaker, shown, cut_before=location.start > 0, cut_after=end < len(whole))
         tokens = count(f"{text}\n") + self._extra_tokens[speaker]

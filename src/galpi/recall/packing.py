@@ -140,7 +140,9 @@ class _Packer:
             lines.append(excerpt.text)
             tokens += excerpt.tokens
             spans = [(excerpt.location.start, excerpt.end)]
-            hit = Hit(excerpt.location.conversation, excerpt.message, excerpt.text, spans, excerpt.tokens, score)
+            hit = Hit(
+                excerpt.location.conversation, excerpt.message, excerpt.text, spans, excerpt.tokens, score
+            )
             if hits and hits[-1].message is hit.message:
                 hits[-1] = _join(hits[-1], hit)
             else:

@@ -7,10 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from galpi.messages.message import Message
-from galpi.recall.events.reading import event_terms
+from galpi.recall.events.reading import CHANGE_TERM, event_terms
 from galpi.recall.text.passages import recallable_text, spans_in
 from galpi.recall.text.terms import name_key, plain, term_keys, terms_in, words_of
-from galpi.recall.text.traits import LENGTHY, MODEL, OPENS, PERSON, statement_scores, traits_of, traits_of_result
+from galpi.recall.text.traits import (
+    DATED,
+    LENGTHY,
+    MODEL,
+    OPENS,
+    PERSON,
+    statement_scores,
+    traits_of,
+    traits_of_result,
+)
 from galpi.text.scorer import Scores
 
 Array = NDArray[Any]
@@ -102,7 +111,14 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
         passage = text[start:end]
         words = words_of(plain(passage))
         tokens = _estimate_tokens(passage)
-        traits = traits_of_result(passage, words) if is_result else traits_of(passage, words) | (PERSON if is_person else MODEL)
+        traits = (
+            traits_of_result(passage, words)
+            if is_result
+            else traits_of(passage, words) | (PERSON if is_person else MODEL)
+        )
+        events = list(event_terms(passage, message))
+        if set(events) - {CHANGE_TERM}:
+            traits |= DATED
         if start == 0:
             traits |= OPENS
         if len(spans) > 1 or tokens > _LINE_OF_CHAT:
@@ -122,7 +138,7 @@ def passages_of(conversation: int, message: Message) -> Iterator[tuple[Row, set[
             fact,
             change,
         )
-        yield row, set(term_keys([*terms_in(words), *event_terms(passage, message)]))
+        yield row, set(term_keys([*terms_in(words), *events]))
 
 
 def _estimate_tokens(passage: str) -> int:

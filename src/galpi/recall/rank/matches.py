@@ -11,9 +11,11 @@ from galpi.recall.question.query import Meant, Query
 from galpi.recall.rank.scope import PERSON_VOTES, ScopeFilter
 
 _MAX_TERMS = 40
-_MAX_POSTINGS = 5_000  # in scope, as far as that can be told without reading them
-_MAX_RELATED_POSTINGS = 3_000
+_MAX_POSTINGS = 4_000  # in scope, as far as that can be told without reading them
+_MAX_RELATED_POSTINGS = 2_000
 _MAX_RELATED_TERMS = 100
+_LARGE_INDEX = 20_000  # rows; among so many, a faint likeness finds only noise
+_LEAST_LIKENESS_IF_LARGE = 0.4
 _MAX_SPARSENESS = 10
 _FEW_POSTINGS = 30  # among terms as rare as this, likeness alone decides
 _TELLING_LIKENESS = 0.52
@@ -137,6 +139,11 @@ def _related_lookups(
     keys = np.concatenate([word.keys for word in words])
     likenesses = np.concatenate([word.likenesses for word in words])
     columns = np.arange(first_column, first_column + len(words)).repeat([len(word.keys) for word in words])
+    if index.size > _LARGE_INDEX:
+        is_near = likenesses >= _LEAST_LIKENESS_IF_LARGE
+        keys = keys[is_near]
+        likenesses = likenesses[is_near]
+        columns = columns[is_near]
     counts = index.counts(keys)
     held = counts.nonzero()[0]
     best = held[((counts[held] + _FEW_POSTINGS) / likenesses[held] ** 3).argsort(kind="stable")]

@@ -32,7 +32,7 @@ WITHOUT_VECTORS = {
     "words around, for advice": -1.76,
     "a model's, not asked for": -1.8,
     "a model's, of the present": -1.89,
-    "a model's": -2.12
+    "a model's": -2.12,
 }
 
 WITH_VECTORS = {
@@ -71,5 +71,5 @@ WITH_VECTORS = {
     "a model's, not asked for": -1.98,
     "words around, for advice": -2.03,
     "a model's, of the present": -2.08,
-    "a model's": -2.3
+    "a model's": -2.3,
 }

@@ -44,7 +44,7 @@ _ENGLISH = {
 }
 # Each choice starts with a plain character, which lets a search skip ahead: it is ten times faster.
 _KOREAN = {
-    DATED: r"어제|오늘|내일|모레|그저께|지난|저번|이번|다음 ?[주달]|작년|올해|내년|요일|주말"
+    DATED: r"어제|오늘|내일|모레|그저께|지난|저번|이번|다음 ?[주달]|작년|올해|내년|요일|욜|주말|담주|담달|그제"
     r"|월(?<=\d.)|일(?<=\d.)|시(?<=\d.)",
     EVENT: r"[았었였했샀갔왔봤됐났졌렸겼웠줬][어습다는거고]",
     CHANGE: r"이제|바[꿨꾸꿀꿔뀌뀐]|변경|옮[겼기겨길]|이[사직]|올[렸릴]|내[렸릴]|늘[렸릴]|줄[였일]|대신|말고"
