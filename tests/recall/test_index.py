@@ -8,7 +8,7 @@ import pytest
 
 from galpi import StoreError
 from galpi.recall import excerpts
-from galpi.recall.index import segment, storage
+from galpi.recall.index import catalog, segment, storage
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
@@ -279,3 +279,20 @@ def test_a_warm_index_and_a_cold_one_agree_after_any_history(open_memory, seed):
         text = recalled(warm, question, where)
         if step % 3 == 0:
             assert text == recalled(open_memory(), question, where)
+
+
+def test_segments_of_another_version_are_derived_anew_and_deleted(open_memory, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr(catalog, "INDEX_VERSION", 1)
+        older.setattr(storage, "encode_segment", lambda _: b"unreadable quillon")
+        with open_memory() as memory:
+            [secret] = tell(memory, "a", "The zebra is called Quillon.")
+            memory.conversation("a", user="u").add(filler(600))
+            memory.flush()
+    memory = open_memory()
+    assert documents(memory, "index")
+    assert "Quillon" in recalled(memory, "zebra")
+    memory.conversation("a", user="u").delete([secret.id])
+    memory.flush()
+    assert all(b"quillon" not in value for _, value, _ in documents(memory, "index"))
+    assert term_key("quillon") not in sealed_keys(memory)
