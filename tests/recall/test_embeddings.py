@@ -194,11 +194,11 @@ def test_a_user_erased_during_a_look_up_fails_no_turn(open_memory, monkeypatch, 
     store, reads = reader._engine.sessions.store, count()
     read = store.read
 
-    def late(*arguments):
+    def late(*arguments, **options):
         if next(reads) == 1 + reads_before:
             writer.user("u").erase()
             history(writer)
-        return read(*arguments)
+        return read(*arguments, **options)
 
     monkeypatch.setattr(store, "read", late)
     recalled(reader, QUESTION)

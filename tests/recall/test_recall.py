@@ -218,7 +218,7 @@ def test_search_lists_messages_that_match_best_first(memory):
     assert person.search("zebra") == person.search("") == person.search("red", limit=0) == []
     assert memory.user("nobody").search("red") == []
     with pytest.raises(InputError):
-        person.search(None)
+        person.search(7)
 
 
 def test_search_can_list_every_match(memory):

@@ -101,7 +101,7 @@ def test_a_gap_shows_and_filler_takes_no_room(memory):
     lines = [user("The kayak is red."), assistant("haha"), user("ok thanks"), user("The kayak seats two.")]
     memory.conversation("a", user="u").add(lines, at=START)
     crowd(memory)
-    text = recalled(memory, "What did I say of the kayak?", budget=400)
+    text = recalled(memory, "Which kayak did I get?", budget=400)
     assert "user: The kayak is red.\n…\nuser: The kayak seats two." in text
 
 

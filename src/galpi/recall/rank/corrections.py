@@ -16,6 +16,7 @@ _SAME_SUBJECT = 0.25  # of what the best hit matches
 _MAX_CORRECTIONS = 2
 _QUESTION_PENALTY = 2.0  # the same question, asked before, matches best but states nothing
 _LIKELY_CHANGE = 50  # percent
+_MOST_LINKS = 6
 _SHORT = 30  # tokens
 
 
@@ -63,7 +64,7 @@ def changes_in(index: Index, places: Iterable[tuple[str, int]]) -> list[int]:
 
     Its links are generous. A short line is cheap to add in any case; a longer one must announce a change.
     """
-    rows = [row for place in places for row in index.rows_of_message(*place)]
+    rows = [row for place in islice(places, _MOST_LINKS) for row in index.rows_of_message(*place)]
     if not rows:
         return rows
     linked = np.array(rows)

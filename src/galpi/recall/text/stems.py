@@ -22,8 +22,15 @@ _SCRIPTS = re.compile(
     "|(?P<hebrew>[\u05d0-\u05ea])|(?P<arabic>[\u0600-\u06ff])|(?P<hindi>[\u0900-\u097f])"
     "|(?P<tamil>[\u0b80-\u0bff])"
 )
-# Conjunctions, prepositions and articles that are written joined to a word, and Hebrew's plurals.
-_AFFIXES = re.compile("^(?:[وف]?[بك]?ال|و?لل)(?=..)|^ו?[הבלמש]{0,2}(?=[א-ת]{3})|(?<=[א-ת]{3})(?:ים|ות|ה)$")
+# Arabic and Hebrew join conjunctions, prepositions, articles and owners to a word. Those are cut off.
+_AFFIXES = {
+    "arabic": re.compile(
+        "^(?:[وف]?[بك]?ال|و?لل)(?=..)|^و(?=....)"
+        "|(?<=...)(?:ا?ت?(?:ها|هم|كم|نا|ه|ك|ي)|ات|ان|ون|ين|ية|ة|ا)$"
+    ),
+    "hebrew": re.compile("^ו?[הבלמש]{0,2}(?=...)|(?<=...)(?:ים|ות|ה)$"),
+}
+_ARABIC_SPELLINGS = str.maketrans("أإآى", "اااي", "".join(map(chr, range(0x064B, 0x0660))) + "ـ")
 
 _local = threading.local()  # a stemmer serves one thread
 
@@ -40,10 +47,9 @@ def _foreign_stem(word: str) -> str:
     script = _SCRIPTS.match(word)
     if script is None or script.lastgroup is None:
         return word
-    bare = _AFFIXES.sub("", word)
-    if script.lastgroup == "hebrew":  # Snowball has no rules for it
-        return bare
-    return _stemmer(script.lastgroup)([bare])[0] or word
+    if script.lastgroup in _AFFIXES:
+        return _AFFIXES[script.lastgroup].sub("", word.translate(_ARABIC_SPELLINGS)) or word
+    return _stemmer(script.lastgroup)([word])[0] or word
 
 
 def _stemmer(language: str) -> Callable[[list[str]], list[str]]:
