@@ -23,17 +23,17 @@ from galpi.recall.rank import shortlist, weights
 from tests.shared_data import ROOT
 
 SHARES = {
-    "locomo": 2.0,
-    "beam": 1.5,
-    "life": 1.3,
+    "locomo": 3.0,
+    "beam": 2.5,
+    "korean": 1.5,
     "korean-chat": 1.3,
-    "preferences": 1.0,
-    "korean": 0.7,
-    "longmemeval": 0.7,
+    "longmemeval": 1.2,
+    "life": 0.6,
+    "preferences": 0.4,
 }
 HELD_OUT = {"life-3", "hulic-3", "preferences-2", "locomo-47", "locomo-49", "beam-7", "beam-13", "beam-19"}
 BUDGET = 2_000
-SHRINKAGE = 2e-3
+SHRINKAGE = 5e-4
 SHRINKAGE_WITH_VECTORS = 1.5e-2
 
 
@@ -63,6 +63,8 @@ def loaded(user, embedder=None):
 
 def examples(chat, places, questions):
     for question in questions:
+        if question["category"] in ("upcoming", "last time"):  # other parts of a context answer those
+            continue
         with patch.object(shortlist, "units_for", return_value=iter(())) as spy:
             chat.context(question["question"], budget=BUDGET, at=utc(question["asked_at"]))
         if not spy.called:

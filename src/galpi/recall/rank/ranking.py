@@ -14,7 +14,7 @@ from galpi.recall.rank.candidates import candidates_for, in_periods, rough_score
 from galpi.recall.rank.matches import Matches, matches_for
 from galpi.recall.rank.meaning import Meaning, meaning_signals
 from galpi.recall.rank.scope import ScopeFilter
-from galpi.recall.rank.signals import Signals, named_signals, statement_signals, word_signals
+from galpi.recall.rank.signals import Signals, joint_signals, named_signals, statement_signals, word_signals
 from galpi.recall.results import Offer
 
 _SEARCH_DEPTH = 8  # passages scored for each result
@@ -89,8 +89,7 @@ def _score(index: Index, rows: Array, query: Query, matches: Matches, meaning: M
     signals = word_signals(index, rows, matches, table)
     signals |= named_signals(index, rows, query, matches)
     signals |= statement_signals(index, rows, query.cues)
-    if "a fact, for advice" in signals:
-        signals["words around, for advice"] = signals["words around"]
+    signals |= joint_signals(signals)
     scores = _weighted_sum(signals, weights.WITHOUT_VECTORS)
     if meaning:
         signals |= meaning_signals(index, rows, meaning, scores)

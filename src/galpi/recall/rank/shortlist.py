@@ -47,7 +47,7 @@ def units_for(
         return
     corrections = {} if query.periods else corrections_of(index, ranking.scored)
     values = scores - _LENGTH_PENALTY * np.log(index.rows.tokens[rows] + 8.0)
-    if "past" not in query.cues:
+    if ranking.need == Need.BACKGROUND:
         values += _CHANGE_BONUS * index.rows.change[rows]
     is_filler = _is_filler(index, ranking)
     if ranking.need > Need.MATCHES and allowed.tokens <= _WHOLE_HISTORY * ranking.room:

@@ -6,7 +6,7 @@ from galpi.recall.index.index import Index
 from galpi.recall.index.links import BEFORE_2, QUESTION, SELF
 from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.query import Query
-from galpi.recall.rank.best import scaled
+from galpi.recall.rank.best import highest, scaled
 from galpi.recall.rank.candidates import TOLD_WITHIN
 from galpi.recall.rank.matches import Matches
 from galpi.recall.text import traits
@@ -14,8 +14,9 @@ from galpi.recall.text import traits
 Signals = dict[str, Array]
 
 # A match says less of a passage the further away it is, and nothing at these distances in tokens.
-_REACH_ONWARD = 350.0
-_REACH_BACK = 200.0
+_REACH_ONWARD = 300.0
+_REACH_BACK = 130.0
+_LEAST_QUERY_WEIGHT = 8  # so that to hold all of a query of one common word says little
 _LEAST_STEP = 12  # tokens that the shortest passage counts for
 _UNSEEN_MESSAGE = 25  # tokens that a message between two candidates counts for
 
@@ -31,6 +32,7 @@ def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> S
     related = scaled(weights[words] @ table[words] * brevity)
     nearby = spread(index, rows, table)
     by_terms_around = weights[terms] @ nearby[terms]
+    share_around = by_terms_around / (matches.whole_weight + _LEAST_QUERY_WEIGHT)
 
     around = index.links.around(rows)
     places = places_of(around[SELF], index.size)
@@ -39,11 +41,11 @@ def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> S
     best_around = best_in_message[places[around]]
     return {
         "words": own,
-        "share of the words": by_terms / (matches.whole_weight + 8),
+        "share of the words": by_terms / (matches.whole_weight + _LEAST_QUERY_WEIGHT),
         "distinct words": table[terms].sum(axis=0).clip(max=6) / 3,
         "words around": scaled(by_terms_around),
-        "share of the words around": by_terms_around / (matches.whole_weight + 8),
-        "words in the sitting": best_in_sitting(index, rows, own),
+        "share of the words around": share_around,
+        "words in the sitting": best_in_sitting(index, rows, own) * highest(share_around),
         "answers a match": best_around[QUESTION],
         "goes on from a match": best_around[BEFORE_2],
         "related words": related * (2 - related),  # a faint likeness says much already
@@ -105,7 +107,8 @@ _TRAIT_SIGNALS = {
     "a number, asked for": (traits.NUMBER, "amount"),
     "an event, asked for": (traits.PERSON | traits.EVENT, "past"),
     "a habit, for advice": (traits.PERSON | traits.HABIT, "advice"),
-    "a rule": (traits.PERSON | traits.RULE, "-past"),
+    "at length, for advice": (traits.LENGTHY, "advice"),
+    "a rule": (traits.PERSON | traits.RULE, ""),
 }
 
 
@@ -124,3 +127,14 @@ def statement_signals(index: Index, rows: Array, cues: frozenset[str]) -> Signal
         if "advice" in cues:
             signals["a fact, for advice"] = signals["a fact"]
     return signals
+
+
+def joint_signals(signals: Signals) -> Signals:
+    """Where one signal changes what another is worth."""
+    joint = {
+        "related words, beside the very words": signals["related words"] * signals["words around"],
+        "opens a sitting, in quick chat": signals["opens a sitting"] * (1 - signals["at length"].mean()),
+    }
+    if "a fact, for advice" in signals:
+        joint["words around, for advice"] = signals["words around"]
+    return joint
