@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
+from msgspec.structs import asdict
 from msgspec.structs import replace as replaced
 
 from galpi.asking import ModelTurn
@@ -17,7 +18,7 @@ from galpi.errors import InputError
 from galpi.messages import limits
 from galpi.messages.formats.caching import read_marks
 from galpi.messages.formats.tools import read_tools
-from galpi.messages.message import Json, Message, detached
+from galpi.messages.message import EditedMessage, Json, Message, detached
 from galpi.messages.reading import message_items, read_messages
 from galpi.privacy.retention import Retention
 from galpi.recall.search_query import recent_talk, stand_alone
@@ -320,15 +321,20 @@ class Conversation:
 
     def edit(
         self, id: MessageId, text: str | None = None, metadata: Mapping[str, Any] | None = None
-    ) -> Message:
-        """Replace a message's text, its metadata, or both. Its id, calls, images and files stay."""
+    ) -> EditedMessage:
+        """Replace a message's text, its metadata, or both. Its id, calls, images and files stay.
+
+        So do its copies in forks: the result's `forks` names those that still hold the old text.
+        """
         with self._session() as session:
             edited = session.update(
                 lambda change: edits.edit(self._engine, change, self.id, _id_of(id), text, metadata)
             )
             self._engine.written(session, self.id)
             self._engine.forgetting.on_edited(session, self.id, edited)
-        return detached(edited)
+            copies = forking.forks_with_copy_of(session, self.id, edited)
+        forks = tuple(fork for fork, copy in copies.items() if copy.text != edited.text)
+        return EditedMessage(**asdict(detached(edited)), forks=forks)
 
     def pin(self, id: MessageId, pinned: bool = True) -> None:
         """A pinned message is in every context."""
@@ -361,11 +367,27 @@ class Conversation:
             self._engine.written(session, new.id)
         return new
 
-    def erase(self) -> None:
-        """Delete the conversation and all that was derived from it, but no `fork`. Its id can be reused."""
+    def forks(self, message: MessageId | None = None) -> list[str]:
+        """The ids of the forks that hold copies of its messages, or of this one. It may have been erased."""
         with self._session() as session:
+            session.refresh()
+            if message is None:
+                return forking.forks_with_copies(session, self.id)
+            [original] = messages_by_id(session, self.id, [_id_of(message)])
+            return list(forking.forks_with_copy_of(session, self.id, original))
+
+    def erase(self) -> list[str]:
+        """Delete the conversation and all that was derived from it. Its id can be reused.
+
+        No `fork` goes with it: the result has the ids of those that still hold its text.
+        """
+        with self._session() as session:
+            session.refresh()
+            forks = forking.forks_with_copies(session, self.id)
             session.update(lambda change: rewriting.erase(change, self.id))
+            forks = [fork for fork in forks if session.conversation(fork).exists]  # its branches went too
         audit.record(self._engine.sessions.store, self.user, "erase conversation", self.id)
+        return forks
 
     acontext = async_twin(context)
     aadd = async_twin(add)
@@ -380,6 +402,7 @@ class Conversation:
     adelete = async_twin(delete)
     aundo = async_twin(undo)
     afork = async_twin(fork)
+    aforks = async_twin(forks)
     aerase = async_twin(erase)
 
     def _session(self) -> UserSession:

@@ -118,6 +118,11 @@ class Memory:
         self.admin = Admin(self._engine)
         _open_engines.add(self._engine)
 
+    @property
+    def long_term(self) -> bool:
+        """Whether memory crosses conversations for users who have not chosen."""
+        return self._engine.long_term
+
     def conversation(self, id: Id, *, user: Id) -> Conversation:
         """A handle; making one writes nothing. Another user's "c1" is another conversation."""
         return Conversation(self._engine, user, id)

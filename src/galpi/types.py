@@ -2,7 +2,7 @@
 
 from galpi.admin import Admin
 from galpi.context.trace import Entry, Usage
-from galpi.messages.message import Block, File, Image, Text, ToolCall
+from galpi.messages.message import Block, EditedMessage, File, Image, Text, ToolCall
 from galpi.recall.results import Found
 from galpi.session.audit import Event
 from galpi.session.expiry import Expired
@@ -16,6 +16,7 @@ __all__ = [
     "Block",
     "ConversationInfo",
     "CopyReport",
+    "EditedMessage",
     "Entry",
     "Event",
     "Expired",

@@ -43,6 +43,12 @@ class User:
     def __repr__(self) -> str:
         return f"<User {self.id!r}>"
 
+    def exists(self) -> bool:
+        """Whether anything has been stored for this user, and they have not been erased since."""
+        with self._session() as session:
+            session.refresh()
+            return bool(session.epoch)
+
     def conversations(
         self, limit: int | None = None, before: ConversationInfo | datetime | str | None = None
     ) -> list[ConversationInfo]:
@@ -102,6 +108,13 @@ class User:
             session.refresh()
             self._engine.forgetting.finish(session)
             return self._engine.facts.find(session, history=history, about=about)
+
+    def hidden_facts(self) -> list[Fact]:
+        """What requests in the chat have hidden, oldest first. It is held until you `forget` it."""
+        with self._session() as session:
+            session.refresh()
+            self._engine.forgetting.finish(session)
+            return self._engine.forgetting.hidden(session)
 
     def remember(self, text: str, key: str | None = None, *, request_id: str | None = None) -> Fact:
         """Keep a fact for all conversations, unless consent is False. A key replaces its earlier value."""
@@ -194,9 +207,11 @@ class User:
             shared.update(lambda transaction: buckets.drop_items_naming(transaction, self.id))
         self._audit("erase user")
 
+    aexists = async_twin(exists)
     aconversations = async_twin(conversations)
     asearch = async_twin(search)
     afacts = async_twin(facts)
+    ahidden_facts = async_twin(hidden_facts)
     aremember = async_twin(remember)
     acorrect = async_twin(correct)
     aforget = async_twin(forget)

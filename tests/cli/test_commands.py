@@ -94,3 +94,11 @@ def test_encrypt_and_rotate(galpi, open_memory):
 
 def test_the_reference_is_current():
     assert PAGE.read_text("utf-8") == reference(), "run: python -m tests.cli.reference"
+
+
+def test_erase_names_the_forks_that_still_hold_the_text(galpi, chat):
+    chat.add("Hi")
+    chat.fork("copy").fork("copy of copy")
+    erase = ("erase", "--user", "jimin", "--yes", "--conversation")
+    assert "still hold its text: 'copy', 'copy of copy'" in galpi(*erase, "c")
+    assert galpi(*erase, "copy", "--json")["forks"] == ["copy of copy"]

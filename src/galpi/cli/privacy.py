@@ -28,11 +28,17 @@ def erase(
         what += f" ({len(chosen):,} conversations, {messages:,} messages)"
         if not yes:
             typer.confirm(f"Erase {what}?", abort=True, err=True)
-        (memory.user(user) if conversation is None else memory.conversation(conversation, user=user)).erase()
+        forks = []
+        if conversation is None:
+            memory.user(user).erase()
+        else:
+            forks = memory.conversation(conversation, user=user).erase()
     if json:
-        output.print_json({"user": user, "conversations": len(chosen), "messages": messages})
-    else:
-        output.say(f"Erased {what}.")
+        output.print_json({"user": user, "conversations": len(chosen), "messages": messages, "forks": forks})
+        return
+    output.say(f"Erased {what}.")
+    if forks:
+        output.say(f"These forks still hold its text: {', '.join(map(repr, forks))}.")
 
 
 def prune(

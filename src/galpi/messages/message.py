@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 Role = Literal["system", "user", "assistant", "tool"]
 Format = Literal["chat", "responses", "anthropic"]
@@ -125,6 +125,19 @@ class Message(Struct, frozen=True, omit_defaults=True):
     def blocks(self, format: Format) -> Iterator[Json]:
         """The data of its `Block` parts in one provider's format."""
         return (part.data for part in self.parts if isinstance(part, Block) and part.format == format)
+
+
+class EditedMessage(Message, frozen=True):
+    """What `Conversation.edit` returns. It equals the stored `Message`."""
+
+    forks: tuple[str, ...] = ()  # the ids of the forks that still hold its earlier text
+
+    def __eq__(self, other: object) -> bool:
+        shared = len(Message.__struct_fields__)
+        return isinstance(other, Message) and astuple(self)[:shared] == astuple(other)[:shared]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
 
 def content_of(parts: Sequence[Part]) -> str | tuple[Part, ...]:

@@ -1,13 +1,14 @@
-"""Copying a conversation up to some message."""
+"""Copying a conversation up to some message, and finding the copies again."""
 
 from galpi.errors import ConflictError, NotFoundError
+from galpi.messages.message import Message
 from galpi.session import records
 from galpi.session.appending import count_message, written_record
-from galpi.session.lookup import messages_by_id, tombstones, with_units
+from galpi.session.lookup import forks_of, messages_by_id, tombstones, with_units
 from galpi.session.records import ConversationRecord
 from galpi.session.rewriting import add_tombstone, choose_opening
 from galpi.session.rows import row_of
-from galpi.session.session import Transaction
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import LAST_POSITION, Slice
 
 
@@ -54,3 +55,28 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     if source.rewrites:
         record.rewrites += 1  # or it would send reasoning that an edit has voided
     record.updated = max(record.updated, record.written)
+
+
+def forks_with_copies(session: UserSession, origin: str) -> list[str]:
+    """The forks that still hold some message that they got from `origin`, in the order of their ids."""
+    return sorted(fork for fork in forks_of(session, origin) if _starts_with_copy(session, fork, origin))
+
+
+def forks_with_copy_of(session: UserSession, origin: str, message: Message) -> dict[str, Message]:
+    """Each fork's copy of a message, unless it has been edited in that fork."""
+    picked = session.log.pick((fork, message.position) for fork in forks_of(session, origin))
+    return {
+        fork: copy
+        for (fork, _), copy in sorted(picked.items())
+        if copy.id == message.id
+        if copy.edited_at is None or copy.edited_at <= session.conversation(fork).created
+    }
+
+
+def _starts_with_copy(session: UserSession, fork: str, origin: str) -> bool:
+    """Copies come before a fork's own messages, so the first one tells. Its original may be gone."""
+    first = next(session.log.stream(fork), None)
+    if first is None or first.position >= session.conversation(origin).next:
+        return False
+    original = next(session.log.stream(origin, first.position, first.position), None)
+    return original is None or original.id == first.id

@@ -13,7 +13,7 @@ from heapq import nlargest
 from typing import Protocol
 
 from galpi.facts.forgetting import hiding
-from galpi.facts.forgetting.records import Hiding, State
+from galpi.facts.forgetting.records import HiddenFact, Hiding, State
 from galpi.facts.forgetting.requests import request_in
 from galpi.facts.forgetting.sweep import batches, fits_one_batch
 from galpi.facts.forgetting.targets import all_facts
@@ -110,10 +110,11 @@ class Forgetting:
 
     def hidden_by(self, session: UserSession, messages: Sequence[Message]) -> list[Fact]:
         """The facts that these messages hide, oldest first."""
-        ids = set(hidden_ids(session, messages))
-        if not ids:
-            return []
-        return [fact for fact in merged(all_facts(session).items()).facts(history=True) if fact.id in ids]
+        return _facts_among(session, set(hidden_ids(session, messages)))
+
+    def hidden(self, session: UserSession) -> list[Fact]:
+        """All of the user's hidden facts, oldest first."""
+        return _facts_among(session, session.table(HiddenFact))
 
     def finish(self, session: UserSession) -> None:
         """Do now what the job has left, for a call that shows all of a user's conversations."""
@@ -200,6 +201,12 @@ def hidden_ids(session: UserSession, messages: Sequence[Message]) -> list[str]:
     table = session.table(Hiding)
     hidings = [table.get(hiding.hiding_id(message)) for message in messages] if table else []
     return [id for record in hidings if record and record.state != "lifting" for id in record.facts]
+
+
+def _facts_among(session: UserSession, ids: Collection[str]) -> list[Fact]:
+    if not ids:
+        return []
+    return [fact for fact in merged(all_facts(session).items()).facts(history=True) if fact.id in ids]
 
 
 def _in_state(session: UserSession, *states: State) -> list[str]:

@@ -2,15 +2,18 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from datetime import datetime, timedelta
+from urllib.parse import quote
 
 import msgspec
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 import galpi
 from galpi.server.access import Chat, OneUser, caller_of
 from galpi.server.api.shapes import PAGE, Cursor, Given, Json, Limit, bad_cursor, mirrored, page, paged
 from galpi.user import ConversationInfo
+
+MOST_FORKS_IN_HEADER = 20  # proxies refuse long headers
 
 router = APIRouter(prefix="/v1/users/{user:id}/conversations", tags=["conversations"])
 
@@ -79,10 +82,20 @@ def fork(chat: Chat, new: Fork) -> Conversation:
     return _described(chat.fork(new.id, new.at_message))
 
 
+@router.get("/{conversation:id}/forks")
+def list_forks(chat: Chat) -> list[str]:
+    """The ids of the forks that hold copies of its messages, also after it was erased."""
+    return chat.forks()
+
+
 @router.delete("/{conversation:id}", status_code=204)
-def erase_conversation(chat: Chat) -> None:
-    """Delete the conversation and all that was derived from it."""
-    chat.erase()
+def erase_conversation(response: Response, chat: Chat) -> None:
+    """Delete the conversation and all that was derived from it.
+
+    If forks still hold its text, the header `X-Galpi-Forks` has the first 20 ids, percent-encoded.
+    """
+    if forks := chat.erase()[:MOST_FORKS_IN_HEADER]:
+        response.headers["X-Galpi-Forks"] = ", ".join(quote(fork, safe="") for fork in forks)
 
 
 def _described(chat: galpi.Conversation) -> Conversation:

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from galpi.server.access import Chat, IdempotencyKey
 from galpi.server.api.shapes import PAGE, Cursor, Given, Json, Limit, Message, Messages, Page, Trace
@@ -23,6 +23,12 @@ class MessageEdit(Given):
 
     text: str | None = None
     metadata: Json | None = None
+
+
+class EditedMessage(Message):
+    """A message after an edit."""
+
+    forks: list[str] = Field(description="The ids of the forks that still hold its earlier text.")
 
 
 @router.get("")
@@ -58,9 +64,9 @@ def get_message(chat: Chat, message: str) -> Message:
 
 
 @router.patch("/{message:id}")
-def edit_message(chat: Chat, message: str, edit: MessageEdit) -> Message:
+def edit_message(chat: Chat, message: str, edit: MessageEdit) -> EditedMessage:
     """Replace its text, its metadata or both."""
-    return Message.of(chat.edit(message, edit.text, edit.metadata))
+    return EditedMessage.of(chat.edit(message, edit.text, edit.metadata))
 
 
 @router.delete("/{message:id}", status_code=204)
