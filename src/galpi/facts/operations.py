@@ -16,6 +16,7 @@ from galpi.text.words import word_keys
 
 LONGEST_TEXT = 400
 _RELIABLE_SHARE = 0.8  # of a reply's operations that must check out
+_MESSAGES_IN_VIEW = 8  # "I loved it" may be about something named this many messages earlier
 _FIRST_ORDER = 1_000  # a model's facts follow those that the rules found in the same message
 _OBJECT = re.compile(r'\{(?:[^{}"]|"(?:[^"\\\n]|\\.)*+")*+\}')
 
@@ -55,7 +56,7 @@ def update_in(
     facts: dict[str, FactRecord] = {}
     for operation, source in cited:
         fact = _fact(operation, source, fields, _FIRST_ORDER + len(facts))
-        if not (fact.key or (is_reliable and _shares_a_word(fact.text, source))):
+        if not (fact.key or (is_reliable and _shares_a_word(fact.text, source, said))):
             fact.text = fact.quote
         if is_reliable and operation.op != "add":
             names = [operation.old] if isinstance(operation.old, str) else operation.old or []
@@ -115,9 +116,14 @@ def _fact(operation: _Operation, source: Said, fields: Collection[str], order: i
     )
 
 
-def _shares_a_word(text: str, source: Said) -> bool:
-    """Whether the model's wording has anything to do with the message that it cites."""
-    return not word_keys(text).isdisjoint(word_keys(f"{source.question} {source.text}"))
+def _shares_a_word(text: str, source: Said, said: Sequence[Said]) -> bool:
+    """Whether the model's wording has anything to do with the message that it cites, or the talk before."""
+    earlier = [
+        f"{each.question} {each.text}"
+        for each in said
+        if each.conversation == source.conversation and each.message.position <= source.message.position
+    ]
+    return not word_keys(text).isdisjoint(word_keys(" ".join(earlier[-_MESSAGES_IN_VIEW:])))
 
 
 def _end(fact: FactRecord, old: Mapping[str, FactRecord]) -> None:
