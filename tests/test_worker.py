@@ -67,7 +67,7 @@ def test_a_role_play_is_noticed_though_each_turn_is_its_own_batch(memory, chat):
         say(chat, text, "OK")
         time.sleep(0.05)
     memory.flush()
-    assert [fact.text for fact in memory.user("jimin").facts()] == ["Has a cat"]
+    assert [fact.text for fact in memory.user("jimin").facts()] == ["I have a cat."]
 
 
 def test_a_failing_embedder_is_located_in_the_log_and_flush_says_that_work_is_left(open_memory, caplog):

@@ -55,7 +55,8 @@ def context_of(tmp_path):
 )
 def test_context_chooses_among_a_files_conversations(context_of, choice, title):
     result = context_of(*(("--conversation", choice) if choice else ()))
-    assert [message["content"] for message in json.loads(result.stdout)["messages"]] == [title, "ok", "And?"]
+    below_dates = [message["content"].splitlines()[-1] for message in json.loads(result.stdout)["messages"]]
+    assert below_dates == [title, "ok", "And?"]
     assert ("latest of 3" in result.stderr) == (choice is None)
 
 

@@ -20,7 +20,7 @@ def test_an_export_is_plain_json_of_one_user_and_is_audited(memory, chat):
     memory.conversation("c", user="bob").add("Bob's words")
     export = memory.user("jimin").export()
     assert json.loads(json.dumps(export)) == export
-    assert (export["format"], export["version"], export["user"]) == ("galpi", 1, "jimin")
+    assert (export["format"], export["version"], export["user"]) == ("galpi", 2, "jimin")
     assert [m["id"] for m in export["conversations"][0]["messages"]] == [m.id for m in chat.messages()]
     assert "Bob" not in json.dumps(export)
     assert [(event.action, event.count) for event in memory.admin.audit("jimin")] == [("export", 6)]
