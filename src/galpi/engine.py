@@ -15,7 +15,7 @@ from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactRecord
 from galpi.facts.service import FactService
 from galpi.messages.message import Json, Message
-from galpi.models.model import Model
+from galpi.models.model import Model, with_time_limit
 from galpi.privacy.masking.mask import Mask, mask_with_known_values
 from galpi.recall.retriever import Retriever
 from galpi.session import buckets, erasures, expiry, signed_reasoning
@@ -54,10 +54,11 @@ class Engine:
         self.timezone = timezone
         self.retriever = retriever
         self.digest_model = digest_model
-        self.facts = FactService(policy, digest_model, profile_guidance, mask, timezone, self.crosses)
+        background_model = digest_model and with_time_limit(digest_model)
+        self.facts = FactService(policy, background_model, profile_guidance, mask, timezone, self.crosses)
         self.forgetting = Forgetting(self.facts.rules, lambda user, id: self.worker.notify(user, id))
         self.summaries = SummaryService(
-            policy, self.tokenizer, digest_model, mask, timezone, self.facts.rules
+            policy, self.tokenizer, background_model, mask, timezone, self.facts.rules
         )
         self.recent_values = recent.RecentValues(sessions)
         self.closed = False

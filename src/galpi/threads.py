@@ -9,6 +9,7 @@ from functools import partial
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
+from galpi.bulkheads import Pool
 from galpi.forks import reset_now_and_in_children
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class _Pools:
     """Slow models have threads of their own, so they cannot keep a commit waiting."""
 
     def reset(self) -> None:
-        self.store = ThreadPoolExecutor(32, "galpi-store")
+        self.store = Pool(32, "galpi-store")
         self.model = ThreadPoolExecutor(1024, "galpi-model")
         self._loop: asyncio.AbstractEventLoop | None = None
         self._lock = threading.Lock()

@@ -2,9 +2,10 @@
 
 1. A write calls `notify`, which schedules a check of that user. Later writes join the same check.
 2. The check asks each job whether it has work, and schedules those that do.
-3. A thread takes the job's lease and runs it. A job that raises is scheduled again, with back-off.
+3. A thread of the job's lane takes its lease and runs it. A job that raises is tried again, with back-off.
 
-The schedule lives only in memory. Jobs tell their work from stored records, so a crash loses none of it.
+The schedule lives only in memory. Jobs tell their work from stored records, so a crash loses none of it:
+the user's next write, in any process and any conversation, has it checked again.
 """
 
 import logging
@@ -12,14 +13,15 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable, Sequence
-from heapq import heappop, heappush
+from heapq import heappop, heappush, nlargest
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from galpi.forks import reset_now_and_in_children
 from galpi.session.cache import SessionCache
-from galpi.session.jobs import Effort, Job, LocalJob
+from galpi.session.changes import ChangeFeed
+from galpi.session.jobs import Effort, Job, LocalJob, WaitsForModel
 from galpi.session.leases import Lease
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
@@ -31,7 +33,8 @@ FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 600.0
 CLOSE_SECONDS = 5.0
 LEASE_WAIT_SECONDS = 120.0
-THREADS = 4
+THREADS = 4  # of each lane
+RESUMED_CONVERSATIONS = 8
 LOGGED_FRAMES = 12
 _LEASE_POLL_SECONDS = 0.05
 _CHECK = "check"  # follows each batch of writes, and schedules the jobs that have something to do
@@ -55,6 +58,31 @@ class _Failure(NamedTuple):
     error_type: str  # never its message, which could quote a user
 
 
+class _Lane:
+    """The threads for runs that wait on the same thing, so that a slow model holds up no other work."""
+
+    def __init__(self, lock: threading.RLock) -> None:
+        self.work_arrived = threading.Condition(lock)
+        self.due_times: list[tuple[float, _RunKey]] = []  # a heap; the schedule says which still count
+        self.threads: set[threading.Thread] = set()
+        self.idle_threads = 0  # waiting for a run to fall due
+        self.busy_threads = 0
+
+
+class _SeenWrites:
+    """A session cache that notices the writes of other processes, which may have ended before their work."""
+
+    nbytes = 0
+
+    def __init__(self) -> None:
+        self._changes = ChangeFeed(ConversationRecord)
+
+    def take_latest(self, session: UserSession) -> list[str]:
+        """The last few conversations that were written to since the previous call."""
+        changed = self._changes.take(session)
+        return nlargest(RESUMED_CONVERSATIONS, changed, key=lambda id: session.conversation(id).written)
+
+
 class Worker:
     """A schedule of runs, at most one for each user and job, and the threads that work it off."""
 
@@ -67,14 +95,13 @@ class Worker:
     def reset(self) -> None:
         """Start with no schedule and no threads, as a forked process must."""
         self._lock = threading.RLock()
-        self._work_arrived = threading.Condition(self._lock)
         self._run_finished = threading.Condition(self._lock)
         self._scheduled: dict[_RunKey, _Writes] = {}
-        self._due_times: list[tuple[float, _RunKey]] = []  # a heap; `_scheduled` says which still count
         self._running: set[_RunKey] = set()
         self._failures: dict[_RunKey, _Failure] = {}
-        self._threads: set[threading.Thread] = set()
-        self._idle_threads = 0
+        waits_for = {name: _waits_for(job) for name, job in self._jobs.items()} | {_CHECK: None}
+        lanes = {waited: _Lane(self._lock) for waited in waits_for.values()}
+        self._lanes = {name: lanes[waited] for name, waited in waits_for.items()}  # by the name of a run
 
     def notify(self, user: str, conversation: str) -> None:
         """Note that the conversation was written to."""
@@ -84,9 +111,6 @@ class Worker:
                 writes.conversations.add(conversation)
             elif not self._stopped:
                 self._schedule(key, _Writes({conversation}, time.monotonic()), GATHER_SECONDS)
-                _, first_due = self._due_times[0]
-                if first_due is key:
-                    self._wake_thread()
 
     def notes(self, user: str) -> list[str]:
         """The user's current failures, as sentences for a trace."""
@@ -122,7 +146,9 @@ class Worker:
         """Stop, after the work that needs no model: a short-lived process would never get to it otherwise."""
         with self._lock:
             self._stopped = True
-            self._work_arrived.notify_all()
+            lanes = set(self._lanes.values())
+            for lane in lanes:
+                lane.work_arrived.notify_all()
             self._run_finished.wait_for(lambda: not self._running, CLOSE_SECONDS)
             remaining = [
                 ((user, job_name), writes)
@@ -131,7 +157,7 @@ class Worker:
                 if (user, job_name) not in self._running
             ]
             self._scheduled.clear()
-            ending_threads = [] if self._running else list(self._threads)
+            ending_threads = [] if self._running else [thread for lane in lanes for thread in lane.threads]
         for thread in ending_threads:
             thread.join()
         deadline = time.monotonic() + CLOSE_SECONDS
@@ -162,12 +188,15 @@ class Worker:
                 self._running.discard(key)
                 self._reschedule(key, writes, retry_in)
                 if effort == "flush" and key in self._scheduled:
-                    self._wake_thread()
+                    self._wake_thread(self._lanes[name])
                 self._run_finished.notify_all()
         return retry_in is None
 
     def _check(self, session: UserSession, writes: _Writes) -> None:
         """Run the local jobs, and schedule each other job that has work."""
+        with session:
+            session.ensure_loaded()
+            writes.conversations.update(session.slot(_SeenWrites).take_latest(session))
         for name, job in self._jobs.items():
             if isinstance(job, LocalJob):
                 _run_local(session, job)
@@ -221,7 +250,11 @@ class Worker:
         else:
             due = time.monotonic() + delay
             self._scheduled[key] = _Writes(set(writes.conversations), writes.since, due)
-            heappush(self._due_times, (due, key))
+            lane = self._lane_of(key)
+            heappush(lane.due_times, (due, key))
+            _, first_due = lane.due_times[0]
+            if first_due is key or not lane.idle_threads:
+                self._wake_thread(lane)
 
     def _reschedule(self, key: _RunKey, writes: _Writes, retry_in: float | None) -> None:
         """After a run: schedule its retry, or queue the next run, which may have fallen due meanwhile."""
@@ -229,49 +262,64 @@ class Worker:
             later = self._scheduled.pop(key, writes)
             self._schedule(key, _Writes(writes.conversations | later.conversations, writes.since), retry_in)
         elif scheduled := self._scheduled.get(key):
-            heappush(self._due_times, (scheduled.due, key))
+            heappush(self._lane_of(key).due_times, (scheduled.due, key))
 
     # Threads
 
-    def _wake_thread(self) -> None:
-        """Have a thread watch for the next run: an idle one, or a new one if all are busy."""
-        if self._idle_threads:
-            self._work_arrived.notify()
+    def _lane_of(self, key: _RunKey) -> _Lane:
+        _, name = key
+        return self._lanes[name]
+
+    def _wake_thread(self, lane: _Lane) -> None:
+        """Have a thread watch for the lane's next run: an idle one, or a new one if all are busy."""
+        if lane.idle_threads:
+            lane.work_arrived.notify()
             return
-        all_busy = len(self._threads) <= len(self._running)
-        if all_busy and len(self._threads) < THREADS and not self._stopped:
-            thread = threading.Thread(target=self._serve, name="galpi-worker", daemon=True)
+        all_busy = len(lane.threads) <= lane.busy_threads
+        if all_busy and len(lane.threads) < THREADS and not self._stopped:
+            thread = threading.Thread(target=self._serve, args=(lane,), name="galpi-worker", daemon=True)
             thread.start()
-            self._threads.add(thread)
+            lane.threads.add(thread)
 
-    def _serve(self) -> None:
-        while run := self._next_run():
+    def _serve(self, lane: _Lane) -> None:
+        while run := self._next_run(lane):
             key, writes = run
+            _, name = key
+            is_long = name != _CHECK  # a check is quick, so this thread is soon free for what follows
+            with self._lock:
+                if is_long:
+                    lane.busy_threads += 1
+                    if lane.due_times:
+                        self._wake_thread(lane)
             self._run(key, writes, "background")
+            with self._lock:
+                if is_long:
+                    lane.busy_threads -= 1
 
-    def _next_run(self) -> tuple[_RunKey, _Writes] | None:
+    def _next_run(self, lane: _Lane) -> tuple[_RunKey, _Writes] | None:
         """Wait until a run falls due, and mark it as running. None if the calling thread should end."""
         with self._lock:
             while not self._stopped:
-                pause = self._due_times[0][0] - time.monotonic() if self._due_times else IDLE_SECONDS
+                pause = lane.due_times[0][0] - time.monotonic() if lane.due_times else IDLE_SECONDS
                 if pause > 0:
-                    self._idle_threads += 1
-                    self._work_arrived.wait(pause)
-                    self._idle_threads -= 1
-                    if pause == IDLE_SECONDS and not self._due_times:
+                    lane.idle_threads += 1
+                    lane.work_arrived.wait(pause)
+                    lane.idle_threads -= 1
+                    if pause == IDLE_SECONDS and not lane.due_times:
                         break
                     continue
-                due, key = heappop(self._due_times)
+                due, key = heappop(lane.due_times)
                 writes = self._scheduled.get(key)
                 if writes and writes.due == due and key not in self._running:
                     self._running.add(key)
-                    _, name = key
-                    if self._due_times and name != _CHECK:  # a slow model must hold up no other work
-                        self._wake_thread()
                     return key, self._scheduled.pop(key)
             if not self._stopped:  # else `close` waits for its end
-                self._threads.remove(threading.current_thread())
+                lane.threads.remove(threading.current_thread())
             return None
+
+
+def _waits_for(job: Job | LocalJob) -> str | None:
+    return job.waits_for if isinstance(job, WaitsForModel) else None
 
 
 def _where_raised(error: BaseException) -> str:
@@ -300,8 +348,10 @@ def _acquire(session: UserSession, lease: Lease, *, wait: bool) -> bool:
     """Claim the lease. False if another process has it, or with `wait`, still has it after a long while."""
     while True:
         with session:
-            if session.refresh(claim=lease.claim).ahead is None:
-                return True
+            ahead = session.refresh(claim=lease.claim).ahead
+        if ahead is None:
+            return True
+        lease.limit_wait(ahead)
         if not wait or time.monotonic() - lease.began > LEASE_WAIT_SECONDS:
             return False
         time.sleep(_LEASE_POLL_SECONDS)

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 from tests.servers.launch import HOST
@@ -17,6 +18,7 @@ class Relay:
         self.lose_reply_to = None  # the next request that holds these bytes is applied, but not answered
         self.on_loss = lambda: None
         self.silent = False
+        self.delay = 0.0  # seconds added to each round trip
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -61,6 +63,8 @@ class Relay:
                     self.lose_reply_to = None
                     self.on_loss()
                     break
+                if request:
+                    time.sleep(self.delay)
                 request.clear()
                 if not self.silent:
                     client.sendall(data)

@@ -17,7 +17,7 @@ from galpi.facts.records import FactCursor, FactRecord
 from galpi.facts.views import Audience, Views, audience_of
 from galpi.models.model import Model
 from galpi.session.changes import ChangeFeed
-from galpi.session.jobs import Effort
+from galpi.session.jobs import Effort, WaitsForModel
 from galpi.session.records import NEVER, ConversationRecord
 from galpi.session.session import Transaction, UserSession
 
@@ -87,7 +87,7 @@ class _Batch:
         self.spans[snapshot] = (first, last)
 
 
-class ModelFacts:
+class ModelFacts(WaitsForModel):
     """Shows a model the new turns and the related facts, as far as the quota of calls allows."""
 
     name = "model facts"

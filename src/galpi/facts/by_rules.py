@@ -19,6 +19,7 @@ from galpi.session.session import Transaction, UserSession
 
 BATCH = 100  # messages to a commit; the user's turns wait while one is read
 MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them
+MOST_QUIET = 16  # conversations that state nothing, before their cursors are moved
 SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
 _MOST_SCENES = 8
 
@@ -29,26 +30,26 @@ class _Progress:
     def __init__(self) -> None:
         # How far it has read and found nothing to store: a conversation's rewrites, and a position.
         self.quiet: dict[str, tuple[int, int]] = {}
-        self._migrated: set[str] = set()
-        self._cursor_changes = ChangeFeed(FactCursor)
+        self.looked_at: dict[str, tuple[int, int]] = {}  # its rewrites and end, when it last stated nothing
+        self._behind: set[str] = set()
+        self._feeds = [ChangeFeed(ConversationRecord), ChangeFeed(FactCursor)]
 
     @property
     def nbytes(self) -> int:
-        return 200 * (len(self.quiet) + len(self._migrated))
+        return 200 * (len(self.quiet) + len(self.looked_at) + len(self._behind))
 
     def quiet_until(self, conversation: str, record: ConversationRecord) -> int:
         rewrites, position = self.quiet.get(conversation, (0, 0))
         return position if rewrites == record.rewrites else 0
 
-    def migrated(self, session: UserSession) -> set[str]:
-        """The conversations whose facts of format 1 are yet to be derived anew."""
-        for conversation in self._cursor_changes.take(session):
-            cursor = _cursor(session, conversation)
-            if cursor.by_rules < cursor.obeyed:
-                self._migrated.add(conversation)
+    def behind(self, session: UserSession) -> set[str]:
+        """The conversations with messages beyond their stored cursors, whichever process wrote them."""
+        for conversation in {id for feed in self._feeds for id in feed.take(session)}:
+            if _is_behind(session, conversation):
+                self._behind.add(conversation)
             else:
-                self._migrated.discard(conversation)
-        return self._migrated
+                self._behind.discard(conversation)
+        return self._behind
 
 
 class RuleFacts:
@@ -57,12 +58,11 @@ class RuleFacts:
     name = "facts"
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        behind = (id for id in _to_read(session, conversations, effort) if _is_behind(session, id))
-        return any(effort == "flush" or _is_worth_a_commit(session, id) for id in behind)
+        return bool(_to_read(session, conversations, effort))
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         with session:
-            unread = sorted(_to_read(session, conversations, effort))
+            unread = _to_read(session, conversations, effort)
         for conversation in unread:
             self.catch_up(session, conversation)
 
@@ -85,9 +85,16 @@ class RuleFacts:
                 session.update(lambda transaction: _read_batch(transaction, conversation), current=True)
 
 
-def _to_read(session: UserSession, conversations: Collection[str], effort: Effort) -> Collection[str]:
-    migrated = session.slot(_Progress).migrated(session)
-    return {*conversations, *migrated} if migrated and effort != "closing" else conversations
+def _to_read(session: UserSession, conversations: Collection[str], effort: Effort) -> list[str]:
+    """The conversations that are worth reading now, among them those that a dead process left."""
+    behind = session.slot(_Progress).behind(session)
+    if effort == "flush":
+        return sorted(behind)
+    if len(behind) > MOST_QUIET:
+        if effort == "background":  # else every new process would look at them all again
+            return sorted(behind)
+        behind = behind.intersection(conversations)
+    return sorted(id for id in behind if _is_worth_a_commit(session, id))
 
 
 def _read_batch(transaction: Transaction, conversation: str) -> None:
@@ -214,6 +221,8 @@ def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     if record.next - cursor.by_rules > MOST_UNREAD:
         return True
     progress = session.slot(_Progress)
+    if progress.looked_at.get(conversation) == (record.rewrites, record.next):
+        return False
     read = max(cursor.by_rules, progress.quiet_until(conversation, record))
     messages = list(_from(session, conversation, read + 1))
     if any(map(request_in, messages)):
@@ -222,6 +231,7 @@ def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     for burst in bursts_in(messages, record.muted):
         if _facts_in(session, conversation, trial, burst) or trial != cursor:
             return True
+    progress.looked_at[conversation] = record.rewrites, record.next
     answered = [message.position for message in messages if message.role == "assistant"]
     if answered:  # a burst after the last answer may yet grow
         progress.quiet[conversation] = record.rewrites, answered[-1]

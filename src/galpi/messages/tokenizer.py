@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sized
+from functools import cache, partial
 from math import ceil, inf
 from numbers import Real
 from pathlib import Path
@@ -12,11 +12,13 @@ from galpi.errors import InputError
 
 DEFAULT_TOKENIZER = "o200k_base"
 REMEMBERED_COUNTS = 4_096
+PIECE_CHARACTERS = 65_536
 MOST_IMAGE_TOKENS = 1_600
 # Claude's vocabulary is not public. From 4.7 on, this one follows it most evenly across languages.
 CLAUDE_STAND_IN = "mistral_v1+55%"
 CLAUDE_IMAGE_TOKENS = 4_784
 _SAMPLE = "We talked about the trip last week, and I still have not decided whether to take the early train."
+_TOKENS_PER_CUT = 1  # joined, the two sides may take one more
 TokenizerChoice = str | os.PathLike[str] | Callable[[str], float]
 
 
@@ -116,5 +118,17 @@ def _named(name: str) -> Tokenizer:
             vocabulary = splintr.Tokenizer.from_pretrained(name)
     except (ValueError, OSError) as error:
         raise InputError(f"Cannot load the tokenizer: {error}") from error
-    encode = vocabulary.encode_ordinary
-    return Tokenizer(name, lambda text: len(encode(text)))
+    return Tokenizer(name, partial(_count_in_pieces, vocabulary.encode_ordinary))
+
+
+def _count_in_pieces(encode: Callable[[str], Sized], text: str) -> int:
+    """Encoding takes 45 bytes a character and lets no other thread run, so a long text goes in pieces."""
+    tokens = 0
+    start = 0
+    while len(text) - start > PIECE_CHARACTERS:
+        end = text.rfind(" ", start + 1, start + PIECE_CHARACTERS)
+        if end < 0:
+            end = start + PIECE_CHARACTERS
+        tokens += len(encode(text[start:end])) + _TOKENS_PER_CUT
+        start = end
+    return tokens + len(encode(text[start:]))

@@ -6,12 +6,15 @@ from typing import Any, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from galpi.bulkheads import Bulkhead
 from galpi.errors import InputError, ModelError
 from galpi.messages.formats.chat import is_refusal
 from galpi.messages.formats.request import Target, write_request
 from galpi.messages.message import Message
 from galpi.messages.model_traits import UNNAMED, ModelTraits, traits_of
 from galpi.messages.reading import read_messages
+
+BACKGROUND_SECONDS = 300.0  # enough for a local model with no GPU
 
 
 class Prompt(Protocol):
@@ -36,6 +39,16 @@ class Model(Struct, frozen=True):
         *_, answer = self.answer(_MessagePrompt(read_messages(messages)), False)
         assert isinstance(answer, Message)
         return replace(answer, interrupted=True) if is_refusal(answer) else answer
+
+
+def with_time_limit(model: Model) -> Model:
+    """The model for background work: a call that takes too long raises `TimeoutError`."""
+    bulkhead = Bulkhead()
+
+    def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:
+        yield from bulkhead.call(lambda: list(model.answer(prompt, stream)), BACKGROUND_SECONDS)
+
+    return replace(model, answer=answer)
 
 
 class _MessagePrompt(Struct):

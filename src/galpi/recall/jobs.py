@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from galpi.recall.index.catalog import Catalog, read_catalog
 from galpi.session.changes import ChangeFeed
-from galpi.session.jobs import Effort, LocalJob
+from galpi.session.jobs import Effort, LocalJob, WaitsForModel
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 
@@ -62,10 +62,11 @@ class SealingJob:
         seal_new_messages(session)
 
 
-class EmbeddingJob:
+class EmbeddingJob(WaitsForModel):
     """Stores vectors for all of the user's conversations, so that a new model fills in its own."""
 
     name = "embeddings"
+    waits_for = "embedder"
 
     def __init__(self, embedder: "Embedder") -> None:
         self._embedder = embedder

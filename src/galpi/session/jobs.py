@@ -20,12 +20,18 @@ from galpi.session.session import UserSession
 Effort = Literal["background", "closing", "flush"]
 
 
+class WaitsForModel:
+    """The base of a `Job` that calls a model. It runs on threads that only that model's jobs use."""
+
+    waits_for: Literal["model", "embedder"] | None = "model"
+
+
 class Job(Protocol):
     """Derives something from a user's conversations and stores it, such as a summary.
 
     It runs under a lease, so for each user in one process at a time. It must tell what is left to do from
     stored records, since another process may have done the work, or crashed before it could.
-    `conversations` are those that were written to, or all of the user's in a flush.
+    `conversations` are those that were written to, by any process, or all of the user's in a flush.
     """
 
     name: str  # unique; it names the lease, and the job in logs and metrics

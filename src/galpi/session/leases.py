@@ -4,16 +4,19 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Container, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from galpi.errors import StoreError
 from galpi.forks import reset_now_and_in_children
-from galpi.stores.contract import Claim, Store
+from galpi.stores.contract import Claim, RenewsInBatches, Store
 
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
+_BATCH = 1_000  # leases
+_PARALLEL_RENEWALS = 64
 _LONGEST_POLL = 0.05
 _LONGEST_PAUSE = 60.0
 
@@ -33,6 +36,13 @@ class Lease:
         self._watchers: list[Future[None]] = []
         self._behind: tuple[str, Future[None]] | None = None  # whom it last waited for, and on what
         self._poll = 0.001
+        self._wait_is_limited = False
+
+    def limit_wait(self, ahead: str) -> None:
+        """See that a dead process ahead loses its place in time, even if the store's clock stepped back."""
+        if not self._wait_is_limited and ahead not in self._leases.local:
+            self._wait_is_limited = True
+            self._leases.renew_together([self])
 
     def pause_behind(self, ahead: str) -> tuple[Future[None], float]:
         """What to wait for before claiming again, and for how long at most."""
@@ -46,9 +56,9 @@ class Lease:
         self._poll = min(self._poll * 1.5, _LONGEST_POLL)
         return signal, self._poll
 
-    def renewed(self, ahead: str | None) -> None:
-        """Wake a waiter whose neighbour is gone without a word."""
-        if self._behind and self._behind[0] != ahead:
+    def wake_unless_behind(self, holders: Container[str | None]) -> None:
+        """Wake a waiter whose neighbour is none of these, and so may be gone without a word."""
+        if self._behind and self._behind[0] not in holders:
             _wake(self._behind[1])
 
     def end(self) -> None:
@@ -89,6 +99,19 @@ class Leases:
                 threading.Thread(target=self._keep_renewing, name="galpi-leases", daemon=True).start()
         return lease
 
+    def renew_together(self, leases: Sequence[Lease]) -> set[str]:
+        """Renew in one call, if the store can. Returns the holders that it renewed."""
+        if not isinstance(self._store, RenewsInBatches):
+            return set()
+        places: dict[tuple[str, str], list[str]] = {}
+        for lease in leases:
+            places.setdefault((lease.user, lease.claim.name), []).append(lease.claim.holder)
+        try:
+            return self._store.renew(places, LEASE_SECONDS)
+        except StoreError as error:
+            log.warning("Leases could not be renewed together: %s", error)
+            return set()
+
     def give_up(self, lease: Lease) -> None:
         try:
             self._store.release(lease.user, lease.claim)
@@ -110,16 +133,44 @@ class Leases:
         with self._lock:
             held = [lease for lease in self.local.values() if not lease.ended]
             self._renewing = bool(held)
-        for lease in held:
-            if time.monotonic() - lease.began > RENEW_SECONDS / 2 and lease.lock.acquire(blocking=False):
-                try:
-                    if not lease.ended:
-                        lease.renewed(self._store.read(lease.user, claim=lease.claim).ahead)
-                except StoreError as error:
-                    log.warning("A lease could not be renewed: %s", error)
-                finally:
-                    lease.lock.release()
+        due = [lease for lease in held if time.monotonic() - lease.began > RENEW_SECONDS / 2]
+        renewed: set[str] = set()
+        for start in range(0, len(due), _BATCH):
+            renewed |= self.renew_together(due[start : start + _BATCH])
+        left = []
+        for lease in due:
+            if lease.claim.holder in renewed:
+                lease.wake_unless_behind(renewed)
+            elif not lease.ended:
+                left.append(lease)
+        self._renew_in_parallel(left)
         return bool(held)
+
+    def _renew_in_parallel(self, leases: list[Lease]) -> None:
+        """On plain threads: an executor refuses work once the main thread has ended."""
+
+        def renew_each(share: list[Lease]) -> None:
+            for lease in share:
+                self._renew_alone(lease)
+
+        shares = [leases[first::_PARALLEL_RENEWALS] for first in range(min(len(leases), _PARALLEL_RENEWALS))]
+        threads = [threading.Thread(target=renew_each, args=(share,), daemon=True) for share in shares]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+    def _renew_alone(self, lease: Lease) -> None:
+        """Claim again, which also rejoins the queue if the place was lost."""
+        if not lease.lock.acquire(blocking=False):
+            return
+        try:
+            if not lease.ended:
+                lease.wake_unless_behind([self._store.read(lease.user, claim=lease.claim).ahead])
+        except StoreError as error:
+            log.warning("A lease could not be renewed: %s", error)
+        finally:
+            lease.lock.release()
 
 
 def _wake(signal: Future[None]) -> None:

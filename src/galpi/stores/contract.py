@@ -7,8 +7,8 @@ Users, logs, spaces, keys and lease names are any Unicode text without NUL, up t
 exactly and ordered by their UTF-8 bytes. Values are any bytes, up to 64 MiB; galpi's are usually JSON.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct, field
 
@@ -133,3 +133,18 @@ class Store(Protocol):
         """Damage, and settings of the database that can lose data. One sentence each."""
 
     def close(self) -> None: ...
+
+
+Places = Mapping[tuple[str, str], Sequence[str]]  # holders, by user and lease name
+
+
+@runtime_checkable
+class RenewsInBatches(Protocol):
+    """What a `Store` may add. Without it, each lease is renewed by a `read` of its own."""
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        """Make these places last `seconds` from now, and return their holders. A lost place stays lost.
+
+        Other places in the same queues are cut to that time: they can exceed it only because the store's
+        clock stepped back.
+        """

@@ -11,7 +11,7 @@ from galpi.derived.snapshot import SourceSnapshot
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.messages.transcript import without_thinking
-from galpi.session.jobs import Effort
+from galpi.session.jobs import Effort, WaitsForModel
 from galpi.session.records import traces_log
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Slice
@@ -47,7 +47,7 @@ class _Extension(NamedTuple):
     reach: Reach
 
 
-class SummaryJob:
+class SummaryJob(WaitsForModel):
     """Keeps each conversation's summary as far along as the policy wants it."""
 
     name = "summary"
@@ -63,6 +63,7 @@ class SummaryJob:
         self._facts = facts
         self._zone = zone
         self._writer = writer
+        self.waits_for = "model" if self._writer else None
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
         return any(self._next_extension(session, conversation, effort) for conversation in conversations)

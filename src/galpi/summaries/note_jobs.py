@@ -13,7 +13,7 @@ from galpi.errors import ModelError
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.messages.transcript import as_text, without_thinking
-from galpi.session.jobs import Effort
+from galpi.session.jobs import Effort, WaitsForModel
 from galpi.session.session import Transaction, UserSession
 from galpi.summaries.job import FactReader
 from galpi.summaries.latest import LatestConversations
@@ -74,7 +74,7 @@ class PickedNotesJob:
             session.update(plan)
 
 
-class WrittenNotesJob:
+class WrittenNotesJob(WaitsForModel):
     """Has a model write the notes of the latest conversations, as far as the quota of calls allows."""
 
     name = "model notes"

@@ -84,6 +84,8 @@ class TurnRun:
             if snapshot.ahead is None:
                 self.step.values["lease_wait_seconds"] = time.monotonic() - self.lease.began
                 self._begin(session, self._earlier_attempt(session, snapshot.documents))
+        if snapshot.ahead:
+            self.lease.limit_wait(snapshot.ahead)
         return snapshot.ahead
 
     def _begin(self, session: UserSession, earlier: PastRequest | None) -> None:

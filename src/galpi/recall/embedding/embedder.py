@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from galpi.bulkheads import Bulkhead
 from galpi.errors import InputError, ModelError
 from galpi.models.openai import PROVIDERS, openai_client
 from galpi.recall.index.rows import Array
 
 _BATCH_SIZE = 64
 _QUESTION_SECONDS = 3.0  # a turn waits for the question's vector
+_BATCH_SECONDS = 300.0
 _SLOW_FAILURE_SECONDS = 1.0
 _COOLDOWN_SECONDS = 30.0  # after a slow failure
 _PROBE = "The quick brown fox, 다람쥐 헌 쳇바퀴."
@@ -20,6 +22,8 @@ _PROBE = "The quick brown fox, 다람쥐 헌 쳇바퀴."
 
 class EmbeddingBackend(Protocol):
     """What each kind of embedder supplies: a function, an HTTP endpoint or a local model."""
+
+    question_seconds: float  # how long a turn waits for it
 
     @property
     def name(self) -> str:
@@ -37,16 +41,24 @@ class Embedder:
 
     def __init__(self, choice: object) -> None:
         self._backend = _backend_for(choice)
+        self._bulkhead = Bulkhead()
+        self._name: str | None = None
         self._cooldown_ends = 0.0
 
     @property
     def name(self) -> str:
-        return self._backend.name
+        """Learning it may call the model. It is known once a question has been embedded."""
+        if self._name is None:
+            self._name = self._bulkhead.call(lambda: self._backend.name, _BATCH_SECONDS)
+        return self._name
 
     def embed_passages(self, texts: list[str]) -> Array:
         """A matrix with one unit vector for each text."""
-        batches = [texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE)]
-        vectors = [_unit_vectors(self._backend.embed(batch, question=False), len(batch)) for batch in batches]
+        vectors = []
+        for start in range(0, len(texts), _BATCH_SIZE):
+            batch = texts[start : start + _BATCH_SIZE]
+            answer = self._bulkhead.call(partial(self._backend.embed, batch, question=False), _BATCH_SECONDS)
+            vectors.append(_unit_vectors(answer, len(batch)))
         return np.concatenate(vectors) if vectors else np.zeros((0, 0), np.float32)
 
     def embed_question(self, text: str) -> Array | None:
@@ -55,18 +67,24 @@ class Embedder:
         if began < self._cooldown_ends:
             raise TimeoutError("The embedder has just failed.")
         try:
-            if not self._backend.can_read(text):
-                return None
-            vector: Array = _unit_vectors(self._backend.embed([text], question=True), 1)[0]
+            return self._bulkhead.call(partial(self._question_vector, text), self._backend.question_seconds)
         except Exception:
             if time.monotonic() - began > _SLOW_FAILURE_SECONDS:
                 self._cooldown_ends = time.monotonic() + _COOLDOWN_SECONDS
             raise
+
+    def _question_vector(self, text: str) -> Array | None:
+        self._name = self._backend.name
+        if not self._backend.can_read(text):
+            return None
+        vector: Array = _unit_vectors(self._backend.embed([text], question=True), 1)[0]
         return vector
 
 
 class _FunctionBackend:
     """The application's own function, sync or async, from a list of texts to their vectors."""
+
+    question_seconds = _QUESTION_SECONDS
 
     def __init__(self, function: Callable[[list[str]], Any]) -> None:
         self._function = function
@@ -96,6 +114,8 @@ class _FunctionBackend:
 
 class _EndpointBackend:
     """An OpenAI-compatible embeddings endpoint."""
+
+    question_seconds = _QUESTION_SECONDS
 
     def __init__(self, provider: str, model: str) -> None:
         self.name = f"{provider}:{model}"

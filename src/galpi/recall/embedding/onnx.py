@@ -26,6 +26,8 @@ _NOT_LATIN = re.compile(r"[^\W\x00-\u024f]+")
 class OnnxModel:
     """A Hugging Face repository or a folder with `tokenizer.json` and `onnx/model.onnx`."""
 
+    question_seconds = 60.0  # the first question loads it
+
     def __init__(self, name: str) -> None:
         self._source = name
 

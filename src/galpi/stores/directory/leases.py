@@ -1,6 +1,7 @@
 """One user's lease queues, in a file that is never synced. The caller holds the user's lock."""
 
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,18 @@ def take_place(path: Path, claim: Claim) -> str | None:
     _save(path, list(places.values()))
     queue = [None, *(holder for name, holder in places if name == claim.name)]
     return queue[queue.index(claim.holder) - 1]
+
+
+def renew_places(path: Path, holders: Mapping[str, Sequence[str]], seconds: float) -> list[str]:
+    """`RenewsInBatches.renew` for one user. `holders` are by lease name."""
+    places = _live_places(path)
+    until = time.time() + seconds
+    own = {(name, holder) for name in holders for holder in holders[name]}
+    for key, place in places.items():
+        if key in own or (place.name in holders and place.expires > until):
+            places[key] = place._replace(expires=until)
+    _save(path, list(places.values()))
+    return [holder for _, holder in own.intersection(places)]
 
 
 def leave_place(path: Path, claim: Claim) -> None:

@@ -10,11 +10,21 @@ from pathlib import Path
 from filelock import FileLock
 
 from galpi.errors import StoreError
-from galpi.stores.contract import FORMAT_VERSION, Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
+from galpi.stores.contract import (
+    FORMAT_VERSION,
+    Claim,
+    Commit,
+    Contents,
+    Places,
+    Receipt,
+    Scan,
+    Slice,
+    Snapshot,
+)
 from galpi.stores.directory.cache import JournalCache
 from galpi.stores.directory.files import remove_durably, replace_durably
 from galpi.stores.directory.journal import Journal, read_header
-from galpi.stores.directory.leases import leave_place, take_place
+from galpi.stores.directory.leases import leave_place, renew_places, take_place
 from galpi.stores.format import require_known_format
 from galpi.stores.names import name_hash
 
@@ -64,6 +74,16 @@ class DirectoryStore:
     def release(self, user: str, claim: Claim) -> None:
         with self._locked(user):
             leave_place(self._claims_path(user), claim)
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        by_user: dict[str, dict[str, Sequence[str]]] = {}
+        for (user, name), holders in places.items():
+            by_user.setdefault(user, {})[name] = holders
+        renewed: set[str] = set()
+        for user, by_name in by_user.items():
+            with self._locked(user):
+                renewed.update(renew_places(self._claims_path(user), by_name, seconds))
+        return renewed
 
     def contents(self, user: str) -> Contents:
         with self._journal(user) as journal:

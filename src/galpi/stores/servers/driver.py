@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
-from galpi.stores.contract import Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
+from galpi.stores.contract import Claim, Commit, Contents, Places, Receipt, Scan, Slice, Snapshot
 
 CONNECT_SECONDS = 5
 REPLY_SECONDS = 30
@@ -36,6 +36,8 @@ class Driver(Protocol):
         """If a commit with this token was applied, only return its receipt, even after an erasure."""
 
     def release(self, user: str, claim: Claim) -> None: ...
+
+    def renew(self, places: Places, seconds: float) -> set[str]: ...
 
     def contents(self, user: str) -> Contents: ...
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from galpi.errors import StoreError
 from galpi.forks import reset_now_and_in_children
-from galpi.stores.contract import Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
+from galpi.stores.contract import Claim, Commit, Contents, Places, Receipt, Scan, Slice, Snapshot
 from galpi.stores.servers.address import Address
 from galpi.stores.servers.driver import Driver, Errors
 
@@ -54,6 +54,9 @@ class ServerStore:
 
     def release(self, user: str, claim: Claim) -> None:
         self._call(lambda driver: driver.release(user, claim))
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        return self._call(lambda driver: driver.renew(places, seconds))
 
     def contents(self, user: str) -> Contents:
         return self._call(lambda driver: driver.contents(user))

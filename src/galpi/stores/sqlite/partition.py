@@ -129,6 +129,18 @@ class SqlitePartition:
         self.db.execute("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?, ?)", row)
         return ahead
 
+    def renew(self, name: str, holders: Sequence[str], seconds: float) -> list[str]:
+        now = time.time()
+        until = now + seconds
+        sql = f"SELECT ticket, holder, expires FROM leases WHERE {_QUEUE} AND expires >= ?"
+        live = self.db.execute(sql, (self.id, name, now)).fetchall()
+        own = set(holders)
+        self.db.executemany(
+            f"UPDATE leases SET expires = ? WHERE {_QUEUE} AND ticket = ?",
+            [(until, self.id, name, ticket) for ticket, holder, end in live if holder in own or end > until],
+        )
+        return [holder for _, holder, _ in live if holder in own]
+
     def release(self, claim: Claim) -> None:
         sql = "DELETE FROM leases WHERE user = ? AND name = ? AND holder = ?"
         self.db.execute(sql, (self.id, claim.name, claim.holder))

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from galpi.stores.contract import Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
+from galpi.stores.contract import Claim, Commit, Contents, Places, Receipt, Scan, Slice, Snapshot
 from galpi.stores.sqlite.connection import SqliteConnection
 from galpi.stores.sqlite.partition import SqlitePartition
 
@@ -40,6 +40,15 @@ class SqliteStore:
 
     def release(self, user: str, claim: Claim) -> None:
         self._connection.run("lease", lambda db: SqlitePartition(db, user).release(claim))
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        def extend(db: sqlite3.Connection) -> set[str]:
+            renewed: set[str] = set()
+            for (user, name), holders in places.items():
+                renewed.update(SqlitePartition(db, user).renew(name, holders, seconds))
+            return renewed
+
+        return self._connection.run("lease", extend)
 
     def contents(self, user: str) -> Contents:
         return self._connection.run("read", lambda db: SqlitePartition(db, user).contents())

@@ -11,7 +11,17 @@ from pymongo.database import Database
 from pymongo.read_concern import ReadConcern
 
 from galpi.errors import StoreError
-from galpi.stores.contract import FORMAT_VERSION, Claim, Commit, Contents, Receipt, Scan, Slice, Snapshot
+from galpi.stores.contract import (
+    FORMAT_VERSION,
+    Claim,
+    Commit,
+    Contents,
+    Places,
+    Receipt,
+    Scan,
+    Slice,
+    Snapshot,
+)
 from galpi.stores.format import require_known_format, require_may_create
 from galpi.stores.names import hash_ranges
 from galpi.stores.servers import sortkeys
@@ -91,6 +101,9 @@ class MongoDriver:
 
     def release(self, user: str, claim: Claim) -> None:
         self._leases.release(Layout(user), claim)
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        return self._leases.renew(places, seconds)
 
     def contents(self, user: str) -> Contents:
         layout = Layout(user)

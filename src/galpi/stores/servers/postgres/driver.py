@@ -11,7 +11,7 @@ from psycopg import errors
 from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
-from galpi.stores.contract import Claim, Commit, Contents, Document, Receipt, Scan, Slice, Snapshot
+from galpi.stores.contract import Claim, Commit, Contents, Document, Places, Receipt, Scan, Slice, Snapshot
 from galpi.stores.names import hash_ranges, name_hash
 from galpi.stores.servers.driver import RECEIPT_SECONDS, Errors
 from galpi.stores.servers.postgres.connections import Connection, open_pool
@@ -23,6 +23,17 @@ PARTITION_PART = -1
 CONTENTS = """
     SELECT ARRAY(SELECT DISTINCT log FROM galpi_entries WHERE owner = $1 ORDER BY 1),
            ARRAY(SELECT DISTINCT space FROM galpi_documents WHERE owner = $1 ORDER BY 1)
+"""
+# It waits for no lock, so it cannot deadlock. A place that it skips is renewed by itself.
+RENEW = """
+    UPDATE galpi_claims SET expires = clock_timestamp() + make_interval(secs => $4)
+    WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM galpi_claims
+        WHERE (owner, name) IN (SELECT * FROM unnest($1::uuid[], $2::text[])) AND expires > clock_timestamp()
+          AND (holder IN (SELECT unnest($3::text[]))
+               OR expires > clock_timestamp() + make_interval(secs => $4))
+        FOR UPDATE SKIP LOCKED
+    )) RETURNING holder
 """
 UNSAFE_SETTINGS = {
     "fsync": "a power cut can corrupt the whole database",
@@ -106,6 +117,13 @@ class PostgresDriver:
 
     def release(self, user: str, claim: Claim) -> None:
         self._query("SELECT galpi_release($1, $2)", name_hash(user), _json(claim))
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        owners = [name_hash(user) for user, _ in places]
+        names = [name for _, name in places]
+        holders = [holder for queue in places.values() for holder in queue]
+        rows = self._query(RENEW, owners, names, holders, float(seconds))
+        return {holder for (holder,) in rows}.intersection(holders)
 
     def contents(self, user: str) -> Contents:
         return Contents(*self._query(CONTENTS, name_hash(user))[0])

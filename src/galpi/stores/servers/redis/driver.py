@@ -24,6 +24,7 @@ from galpi.stores.contract import (
     Commit,
     Contents,
     Document,
+    Places,
     Receipt,
     Scan,
     Slice,
@@ -119,6 +120,15 @@ class RedisDriver:
 
     def release(self, user: str, claim: Claim) -> None:
         self._run("release", user, claim)
+
+    def renew(self, places: Places, seconds: float) -> set[str]:
+        self._client.script_load(SCRIPT)
+        pipeline = self._client.pipeline(transaction=False)
+        for (user, name), holders in places.items():
+            keys, _ = _keys_of(user)
+            request = msgspec.json.encode({"name": name, "holders": holders, "seconds": seconds})
+            pipeline.execute_command("EVALSHA", SCRIPT_ID, len(keys), *keys, "renew", request)
+        return {holder.decode() for holders in pipeline.execute() for holder in holders}
 
     def contents(self, user: str) -> Contents:
         return Contents(*([name.decode() for name in names] for names in self._run("contents", user, None)))

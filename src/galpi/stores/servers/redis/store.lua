@@ -148,6 +148,20 @@ function calls.commit()
     return {epoch, revision}
 end
 
+-- Returns those of the holders that still have a place.
+function calls.renew()
+    local queue, now = live_queue(request.name)
+    local milliseconds = math.ceil(request.seconds * 1000)
+    local own, renewed = {}, {}
+    for _, holder in ipairs(request.holders) do own[holder] = true end
+    for _, place in ipairs(queue) do
+        if own[place[1]] then renewed[#renewed + 1] = place[1] end
+        if own[place[1]] or place[2] > now + milliseconds then place[2] = now + milliseconds end
+    end
+    save_queue(request.name, queue, milliseconds)
+    return renewed
+end
+
 function calls.release()
     leave_place(request)
 end
