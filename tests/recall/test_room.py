@@ -69,7 +69,9 @@ def test_advice_gets_a_constraint_that_shares_no_word_with_it(memory, said, ques
 def test_a_related_word_is_found_with_no_embedder(memory, said, question):
     tell(memory, "a", "Hello", said)
     crowd(memory)
-    assert said in recalled(memory, f"{question}?" if question.isascii() else f"{question} 뭐였지?", budget=90)
+    assert said in recalled(
+        memory, f"{question}?" if question.isascii() else f"{question} 뭐였지?", budget=90
+    )
 
 
 @pytest.mark.parametrize("budget", range(100, 700, 100))

@@ -6,7 +6,7 @@ What the window holds is not repeated. A statement is sent only with the later o
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,11 +14,13 @@ from galpi.context.inputs import Quote
 from galpi.facts.lines import ProfileLine, quote_of
 from galpi.facts.links import MOST_RELEVANT
 from galpi.facts.profile import wording_of
+from galpi.facts.records import NEVER
 from galpi.facts.views import View
 from galpi.messages.message import Message
 from galpi.session.log import Place
 
 MOST_MISSES = 12  # facts that do not fit, before the room counts as full
+_END_OF_TIME = datetime(9999, 12, 30, tzinfo=UTC)
 _MOST_CACHED = 64
 _LEAST_LINE_TOKENS = 4
 
@@ -85,7 +87,8 @@ class ContextProfile:
 
     def head_and_tail(self, first: Message, head_room: int, room: int) -> tuple[Quote, Quote]:
         """Both, in `room` together. `first` is the window's first message, or else the question."""
-        self._start = WindowStart(self._start.conversation, first.position, first.at or self._start.at)
+        at = min(first.at or self._start.at, self._after_all_facts())  # any later time gives the same plan
+        self._start = WindowStart(self._start.conversation, first.position, at)
         key = (self._start, head_room, room, self._head_yields)
         if key not in self._view.cached:
             self._remember(key, self._plan(head_room, room))
@@ -122,6 +125,13 @@ class ContextProfile:
     def changes_of(self, place: Place) -> list[Place]:
         """The later messages that may change what this one stated."""
         return self._view.later_places(place)
+
+    def _after_all_facts(self) -> datetime:
+        if "after all" not in self._view.cached:
+            latest = max((line.fact.at for line in self._view.lines.values()), default=NEVER)
+            self._remember("after all", min(latest, _END_OF_TIME) + timedelta.resolution)
+        after_all: datetime = self._view.cached["after all"]
+        return after_all
 
     def _plan(self, head_room: int, room: int) -> _Plan:
         view = self._view

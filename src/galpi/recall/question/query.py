@@ -1,7 +1,7 @@
 """A question as the ranker reads it."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
@@ -88,17 +88,20 @@ class Query(NamedTuple):
     cues: frozenset[str]  # what it asks for: see cues.py
 
 
-def query_for(question: str, recent: Iterable[Message], now: datetime, *, related: bool = True) -> Query:
+def query_for(question: str, recent: Sequence[Message], now: datetime, *, related: bool = True) -> Query:
     """Read the question; a follow-up borrows terms from the last turn of `recent`."""
     text = plain(_ends(question, _LONGEST))
     periods, undated = periods_in(text, now.date())
     terms, numbers, own_words = _terms(undated)
     cues = cues_in(text)
-    look_back = look_back_in(text, now.date(), opens_conversation=False) if "asks" in cues else None
-    if look_back and not look_back.words:  # "last time" and "talk" are not what was talked about
+    look_back = look_back_in(text, now.date(), opens_conversation=not recent)
+    if look_back:
+        cues |= {"asks", "recollects"}
+    if (
+        look_back and look_back.names_latest and not look_back.words
+    ):  # "last time" and "talk" are not what was talked about
         terms = {}
         numbers = []
-        cues |= {"recollects"}
     elif not (periods and not own_words) and is_follow_up(text, own_words):
         last_two = [message for message in recent if message.role != "tool" and recallable_text(message)][-2:]
         for message in reversed(last_two):

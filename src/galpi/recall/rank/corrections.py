@@ -64,15 +64,12 @@ def changes_in(index: Index, places: Iterable[tuple[str, int]]) -> list[int]:
 
     Its links are generous. A short line is cheap to add in any case; a longer one must announce a change.
     """
-    rows = [row for place in islice(places, _MOST_LINKS) for row in index.rows_of_message(*place)]
-    if not rows:
-        return rows
-    linked = np.array(rows)
-    is_quoted = (index.rows.tokens[linked] <= _SHORT) | _announces_change(index, linked)
-    return sorted(linked[is_quoted].tolist(), key=index.locate, reverse=True)[:_MAX_CORRECTIONS]
+    rows = (row for place in islice(places, _MOST_LINKS) for row in index.rows_of_message(*place))
+    quoted = (row for row in rows if index.rows.tokens.item(row) <= _SHORT or _announces_change(index, row))
+    return sorted(islice(quoted, _MAX_CORRECTIONS), key=index.locate, reverse=True)
 
 
-def _announces_change(index: Index, rows: Array) -> Array:
+def _announces_change(index: Index, rows: Array | int) -> Array:
     """By the scorer, or by a word such as "instead" in a short message. A long one has such words anyway."""
     has_word = index.rows.traits[rows] & (CHANGE | LENGTHY) == CHANGE
     announces: Array = has_word | (index.rows.change[rows] >= _LIKELY_CHANGE)

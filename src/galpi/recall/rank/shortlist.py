@@ -21,7 +21,8 @@ from galpi.recall.text.traits import ASKS, FILLER, LENGTHY, MODEL, OPENS, PERSON
 _LEAST_SHARE = {Need.MATCHES: 1 / 40, Need.BACKGROUND: 1 / 1_000, Need.PAST: 0.0}
 _LEAST_FACT = 15  # percent; a likelier statement is worth spare room, whatever its score
 _LENGTH_PENALTY = 0.6  # 1 would rank by value per token alone
-_CHANGE_BONUS = 0.008  # for each percent: to miss a change misleads, where to miss a detail does not
+_CHANGE_BONUS = 0.015  # for each percent: to miss a change misleads, where to miss a detail does not
+_LATER_BONUS = 0.007  # and any statement after the best hit may be one
 _WHOLE_HISTORY = 1.15  # times the room, within which all may fit: token counts are estimates until read
 _MATCHES_WELL = 0.5  # beside the best match
 _MOST_LEAD_INS = 3
@@ -46,9 +47,7 @@ def units_for(
     if not len(rows):
         return
     corrections = {} if query.periods else corrections_of(index, ranking.scored)
-    values = scores - _LENGTH_PENALTY * np.log(index.rows.tokens[rows] + 8.0)
-    if ranking.need == Need.BACKGROUND:
-        values += _CHANGE_BONUS * index.rows.change[rows]
+    values = _values(index, ranking)
     is_filler = _is_filler(index, ranking)
     if ranking.need > Need.MATCHES and allowed.tokens <= _WHOLE_HISTORY * ranking.room:
         places = np.arange(len(rows))
@@ -88,6 +87,20 @@ def lead_in(index: Index, row: int, allowed: ScopeFilter) -> list[int]:
             rows.append(previous)
         row = previous
     return rows
+
+
+def _values(index: Index, ranking: Ranking) -> Array:
+    """The log of each passage's worth for its tokens."""
+    rows, scores, _, _ = ranking.scored
+    values: Array = scores - _LENGTH_PENALTY * np.log(index.rows.tokens[rows] + 8.0)
+    if ranking.need != Need.BACKGROUND:
+        return values
+    change = index.rows.change[rows]
+    times = index.rows.time[rows]
+    is_later = times > times[scores == highest(scores)].max()
+    values += _CHANGE_BONUS * change
+    values += _LATER_BONUS * np.where(is_later, np.maximum(index.rows.fact[rows], change), 0)
+    return values
 
 
 def _is_filler(index: Index, ranking: Ranking) -> Array:

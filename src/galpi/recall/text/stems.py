@@ -25,8 +25,7 @@ _SCRIPTS = re.compile(
 # Arabic and Hebrew join conjunctions, prepositions, articles and owners to a word. Those are cut off.
 _AFFIXES = {
     "arabic": re.compile(
-        "^(?:[وف]?[بك]?ال|و?لل)(?=..)|^و(?=....)"
-        "|(?<=...)(?:ا?ت?(?:ها|هم|كم|نا|ه|ك|ي)|ات|ان|ون|ين|ية|ة|ا)$"
+        "^(?:[وف]?[بك]?ال|و?لل)(?=..)|^و(?=....)|(?<=...)(?:ا?ت?(?:ها|هم|كم|نا|ه|ك|ي)|ات|ان|ون|ين|ية|ة|ا)$"
     ),
     "hebrew": re.compile("^ו?[הבלמש]{0,2}(?=...)|(?<=...)(?:ים|ות|ה)$"),
 }
