@@ -19,7 +19,7 @@ async def asay(chat, question, **options):
 
 @pytest.mark.parametrize(
     ("kind", "without_io"),
-    [(Memory, {"conversation", "user"}), (Conversation, {"turn", "turn_for"}), (User, set())],
+    [(Memory, {"conversation", "user"}), (Conversation, {"turn", "turn_for", "tools"}), (User, set())],
 )
 def test_every_call_with_io_has_an_async_form(kind, without_io):
     methods = {name for name, _ in inspect.getmembers(kind, inspect.isfunction) if not name.startswith("_")}
