@@ -160,7 +160,7 @@ def check_responses(request):
     items, waiting, used = request["input"], set(), set()
     total = 3 + tokens(request.get("instructions") or "")
     check_openai_marks(request)
-    first = next((item for item in items if item.get("role") != "system"), {"role": "user"})
+    first = next((i for i in items if i.get("role") not in ("system", "developer")), {"role": "user"})
     assert first.get("role") == "user", "the first item is not the user's"
     check_built_in_calls(items)
     for item, following in pairwise([*items, {}]):

@@ -198,6 +198,7 @@ def responses_response(answer, number):
             {
                 "type": "function_call",
                 "id": f"fc_{id}",
+                "status": "completed",
                 "call_id": id,
                 "name": name,
                 "arguments": json.dumps(arguments),

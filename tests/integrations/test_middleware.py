@@ -267,8 +267,8 @@ def test_a_history_that_the_caller_sends_is_stored_once(build, chat):
     ask(build(), history)
     ask(build(), [*history, ("ai", "Noted."), ("user", "Three")])
     assert [message.text for message in chat.messages()] == ["One", "1", "Two", "Noted.", "Three", "Noted."]
-    ask(build(), [*history[:2], ("user", "Other")])
-    assert [message.text for message in chat.messages()] == ["One", "1", "Other", "Noted."]
+    ask(build(), [*history, ("ai", "Noted."), ("user", "Other")])
+    assert [message.text for message in chat.messages()] == ["One", "1", "Two", "Noted.", "Other", "Noted."]
 
 
 def test_a_checkpointer_brings_back_nothing_deleted(build, provider, chat):

@@ -26,6 +26,13 @@ POSTS_THAT_READ = ("/context", "/try", "/search", "/export", "/sign-out")
 FORM = {"text": "New.", "query": "order", "question": "Order?", "choice": "yes", "budget": "3000"}
 BODIES = {
     "completions": {"model": "m", "user": "jimin", "messages": [{"role": "user", "content": "Order?"}]},
+    "responses": {"model": "m", "user": "jimin", "input": "Order?"},
+    "/v1/messages": {
+        "model": "m",
+        "max_tokens": 9,
+        "metadata": {"user_id": "jimin"},
+        "messages": [{"role": "user", "content": "Order?"}],
+    },
     "context": {"question": "Order?"},
     "turns": {"question": "Order?", "answer": "New."},
     "ask": {"question": "Order?"},
@@ -37,6 +44,7 @@ BODIES = {
     "facts": {"text": "New."},
     "consent": {"consent": True},
     "import": [{"role": "user", "content": "New."}],
+    "tools": {"id": "1", "function": {"name": "search_memory", "arguments": '{"query": "order"}'}},
     "tokens": {"user": "jimin"},
 }
 
@@ -76,7 +84,8 @@ class Walk:
     def send(self, route, credential):
         method, path = route.split()
         headers = {"Authorization": f"Bearer {credential}" if credential else "", "X-Conversation-Id": "c"}
-        http, body = self.served.http, {"json": BODIES.get(path.rpartition("/")[2])}
+        http = self.served.http
+        body = {"json": BODIES.get(path) or BODIES.get(path.rpartition("/")[2])}
         if method == "GET":
             body = {}
         elif path.startswith("/inspector"):

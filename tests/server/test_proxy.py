@@ -71,20 +71,29 @@ def test_the_python_client_holds_a_conversation_with_tools(client, provider, cha
     assert sent[0]["content"] == "Be brief."
 
 
-def test_the_node_client_holds_a_streamed_conversation_with_tools(proxy, provider, chat):
+@pytest.mark.parametrize(
+    ("script", "package", "options"),
+    [("conversation.cjs", "openai", []), ("vercel.cjs", "ai", []), ("vercel.cjs", "ai", ["unstored"])],
+)
+def test_node_clients_hold_a_streamed_conversation_with_tools(
+    proxy, provider, memory, chat, script, package, options
+):
     modules = Path(os.environ.get("GALPI_CLIENTS", "/opt/galpi-clients"))
-    if not (shutil.which("node") and (modules / "node_modules/openai").exists()):
+    if not (shutil.which("node") and (modules / "node_modules" / package).exists()):
         stop = pytest.fail if os.environ.get("GALPI_REQUIRE_SERVERS") else pytest.skip
-        stop("Node or its openai package is missing. Run .ci/install-clients.")
+        stop(f"Node or its {package} package is missing. Run .ci/install-clients.")
     provider.answers = list(SCRIPT)
     ran = subprocess.run(
-        ["node", Path(__file__).with_name("conversation.cjs"), proxy.url + "/v1", proxy.key],
+        ["node", Path(__file__).with_name(script), proxy.url + "/v1", proxy.key, *options],
         env=os.environ | {"NODE_PATH": str(modules / "node_modules")},
         capture_output=True,
         encoding="utf-8",
     )
     assert ran.stdout == "반가워요, 지민 님.\n부산은 맑아요.\n지민 님이에요.\n", ran.stderr
     assert stored(chat) == CONVERSATION
+    assert len(memory.user("jimin").conversations()) == 1
+    assert "item_reference" not in str(provider.requests)
+    assert str(provider.requests[-1]).count("반가워요") == 1
 
 
 def test_other_fields_pass_through_and_the_callers_headers_do_not(client, proxy, provider):
@@ -178,15 +187,15 @@ def test_only_an_idempotency_key_marks_a_retry(client, provider, chat, stream, a
         say(client, user("no"), headers={"Idempotency-Key": "k"})
 
 
-def test_regenerating_works_and_an_earlier_difference_is_a_409(client, provider, chat):
+def test_regenerating_and_rewriting_are_followed(client, provider, chat):
     provider.answers = ["a0", "a1", "a2", "again"]
     say(client, user("q1"))
     history = [user("q1"), say(client, user("q1"), headers={"X-Replace-Last-Turn": "true"}), user("q2")]
     say(client, *history)
     last = say(client, *history)
     assert [text for _, text in stored(chat)] == ["q1", "a1", "q2", "again"]
-    with pytest.raises(openai.ConflictError, match="Send only the new message"):
-        say(client, user("other"), *history[1:], last, user("q3"))
+    say(client, user("other"), *history[1:], last, user("q3"))
+    assert [text for _, text in stored(chat)] == ["other", "a1", "q2", "again", "q3", "Noted."]
 
 
 def test_a_users_token_names_the_user_and_ids_may_be_korean(proxy, memory):

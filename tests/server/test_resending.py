@@ -170,6 +170,22 @@ def test_what_was_edited_away_is_told_nowhere(open_memory, later_turns):
     assert "Busan" in branches(memory, chat)[0]
 
 
+@pytest.mark.parametrize("how", ["returns", "rewrites"])
+def test_what_was_forgotten_stays_so_when_a_client_sends_it_again(memory, chat, how):
+    history = [*talk(chat, [1]), user("I live in Busan."), assistant("Noted.")]
+    history = talk(chat, [2], history)
+    memory.flush()
+    [fact] = memory.user(chat.user).facts()
+    memory.user(chat.user).forget(fact.id)
+    if how == "returns":
+        talk(chat, [3], history[:2])
+    else:
+        history[2] = user("[9:00] I live in Busan.")
+    assert "Busan" not in send(chat, [*history, user("Where do I live?")], "I do not know.")
+    memory.flush()
+    assert "Busan" in texts(chat) and memory.user(chat.user).facts() == []
+
+
 def test_deleting_and_erasing_reach_kept_branches(memory, chat):
     history = talk(chat, [1, 2, 3])
     stored = chat.messages()

@@ -236,6 +236,12 @@ class ContextBuilder:
     def stretch(self) -> None:
         """Leave the whole budget to memory: what must be sent comes on top."""
         self._limit += self.minimum + self.reserved
+        if any(document.attached for document in self.inputs.documents):
+            self._limit += self.document_tokens
+            self.add_documents(self.document_tokens)
+            self.essential_tokens += self.document_tokens
+            self.document_tokens = 0
+            self.inputs.documents = []
 
     def reserve_for_loop(self) -> None:
         """Keep a share of what is still free for the tool calls, those to come included."""

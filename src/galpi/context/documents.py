@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from galpi.context.shortening import JOIN_TOKENS, shorten_text
 from galpi.context.trace import Reason, RowContent, TraceRow
@@ -16,17 +17,26 @@ _TEXT_FIELDS = ("text", "content", "page_content")
 _TITLE_FIELDS = ("title", "source")
 
 
+class Attachment(str):
+    """A document that is part of the question. With no budget set, it is sent whole, as the question is."""
+
+
 class Document(Struct, frozen=True):
     """A retrieved text, escaped and counted."""
 
     text: str
     tokens: int  # with its tags
+    attached: bool = False
 
 
 def read_documents(documents: Iterable[object] | None, tokenizer: Tokenizer) -> list[Document]:
     """Strings, or dicts and objects with a text field and perhaps a `title` or `source`."""
     listed = checked_list(documents, "documents")
-    return [_document(text, tokenizer) for text in map(_text_of, listed) if text.strip()]
+    return [
+        replace(_document(text, tokenizer), attached=isinstance(document, Attachment))
+        for document in listed
+        if (text := _text_of(document)).strip()
+    ]
 
 
 def choose_documents(

@@ -46,7 +46,8 @@ class Gate:
         headers = Headers(scope=scope)
         path = _path(scope)
         if door == "api":
-            scope["caller"] = self._identify(headers.get("authorization", ""), path)
+            as_anthropic_sends_it = "Bearer " + headers["x-api-key"] if "x-api-key" in headers else ""
+            scope["caller"] = self._identify(headers.get("authorization", as_anthropic_sends_it), path)
         if path.startswith("/v1/users/"):
             scope["path"] = scope["raw_path"].decode("latin-1")  # so that an id may hold a slash
             if scope["path"].endswith("/"):  # a redirect would send a DELETE to what holds it

@@ -5,11 +5,8 @@ and exported, but gives no context, fact or search result. It is erased with its
 """
 
 from collections.abc import Sequence
-from datetime import datetime
-from itertools import islice
 
 from galpi.messages.message import Message
-from galpi.messages.transcript import as_text
 from galpi.session import records, rewriting
 from galpi.session.appending import count_message, new_nonce, written_record
 from galpi.session.lookup import BRANCH_MARK, branches_of
@@ -43,14 +40,17 @@ def keep(transaction: Transaction, conversation: str, messages: Sequence[Message
 
 def move(transaction: Transaction, conversation: str, messages: Sequence[Message]) -> None:
     """Take messages out of the conversation, with all that was derived from them, into a new branch."""
+    positions = [message.position for message in messages]
+    record = transaction.conversation(conversation)
+    forgotten = [position for position in positions if position in record.muted]
     keep(transaction, conversation, messages)
     rewriting.remove(transaction, conversation, messages)
-    record = transaction.conversation(conversation)
-    record.moved = Positions.of([*record.moved, *(message.position for message in messages)])
+    record.moved = Positions.of([*record.moved, *positions])
+    if forgotten:  # for a client that returns to them
+        record.muted = Positions.of([*record.muted, *forgotten])
 
 
-def times_said(session: UserSession, conversation: str) -> dict[tuple[str, str], datetime | None]:
-    """When the messages of the latest branches were said, by role and text, for a client that returns."""
+def latest_kept(session: UserSession, conversation: str) -> list[Message]:
+    """The messages of the latest branches, the newest branch last."""
     ids = sorted(branches_of(session, conversation), key=lambda id: session.conversation(id).written)
-    latest = islice(reversed(ids), _BRANCHES_READ)
-    return {(m.role, as_text(m)): m.at for id in latest for m in session.log.stream(id)}
+    return [message for id in ids[-_BRANCHES_READ:] for message in session.log.stream(id)]

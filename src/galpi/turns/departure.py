@@ -21,6 +21,7 @@ class Departure(Struct):
     left: list[Message] = field(default_factory=list)  # stored, and no longer the client's
     rewritten: list[tuple[Message, Message]] = field(default_factory=list)  # stored, and the client's copy
     unseen: list[Message] = field(default_factory=list)  # the client's, to be stored after what stays
+    forgotten: list[Message] = field(default_factory=list)  # copies of these stay out of contexts
     opens_alike: bool = False  # whether both begin with the same question and answer
 
 

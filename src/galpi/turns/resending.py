@@ -10,7 +10,7 @@ from galpi.errors import ConflictError, ErasedError
 from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message
 from galpi.messages.transcript import as_text
-from galpi.session import erasures, rewriting
+from galpi.session import erasures, muting, rewriting
 from galpi.session.lookup import tombstones
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Transaction, UserSession
@@ -142,12 +142,13 @@ class _HistoryComparison:
             raise ConflictError("Another turn has followed the one that these results belong to.")
         if (departure.unseen or departure.rewritten) and not departure.opens_alike:
             self._refuse_after_erasure()
-        if departure.unseen:
-            times = branches.times_said(self._session, self._conversation)
-            times |= {(m.role, as_text(m)): m.at for m in departure.left}
+        if departure.unseen:  # they may be known from a branch that the client returns to
+            known = [*branches.latest_kept(self._session, self._conversation), *departure.left]
+            times = {(m.role, as_text(m)): m.at for m in known}
             departure.unseen = [
                 replace(m, at=m.at or times.get((m.role, as_text(m)))) for m in departure.unseen
             ]
+            departure.forgotten = [m for m in known if m.position in self._record.muted]
         return departure
 
     def _refuse_after_erasure(self) -> None:
@@ -251,6 +252,10 @@ class _HistoryComparison:
             added = edits.add(engine, transaction, conversation, departure.unseen, None)
             if supplied and added:
                 transaction.conversation(conversation).supplied = added[-1].position + 1
+            forgotten = [m for m in rewritten if m.position in record.muted]
+            forgotten += [m for m in added if any(_says_the_same(old, m) for old in departure.forgotten)]
+            if forgotten:
+                muting.mute(transaction, conversation, [message.position for message in forgotten])
             return rewritten, added
 
         rewritten, added = self._session.update(plan)

@@ -68,6 +68,14 @@ def write(system: str, messages: Sequence[Message], tools: Sequence[Json]) -> Js
     return {key: value for key, value in request.items() if value or key == "messages"}
 
 
+def blocks_of(answer: Message) -> list[Json]:
+    """An assistant message's content, with no repair."""
+    parts = [
+        part for part in answer.parts if isinstance(part, Text | ToolCall) or _carries(part, "assistant")
+    ]
+    return list(map(_block, parts))
+
+
 def lacks_signature(block: object) -> bool:
     """Whether it is thinking that Anthropic would refuse: another server's, or a stream's that was cut."""
     return isinstance(block, dict) and block.get("type") == "thinking" and not block.get("signature")

@@ -60,7 +60,8 @@ def with_options(written: Json, options: Json, model: ModelTraits) -> Json:
     if options.get("cache_control"):
         lengthen_lifetimes(request)
     if model.is_mistral:
-        request.pop("user", None)  # its API refuses the field
+        for field in ("user", "safety_identifier"):  # its API refuses them
+            request.pop(field, None)
     return request
 
 

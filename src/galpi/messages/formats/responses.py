@@ -102,7 +102,7 @@ def _output_items(message: Message) -> list[Json]:
         if isinstance(part, Block):
             items.append(dict(part.data))
         elif isinstance(part, ToolCall):
-            items.append(_call_item(part, keep_ids))
+            items.append(call_item(part, keep_ids))
         elif isinstance(part, Text) and keep_ids and "id" in part.extra.get("responses", {}):
             _add_text_with_id(items, part)
         elif isinstance(part, Text):
@@ -110,7 +110,7 @@ def _output_items(message: Message) -> list[Json]:
     return items
 
 
-def _call_item(call: ToolCall, keep_id: bool) -> Json:
+def call_item(call: ToolCall, keep_id: bool) -> Json:
     own = call.extra.get("responses", {})
     if not keep_id:
         own = without(own, "id", "status")

@@ -1,1 +1,1 @@
-"""OpenAI's Chat Completions, with memory, in front of any server that speaks it."""
+"""Chat Completions, Responses and Messages, with memory, in front of a server that speaks the same."""

@@ -1,70 +1,141 @@
-"""The two routes that an OpenAI client calls."""
+"""The routes that a model's client calls."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 
-from galpi import InputError
+from galpi import InputError, Memory
+from galpi.context.documents import Attachment
 from galpi.messages.limits import checked_id
 from galpi.messages.message import Json
 from galpi.server.access import IdempotencyKey, caller_of, decoded_id, memory_for
 from galpi.server.errors import Refusal
-from galpi.server.proxy.relay import Relay
+from galpi.server.proxy import open_webui
+from galpi.server.proxy.prefill import continues_last_answer, split_prefill
+from galpi.server.proxy.protocols.anthropic import Messages
+from galpi.server.proxy.protocols.base import Protocol, listed
+from galpi.server.proxy.protocols.chat import ChatCompletions
+from galpi.server.proxy.protocols.responses import Responses
+from galpi.server.proxy.relay import ClientCall, PassThrough, Relay
 from galpi.server.proxy.upstream import Upstream, passed_on
 from galpi.server.proxy.wire import EVENT_STREAM, json_object
 
 router = APIRouter(prefix="/v1", tags=["proxy"])
 
-_BODY = {
-    "type": "object",
-    "required": ["model", "messages"],
-    "properties": {
-        "model": {"type": "string"},
-        "messages": {
-            "type": "array",
-            "items": {"type": "object"},
-            "description": "Only what is new, or the whole history again.",
-        },
-        "user": {"type": "string", "description": "Whose memory. A user's token need not say."},
-        "stream": {"type": "boolean"},
-    },
-}
+_CHAT = ChatCompletions()
+_RESPONSES = Responses()
+_MESSAGES = Messages()
 
 
-@router.post(
-    "/chat/completions",
-    openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY}}}},
-    responses={200: {"content": {EVENT_STREAM: {}}}},
-)
-async def complete(
-    request: Request,
-    x_conversation_id: Annotated[str, Header(description="Percent-encode what is not ASCII.")],
+@dataclass
+class _TurnHeaders:
+    """What a client may say of a turn in headers."""
+
+    conversation: str | None
+    budget: int | None
+    replace_last: bool
+    request_id: str | None
+
+
+async def _turn_headers(
+    x_conversation_id: Annotated[
+        str | None, Header(description="Required, but not of Open WebUI. Percent-encode what is not ASCII.")
+    ] = None,
     x_context_budget: Annotated[int | None, Header(ge=1, le=10**9, description="Input tokens.")] = None,
     x_replace_last_turn: Annotated[
         bool, Header(description="Regenerate or edit, where no resent history shows it.")
     ] = False,
     idempotency_key: IdempotencyKey = None,
-) -> Response:
+) -> _TurnHeaders:
+    return _TurnHeaders(x_conversation_id, x_context_budget, x_replace_last_turn, idempotency_key)
+
+
+TurnHeaders = Annotated[_TurnHeaders, Depends(_turn_headers)]
+
+
+def _described(protocol: Protocol) -> dict[str, Any]:
+    """A route's OpenAPI description. The body is read by hand, so that unknown fields pass through."""
+    history = {"type": "array", "items": {"type": "object"}, "description": "What is new, or all again."}
+    schema = {
+        "type": "object",
+        "description": f"{protocol.user_field} says whose memory. A user's token need not.",
+        "required": ["model", protocol.history_field],
+        "properties": {
+            "model": {"type": "string"},
+            protocol.history_field: history,
+            "documents": {"type": "array", "items": {}, "description": "Retrieved texts, best first."},
+            "stream": {"type": "boolean"},
+        },
+    }
+    body = {"required": True, "content": {"application/json": {"schema": schema}}}
+    return {"openapi_extra": {"requestBody": body}, "responses": {200: {"content": {EVENT_STREAM: {}}}}}
+
+
+@router.post("/chat/completions", **_described(_CHAT))
+async def complete(request: Request, headers: TurnHeaders) -> Response:
     """OpenAI's Chat Completions, with `messages` replaced by the context. Other fields pass through."""
-    fields = _fields_in(await request.body())
-    user = _user_in(fields, request)
-    chat = memory_for(request, user, write=True).conversation(decoded_id(x_conversation_id), user=user)
-    upstream = _upstream(request)
-    turn = chat.turn_for(
-        fields["messages"],
-        tools=fields.get("tools") or fields.get("functions"),
-        budget=x_context_budget,
-        request_id=idempotency_key,
-        replace_last=x_replace_last_turn,
-    )
-    return Relay(turn, upstream, fields)
+    return await _relay(_CHAT, request, headers)
+
+
+@router.post("/responses", **_described(_RESPONSES))
+async def respond(request: Request, headers: TurnHeaders) -> Response:
+    """OpenAI's Responses, with `input` replaced by the context. Other fields pass through."""
+    return await _relay(_RESPONSES, request, headers)
+
+
+@router.post("/messages", **_described(_MESSAGES))
+async def create_message(request: Request, headers: TurnHeaders) -> Response:
+    """Anthropic's Messages, with `messages` replaced by the context. Other fields pass through."""
+    return await _relay(_MESSAGES, request, headers)
 
 
 @router.get("/models")
 async def list_models(request: Request) -> Response:
     """The upstream's list, as it is."""
-    async with _upstream(request).call("GET", "models") as response:
+    upstream = _upstream(request)
+    is_anthropics = "anthropic-version" in request.headers
+    headers = upstream.anthropic_headers(request.headers) if is_anthropics else upstream.openai_headers()
+    async with upstream.call("GET", "models", headers) as response:
         return await passed_on(response)
+
+
+async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) -> Response:
+    fields = json_object(await request.body())
+    if fields is None:
+        raise InputError("The body must be a JSON object.")
+    user = _user_in(protocol, fields, request)
+    memory = memory_for(request, user, write=True)
+    call = _call(protocol, fields, request)
+    history = fields.get(protocol.history_field)
+    if isinstance(history, list) and open_webui.is_side_request(request.headers, history, stream=call.stream):
+        call.fields = fields | {protocol.history_field: _masked_for_model(memory, history)}
+        return PassThrough(call)
+
+    chat = memory.conversation(_conversation_in(request, headers), user=user)
+    messages, call.prefill = split_prefill(await protocol.messages_in(fields, chat))
+    documents = listed(fields, "documents")
+    is_open_webui = open_webui.CHAT_HEADER in request.headers
+    if is_open_webui:
+        messages, retrieved = open_webui.without_retrieved_text(messages)
+        documents = [*map(Attachment, retrieved), *documents]
+    turn = chat.turn_for(
+        messages,
+        tools=protocol.tools_in(fields),
+        documents=documents,
+        budget=headers.budget,
+        model=fields.get("model"),
+        request_id=headers.request_id,
+        replace_last=headers.replace_last or await continues_last_answer(chat, call.prefill),
+        whole_history=is_open_webui,
+    )
+    return Relay(call, turn)
+
+
+def _call(protocol: Protocol, fields: Json, request: Request) -> ClientCall:
+    upstream = _upstream(request)
+    sent = upstream.anthropic_headers(request.headers) if protocol is _MESSAGES else upstream.openai_headers()
+    return ClientCall(protocol, fields, upstream, sent)
 
 
 def _upstream(request: Request) -> Upstream:
@@ -74,18 +145,35 @@ def _upstream(request: Request) -> Upstream:
     return upstream
 
 
-def _fields_in(body: bytes) -> Json:
-    if (fields := json_object(body)) is None:
-        raise InputError("The body must be a JSON object.")
-    if not isinstance(fields.get("messages"), list):
-        raise InputError("`messages` must be a list.")
-    if not all(isinstance(fields.get(name), list | None) for name in ("tools", "functions")):
-        raise InputError("`tools` must be a list.")
-    return fields
-
-
-def _user_in(fields: Json, request: Request) -> str:
-    user = caller_of(request).user if fields.get("user") is None else fields["user"]
+def _user_in(protocol: Protocol, fields: Json, request: Request) -> str:
+    if header := request.headers.get(open_webui.USER_HEADER):
+        return checked_id(decoded_id(header), "user id")
+    user = protocol.user_in(fields)
     if user is None:
-        raise InputError("Say whose conversation it is, in the body's `user` field.")
+        user = caller_of(request).user
+    if user is None:
+        raise InputError(
+            f"Say whose conversation it is, in the body's {protocol.user_field} field. "
+            "In Open WebUI, set ENABLE_FORWARD_USER_INFO_HEADERS=true."
+        )
     return checked_id(user, "user id")
+
+
+def _conversation_in(request: Request, headers: _TurnHeaders) -> str:
+    id = request.headers.get(open_webui.CHAT_HEADER) if headers.conversation is None else headers.conversation
+    if id is None:
+        raise InputError("Say which conversation it is, in the x-conversation-id header.")
+    return decoded_id(id)
+
+
+def _masked_for_model(memory: Memory, value: Any) -> Any:
+    """A side request quotes the chat, so what must not reach the model is masked in it too."""
+    mask = memory._engine.mask
+    if not (mask and mask.before_model):
+        return value
+    if isinstance(value, list):
+        return [_masked_for_model(memory, item) for item in value]
+    if isinstance(value, dict):
+        texts = {key: value[key] for key in ("content", "text", "output", "arguments") if key in value}
+        return value | {key: _masked_for_model(memory, text) for key, text in texts.items()}
+    return mask.text(value) if isinstance(value, str) else value

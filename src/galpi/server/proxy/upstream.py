@@ -1,6 +1,6 @@
-"""The model's server. Only the operator names it, and none of a caller's headers reach it."""
+"""The model's server. Only the operator names it, and no credential of a caller's reaches it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cached_property
 
@@ -14,17 +14,32 @@ from galpi.server.errors import Refusal
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600
 _IDLE_SECONDS = 4  # below the 5 s after which uvicorn and Node close an idle connection
-_PASSED_HEADERS = ("content-type", "retry-after", "x-request-id", "x-ratelimit-", "x-should-retry")
+_PASSED_HEADERS = (
+    *("content-type", "retry-after", "x-request-id", "x-ratelimit-", "x-should-retry"),
+    *("request-id", "anthropic-ratelimit-"),
+)
+_ANTHROPIC_VERSION = "2023-06-01"
 
 
 class Upstream:
-    """An HTTP client for the model's OpenAI-compatible server."""
+    """An HTTP client for the model's server."""
 
     def __init__(self, url: str, key: str | None = None) -> None:
         self._url = _base_url(url)
-        self._headers = {"Content-Type": "application/json"}
-        if key := (key or "").strip():  # one that is read from a file ends in a line break
-            self._headers["Authorization"] = f"Bearer {key}"
+        self._key = (key or "").strip()  # one that is read from a file ends in a line break
+
+    def openai_headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._key}"} if self._key else {}
+
+    def anthropic_headers(self, callers: Mapping[str, str]) -> dict[str, str]:
+        """The key, and the version and betas that say how to read the caller's request."""
+        headers = {"anthropic-version": callers.get("anthropic-version", _ANTHROPIC_VERSION)}
+        if "anthropic-beta" in callers:
+            headers["anthropic-beta"] = callers["anthropic-beta"]
+        if self._key:
+            headers["x-api-key"] = self._key
+        # Other servers that speak this protocol often want their key as OpenAI does.
+        return headers if self._url.host == "api.anthropic.com" else headers | self.openai_headers()
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
@@ -32,16 +47,17 @@ class Upstream:
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=SILENCE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),  # or one user's cookies would go with another's request
-            headers=self._headers,
+            headers={"Content-Type": "application/json"},
         )
 
     @asynccontextmanager
     async def call(
-        self, method: str, path: str, body: bytes | None = None
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = (self._url / path).with_query(self._url.query)
         try:
-            async with self._session.request(method, url, data=body, allow_redirects=False) as response:
+            request = self._session.request(method, url, headers=headers, data=body, allow_redirects=False)
+            async with request as response:
                 if 300 <= response.status < 400:
                     raise ModelError("The upstream answered with a redirect. Correct --upstream.")
                 yield response

@@ -1,13 +1,12 @@
-"""Chat Completions as bytes: reading a stream of events, and writing a stored answer again."""
+"""JSON and server-sent events as bytes."""
 
 import json
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import suppress
 
 import msgspec
-from fastapi import Response
 
-from galpi import Message, ModelError
+from galpi import ModelError
 from galpi.messages.limits import MAX_MESSAGE_BYTES, plain_data
 from galpi.messages.message import Json
 
@@ -56,29 +55,8 @@ def json_object(data: bytes) -> Json | None:
     return None
 
 
-def event(data: object) -> bytes:
-    return b"data: " + msgspec.json.encode(data) + b"\n\n"
-
-
-def replayed(answer: Message, request: Json) -> Response:
-    """The stored answer, in the form that the request asked for. It used no tokens."""
-    assert answer.at
-    stream = request.get("stream")
-    headers = {"Idempotent-Replayed": "true", "X-Message-Id": answer.id}
-    message: Json = {"role": "assistant", "content": answer.text or None}
-    for index, call in enumerate(answer.tool_calls):
-        kind, field = ("custom", "input") if call.custom else ("function", "arguments")
-        written = {"id": call.id, "type": kind, kind: {"name": call.name, field: call.arguments}}
-        message.setdefault("tool_calls", []).append(written | {"index": index} if stream else written)
-    reason = "tool_calls" if answer.tool_calls else "length" if answer.interrupted else "stop"
-    completion = {
-        "id": f"chatcmpl-{answer.id}",
-        "object": "chat.completion.chunk" if stream else "chat.completion",
-        "created": int(answer.at.timestamp()),
-        "model": request.get("model", ""),
-        "choices": [{"index": 0, "delta" if stream else "message": message, "finish_reason": reason}],
-        "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
-    }
-    if stream:
-        return Response(event(completion) + b"data: [DONE]\n\n", headers=headers, media_type=EVENT_STREAM)
-    return Response(msgspec.json.encode(completion), headers=headers, media_type="application/json")
+def event(data: Json) -> bytes:
+    """One server-sent event. Where the data has a type, that is its name too."""
+    kind = data.get("type")
+    name = f"event: {kind}\n".encode() if isinstance(kind, str) and kind.isprintable() else b""
+    return name + b"data: " + msgspec.json.encode(data) + b"\n\n"

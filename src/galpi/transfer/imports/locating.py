@@ -56,6 +56,8 @@ def find_target(
         if id != own_id and target.last_import and _opens_differently(target.last_import.opening, incoming):
             continue
         same = _is_same_conversation(target, incoming, has_its_id=id == own_id)
+        if same and incoming.source.needs_speaker and not is_digest and id != own_id:
+            continue  # two rooms may begin in the same minute
         if same:
             if id == own_id or (target.last_import and target.last_import.ended_with(incoming.messages[-1])):
                 return target

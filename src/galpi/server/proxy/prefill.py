@@ -1,0 +1,37 @@
+"""A request that ends with the start of the answer: a prefill, or a chat client's "Continue"."""
+
+from typing import Any
+
+from galpi import Conversation, Message
+from galpi.messages.cost import with_content
+from galpi.messages.message import Block, Text, content_of
+from galpi.messages.reading import read_messages
+
+
+def split_prefill(messages: list[Any]) -> tuple[list[Any], str]:
+    """The messages up to the question, and the answer's text so far."""
+    if not (messages and isinstance(messages[-1], dict) and messages[-1].get("role") == "assistant"):
+        return messages, ""
+    [answer] = read_messages(messages[-1:])
+    return (messages, "") if answer.tool_calls else (messages[:-1], answer.text)
+
+
+async def continues_last_answer(chat: Conversation, prefill: str) -> bool:
+    last = await chat.amessages(limit=1) if prefill else []
+    return any(answer.role == "assistant" and answer.text.strip() == prefill.strip() for answer in last)
+
+
+def after_prefill(prefill: str, answer: object) -> list[Message]:
+    """The model's answer as the client will hold it, with the prefill before its text."""
+    first, *rest = read_messages(answer, "assistant")
+    return [_with_text(first, prefill + first.text), *rest]
+
+
+def without_prefill(prefill: str, stored: Message) -> Message:
+    """A stored answer as the model gave it."""
+    return _with_text(stored, stored.text.removeprefix(prefill))
+
+
+def _with_text(answer: Message, text: str) -> Message:
+    reasoning = [part for part in answer.parts if isinstance(part, Block)]
+    return with_content(answer, content_of([*reasoning, Text(text), *answer.tool_calls]))
