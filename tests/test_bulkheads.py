@@ -179,9 +179,7 @@ def test_a_new_process_does_not_read_quiet_conversations_again(open_memory):
     eventually(lambda: left_for_a_new_process() <= by_rules.MOST_QUIET)
 
 
-@pytest.mark.parametrize(
-    "text", ["a" * 300_000, "가" * 300_000, "Plain 한글. " * 30_000], ids=len
-)
+@pytest.mark.parametrize("text", ["a" * 300_000, "가" * 300_000, "Plain 한글. " * 30_000], ids=len)
 def test_a_long_text_is_counted_in_pieces_and_never_too_low(text, monkeypatch):
     count = tokenizer.tokenizer_for().count
     in_pieces = count(text)

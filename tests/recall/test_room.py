@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from galpi.recall.rank import weights
 from tests.recall.histories import NOW, START, assistant, filler, recalled, tell, user
 
 BOOKS = [
@@ -64,14 +65,12 @@ def test_advice_gets_a_constraint_that_shares_no_word_with_it(memory, said, ques
 
 @pytest.mark.parametrize(
     ("said", "question"),
-    [("The puppy chewed a shoe.", "dog"), ("배터리가 금방 닳아요.", "충전")],
+    [("The puppy chewed a shoe.", "dog?"), ("배터리가 금방 닳아요.", "충전 뭐였지?")],
 )
 def test_a_related_word_is_found_with_no_embedder(memory, said, question):
     tell(memory, "a", "Hello", said)
     crowd(memory)
-    assert said in recalled(
-        memory, f"{question}?" if question.isascii() else f"{question} 뭐였지?", budget=90
-    )
+    assert said in recalled(memory, question, budget=90)
 
 
 @pytest.mark.parametrize("budget", range(100, 700, 100))
@@ -165,3 +164,7 @@ def test_a_models_thinking_is_neither_found_nor_recalled(memory):
 def test_a_search_matches_across_typos_slang_and_inflections(memory, asked, said):
     tell(memory, "a", said, "Something else.")
     assert [found.text for found in memory.user("u").search(asked)] == [said]
+
+
+def test_the_weights_for_an_embedder_cover_every_other_signal():
+    assert weights.WITHOUT_VECTORS.keys() < weights.WITH_VECTORS.keys()

@@ -14,10 +14,10 @@ from galpi.context.inputs import Quote
 from galpi.facts.lines import ProfileLine, quote_of
 from galpi.facts.links import MOST_RELEVANT
 from galpi.facts.profile import wording_of
-from galpi.facts.records import NEVER
 from galpi.facts.views import View
 from galpi.messages.message import Message
 from galpi.session.log import Place
+from galpi.session.records import NEVER
 
 MOST_MISSES = 12  # facts that do not fit, before the room counts as full
 _END_OF_TIME = datetime(9999, 12, 30, tzinfo=UTC)
