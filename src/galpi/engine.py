@@ -14,6 +14,7 @@ from galpi.facts.forgetting.service import Forgetting
 from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactRecord
 from galpi.facts.service import FactService
+from galpi.facts.superseded import SupersededFact
 from galpi.messages.message import Json, Message
 from galpi.models.model import Model, with_time_limit
 from galpi.privacy.masking.mask import Mask, mask_with_known_values
@@ -81,7 +82,7 @@ class Engine:
             recent.on_removal,
             signed_reasoning.on_removal,
         ]
-        sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact])
+        sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact, SupersededFact])
         sessions.hooks.on_removals.append(retriever.on_removals)
         sessions.hooks.migrations.extend([format1.MIGRATION, erasures.migration()])
 

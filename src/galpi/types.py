@@ -1,7 +1,7 @@
 """What calls return, for your annotations. The names that you call or construct are in `galpi` itself."""
 
 from galpi.admin import Admin
-from galpi.context.trace import Entry, Usage
+from galpi.context.trace import Entry, SourcedLine, Usage
 from galpi.messages.message import Block, EditedMessage, File, Image, Text, ToolCall
 from galpi.recall.results import Found
 from galpi.session.audit import Event
@@ -26,6 +26,7 @@ __all__ = [
     "ImportReport",
     "MemoryTools",
     "Skip",
+    "SourcedLine",
     "Text",
     "ToolCall",
     "Usage",

@@ -24,6 +24,4 @@ def sent(memory, conversation, question="Hello", **options):
 def profile(memory, conversation, question="Hello", **options):
     """The lines of the profile that a context has, in its head and in its tail."""
     context = memory.conversation(conversation, user="jimin").context(question, **options)
-    ids = [id for entry in context.trace.entries if entry.part == "profile" for id in entry.ids]
-    with memory._engine.session("jimin") as session:
-        return memory._engine.facts.quote(session, ids).whole
+    return "\n".join(entry.content for entry in context.trace.entries if entry.part == "profile")

@@ -42,7 +42,7 @@ def show(
     user: options.User = options.DEFAULT_USER,
     limit: Annotated[int | None, typer.Option(help="Only the newest so many messages.")] = None,
     trace: Annotated[
-        str | None, typer.Option(metavar="MESSAGE_ID", help="Show this turn's trace instead.")
+        str | None, typer.Option(metavar="MESSAGE_ID", help="Show what this turn was sent, and why.")
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -53,8 +53,10 @@ def show(
             raise InputError(
                 f"The user {user!r} has no conversation {conversation!r}. See `galpi list`, and give --user."
             )
-        if trace:
-            (output.print_json if json else output.print_trace)(chat.trace(trace))
+        if trace and json:
+            output.print_json(chat.trace(trace))
+        elif trace:
+            output.print_sent(chat.trace(trace), "what was sent")
         elif json:
             output.print_json([as_record(message) for message in chat.messages(limit=limit)])
         else:

@@ -1,11 +1,11 @@
 """`galpi context`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from galpi import Context, InputError, Memory
+from galpi import InputError, Memory
 from galpi.cli import files, options, output
 
 
@@ -51,24 +51,4 @@ def context(
     if json:
         output.print_json({"messages": built.messages, "tokens": built.tokens, "trace": built.trace})
     else:
-        _print(built)
-
-
-def _print(built: Context) -> None:
-    output.console().rule("what would be sent", align="left")
-    for message in built.messages:
-        output.say(message["role"], "bold cyan")
-        output.say(_text(message))
-    output.console().rule("why", align="left")
-    output.print_trace(built.trace)
-
-
-def _text(message: dict[str, Any]) -> str:
-    content = message["content"] or []
-    lines = (
-        [content] if isinstance(content, str) else [part.get("text", f"[{part['type']}]") for part in content]
-    )
-    calls = (call.get("function") or call["custom"] for call in message.get("tool_calls", ()))
-    return "\n".join(
-        [*lines, *(f"{call['name']}({call.get('arguments', call.get('input'))})" for call in calls)]
-    )
+        output.print_sent(built.trace, "what would be sent")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from galpi import Trace
+from galpi.messages.transcript import chat_text
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -58,6 +59,16 @@ def print_trace(trace: Trace) -> None:
     say(trace.headline, "bold green")
     for note in trace.notes:
         say(f"note: {note}", "yellow")
+
+
+def print_sent(trace: Trace, heading: str) -> None:
+    """A context's messages in full, and then the table that explains them."""
+    console().rule(heading, align="left")
+    for message in trace.messages:
+        say(message["role"], "bold cyan")
+        say(chat_text(message))
+    console().rule("why", align="left")
+    print_trace(trace)
 
 
 def local_time(at: datetime | None) -> str:

@@ -22,18 +22,26 @@ from galpi.context.compaction import ToolLoop
 from galpi.context.context import ContextPrefix
 from galpi.context.documents import choose_documents
 from galpi.context.inputs import ContextInputs, Lines, Quote
+from galpi.context.layout import Layout
 from galpi.context.policy import Policy
 from galpi.context.reasoning import UNREPEATABLE, fingerprint
 from galpi.context.shortening import JOIN_TOKENS
 from galpi.context.steps import can_read_again
-from galpi.context.trace import REASONS, Reason, RowContent, StoredTrace, TraceNote, TraceRow, is_sent
+from galpi.context.trace import (
+    REASONS,
+    Reason,
+    Rendering,
+    RowContent,
+    StoredTrace,
+    TraceNote,
+    TraceRow,
+    is_sent,
+)
 from galpi.context.turns import PastTurn, reasoning_in, tokens_of, with_reasoning
 from galpi.context.window import RecentTurns
 from galpi.errors import BudgetError
-from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost, with_content
-from galpi.messages.message import Message, Part
-from galpi.messages.quoting import quoted
-from galpi.messages.repair import with_text_before
+from galpi.messages.cost import CONTEXT_FRAME, MESSAGE_FRAME, cost, tools_cost
+from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.results import Offer, Recalled
 from galpi.text.periods import with_weekday
@@ -153,9 +161,9 @@ def _share_budget(builder: "ContextBuilder", recent: RecentTurns, policy: Policy
     builder.add_window(window, recent, summary_expected=policy.summary_share > 0)
     is_full = len(window) < len(recent.turns)
     if is_full:  # steps are no help where there is no room for a second turn like the last
-        builder.slides = not policy.stepped or recent.turns[0].tokens > window_room // 2
+        builder.rendering.slides = not policy.stepped or recent.turns[0].tokens > window_room // 2
     else:
-        builder.slides = recent.limited and not policy.summary_share
+        builder.rendering.slides = recent.limited and not policy.summary_share
     new_facts = builder.add_profile(window[-1].stored[0] if window else inputs.running[0])
     builder.reserved -= notes_room
     builder.add_notes(notes_room, window[-1].stored[0] if window else inputs.running[0])
@@ -193,21 +201,14 @@ class ContextBuilder:
         self.tokenizer = tokenizer
 
         # What will be sent.
-        self.history: list[Message] = []  # the window's messages, oldest first
-        self._memory: dict[str, str] = {}  # sections by heading
-        self._fields = ""  # what the application set, in its tags
-        self._statements: list[str] = []  # facts for the tail, in their tags
-        self._pinned_media: tuple[Part, ...] = ()
-        self._evidence: list[str] = []
+        self.layout = Layout()
         self.quoted: set[tuple[str, int]] = set()  # the conversation and position of each message quoted
-        self._due = ""
-        self._today = ""
         self._fingerprint = UNREPEATABLE
-        self.slides = False  # whether the window starts elsewhere on every turn, so that no cache can hold it
 
         # What the trace will say.
         self.rows: list[tuple[TraceRow, RowContent]] = []
         self.notes: list[TraceNote] = list(inputs.notes)
+        self.rendering = Rendering(dates=inputs.calendar is not None)
 
         # What it costs.
         self.tokens = CONTEXT_FRAME  # all that has been added
@@ -279,9 +280,9 @@ class ContextBuilder:
         calendar = self.inputs.calendar
         if not calendar or calendar.today_tokens > self._date_room:
             return
-        quotes_something = self._memory or self._statements or self._evidence or self._due
+        quotes_something = self.layout.sections or self.layout.tail_quotes
         if quotes_something or calendar.spans_sittings(window):
-            self._today = calendar.today_mark
+            self.layout.today = calendar.today_mark
             row = TraceRow(Reason.TODAY, calendar.today_tokens, first=calendar.today.toordinal())
             self.add_row(row, RowContent(text=with_weekday(calendar.today)))
 
@@ -293,9 +294,9 @@ class ContextBuilder:
         due = self.inputs.due(Offer(room - tags, 0, window_start, self._all_quoted()), only_asked)
         if not due.lines:
             return 0
-        self._due = quoted("recalled", due.text)
+        self.layout.add_due(due.text)
         row = TraceRow(Reason.DUE, due.tokens + tags, ids=[line.id for line in due.lines])
-        self.add_row(row, RowContent(due.messages))
+        self.add_row(row, RowContent(due.messages, due.text.partition("\n")[2]))
         return row.tokens
 
     def reserve_for_profile(self, share: int, *, whole_history: bool) -> None:
@@ -321,8 +322,8 @@ class ContextBuilder:
                 self._remember(quotes.PROFILE, head.text)
                 row.tokens += quotes.section_cost(quotes.PROFILE, head.text, self.tokenizer)
             if head.fields:
-                self._fields = quoted("from_application", head.fields) + "\n\n"
-                row.tokens += self.tokenizer.recount(self._fields) + JOIN_TOKENS
+                self.layout.add_fields(head.fields)
+                row.tokens += self.tokenizer.recount(self.layout.fields) + JOIN_TOKENS
             self.add_row(row, RowContent(text=head.whole))
             self.quoted.update(head.places)
         return tail
@@ -335,8 +336,7 @@ class ContextBuilder:
 
     def add_to_tail(self, facts: Quote) -> None:
         if facts.ids:
-            blocks = quotes.facts_in_tail(facts.fields, facts.text)
-            self._statements += blocks
+            blocks = self.layout.add_statements(facts.fields, facts.text)
             self.quoted.update(facts.places)
             tokens = sum([self.tokenizer.recount(block) + JOIN_TOKENS for block in blocks])
             self.add_row(TraceRow(Reason.STATEMENTS, tokens, ids=facts.ids), RowContent(text=facts.whole))
@@ -367,7 +367,7 @@ class ContextBuilder:
             return
         if found := self.inputs.last_time(room, self.quoted):
             text = self._add_lines(Reason.LAST_TIME, quotes.LAST_TIME, found)
-            self._evidence.insert(0, quoted("recalled", quotes.section(quotes.LAST_TIME, text)))
+            self.layout.add_last_time(text)
             self._add_framing(tags)
 
     def _add_lines(self, reason: Reason, heading: str, found: Sequence[Lines]) -> str:
@@ -387,20 +387,23 @@ class ContextBuilder:
         for row, content in choose_documents(self.inputs.documents, room, self.tokenizer):
             self.add_row(row, content)
             if is_sent(row):
-                self._evidence.append(quoted("retrieved", content.text))
+                self.layout.add_document(content.text)
 
     def add_window(self, window: list[PastTurn], recent: RecentTurns, *, summary_expected: bool) -> None:
         """Add `window`, the newest turns of `recent`, and note what it leaves out."""
         if calendar := self.inputs.calendar:
-            window = calendar.with_start_dated(window, self._date_room - calendar.today_tokens)
+            dated = calendar.with_start_dated(window, self._date_room - calendar.today_tokens)
+            self.rendering.start_dated = dated is not window
+            window = dated
         turns = window[::-1]
         if turns and not turns[0].messages:
             self._add_opening(turns.pop(0))
         verbatim_from = 0
         for number, turn in enumerate(turns, 1):
-            self.history += turn.messages
+            self.layout.history += turn.messages
             if turn.shortened:
                 verbatim_from = number
+                self.rendering.shortened_to = turn.shortened_to
         self.add_turns_row(Reason.RECENT_SHORTENED, turns[:verbatim_from])
         self.add_turns_row(Reason.RECENT, turns[verbatim_from:])
 
@@ -425,14 +428,15 @@ class ContextBuilder:
         self.notes += recalled.notes
         if not recalled.text:
             return recalled
-        self._evidence.insert(0, quoted("recalled", recalled.text))
+        self.layout.add_recalled(recalled.text)
         for hit in recalled.hits:
             row = TraceRow(
                 Reason.RECALLED,
                 hit.tokens,
                 first=hit.message.position,
                 score=round(hit.score * 10),
-                lines=hit.spans,
+                lines=hit.passages,
+                after_gap=hit.after_gap,
             )
             if hit.conversation != self.inputs.conversation:
                 row.conversation = hit.conversation
@@ -449,14 +453,15 @@ class ContextBuilder:
         sent = {message.position for turn in verbatim for message in turn.stored}
         pins = [pin for pin in self.inputs.pins if pin.position not in sent]
         if pins:
-            self._remember(quotes.PINS, quotes.transcript(pins))
-            self._pinned_media = quotes.media_of(pins)
+            self._pay_for_memory_tags()
+            self.layout.add_pins(pins)
             row = TraceRow(Reason.PINS, quotes.pins_cost(pins, self.tokenizer), ids=[pin.id for pin in pins])
             self.add_row(row, RowContent(pins))
 
     def restore_reasoning(self, window: list[PastTurn]) -> None:
         """Put earlier reasoning back if all that its model saw before it is being sent again unchanged."""
-        if self._memory or self._fields or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
+        layout = self.layout
+        if layout.sections or layout.fields or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
             return
         if self.inputs.calendar and self.inputs.calendar.spans_sittings(window):
             return
@@ -467,38 +472,31 @@ class ContextBuilder:
             restored = with_reasoning(window, self.free, self.tokenizer)
             if not restored:
                 return
-            self.history = [message for turn in reversed(restored) for message in turn.messages]
+            layout.history = [message for turn in reversed(restored) for message in turn.messages]
+            self.rendering.reasoning_restored = True
             extra = tokens_of(restored) - tokens_of(window)
             window_row = next(row for row, _ in self.rows if row.reason == Reason.RECENT)
             window_row.tokens += extra
             self.tokens += extra
-        if not (self._evidence or self._statements or self._today):  # the next turn can send it all again
+        if not (layout.tail_quotes or layout.today):  # the next turn can send it all again
             self._fingerprint = current
 
     def finish(self, unabridged: int) -> ContextPrefix:
         """Lay the parts out. `unabridged` is what the context would take with nothing left out."""
-        messages = [*self.history, *self.inputs.running[:1]]
-        if tail := [part for part in (self._today, self._due, *self._statements, *self._evidence) if part]:
-            messages[-1] = with_text_before("\n\n".join(tail) + "\n\n", messages[-1])
-        if self._pinned_media:
-            messages[0] = with_content(messages[0], self._pinned_media + messages[0].parts)
-        if self._memory:
-            sections = [self._memory[heading] for heading in quotes.HEADINGS if heading in self._memory]
-            messages[0] = with_text_before(quoted("remembered", "\n".join(sections)) + "\n\n", messages[0])
-        if self._fields:
-            messages[0] = with_text_before(self._fields, messages[0])
-
+        target = self.inputs.target
         rows = [*self.rows, (TraceRow(Reason.FRAMING, self.framing_tokens), _NO_CONTENT)]
         rows.sort(key=lambda pair: _ROW_ORDER[pair[0].reason])
         return ContextPrefix(
             system=self.inputs.system,
             tools=self.inputs.tools,
-            messages=messages,
+            messages=self.layout.messages(self.inputs.running[:1]),
             tokens=self.tokens,
-            stored_trace=StoredTrace(self.budget, unabridged, [row for row, _ in rows], self.notes),
+            stored_trace=StoredTrace(
+                self.budget, unabridged, [row for row, _ in rows], self.notes, self.rendering
+            ),
             row_contents=[content for _, content in rows],
             fingerprint=self._fingerprint,
-            target=replace(self.inputs.target, history_repeats=False) if self.slides else self.inputs.target,
+            target=replace(target, history_repeats=False) if self.rendering.slides else target,
             loop=self.loop,
             stretches=self.inputs.stretches,
             shared_room=self._shared_room,
@@ -519,17 +517,20 @@ class ContextBuilder:
             messages: list[Message] = []
             for turn in turns:
                 messages += turn.stored
-            self._add_messages_row(reason, tokens_of(turns), messages)
+            sent = [message for turn in turns for message in turn.messages] if turns[-1].shortened else []
+            self._add_messages_row(reason, tokens_of(turns), messages, sent)
 
-    def _add_messages_row(self, reason: Reason, tokens: int, messages: Sequence[Message]) -> None:
+    def _add_messages_row(
+        self, reason: Reason, tokens: int, messages: Sequence[Message], sent: Sequence[Message] = ()
+    ) -> None:
         row = TraceRow(
             reason, tokens, first=messages[0].position, last=messages[-1].position, count=len(messages)
         )
-        self.add_row(row, RowContent(messages))
+        self.add_row(row, RowContent(messages, sent=sent))
 
     def _all_quoted(self) -> str:
         """The text that is quoted so far, which no later part need repeat."""
-        return "\n".join([*self._memory.values(), self._due, *self._statements, *self._evidence])
+        return "\n".join([*self.layout.sections.values(), *self.layout.tail_quotes])
 
     def _add_framing(self, tokens: int) -> None:
         self.framing_tokens += tokens
@@ -543,7 +544,7 @@ class ContextBuilder:
     def _note_summary_gap(self, newest_left_out: int) -> None:
         """Note the messages, if any, that have left the window and are not in the summary."""
         summary = self.inputs.summary
-        covered = summary.last if summary and quotes.SUMMARY in self._memory else 0
+        covered = summary.last if summary and quotes.SUMMARY in self.layout.sections else 0
         if newest_left_out > covered:
             self.notes.append((covered + 1, newest_left_out))
 
@@ -551,7 +552,8 @@ class ContextBuilder:
 
     def _add_opening(self, opening: PastTurn) -> None:
         """A context must start with the user, so what came before the first question is quoted."""
-        self._remember(quotes.OPENING, quotes.transcript(opening.stored))
+        self._pay_for_memory_tags()
+        self.layout.add_opening(opening.stored)
         self._add_messages_row(Reason.OPENING, opening.tokens - self._memory_tags_cost(), opening.stored)
 
     def _add_section(self, heading: str, text: str, row: TraceRow) -> None:
@@ -562,14 +564,18 @@ class ContextBuilder:
             self.add_row(row, RowContent(text=text))
 
     def _remember(self, heading: str, text: str) -> None:
-        if not self._memory:
+        self._pay_for_memory_tags()
+        self.layout.add_section(heading, text)
+
+    def _pay_for_memory_tags(self) -> None:
+        """Call it before adding a section. Only the first pays."""
+        if not self.layout.sections:
             self._add_framing(self._memory_tags_cost())
-        self._memory[heading] = quotes.section(heading, text)
 
     def _room_for_text(self, heading: str, room: int) -> int:
         """What a section's heading and tags leave of `room`, or 0 if that is too little to use."""
         room -= quotes.section_cost(heading, "", self.tokenizer) + JOIN_TOKENS
-        if not self._memory:
+        if not self.layout.sections:
             room -= self._memory_tags_cost()
         return room if room >= LEAST_QUOTE_TOKENS else 0
 

@@ -6,6 +6,7 @@ repeat the one before and the provider's prefix cache holds. They follow from th
 alone, so every process finds the same ones.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -136,6 +137,23 @@ class ToolLoop:
         batch = self._batch_for(LOOP_CEILING)
         return self._compacted(batch, self._listing(batch.folded, _list_room(LOOP_CEILING)))
 
+    def as_traced(self, rows: Sequence[TraceRow]) -> Compacted:
+        """The loop as it was sent with these rows of a trace."""
+        counts = {row.reason: row.count for row in rows}
+        lasts = {row.reason: row.last for row in rows}
+        folded_messages = counts.get(Reason.CALLS_FOLDED, 0)
+        stubbed_messages = folded_messages + counts.get(Reason.CALLS_STUBBED, 0)
+        folded = bisect_right(self._starts, folded_messages) - 1
+        stubbed = bisect_right(self._starts, stubbed_messages) - 1
+
+        listing = _Listing()
+        if folded and rows[0].tokens:  # there may have been no room for the list
+            listed = min(lasts[Reason.CALLS_FOLDED], folded)
+            listing = _Listing(list_of_steps(self._steps[:folded], listed), rows[0].tokens, listed)
+        whole = [message for step in self._steps[stubbed:] for message in step.whole]
+        excess = min(lasts.get(Reason.CALLS_SHORTENED, 0), possible_saving(whole, self._tokenizer, is_result))
+        return self._compacted(_Batch(folded, stubbed), listing, excess)
+
     def _reopen_last_step(self) -> list[Message]:
         if not self._steps:
             return []
@@ -215,21 +233,24 @@ class ToolLoop:
             newer_row = TraceRow(Reason.CALLS_SHORTENED, sending_cost(cut, self._tokenizer), last=excess)
         stub_tokens = sum([step.stub_tokens for step in with_stubs])
         older_row = TraceRow(Reason.CALLS_STUBBED, stub_tokens)
-        spans = [
-            (TraceRow(Reason.CALLS_FOLDED, listing.tokens, last=listing.listed), 0, batch.folded),
-            (older_row, batch.folded, batch.stubbed),
-            (newer_row, batch.stubbed, len(self._steps)),
+        folded_row = TraceRow(Reason.CALLS_FOLDED, listing.tokens, last=listing.listed)
+        rows = [
+            self._covering(folded_row, 0, batch.folded, text=listing.text.strip()),
+            self._covering(older_row, batch.folded, batch.stubbed, sent=older),
+            self._covering(newer_row, batch.stubbed, len(self._steps), sent=newer),
         ]
-        rows = [self._covering(row, start, end) for row, start, end in spans if start < end]
+        rows = [(row, content) for row, content in rows if row.count]
         repeatable = not (batch.stubbed or excess > 0 or any(step.reads_memory for step in whole))
         return Compacted(listing.text, older + newer, rows, repeatable)
 
-    def _covering(self, row: TraceRow, start: int, end: int) -> tuple[TraceRow, RowContent]:
+    def _covering(
+        self, row: TraceRow, start: int, end: int, *, text: str = "", sent: Sequence[Message] = ()
+    ) -> tuple[TraceRow, RowContent]:
         """The row, as the account of the steps from `start` to just before `end`."""
         messages = self._calls[self._starts[start] : self._starts[end]]
         row.first = self._starts[start]
         row.count = len(messages)
-        return row, RowContent(messages)
+        return row, RowContent(messages, text, sent=sent)
 
 
 def compacted_turn(

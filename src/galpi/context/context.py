@@ -55,7 +55,9 @@ class ContextPrefix(Struct):
         rows = [row for row, _ in sent.rows]
         tokens = self.tokens + sum(row.tokens for row in rows)
         unabridged = trace.unabridged + self.loop.tokens
-        trace = StoredTrace(max(trace.budget, tokens), unabridged, [*trace.rows, *rows], trace.notes)
+        trace = StoredTrace(
+            max(trace.budget, tokens), unabridged, [*trace.rows, *rows], trace.notes, trace.rendering
+        )
         contents = [*self.row_contents, *(content for _, content in sent.rows)]
         return Context(self, dialogue, tokens, trace, contents)
 
@@ -73,9 +75,8 @@ class Context:
     ) -> None:
         self.tokens = tokens
         self.stored_trace = stored_trace
-        self.explain: Callable[[], Trace] = lambda: explain(
-            stored_trace, row_contents
-        )  # `fit` may replace it
+        self.explain: Callable[[], Trace] | None = None  # for `fit`, whose trace may need more work
+        self._row_contents = row_contents
         self.target = prefix.target
         self._prefix = prefix
         self._dialogue = dialogue
@@ -97,7 +98,9 @@ class Context:
     @cached_property
     def trace(self) -> Trace:
         """What went in, what stayed out, and why."""
-        return self.explain()
+        if self.explain:
+            return self.explain()
+        return explain(self.stored_trace, self._row_contents, self.to("chat")["messages"])
 
     @overload
     def to(self, format: Literal["langchain"], *, model: str | None = None) -> list[Any]: ...  # type: ignore[overload-overlap]

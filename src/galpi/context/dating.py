@@ -48,7 +48,7 @@ class Calendar:
         for turn in turns:
             if newer:
                 is_break = self._is_silence(turn.stored[-1].at, newer.stored[0].at)
-                yield self._with_date(newer) if is_break else newer
+                yield self.with_date(newer) if is_break else newer
             newer = turn
         if newer:
             yield newer
@@ -73,7 +73,7 @@ class Calendar:
         sent = [turn for turn in window if turn.messages]
         if not sent or sent[-1].stored[0].position in self._marked:
             return window
-        oldest = self._with_date(sent[-1])
+        oldest = self.with_date(sent[-1])
         if oldest.tokens - sent[-1].tokens > room:
             return window
         return [oldest if turn is sent[-1] else turn for turn in window]
@@ -86,7 +86,8 @@ class Calendar:
             return False
         return gap >= LONG_SILENCE or self._day_of(start) != self._day_of(end)
 
-    def _with_date(self, turn: PastTurn) -> PastTurn:
+    def with_date(self, turn: PastTurn) -> PastTurn:
+        """The turn with its date before its question."""
         said_at = turn.stored[0].at
         if not turn.messages or said_at is None:
             return turn

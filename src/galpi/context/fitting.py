@@ -120,7 +120,7 @@ def _fit(items: list[Any], options: _FitOptions) -> _FitResult:
     if builder.minimum > options.budget:
         raise BudgetError(builder.minimum, options.budget, ESSENTIALS)
     _add_turns(builder, turns, options.keep)
-    builder.slides = overflowed_at > 0 and options.keep == "last"
+    builder.rendering.slides = overflowed_at > 0 and options.keep == "last"
     _note_left_out(builder, Reason.HISTORY_NO_ROOM, history, [m for turn in turns for m in turn.stored])
     _note_left_out(builder, Reason.HISTORY_FILTERED, given, passed)
 
@@ -201,7 +201,7 @@ def _add_turns(builder: ContextBuilder, turns: list[PastTurn], keep: str) -> Non
         verbatim_reason = Reason.RECENT
     builder.add_turns_row(shortened_reason, [turn for turn in turns if turn.shortened])
     builder.add_turns_row(verbatim_reason, [turn for turn in turns if not turn.shortened])
-    builder.history = [message for turn in turns for message in turn.messages]
+    builder.layout.history = [message for turn in turns for message in turn.messages]
 
 
 def _note_left_out(

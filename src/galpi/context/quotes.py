@@ -43,14 +43,6 @@ def facts_frame_cost(tokenizer: Tokenizer) -> int:
     return tags + section_cost(STATEMENTS, "", tokenizer) + JOIN_TOKENS
 
 
-def facts_in_tail(fields: str, statements: str) -> list[str]:
-    """What the application set and what the user said, each in its own tags, if there is any."""
-    blocks = [quoted("from_application", fields)] if fields else []
-    if statements:
-        blocks.append(quoted("remembered", section(STATEMENTS, statements)))
-    return blocks
-
-
 def with_tags_escaped(message: Message) -> Message:
     """The message with nothing in it that passes for one of galpi's tags."""
     if isinstance(message.content, str):

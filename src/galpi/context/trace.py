@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from galpi.context.reasoning import KeptReasoning
 from galpi.errors import StoreError
-from galpi.messages.message import Message
+from galpi.messages.message import Json, Message
 from galpi.messages.transcript import as_text, opening_words
 
 PREVIEW_CHARACTERS = 60
@@ -96,7 +97,7 @@ REASONS: dict[Reason, Explanation] = {
 
 # A sentence, the number of a standing one, or the positions that no part of the context covers.
 TraceNote = str | int | tuple[int, int]
-LineReference = tuple[int, ...]  # to a line of a summary or a note: see `summaries.references`
+LineReference = tuple[int, ...]  # see `summaries.references` and `recall.wording.Passage`
 
 NO_CONSENT = 1
 _STANDING_NOTES = {
@@ -116,7 +117,25 @@ class TraceRow(Struct, array_like=True):
     last: int = 0
     count: int = 0  # of messages
     ids: Sequence[str] = ()  # of facts or pins
-    lines: Sequence[LineReference] = ()
+    lines: Sequence[LineReference] = ()  # for a recalled message, none if it was quoted whole
+    after_gap: bool = False  # whether the mark of a gap is above a recalled message
+
+
+class Rendering(Struct, array_like=True, omit_defaults=True):
+    """What decided a context's wording, beside its rows. The rarer a field is set, the later it comes."""
+
+    built_at: float = 0.0  # by the clock, so that later edits can be told from earlier ones
+    zone: str | int | None = None  # the time zone's name, or else its offset in seconds
+    dates: bool = False
+    start_dated: bool = False  # whether the window's first turn got a date though no silence came before it
+    slides: bool = False  # whether the window starts elsewhere on every turn, so that no cache can hold it
+    tokenizer: str = ""  # its name, if it is not the default one
+    model: str = ""
+    kept_reasoning: KeptReasoning = "none"
+    reasoning_restored: bool = False
+    shortened_to: int = 0  # the room that the latest turn was cut to
+    system: Sequence[int] = ()  # the positions of the system text, if it was the stored one
+    muted: tuple[tuple[int, int], ...] = ()  # the runs of forgotten positions that the window passed over
 
 
 class StoredTrace(Struct, array_like=True):
@@ -126,6 +145,15 @@ class StoredTrace(Struct, array_like=True):
     unabridged: int  # what the call would take with all history and documents
     rows: list[TraceRow]
     notes: Sequence[TraceNote] = ()
+    rendering: Rendering | None = None  # format 1 noted none
+
+
+class SourcedLine(Struct, frozen=True):
+    """A fact, a plan, a recalled passage or a line of a summary, and where it came from."""
+
+    text: str
+    conversation: str | None  # None if the application set it
+    message_id: str | None  # None if it quotes no one message
 
 
 class RowContent(Struct, frozen=True):
@@ -133,7 +161,9 @@ class RowContent(Struct, frozen=True):
 
     messages: Sequence[Message] = ()
     text: str = ""
-    changed: bool = False  # some of it has been deleted or replaced since
+    changed: bool = False  # some of it has been deleted or edited since
+    sent: Sequence[Message] = ()  # `messages` in the form that they were sent in, if that may differ
+    lines: Sequence[SourcedLine] = ()
 
 
 def is_sent(row: TraceRow) -> bool:
@@ -163,7 +193,9 @@ class Entry(Struct, frozen=True):
     conversation: str | None  # if it came from another one
     score: float | None
     text: str  # how it begins
-    changed: bool  # some of it has been deleted or replaced since
+    changed: bool  # some of it has been deleted or edited since
+    content: str  # all of it
+    lines: list[SourcedLine]  # in a stored trace, those that it quotes
 
 
 class Trace(Struct, frozen=True):
@@ -175,6 +207,7 @@ class Trace(Struct, frozen=True):
     saved: int
     entries: list[Entry]
     notes: list[str]
+    messages: list[Json]  # what was sent, as OpenAI Chat dicts; in a stored trace, what is left of that
 
     @property
     def headline(self) -> str:
@@ -203,15 +236,16 @@ class Trace(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """The totals of one turn's trace."""
+    """The totals of one turn, at its last model call."""
 
     message_id: str  # the turn's last message
     budget: int
     tokens: int
     unabridged: int
+    turn: int  # its number among the conversation's turns, from 1
 
 
-def explain(trace: StoredTrace, contents: Iterable[RowContent]) -> Trace:
+def explain(trace: StoredTrace, contents: Iterable[RowContent], messages: list[Json]) -> Trace:
     """A stored trace in words. `contents` has one item for each of its rows."""
     tokens, unabridged = totals(trace)
     return Trace(
@@ -221,6 +255,7 @@ def explain(trace: StoredTrace, contents: Iterable[RowContent]) -> Trace:
         saved=unabridged - tokens,
         entries=[_entry(row, content) for row, content in zip(trace.rows, contents, strict=True)],
         notes=[_note_text(note) for note in trace.notes],
+        messages=messages,
     )
 
 
@@ -240,7 +275,13 @@ def _entry(row: TraceRow, content: RowContent) -> Entry:
         score=row.score / 10 if row.reason == Reason.RECALLED else None,
         text=opening_words(text, PREVIEW_CHARACTERS),
         changed=content.changed,
+        content=content.text or _in_full(content.sent or content.messages),
+        lines=list(content.lines),
     )
+
+
+def _in_full(messages: Sequence[Message]) -> str:
+    return "\n\n".join(f"{message.name or message.role}: {as_text(message)}" for message in messages)
 
 
 def _note_text(note: TraceNote) -> str:
@@ -280,10 +321,13 @@ def _what_cell(entry: Entry) -> str:
 #   [reason, tokens, first, last, conversation, lines]
 #   [reason, tokens, first, last, count]
 #   [reason, tokens, ids]                          fact ids are joined into bytes
-#   ["r", conversation, step, tokens, score, ...]  a run of recalled messages, with positions as steps
+#   ["R", conversation, step, tokens, score, after_gap, passages, ...]
+#                                                  a run of recalled messages, with positions as steps
+#   ["r", conversation, step, tokens, score, ...]  the same in format 1
 
 _FACT_IDS = re.compile(r"(?:[0-9a-f]{12} )+")
 _FACT_ID_BYTES = 6
+_RECALLED_RUN = "R"
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -292,10 +336,10 @@ def encode_trace(trace: StoredTrace) -> bytes:
     position = 0
     for row in trace.rows:
         if row.reason == Reason.RECALLED:
-            run = [Reason.RECALLED, row.conversation]
+            run = [_RECALLED_RUN, row.conversation]
             if not encoded or encoded[-1][:2] != run:
                 encoded.append(run)
-            encoded[-1] += (row.first - position, row.tokens, row.score)
+            encoded[-1] += (row.first - position, row.tokens, row.score, row.after_gap, row.lines)
             position = row.first
         elif row.lines:
             encoded.append([row.reason, row.tokens, row.first, row.last, row.conversation, row.lines])
@@ -305,13 +349,15 @@ def encode_trace(trace: StoredTrace) -> bytes:
             encoded.append([row.reason, row.tokens, ids])
         else:
             encoded.append([row.reason, row.tokens, row.first, row.last, row.count])
-    return _encode((trace.budget, trace.unabridged, encoded, trace.notes))
+    return _encode((trace.budget, trace.unabridged, encoded, trace.notes, trace.rendering))
 
 
 def decode_trace(value: bytes) -> StoredTrace:
     try:
-        budget, unabridged, encoded, notes = msgspec.msgpack.decode(value)
-        return StoredTrace(budget, unabridged, _decode_rows(encoded), msgspec.convert(notes, list[TraceNote]))
+        budget, unabridged, encoded, *rest = msgspec.msgpack.decode(value)
+        trace = msgspec.convert([budget, unabridged, [], *rest], StoredTrace)
+        trace.rows = _decode_rows(encoded)
+        return trace
     except (ValueError, TypeError) as error:
         raise StoreError(f"A stored trace is damaged: {error}.") from error
 
@@ -321,6 +367,15 @@ def _decode_rows(encoded: list[list[Any]]) -> list[TraceRow]:
     position = 0
     for item in encoded:
         match item:
+            case [code, conversation, *hits] if code == _RECALLED_RUN:
+                for start in range(0, len(hits), 5):
+                    step, tokens, score, after_gap, passages = hits[start : start + 5]
+                    position += step
+                    row = TraceRow(
+                        Reason.RECALLED, tokens, position, score, conversation, after_gap=after_gap
+                    )
+                    row.lines = tuple(map(tuple, passages))
+                    rows.append(row)
             case [Reason.RECALLED, conversation, *hits]:
                 for step, tokens, score in zip(hits[::3], hits[1::3], hits[2::3], strict=True):
                     position += step

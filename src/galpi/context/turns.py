@@ -23,6 +23,7 @@ class PastTurn(Struct):
     stored: list[Message]
     stored_tokens: int
     shortened: bool = False
+    shortened_to: int = 0  # the room, if it was cut to fit one
 
     def sent_as(self, messages: list[Message], tokenizer: Tokenizer, *, shortened: bool) -> "PastTurn":
         """The same turn, with other messages to send for it."""

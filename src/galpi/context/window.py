@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from msgspec.structs import replace
+
 from galpi.context.compaction import compacted_turn
 from galpi.context.policy import Policy
 from galpi.context.shortening import is_result, is_text, shorten, stubbed
@@ -63,19 +65,14 @@ class RecentTurns:
             verbatim = unsummarised
 
         older = chain(self.turns[len(verbatim) :], self._unread)
-        return verbatim + _while_within((_with_stubs(turn, tokenizer) for turn in older), stub_room)
+        return verbatim + _while_within((with_stubs(turn, tokenizer) for turn in older), stub_room)
 
     def latest_shortened(self, room: int, tools: Sequence[Json], tokenizer: Tokenizer) -> list[PastTurn]:
         """The latest turn alone, shortened: a follow-up makes no sense without it."""
         if room < LEAST_USEFUL_TOKENS:
             return []
-        turn = self.turns[0]
-        if messages := compacted_turn(turn.messages, room, tools, tokenizer):
-            return [turn.sent_as(messages, tokenizer, shortened=True)]
-        for cuttable in (is_result, is_text):
-            if messages := shorten(turn.messages, turn.tokens - room, tokenizer, cuttable):
-                return [turn.sent_as(messages, tokenizer, shortened=True)]
-        return []
+        turn = shortened_turn(self.turns[0], room, tools, tokenizer)
+        return [turn] if turn else []
 
     def _within_limits(self, turns: Iterable[PastTurn], policy: Policy) -> Iterator[PastTurn]:
         """Stop at the policy's limit on turns or messages."""
@@ -105,7 +102,20 @@ def _while_within(turns: Iterable[PastTurn], room: int) -> list[PastTurn]:
     return kept
 
 
-def _with_stubs(turn: PastTurn, tokenizer: Tokenizer) -> PastTurn:
+def shortened_turn(turn: PastTurn, room: int, tools: Sequence[Json], tokenizer: Tokenizer) -> PastTurn | None:
+    """The turn in `room` tokens, or None. Its steps are compacted, or else its results cut, or its text."""
+    excess = turn.tokens - room
+    messages = (
+        compacted_turn(turn.messages, room, tools, tokenizer)
+        or shorten(turn.messages, excess, tokenizer, is_result)
+        or shorten(turn.messages, excess, tokenizer, is_text)
+    )
+    if not messages:
+        return None
+    return replace(turn.sent_as(messages, tokenizer, shortened=True), shortened_to=room)
+
+
+def with_stubs(turn: PastTurn, tokenizer: Tokenizer) -> PastTurn:
     """The turn with each large tool result as one line."""
     messages = [stubbed(message, tokenizer) for message in turn.messages]
     if all(new is old for new, old in zip(messages, turn.messages, strict=True)):

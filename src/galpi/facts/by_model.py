@@ -14,6 +14,7 @@ from galpi.facts.operations import Update, update_in
 from galpi.facts.profile import plain
 from galpi.facts.prompt import Guidance, Said, prompt_for
 from galpi.facts.records import FactCursor, FactRecord
+from galpi.facts.superseded import supersede
 from galpi.facts.views import Audience, Views, audience_of
 from galpi.models.model import Model
 from galpi.session.changes import ChangeFeed
@@ -220,7 +221,7 @@ def _reconcile(
         fact.topic = statement.topic if len(same) == 1 and not fact.only_ends else ""
     is_sure = statement.score >= SURE_SCORE or statement.topic or statement.ends_topics
     if same or (facts and (nearby or not is_sure)):
-        transaction.remove(FactRecord, id)
+        supersede(transaction, id, statement)
 
 
 def _is_provisional(fact: FactRecord) -> bool:

@@ -7,20 +7,21 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from galpi.context.inputs import Quote
 from galpi.context.policy import Policy
 from galpi.errors import ConflictError, ErasedError, InputError, NotFoundError
 from galpi.facts.by_rules import RuleFacts
 from galpi.facts.choosing import ContextProfile
 from galpi.facts.correcting import reword
 from galpi.facts.forgetting import final
+from galpi.facts.forgetting.targets import all_facts
 from galpi.facts.format1 import was_ever_stored
 from galpi.facts.index import facts_of, far_reaching_facts
-from galpi.facts.lines import ProfileLine, quote_of
+from galpi.facts.lines import ProfileLine
 from galpi.facts.links import MOST_RELEVANT
 from galpi.facts.profile import Fact, Profile, merged, plain
 from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactCursor, FactRecord, new_id
+from galpi.facts.superseded import drop_superseded, superseded_facts
 from galpi.facts.views import View, Views, audience_of, reach
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
@@ -89,12 +90,10 @@ class FactService:
         """The statements of `source` that, as far as this conversation knows, may have changed."""
         return self._view(session, conversation, session.tokenizer).changed_in(source)
 
-    def quote(self, session: UserSession, ids: Sequence[str]) -> Quote:
-        """Those that still exist, worded as a context had them."""
-        table = session.table(FactRecord)
-        return quote_of(
-            [ProfileLine(id, table[id], session.tokenizer, self._zone) for id in ids if id in table]
-        )
+    def ever_sent(self, session: UserSession, ids: Sequence[str]) -> dict[str, FactRecord]:
+        """For a trace: those of these facts that are still held, though they may be hidden or superseded."""
+        held = all_facts(session) | superseded_facts(session)
+        return {id: held[id] for id in ids if id in held}
 
     def remember(
         self, session: UserSession, text: str, key: str | None, request_id: str | None = None
@@ -160,6 +159,7 @@ class FactService:
             transaction.remove(FactRecord, id)
         if gone:
             _undo_rewrites(transaction, gone)
+        drop_superseded(transaction, removal)
         _update_cursor(transaction, removal, gone)
 
     def _view(self, session: UserSession, conversation: str, tokenizer: Tokenizer) -> View:

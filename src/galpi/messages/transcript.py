@@ -29,6 +29,18 @@ def as_text(message: Message) -> str:
     return "\n".join(lines)
 
 
+def chat_text(message: Json) -> str:
+    """What an OpenAI Chat dict says, with calls written out and other parts named."""
+    content = message["content"] or []
+    lines = (
+        [content] if isinstance(content, str) else [part.get("text", f"[{part['type']}]") for part in content]
+    )
+    for call in message.get("tool_calls", ()):
+        called = call.get("function") or call["custom"]
+        lines.append(f"{called['name']}({called.get('arguments', called.get('input'))})")
+    return "\n".join(lines)
+
+
 def as_record(message: Message) -> Json:
     """The message for JSON output: all that was said, and none of the store's bookkeeping."""
     record = {"id": message.id, "role": message.role, "text": message.text, **msgspec.to_builtins(message)}

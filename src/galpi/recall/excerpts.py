@@ -7,18 +7,17 @@ from sys import getsizeof
 from msgspec import Struct
 
 from galpi.messages.message import Message
-from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.links import BEFORE_1
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.traits import DATED, LENGTHY
+from galpi.recall.wording import Passage, passage_line, speaker_of
 from galpi.session.log import Place
 from galpi.session.records import messages_log
 from galpi.session.rows import message_in
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
-from galpi.text.dates import dated
 
 _MAX_BYTES = 4 * 2**20
 _BYTES_PER_ENTRY = 250  # beyond its text
@@ -31,14 +30,13 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST = datetime(1, 1, 2, tzinfo=UTC).timestamp()
 _LATEST = datetime(9999, 12, 30, tzinfo=UTC).timestamp()
 _QUARTER_HOUR = 900  # seconds; every time zone's midnight falls on one
-_MAX_NAME_LENGTH = 40
 
 
 class Excerpt(Struct, frozen=True, gc=False):
     """A passage as it is quoted: "speaker: text". Joined, excerpts take at most the sum of their tokens."""
 
     location: Location
-    end: int  # in the message's text
+    passages: tuple[Passage, ...]  # its own, for a trace; none if it is the whole message as it was said
     message: Message
     passage: str  # as it was said
     text: str
@@ -139,9 +137,7 @@ class ExcerptCache:
         zone: tzinfo | None,
     ) -> Excerpt:
         count = tokenizer.count
-        speaker = " ".join(message.name.split())[:_MAX_NAME_LENGTH] if message.name else message.role
-        if message.role == "tool" and message.name:
-            speaker = f"tool {speaker}"
+        speaker = speaker_of(message)
         if speaker not in self._extra_tokens:
             # A name may take more tokens after another line than on its own.
             extra = count(f".\n{speaker}:") - count(".\n") - count(f"{speaker}:")
@@ -158,31 +154,19 @@ class ExcerptCache:
         whole = self._last_text[1]
         end = location.start + index.rows.length.item(row)
         passage = whole[location.start : end].strip()
-        shown = passage
         # A long message may name many days, at a high cost.
         names_day = index.rows.traits.item(row) & (DATED | LENGTHY) == DATED
-        if message.role == "user" and names_day and _EARLIEST < location.time < _LATEST:
-            shown = dated(passage, _local_time(location.time, zone))
-        text = _quote(speaker, shown, cut_before=location.start > 0, cut_after=end < len(whole))
+        with_dates = message.role == "user" and names_day and _EARLIEST < location.time < _LATEST
+        quoted = Passage(location.start, end, with_dates)
+        text = passage_line(message, whole, quoted, zone)
+        passages = () if quoted == Passage(0, len(whole)) else (quoted,)
         tokens = count(f"{text}\n") + self._extra_tokens[speaker]
         self.nbytes += 2 * getsizeof(text) + 2 * _BYTES_PER_ENTRY
 
         links = index.links
         sitting = (index.rows.time.item(links.sitting.item(row)), location.conversation)
         previous = index.rows.position.item(links.neighbours.item(links.message.item(row), BEFORE_1))
-        return Excerpt(location, end, message, passage, text, tokens, day, day_tokens, sitting, previous)
-
-
-def _quote(speaker: str, passage: str, *, cut_before: bool, cut_after: bool) -> str:
-    """The passage after the speaker's name, with an ellipsis wherever the message goes on."""
-    if not passage.isprintable():
-        # Later lines are indented, so that stored text cannot pose as a date or as another speaker.
-        passage = "\n ".join(filter(str.strip, passage.splitlines()))
-    before = "…" if cut_before else ""
-    after = "…" if cut_after else ""
-    line = f"{speaker}: {before}{passage}{after}"
-    # Escaped as if the next line's speaker had a tag's name, which could complete a tag begun here.
-    return escape_tags(f"{line}\nrecalled").removesuffix("\nrecalled")
+        return Excerpt(location, passages, message, passage, text, tokens, day, day_tokens, sitting, previous)
 
 
 def _local_time(timestamp: float, zone: tzinfo | None) -> datetime:

@@ -6,8 +6,8 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.excerpts import Excerpt
 from galpi.recall.rank.shortlist import Unit
 from galpi.recall.results import Hit, Recalled
+from galpi.recall.wording import GAP
 
-GAP = "…"  # a line of its own, where messages are left out
 _DEPTHS = (1.15, 4)  # repeats and forks' copies are shown once, which can leave room for a second read
 _SPARE_TOKENS = 40
 _LEAST_REPEAT = 8  # characters; a shorter line, such as "yes", may mean something else each time
@@ -131,17 +131,25 @@ class _Packer:
         tokens = 0
         last: Excerpt | None = None
         for excerpt, score in chosen:
+            after_gap = False
             if last is None or excerpt.day != last.day:
                 lines.append(excerpt.day)
                 tokens += excerpt.day_tokens
             elif not _adjoins(last, excerpt):
+                after_gap = True
                 lines.append(GAP)
                 tokens += self._gap_tokens
             lines.append(excerpt.text)
             tokens += excerpt.tokens
-            spans = [(excerpt.location.start, excerpt.end)]
+            conversation = excerpt.location.conversation
             hit = Hit(
-                excerpt.location.conversation, excerpt.message, excerpt.text, spans, excerpt.tokens, score
+                conversation,
+                excerpt.message,
+                excerpt.text,
+                excerpt.passages,
+                excerpt.tokens,
+                score,
+                after_gap,
             )
             if hits and hits[-1].message is hit.message:
                 hits[-1] = _join(hits[-1], hit)
@@ -163,7 +171,8 @@ def _join(first: Hit, second: Hit) -> Hit:
         first.conversation,
         first.message,
         text=f"{first.text}\n{second.text}",
-        spans=[*first.spans, *second.spans],
+        passages=[*first.passages, *second.passages],
         tokens=first.tokens + second.tokens,
         score=max(first.score, second.score),
+        after_gap=first.after_gap,
     )

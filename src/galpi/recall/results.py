@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from galpi.messages.message import Message, Role
+from galpi.recall.wording import Passage
 
 
 class Scope(Struct, frozen=True):
@@ -37,9 +38,10 @@ class Hit(Struct, frozen=True):
     conversation: str
     message: Message
     text: str  # the passages of it that are shown
-    spans: Sequence[tuple[int, int]]  # where those start and end in the message's recallable text
+    passages: Sequence[Passage]  # where those are; none if it is the whole message as it was said
     tokens: int
     score: float
+    after_gap: bool = False  # whether the mark of a gap is above it
 
 
 class Recalled(Struct, frozen=True):

@@ -4,13 +4,14 @@ A picked line is its spans, three numbers each, and is quoted again from the mes
 last position that it covers and its checksum, and is looked up in the log of all that models wrote.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from zlib import crc32
 
 import msgspec
 
 from galpi.context.trace import LineReference
+from galpi.messages.message import Message
 from galpi.session.record_cache import decoded
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Slice
@@ -26,14 +27,19 @@ def reference_to(line: SummaryLine) -> LineReference:
     return line.last, crc32(line.text.encode(errors="replace")) % 2**16
 
 
+def positions_in(references: Sequence[LineReference]) -> set[int]:
+    """The messages that these lines quote."""
+    return {position for reference in references for position, _, _ in _spans(reference)}
+
+
 def resolve(
-    session: UserSession, conversation: str, references: Sequence[LineReference], zone: tzinfo
+    session: UserSession,
+    conversation: str,
+    references: Sequence[LineReference],
+    messages: Mapping[int, Message],
+    zone: tzinfo,
 ) -> list[SummaryLine]:
-    """Those of the lines whose sources are still stored and not forgotten. An edited one is not noticed."""
-    muted = session.conversation(conversation).muted
-    positions = {span[0] for reference in references for span in _spans(reference)}
-    found = session.log.pick((conversation, position) for position in positions if position not in muted)
-    messages = {position: message for (_, position), message in found.items()}
+    """Those of the lines that a model wrote and are still kept, or whose sources are among `messages`."""
     versions = {reference[0] for reference in references if not _spans(reference)}
     slices = [Slice(written_log(kind, conversation), last, last) for last in versions for kind in _KINDS]
     written = {reference_to(line): line for part in _parts(session, slices) for line in part.lines}

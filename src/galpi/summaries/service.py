@@ -9,20 +9,19 @@ from msgspec.structs import replace
 
 from galpi.context.inputs import Lines, Summary
 from galpi.context.policy import Policy
-from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
 from galpi.privacy.masking import Mask
 from galpi.session.jobs import Job
 from galpi.session.session import Removal, Transaction, UserSession
-from galpi.summaries.earlier import HeadCache, note_text
+from galpi.summaries.earlier import HeadCache
 from galpi.summaries.job import FactReader, SummaryJob
 from galpi.summaries.lines import text_of, within
 from galpi.summaries.note_jobs import PickedNotesJob, WrittenNotesJob
 from galpi.summaries.notes import QUICK_READ, note_lines, picked, stored_note, unread
 from galpi.summaries.outdated import Changes
 from galpi.summaries.records import Note, Summaries, SummaryLine, SummaryPart
-from galpi.summaries.references import drop_written, reference_to, resolve
+from galpi.summaries.references import drop_written, reference_to
 from galpi.summaries.written import NOTE_PROMPT, PROMPT, ModelSummariser
 
 MOST_CACHED = 16
@@ -99,12 +98,6 @@ class SummaryService:
                 updates_left -= 1
             notes.append(text_of(note_lines(session, id, extracted)))
         return notes
-
-    def sent(self, session: UserSession, conversation: str, row: TraceRow) -> RowContent:
-        """The text that a trace's row stands for, but for the lines whose sources are gone."""
-        lines = resolve(session, row.conversation or conversation, row.lines, self._zone)
-        text = text_of(lines) if row.reason == Reason.SUMMARY else note_text(lines)
-        return RowContent(text=text, changed=not lines or len(lines) < len(row.lines))
 
     def on_removal(self, transaction: Transaction, removal: Removal) -> None:
         """What goes when messages do: every line that may have come from them."""

@@ -1,7 +1,8 @@
 """Gathering what a context is built from, out of a user's session."""
 
+import time
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice
 
 from msgspec.structs import replace
@@ -11,21 +12,25 @@ from galpi.context.context import ContextPrefix
 from galpi.context.dating import NO_QUESTION, Calendar
 from galpi.context.inputs import ContextInputs
 from galpi.context.quotes import with_tags_escaped
+from galpi.context.trace import Reason, StoredTrace
 from galpi.context.turns import KnownTurns
 from galpi.engine import Engine
 from galpi.facts.forgetting.window import unforgotten
 from galpi.messages.message import Message
+from galpi.messages.tokenizer import DEFAULT_TOKENIZER
 from galpi.messages.turns import last_turn_start
 from galpi.recall.events.due import Due
 from galpi.recall.events.occasion import what_is_due
 from galpi.recall.question.cues import asks
 from galpi.recall.results import Offer, Recalled, Scope
+from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.text.periods import local_time
 from galpi.turns.request import ContextOptions
 from galpi.turns.summaries import offer_summaries
 
 RECENT_MESSAGES = 6  # what recall may use to understand a follow-up
+_WINDOW = (Reason.OPENING, Reason.RECENT_SHORTENED, Reason.RECENT)
 
 
 def compose(
@@ -133,7 +138,29 @@ def compose(
     if policy.profile_share:
         inputs.profile = engine.facts.profile(session, conversation, asked, options.tokenizer, now)
     offer_summaries(engine, session, inputs, options, now=now, skipped=skipped)
-    return build_prefix(inputs, policy, options.budget, options.tokenizer), calls
+    prefix = build_prefix(inputs, policy, options.budget, options.tokenizer)
+    _note_rendering(prefix.stored_trace, options, record, now)
+    return prefix, calls
+
+
+def _note_rendering(
+    trace: StoredTrace, options: ContextOptions, record: ConversationRecord, now: datetime
+) -> None:
+    """Add what the builder does not know of, and `turns.rebuilding` needs."""
+    rendering = trace.rendering
+    assert rendering
+    rendering.built_at = time.time()
+    offset = now.utcoffset() or timedelta()
+    rendering.zone = getattr(now.tzinfo, "key", None) or int(offset.total_seconds())
+    if options.tokenizer.name != DEFAULT_TOKENIZER:
+        rendering.tokenizer = options.tokenizer.name
+    rendering.model = options.target.model.name
+    rendering.kept_reasoning = options.kept_reasoning
+    if options.system is None and record.system:
+        rendering.system = record.system
+    if record.muted.runs:
+        window_start = min((row.first for row in trace.rows if row.reason in _WINDOW), default=record.next)
+        rendering.muted = tuple(run for run in record.muted.runs if run[1] >= window_start - 1)
 
 
 def _system_and_pins(

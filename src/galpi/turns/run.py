@@ -73,7 +73,8 @@ class TurnRun:
         self._previous: Message | None = None  # the stored message just before this turn
         self._prefix: ContextPrefix | None = None
         self._messages_in_prefix = 0
-        self._context: Context | None = None
+        self._context: Context | None = None  # the latest that was built
+        self._is_context_current = False
 
     # 1. Begin: one read takes the lease and catches up with the store.
 
@@ -160,20 +161,20 @@ class TurnRun:
 
     def context(self) -> Context:
         """What to send now. The prefix is built once, unless the calls outgrow the room kept for them."""
-        if self._context is None and self._prefix:
+        if self._context and self._is_context_current:
+            return self._context
+        if self._prefix:
             calls = self._messages_for_model()[self._messages_in_prefix :]
             if self._prefix.suits(calls):
-                self._context = self._prefix.completed(calls)
-        if self._context is None:
-            with self.engine.session(self.request.user) as session:
-                session.refresh(self._conversation)
-                return self._build_context(session)
-        return self._context
+                return self._complete(self._prefix, calls)
+        with self.engine.session(self.request.user) as session:
+            session.refresh(self._conversation)
+            return self._build_context(session)
 
     def extend(self, messages: Sequence[Message]) -> None:
         """Add tool calls or results to the turn. Nothing is stored yet."""
         self.state.messages += [counted(self._stamped(message), self._tokenizer) for message in messages]
-        self._context = None
+        self._is_context_current = False
 
     def masked_kinds(self) -> frozenset[str]:
         """The kinds of personal data that masking finds in the question."""
@@ -193,7 +194,11 @@ class TurnRun:
             now=self._asked_at,
         )
         self._messages_in_prefix = len(messages) - len(calls)
-        self._context = self._prefix.completed(calls)
+        return self._complete(self._prefix, calls)
+
+    def _complete(self, prefix: ContextPrefix, calls: Sequence[Message]) -> Context:
+        self._context = prefix.completed(calls)
+        self._is_context_current = True
         return self._context
 
     def _messages_for_model(self) -> list[Message]:
@@ -316,7 +321,7 @@ class TurnRun:
             note_request(transaction, self._conversation, self.request_id, committed)
 
     def _record_trace(self, transaction: Transaction, position: int) -> None:
-        built = self._context or self._prefix
+        built = self._context
         assert built
         transaction.entries[records.traces_log(self._conversation), position] = encode_trace(
             built.stored_trace

@@ -1,22 +1,25 @@
-"""A stored trace, with its ids resolved against what the store holds now."""
+"""A conversation's stored traces: one in full, or the totals of many."""
 
-from datetime import date
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import groupby, islice
 
-from msgspec.structs import replace
-
-from galpi.context.trace import Reason, RowContent, Trace, TraceRow, Usage, decode_trace, explain, totals
+from galpi.context.trace import Reason, Trace, TraceRow, Usage, decode_trace, explain, totals
 from galpi.engine import Engine
 from galpi.errors import NotFoundError
 from galpi.facts.forgetting.service import hidden_ids
-from galpi.facts.forgetting.window import unforgotten
 from galpi.messages.message import Message
-from galpi.messages.turns import without_system
-from galpi.recall.events.due import DueLine
-from galpi.session.lookup import position_in, turn_around
+from galpi.session.lookup import turn_around
 from galpi.session.records import traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
-from galpi.text.periods import with_weekday
+from galpi.turns.rebuilding import RebuiltContext
+
+FORMAT_1_NOTE = (
+    "An earlier version of galpi stored this trace. It did not note the summary's lines or which sentences "
+    "were recalled, and it worded memory differently."
+)
+_PAGE = 200  # traces
 
 
 def stored_trace(engine: Engine, session: UserSession, conversation: str, message: Message) -> Trace:
@@ -30,58 +33,61 @@ def stored_trace(engine: Engine, session: UserSession, conversation: str, messag
         turn = [m for m in turn if start <= m.position <= position] or [message]
         if hidden := hidden_ids(session, turn):
             trace.rows.append(TraceRow(Reason.HIDDEN, 0, ids=hidden))
-        contents = (_content_now(engine, session, conversation, row, turn) for row in trace.rows)
-        return explain(trace, [_with_edits(content, turn[0]) for content in contents])
+        if not trace.rendering:
+            trace.notes = [*trace.notes, FORMAT_1_NOTE]
+        rebuilt = RebuiltContext(engine, session, conversation, trace, turn)
+        return explain(trace, rebuilt.contents, rebuilt.messages)
     raise NotFoundError(
         f"The message {message.id!r} has no trace: it was added, not part of a turn that ran here."
     )
 
 
 def stored_usage(session: UserSession, conversation: str, last: int, limit: int | None) -> list[Usage]:
-    """The token totals of the latest turns up to the position `last`, oldest first."""
-    part = Slice(traces_log(conversation), last=last, limit=limit, newest=True)
-    traces = {(conversation, n): decode_trace(value) for n, value in session.read([part]).entries[0]}
-    ends = session.log.pick(traces)
-    return [Usage(ends[at].id, trace.budget, *totals(trace)) for at, trace in traces.items() if at in ends]
+    """The token totals of the latest turns up to the position `last`, oldest first.
+
+    A turn that ran in several requests has a trace for each, and counts once, with the last.
+    """
+    starts = question_positions(session, conversation)
+    traces = _traces_backward(session, conversation, last)
+    by_turn = islice(groupby(traces, lambda entry: bisect_right(starts, entry[0])), limit)
+    latest = [(number, *next(entries)) for number, entries in by_turn]
+    ends = session.log.pick((conversation, position) for _, position, _ in latest)
+    usage = []
+    for number, position, value in reversed(latest):
+        if end := ends.get((conversation, position)):
+            trace = decode_trace(value)
+            usage.append(Usage(end.id, trace.budget, *totals(trace), turn=number))
+    return usage
 
 
-def _with_edits(content: RowContent, question: Message) -> RowContent:
-    """Mark the content as changed if any of it was edited after the question."""
-    assert question.at
-    edited = any(message.edited_at and message.edited_at > question.at for message in content.messages)
-    return replace(content, changed=True) if edited else content
+def question_positions(session: UserSession, conversation: str) -> list[int]:
+    """Where each turn starts, oldest first. A turn's number is its place in this list, from 1."""
+    record = session.conversation(conversation)
+    known = session.log.slot(conversation, _KnownQuestions)
+    if known.rewrites != record.rewrites:
+        known.start_again(record.rewrites)
+    for message in session.log.stream(conversation, known.read_to + 1):
+        known.read_to = message.position
+        if message.opens_turn:
+            known.positions.append(message.position)
+    return known.positions
 
 
-def _content_now(
-    engine: Engine, session: UserSession, conversation: str, row: TraceRow, turn: list[Message]
-) -> RowContent:
-    """What is still stored of the things that a row refers to."""
-    questions = 1 if turn[0].opens_turn else 0  # the question may have been deleted
-    match row.reason:
-        case Reason.QUESTION:
-            return RowContent(turn[:questions], changed=not questions)
-        case Reason.CALLS | Reason.CALLS_SHORTENED | Reason.CALLS_STUBBED | Reason.CALLS_FOLDED:
-            calls = turn[questions + row.first :][: row.count]
-            return RowContent(calls, changed=len(calls) < row.count)
-        case Reason.RECENT | Reason.RECENT_SHORTENED | Reason.OPENING:
-            span = list(without_system(session.log.stream(conversation, row.first, row.last)))
-            if len(span) > row.count:  # forgotten turns were left out
-                span = list(unforgotten(span[::-1], session.conversation(conversation).muted))[::-1]
-            return RowContent(span, changed=len(span) != row.count)
-        case Reason.RECALLED | Reason.PINS:
-            positions = [position_in(id) for id in row.ids] or [row.first]
-            found = session.log.pick((row.conversation or conversation, n) for n in positions)
-            return RowContent(list(found.values()), changed=len(found) < len(positions))
-        case Reason.PROFILE | Reason.STATEMENTS:
-            current = {fact.id for fact in engine.facts.find(session, history=False)}
-            text = engine.facts.quote(session, row.ids).whole
-            return RowContent(text=text, changed=not current.issuperset(row.ids))
-        case Reason.TODAY:
-            return RowContent(text=with_weekday(date.fromordinal(row.first)))
-        case Reason.DUE:
-            places = dict.fromkeys(DueLine.from_id(id).place for id in row.ids)
-            found = session.log.pick(places)
-            return RowContent([found[at] for at in places if at in found], changed=len(found) < len(places))
-        case Reason.SUMMARY | Reason.NOTE | Reason.LAST_TIME:
-            return engine.summaries.sent(session, conversation, row)
-    return RowContent()
+class _KnownQuestions:
+    """A cache of `question_positions`, so that a long conversation is read through only once."""
+
+    def __init__(self) -> None:
+        self.start_again(rewrites=0)
+
+    def start_again(self, rewrites: int) -> None:
+        self.rewrites = rewrites
+        self.read_to = 0
+        self.positions: list[int] = []
+
+
+def _traces_backward(session: UserSession, conversation: str, last: int) -> Iterator[tuple[int, bytes]]:
+    """Each with its position."""
+    while last > 0:
+        page = session.read([Slice(traces_log(conversation), last=last, limit=_PAGE, newest=True)]).entries[0]
+        yield from reversed(page)
+        last = page[0][0] - 1 if len(page) == _PAGE else 0

@@ -94,6 +94,14 @@ class Message(BaseModel):
         return shown
 
 
+class TraceLine(BaseModel):
+    """A quoted line, and where it came from."""
+
+    text: str
+    conversation: str | None
+    message_id: str | None
+
+
 class TraceEntry(BaseModel):
     """One part of a context: whether it was sent, and why."""
 
@@ -107,10 +115,12 @@ class TraceEntry(BaseModel):
     score: float | None
     text: str
     changed: bool
+    content: str
+    lines: list[TraceLine]
 
 
 class Trace(BaseModel):
-    """How a context's budget was spent."""
+    """How a context's budget was spent, and the OpenAI Chat messages that it came to."""
 
     budget: int
     tokens: int
@@ -118,3 +128,4 @@ class Trace(BaseModel):
     saved: int
     entries: list[TraceEntry]
     notes: list[str]
+    messages: list[Json]
