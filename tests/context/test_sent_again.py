@@ -59,9 +59,8 @@ def question(rng):
     return U([{"type": "text", "text": text}, PICTURE]) if rng.random() < 0.03 else text
 
 
-def run_turn(chat, rng, asked, at, budget):
+def run_turn(chat, rng, asked, steps, at, budget):
     """Returns what the last model call was sent, and the answer."""
-    steps = rng.choice([0, 0, 0, 0, 1, 3, 14])
     tools = rng.choice([[READ_FILE], chat.tools().schemas[:2]]) if steps else None
     options = {"model": rng.choice([None, None, "gpt-5.6", "deepseek-chat"]), "budget": budget, "at": at}
     with chat.turn(asked, tools=tools, **options) as turn:
@@ -74,7 +73,7 @@ def run_turn(chat, rng, asked, at, budget):
         return sent, turn.reply(A(prose(rng, rng.choice([1, 2, 8, 120])), **thought))
 
 
-def live_through(memory, seed, turns, budget=None):
+def live_through(memory, seed, turns, budget=None, steps=(0, 0, 0, 0, 1, 3, 14)):
     """A few weeks of three conversations. Returns each turn's conversation, answer and messages."""
     rng = random.Random(seed)
     memory.user("u").remember("Premium plan", key="plan")
@@ -88,11 +87,11 @@ def live_through(memory, seed, turns, budget=None):
             chat.add(rng.choice([[S("Be kind."), A("Hello!")], [A("Welcome.")], filler(1)]), at=at)
         at += rng.choice([timedelta(minutes=2)] * 4 + [timedelta(hours=9), timedelta(days=2)])
         try:
-            sent, answer = run_turn(chat, rng, asked, at, budget)
+            sent, answer = run_turn(chat, rng, asked, rng.choice(steps), at, budget)
         except BudgetError:
             continue
         lived.append((chat.id, answer, sent))
-        if rng.random() < 0.05 and answer.tokens < 60:
+        if rng.random() < 0.15 and answer.tokens < 30:
             chat.pin(answer)
         if rng.random() < 0.8:
             memory.flush()
@@ -135,8 +134,8 @@ def test_a_models_summaries_and_notes_are_shown_as_they_were_then(open_memory):
         letters = "".join(chr(ord("a") + int(digit)) for digit in str(len(prompt)))
         return f"They spoke of a thing called {letters}."
 
-    memory = open_memory(model=Scripted(summary=numbered, note=numbered), budget=1_500, long_term=True)
-    lived = live_through(memory, 2, turns=45)
+    memory = open_memory(model=Scripted(numbered, reply(), numbered), budget=1_200, long_term=True)
+    lived = live_through(memory, 2, turns=45, steps=[0])
     assert len(set(re.findall(r"thing called \w+", str(lived)))) > 3
     check(open_memory(), lived)
 

@@ -47,11 +47,13 @@ def test_a_trace_marks_only_the_edits_made_after_its_turn(chat):
     assert (changed(messages[3]), changed(messages[5])) == (["recent"], [])
 
 
-def test_a_trace_marks_a_profile_whose_fact_was_replaced(memory, chat):
+def test_a_trace_still_shows_a_fact_that_has_ended(memory, chat):
     memory.user("jimin").remember("basic", key="plan")
     say(chat, "Which plan am I on?", "Basic.")
     memory.user("jimin").remember("premium", key="plan")
-    assert [entry.part for entry in chat.trace(chat.messages()[-1]).entries if entry.changed] == ["profile"]
+    [profile] = [entry for entry in chat.trace(chat.messages()[-1]).entries if entry.part == "profile"]
+    assert not profile.changed
+    assert "basic" in profile.content
 
 
 def test_a_trace_whose_question_was_deleted_does_not_show_the_one_before(chat):

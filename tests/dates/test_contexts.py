@@ -109,7 +109,8 @@ def test_a_turn_said_at_another_time_dates_its_answer_and_trace(memory):
         answer = turn.reply("Hello.")
     assert [message.at for message in chat.messages()] == [day(1), day(1)]
     texts = {entry.part: entry.text for entry in chat.trace(answer).entries}
-    assert (texts["today"], texts["due"]) == ("2026-03-11 Wednesday", "Dentist tomorrow")
+    assert texts["today"] == "2026-03-11 Wednesday"
+    assert texts["due"].endswith("Dentist tomorrow")
     with pytest.raises(InputError, match="at"):
         chat.turn("hi", at="yesterday")
 

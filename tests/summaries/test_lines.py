@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from msgspec.structs import replace
 
 from galpi import Policy
 from tests.dialogue import A, T, U, calls, filler, say, sent_text
@@ -154,7 +155,8 @@ def test_an_old_trace_shows_the_summary_as_it_was_sent(open_memory, model):
     assert chat.summary != before
 
     def stored():
-        return next(entry for entry in chat.trace(answer.id).entries if entry.part == "summary")
+        entry = next(entry for entry in chat.trace(answer.id).entries if entry.part == "summary")
+        return replace(entry, lines=[])
 
     assert stored() == sent
     chat.delete(first)

@@ -164,6 +164,7 @@ class RowContent(Struct, frozen=True):
     changed: bool = False  # some of it has been deleted or edited since
     sent: Sequence[Message] = ()  # `messages` in the form that they were sent in, if that may differ
     lines: Sequence[SourcedLine] = ()
+    stand_in: str = ""  # for a text of the caller's, which is never stored
 
 
 def is_sent(row: TraceRow) -> bool:
@@ -275,7 +276,7 @@ def _entry(row: TraceRow, content: RowContent) -> Entry:
         score=row.score / 10 if row.reason == Reason.RECALLED else None,
         text=opening_words(text, PREVIEW_CHARACTERS),
         changed=content.changed,
-        content=content.text or _in_full(content.sent or content.messages),
+        content=content.text or content.stand_in or _in_full(content.sent or content.messages),
         lines=list(content.lines),
     )
 

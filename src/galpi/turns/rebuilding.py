@@ -107,7 +107,7 @@ class RebuiltContext:
             case Reason.DOCUMENT | Reason.DOCUMENT_SHORTENED:
                 text = _stand_in(f"document {row.first}", row.tokens)
                 self._layout.add_document(text)
-                return RowContent(text=text)
+                return RowContent(stand_in=text)
             case Reason.QUESTION:
                 asked = [self._as_then(message) for message in self._asked]
                 return RowContent(asked, changed=self._differs(asked, 1))
@@ -132,7 +132,7 @@ class RebuiltContext:
         positions = self._rendering.system
         if not positions:
             self._system = _stand_in("system text", row.tokens)
-            return RowContent(text=self._system)
+            return RowContent(stand_in=self._system)
         found = self._own(positions)
         self._system = "\n\n".join(message.text for message in found) or DELETED
         return RowContent(found, self._system, changed=self._differs(found, len(positions)))
