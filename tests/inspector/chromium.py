@@ -28,3 +28,30 @@ def chromium():
 def sign_in(page, server, credential):
     page.goto(f"{server.url}/inspector/sign-in#token={credential}")
     page.wait_for_selector("form[action$=sign-out]")
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).first.click()
+
+
+def submit(page, name, within=None):
+    with page.expect_navigation():
+        press(within or page, name)
+
+
+def confirm(page, name):
+    submit(page, name, page.locator(":popover-open"))
+
+
+def follow(page, link):
+    with page.expect_navigation():
+        page.locator(link).first.click()
+
+
+def tab_to(page, target):
+    """Press Tab until this has the focus."""
+    for _ in range(150):
+        if target.evaluate("element => element === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    raise AssertionError(f"Tab never reaches {target}.")

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from galpi.server.inspector.app import ROUTERS
-from tests.dialogue import say
-from tests.inspector.visiting import visiting
+from tests.dialogue import U, say
+from tests.inspector.visiting import picture, visiting
 
 ROUTES = sorted(
     (method, route.path)
@@ -26,7 +26,8 @@ def send(memory):
 
     def send(client, route, *, user=None, seal=None, **options):
         user = memory.user(user or next(users))
-        say(chat := memory.conversation("c", user=user.id), "A private matter.", "Yes.")
+        chat = memory.conversation("c", user=user.id)
+        say(chat, U([{"type": "text", "text": "A private matter."}, picture()]), "Yes.")
         fact = user.remember("A private fact")
 
         def state():

@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 from fastapi import FastAPI
@@ -7,53 +6,10 @@ from fastapi.responses import HTMLResponse
 from playwright.sync_api import expect
 
 from tests.dialogue import A, T, U, calls, filler, say, texts
-from tests.inspector.chromium import PROGRAM, chromium, sign_in
+from tests.inspector.chromium import confirm, follow, press, sign_in, submit
 from tests.serving import listening
 
 MARKUP = "\"'></textarea></title><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}{0}"
-
-
-# Not for the session: Playwright keeps an event loop running, which would break later tests' asyncio.run.
-@pytest.fixture(scope="module")
-def browser():
-    if not PROGRAM and not os.environ.get("GALPI_REQUIRE_BROWSER"):
-        pytest.skip("There is no chromium on PATH. .ci/install-browser installs it.")
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, server):
-    """Signed in with the key. An alert, a script error or a breach of the content policy fails the test."""
-    faults = []
-    with browser.new_context(base_url=f"{server.url}/inspector/", locale="en-US") as context:
-        page = context.new_page()
-        page.set_default_timeout(10_000)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        sign_in(page, server, server.key)
-        yield page
-    assert faults == []
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).first.click()
-
-
-def submit(page, name, within=None):
-    with page.expect_navigation():
-        press(within or page, name)
-
-
-def confirm(page, name):
-    submit(page, name, page.locator(":popover-open"))
-
-
-def follow(page, link):
-    with page.expect_navigation():
-        page.locator(link).first.click()
 
 
 def test_a_search_leads_to_a_turn_and_its_trace(page, chat):
@@ -64,7 +20,7 @@ def test_a_search_leads_to_a_turn_and_its_trace(page, chat):
     follow(page, "a:text-is('jimin')")
     page.fill("[name=query]", "locker")
     submit(page, "Search")
-    follow(page, "a:text-is('What is the locker code?')")
+    follow(page, "a:has-text('What is the locker code?')")
 
     expect(page.locator("#trace .figure")).to_have_text(f"{trace.tokens} of 400 tokens")
     expect(page.locator("tr.part-recalled", has_text="is 4711.")).to_contain_text("matches the question")
@@ -135,7 +91,7 @@ def test_a_user_looks_after_their_own_memory(page, server, memory, chat):
     confirm(page, "Forget")
     assert [fact.text for fact in user.facts()] == ["Lives in Seoul"]
 
-    for label, consent in (("Allow", True), ("Refuse", False), ("App's default", None)):
+    for label, consent in (("Allow", True), ("Refuse", False), ("App's default (off)", None)):
         submit(page, label)
         expect(page.locator("[aria-pressed=true]")).to_have_text(label)
         assert user.consented() is consent

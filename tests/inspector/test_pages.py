@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from galpi.context.trace import REASONS
 from galpi.server import inspector
-from galpi.server.inspector.language import KOREAN
+from galpi.server.inspector.language import GENERAL_REASONS, KOREAN
 from tests.dialogue import U, filler, say, texts
 from tests.inspector.visiting import found, visiting
 from tests.serving import listening
@@ -27,7 +27,7 @@ def client(server):
 def pages(client, page, label):
     """This page, and each that the link with this label leads on to."""
     seen = [page]
-    while link := found(rf'href="/inspector([^"]*)">[← ]*{label}', seen[-1]):
+    while link := found(rf'href="/inspector([^"#]*)[^"]*">[← ]*{label}', seen[-1]):
         seen.append(client.get(link[0]))
     return seen
 
@@ -125,6 +125,7 @@ def test_every_wording_has_its_korean_with_the_same_blanks():
     templates = "".join(path.read_text("utf-8") for path in Path(inspector.__file__).parent.rglob("*.html"))
     wordings = {text for _, text in re.findall(r"""\b_\((["'])(.+?)\1[,)]""", templates)}
     wordings |= {text for part, _, reason in REASONS.values() for text in (part, reason)}
+    wordings |= set(GENERAL_REASONS.values())
     assert len(wordings) > 100 and wordings - KOREAN.keys() == set()
     assert [text for text, korean in KOREAN.items() if blanks(text) != blanks(korean)] == []
 

@@ -1,10 +1,13 @@
 """The inspector over plain HTTP."""
 
+import base64
 import html
+import io
 import re
 from contextlib import contextmanager
 
 import httpx
+from PIL import Image
 
 
 @contextmanager
@@ -18,3 +21,14 @@ def visiting(server, credential=None):
 
 def found(pattern, response):
     return [html.unescape(text) for text in re.findall(pattern, response.text, re.S)]
+
+
+def picture(width=60, height=40):
+    """A message's part that holds a PNG."""
+    file = io.BytesIO()
+    Image.new("RGB", (width, height), "teal").save(file, "PNG")
+    return image_at("data:image/png;base64," + base64.b64encode(file.getvalue()).decode())
+
+
+def image_at(url):
+    return {"type": "image_url", "image_url": {"url": url}}

@@ -16,10 +16,9 @@ LONGEST_SESSION = timedelta(hours=12)
 _FORGED = "This form did not come from this page. Reload it and try again."
 
 
-def start_session(request: Request, response: Response, credential: str) -> None:
+def start_session(request: Request, response: Response, caller: Caller) -> None:
     """The cookie holds a new token of the same reach, so that the key never rests in a browser."""
     keyring: Keyring = request.app.state.keyring
-    caller = keyring.identify(credential)
     left = LONGEST_SESSION if caller.expires is None else caller.expires - datetime.now(UTC)
     token = keyring.mint(min(left, LONGEST_SESSION), user=caller.user, read_only=caller.read_only)
     path = request.scope["root_path"]
@@ -63,13 +62,20 @@ def _store(request: Request, caller: SignedIn) -> Memory:
     return memory
 
 
-def _user(request: Request, caller: SignedIn, user: str) -> User:
+def _allowed_user(request: Request, caller: SignedIn, user: str) -> User:
     caller.allow(user)
     memory: Memory = request.app.state.memory
     return memory.user(user)
 
 
-def _conversation(request: Request, user: "ReachedUser", conversation: str) -> Conversation:
+def _user(caller: SignedIn, user: "AllowedUser") -> User:
+    """A user has their own page even while nothing is stored. To anyone else, the id is a mistake."""
+    if caller.user is None and not user.exists():
+        raise Refusal(404, "not_found", "There is no such user. They may have been erased.")
+    return user
+
+
+def _conversation(request: Request, user: "AllowedUser", conversation: str) -> Conversation:
     memory: Memory = request.app.state.memory
     chat = memory.conversation(conversation, user=user.id)
     if not chat.exists():
@@ -82,6 +88,7 @@ def _writing(caller: SignedIn) -> None:
 
 
 WholeStore = Annotated[Memory, Depends(_store)]
+AllowedUser = Annotated[User, Depends(_allowed_user)]
 ReachedUser = Annotated[User, Depends(_user)]
 ReachedConversation = Annotated[Conversation, Depends(_conversation)]
 

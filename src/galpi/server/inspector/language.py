@@ -5,9 +5,20 @@ from pathlib import Path
 
 from fastapi import Request
 
+from galpi.server.errors import Refusal
+
 COOKIE = "galpi_language"
 NAMES = {"en": "English", "ko": "한국어"}
 KOREAN: dict[str, str] = tomllib.loads(Path(__file__).with_name("korean.toml").read_text("utf-8"))
+# For an error that has no Korean of its own, by its status.
+GENERAL_REASONS = {
+    400: "The address or the form has a value that cannot be used.",
+    404: "That was not found. It may have been deleted.",
+    409: "Something changed meanwhile. Reload the page and try again.",
+    410: "That was not found. It may have been deleted.",
+    429: "The server is busy. Try again shortly.",
+    500: "The server failed. Its log says why.",
+}
 
 
 def language_of(request: Request) -> str:
@@ -24,3 +35,12 @@ def translated(language: str, text: str, /, **values: object) -> str:
     if not values:
         return wording
     return wording.split("|")[0 if values.get("n") == 1 else -1].format(**values)
+
+
+def reason_for(language: str, refusal: Refusal) -> str:
+    """Why a request was refused. The library's errors are in English, so Korean may say less."""
+    message = refusal.body().error.message
+    if language == "ko" and message not in KOREAN:
+        status = refusal.status_code
+        message = GENERAL_REASONS.get(status, GENERAL_REASONS[400 if status < 500 else 500])
+    return translated(language, message)

@@ -1,7 +1,7 @@
 """From a template to a response."""
 
 from functools import partial
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import jinja2
 from fastapi import Request, Response
@@ -9,7 +9,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from galpi import Conversation, User
 from galpi.messages.transcript import as_text
-from galpi.server.inspector import charts, language
+from galpi.server.errors import Refusal
+from galpi.server.inspector import charts, highlighting, images, language
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -30,47 +31,72 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(as_text=as_text, number="{:,}".format, segments=charts.segments)
+_templates.globals.update(
+    pieces=highlighting.pieces, images_of=images.images_of, is_showable=images.is_showable
+)
 
 
 def link(request: Request, path: str, about: User | Conversation | None = None, **query: object) -> str:
-    """Ids go in the query, where "/" and ".." mean nothing to a browser or a proxy."""
+    """Ids go in the query, where "/" and ".." mean nothing to a browser or a proxy.
+
+    `path` may end in a fragment.
+    """
     if isinstance(about, Conversation):
         query = {"user": about.user, "conversation": about.id, **query}
     elif about:
         query = {"user": about.id, **query}
     encoded = urlencode({name: value for name, value in query.items() if value is not None})
-    return f"{request.scope['root_path']}{path}{'?' if encoded else ''}{encoded}"
+    path, mark, fragment = path.partition("#")
+    return f"{request.scope['root_path']}{path}{'?' if encoded else ''}{encoded}{mark}{fragment}"
 
 
 def redirect(
     request: Request, path: str, about: User | Conversation | None = None, **query: object
 ) -> Response:
-    return RedirectResponse(link(request, path, about, **query), 303, HEADERS)
+    return see_other(link(request, path, about, **query))
 
 
-def page(request: Request, template: str, **values: object) -> Response:
+def see_other(address: str) -> Response:
+    return RedirectResponse(address, 303, HEADERS)
+
+
+def page(
+    request: Request,
+    template: str,
+    refusal: Refusal | None = None,
+    here: str | None = None,
+    /,
+    **values: object,
+) -> Response:
+    """`refusal` sets the status. `here` is the address to open again, if the request's own has no page."""
     chosen = language.language_of(request)
     html = _templates.get_template(f"{template}.html").render(
         _=partial(language.translated, chosen),
         link=partial(link, request),
         language=chosen,
         other_languages={
-            code: (name, _in_language(request, template, code))
+            code: (name, _in_language(here or f"?{request.url.query}", code))
             for code, name in language.NAMES.items()
             if code != chosen
         },
         visitor=getattr(request.state, "caller", None),
         seal=getattr(request.state, "seal", ""),
         posted=request.method == "POST",
+        refusal=refusal,
+        reason=language.reason_for(chosen, refusal) if refusal else None,
+        here=here,
         **values,
     )
     response = HTMLResponse(html, headers=HEADERS)
+    if refusal:
+        response.status_code = refusal.status_code
+        response.headers.update(refusal.headers or {})
     if request.query_params.get("lang") == chosen:
         response.set_cookie(language.COOKIE, chosen, YEAR_SECONDS, path=request.scope["root_path"])
     return response
 
 
-def _in_language(request: Request, template: str, code: str) -> str:
-    if template in ("error", "sign_in"):  # these may stand at a form's address, which has no page
-        return link(request, "/", lang=code)
-    return "?" + urlencode({**request.query_params, "lang": code})
+def _in_language(address: str, code: str) -> str:
+    path, _, query = address.partition("?")
+    kept = {name: value for name, value in parse_qsl(query) if name != "done"}
+    return f"{path}?{urlencode({**kept, 'lang': code})}"

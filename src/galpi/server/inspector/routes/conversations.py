@@ -1,13 +1,16 @@
 """A conversation: a page of its messages, its tokens per turn, and one turn's trace."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Request, Response
 
-from galpi import Conversation, Message
+from galpi import Conversation, Memory, Message
 from galpi.context.trace import Usage
 from galpi.messages.turns import split_turns
-from galpi.server.inspector.access import APPLICATION_ONLY, WRITES, ReachedConversation
+from galpi.server.inspector.access import APPLICATION_ONLY, ReachedConversation, WholeStore
 from galpi.server.inspector.charts import usage_chart
-from galpi.server.inspector.rendering import page, redirect
+from galpi.server.inspector.highlighting import read_spans
+from galpi.server.inspector.rendering import page
 
 PAGE = 30
 CHARTED_TURNS = 120
@@ -18,12 +21,18 @@ router = APIRouter()
 @router.get("/conversation", dependencies=APPLICATION_ONLY)
 def conversation_page(
     request: Request,
+    memory: WholeStore,
     chat: ReachedConversation,
     before: str | None = None,
     after: str | None = None,
     at: str | None = None,
+    marks: str = "",
+    done: Literal["saved", "deleted"] | None = None,
 ) -> Response:
-    """`at` is a message to show among its neighbours, with its turn's trace."""
+    """`at` is a message to show among its neighbours, with its turn's trace. `marks` are places in it.
+
+    `done` is what to confirm.
+    """
     messages = _around(chat, at) if at else chat.messages(before=before, after=after, limit=PAGE)
     messages = messages or chat.messages(limit=PAGE)
     older = chat.messages(before=messages[0], limit=1) if messages else []
@@ -41,6 +50,9 @@ def conversation_page(
         summary=chat.summary,
         turns=turns,
         at=at,
+        marks=read_spans(marks),
+        done=done,
+        forks=_forks_with_old_text(memory, chat, at) if at and done == "saved" else [],
         older=messages[0].id if older else None,
         newer=messages[-1].id if newer else None,
         chart=usage_chart(usage),
@@ -50,10 +62,10 @@ def conversation_page(
     )
 
 
-@router.post("/conversation/erase", dependencies=WRITES)
-def erase(request: Request, chat: ReachedConversation) -> Response:
-    chat.erase()
-    return redirect(request, "/user", user=chat.user)
+def _forks_with_old_text(memory: Memory, chat: Conversation, id: str) -> list[Conversation]:
+    text = chat.message(id).text
+    forks = [memory.conversation(fork, user=chat.user) for fork in chat.forks(id)]
+    return [fork for fork in forks if fork.message(id).text != text]
 
 
 def _around(chat: Conversation, id: str) -> list[Message]:
