@@ -88,10 +88,20 @@ def test_regenerating_and_editing_any_message_are_followed(proxy, memory, chat):
     assert (texts(chat), branches(memory, chat)) == ("edited a4", ["a1", "q1 a2 q2 a3"])
 
 
-def test_continue_lengthens_the_answer(proxy, provider, memory, chat):
+def test_continue_lengthens_the_answer(proxy, provider, chat):
     provider.answers = [{"content": "Once upon", "cut": True}, " a time."]
     post(proxy, user("q1"))
     post(proxy, user("q1"), assistant("Once upon"))
     assert provider.requests[1]["messages"] == [user("q1"), assistant("Once upon")]
     post(proxy, user("q1"), assistant("Once upon a time."), user("q2"))
-    assert (texts(chat), branches(memory, chat)) == ("q1 Once upon a time. q2 a3", [])
+    assert texts(chat) == "q1 Once upon a time. q2 a3"
+    post(proxy, user("q1"), assistant("Another version."), user("q2"))
+    assert texts(chat) == "q1 Another version. q2 a4"
+
+
+def test_another_clients_continue_lengthens_even_the_first_answer(proxy, provider, chat):
+    headers = {"X-Conversation-Id": "c"} | bearer(proxy.token("jimin"))
+    provider.answers = ["Once upon", " a time."]
+    post(proxy, user("q1"), headers=headers)
+    post(proxy, user("q1"), assistant("Once upon"), headers=headers)
+    assert texts(chat) == "q1 Once upon a time."

@@ -119,6 +119,7 @@ async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) ->
     if is_open_webui:
         messages, retrieved = open_webui.without_retrieved_text(messages)
         documents = [*map(Attachment, retrieved), *documents]
+    continues = not is_open_webui and await continues_last_answer(chat, call.prefill)  # its history shows it
     turn = chat.turn_for(
         messages,
         tools=protocol.tools_in(fields),
@@ -126,7 +127,7 @@ async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) ->
         budget=headers.budget,
         model=fields.get("model"),
         request_id=headers.request_id,
-        replace_last=headers.replace_last or await continues_last_answer(chat, call.prefill),
+        replace_last=headers.replace_last or continues,
         whole_history=is_open_webui,
     )
     return Relay(call, turn)

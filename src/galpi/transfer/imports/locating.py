@@ -56,8 +56,6 @@ def find_target(
         if id != own_id and target.last_import and _opens_differently(target.last_import.opening, incoming):
             continue
         same = _is_same_conversation(target, incoming, has_its_id=id == own_id)
-        if same and incoming.source.needs_speaker and not is_digest and id != own_id:
-            continue  # two rooms may begin in the same minute
         if same:
             if id == own_id or (target.last_import and target.last_import.ended_with(incoming.messages[-1])):
                 return target
@@ -99,7 +97,9 @@ def _candidates(
     numbered = (_numbered(session, f"{prefix}import-{digest}", taken, aliases) for digest in digests[::-1])
     yield from ((name, True) for name in chain(names, *numbered) if name not in taken)
     by_origin = f"{prefix}import-{_digest(_origin(incoming))}"
-    yield from ((id, False) for id in chain([by_origin], _numbered(session, by_origin, taken, aliases)))
+    for id in chain([by_origin], _numbered(session, by_origin, taken, aliases)):
+        if is_free(session, id) or session.conversation(id).erased:  # any other is found by its digest
+            yield id, False
 
 
 def _origin(incoming: PreparedConversation) -> str:
