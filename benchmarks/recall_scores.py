@@ -43,9 +43,8 @@ def table():
     print("| set | budget | plain BM25 | galpi |")
     for name, budgets in BUDGETS_BY_SET.items():
         for budget in budgets:
-            print(
-                f"| {name} | {budget:,} | {evidence(name, budget, 'bm25'):.3f} | {evidence(name, budget):.3f} |"
-            )
+            scores = [f"{evidence(name, budget, system):.3f}" for system in ("bm25", "galpi")]
+            print(f"| {name} | {budget:,} |", " | ".join(scores), "|")
 
 
 def plot(path):

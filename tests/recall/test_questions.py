@@ -99,6 +99,10 @@ def test_any_date_gives_ordered_periods(words):
         *("ok thanks", "Thank you so much!", "Hi, how are you?", "got it", "That makes sense.", "haha", "👍"),
         *(
             "good morning",
+            "hey, how's it going?",
+            "what's up?",
+            "잘 지냈어?",
+            "뭐해?",
             "고마워",
             "네 알겠습니다",
             "감사합니다!",
@@ -116,7 +120,16 @@ def test_small_talk(text):
 @pytest.mark.parametrize(
     "text",
     [
-        *("thanks, and my order number?", "what was it?", "was it good?", "ok, when?", "Miami", "ham"),
+        *(
+            "thanks, and my order number?",
+            "what was it?",
+            "was it good?",
+            "ok, when?",
+            "what's up with my order?",
+            "내일 뭐해?",
+            "Miami",
+            "ham",
+        ),
         *("고마워, 근데 내 생일 언제야?", "감사 보고서", "그건 언제였지?", "와이파이"),
     ],
 )

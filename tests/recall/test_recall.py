@@ -188,7 +188,7 @@ def test_every_budget_is_kept(memory):
     chat = memory.conversation("a", user="u")
     chat.add([*filler(60), user("balak 한국어 🙂 " * 200), user("balak" + "!" * 3000)])
     new = memory.conversation("new", user="u")
-    sizes = [(new.context("balak corom", budget=b, at=NOW).tokens, b) for b in range(20, 700, 7)]
+    sizes = [(new.context("my balak corom?", budget=b, at=NOW).tokens, b) for b in range(20, 700, 7)]
     assert all(tokens <= budget for tokens, budget in sizes)
     assert sizes[-1][0] > 400
 

@@ -168,3 +168,12 @@ def test_a_search_matches_across_typos_slang_and_inflections(memory, asked, said
 
 def test_the_weights_for_an_embedder_cover_every_other_signal():
     assert weights.WITHOUT_VECTORS.keys() < weights.WITH_VECTORS.keys()
+
+
+@pytest.mark.parametrize(
+    "remark", ["오늘 날씨 좋네", "나 왔어", "nice weather", "What is the capital of Peru?"]
+)
+def test_a_passing_remark_or_a_new_subject_does_not_fill_the_room(memory, remark):
+    tell(memory, "a", "I have a capital plan for the weather.", "오늘 나 학교 왔어")
+    crowd(memory)
+    assert len(recalled(memory, remark)) < 400

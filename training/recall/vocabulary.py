@@ -153,7 +153,7 @@ def korean():
 
 
 def nearest(language):
-    """For each word, the numbers of itself and its nearest words, and their likeness from 0 to 1, nearest first."""
+    """For each word, its number and those of its nearest words, with their likeness up to 1."""
     numbers = []
     likenesses = []
     for start in range(0, len(language.terms), 1000):

@@ -14,7 +14,7 @@ _ASKS = {
         r"(?<=^ )(?:what|whats|when|where|which|who|why|how|can|could|would|should|do|does|did"
         r"|is|are|was|were|any"
         r"|list|tell|remind|show|give|find|help|suggest|recommend|plan|pick"
-        r"|order|book|send|summari[sz]e|recap)"
+        r"|need|order|book|send|summari[sz]e|recap)"
         r"|please|pls|i (?:need|want|wonder|forgot)|looking for",
         r"[？؟]|뭐|뭘|뭔|무슨|어디|언제|누구|몇|얼마|어떤|어떻|어때|추천"
         r"|(?:[까냐니줘좀]|[까나가지]요|더라|[였었았했댔][지나]|줄래|[세시][요오]|합시다|바랍니다)(?![가-힣])",
@@ -63,6 +63,7 @@ _ASKED_CUES = {
 }
 
 _LONGEST = 600  # characters
+_SEVERAL_WORDS = 5
 _KNOWN = 0.55
 _KNOWN_IF_TACIT = 0.1
 
@@ -78,6 +79,8 @@ class Need(IntEnum):
 def cues_in(text: str) -> frozenset[str]:
     """The names of the cues that a question has. "asks" is one too."""
     cues = _found(_CUES, text)
+    if len(text.split()) >= _SEVERAL_WORDS:
+        cues.append("several words")
     asking = _asking_sentences(text)
     if asking:
         cues += ["asks", *_found(_ASKED_CUES, " ".join(asking))]
@@ -100,9 +103,10 @@ def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool
     `names_past`: it names a time, or one of the speakers. `known`: the share of its terms
     that the history has. `opens`: it is the conversation's first, so the model has nothing else to go by.
     """
-    is_known = known >= (_KNOWN_IF_TACIT if "may omit self" in cues else _KNOWN)
+    is_known = known >= (_KNOWN_IF_TACIT if "may omit self" in cues else _KNOWN) and "follow-up" not in cues
     if "asks" not in cues:
-        return Need.BACKGROUND if opens and (is_known or cues & {"self", "advice"}) else Need.MATCHES
+        sets_a_scene = opens and "several words" in cues and cues & {"self", "advice"}
+        return Need.BACKGROUND if sets_a_scene else Need.MATCHES
     if "recollects" in cues or ("past" in cues and "advice" not in cues and is_known):
         return Need.PAST
     if "advice" in cues:

@@ -103,6 +103,7 @@ def query_for(question: str, recent: Sequence[Message], now: datetime, *, relate
         terms = {}
         numbers = []
     elif not (periods and not own_words) and is_follow_up(text, own_words):
+        cues |= {"follow-up"}
         last_two = [message for message in recent if message.role != "tool" and recallable_text(message)][-2:]
         for message in reversed(last_two):
             earlier = plain(_ends(recallable_text(message), _LONGEST_RECENT))

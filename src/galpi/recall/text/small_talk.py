@@ -27,6 +27,14 @@ _OTHER_PLEASANTRIES = (
     r"|[하호히흐]{2}|요){1,6}|[\u1100-\u11ff]+|(?:h[ae]){2,}h?|hm+"
     r"|ありがとう\w{0,6}|こんにちは|おはよう\w{0,5}|はい|了解\w{0,4}|谢谢你?|你好|好的|再见"
 )
+# Questions that only greet.
+_HOW_ARE_YOU = (
+    r"\b(?:how(?: are| r| have)? (?:you|u|ya)(?: been| doing)?"
+    r"|how(?: s|s| is| are| was) (?:it going|things|life"
+    r"|everything|your (?:day|weekend))|(?:what s|whats) (?:up|new)|(?:are )?you (?:there|around))\b"
+    r"|(?<![가-힣])(?:잘 ?(?:지[내냈]|잤|있었)|^뭐 ?[해하](?=[요니냐]?$)"
+    r"|밥은? ?먹었|식사는? ?하셨|별일 ?없|오랜만)[가-힣]{0,4}"
+)
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_SMALL_TALK = 80
 
@@ -35,18 +43,15 @@ def is_small_talk(text: str) -> bool:
     """Whether the text only greets, thanks or agrees."""
     if len(text) > _LONGEST_SMALL_TALK:
         return False
-    words = _WORD.findall(plain(text).lower())
-    if " ".join(words).removeprefix("hi ").removeprefix("hello ").startswith("how are you"):
-        words = [word for word in words if word != "how"] + ["hi"]
+    spaced = " ".join(_WORD.findall(plain(text).lower()))
+    words = _pattern(_HOW_ARE_YOU).sub("hi", spaced).split()
     has_question_word = not _QUESTION_WORDS.isdisjoint(words)
     if has_question_word and (words[0] in _QUESTION_WORDS or "?" in text):
         return False
     rest = [word for word in words if word not in _FILLERS]
     if not rest:
         return not words or ("?" not in text and not has_question_word)
-    return all(word in _PLEASANTRIES or _other_pleasantries().fullmatch(word) for word in rest)
+    return all(word in _PLEASANTRIES or _pattern(_OTHER_PLEASANTRIES).fullmatch(word) for word in rest)
 
 
-@cache
-def _other_pleasantries() -> re.Pattern[str]:
-    return re.compile(_OTHER_PLEASANTRIES)
+_pattern = cache(re.compile)
