@@ -177,3 +177,11 @@ def test_a_passing_remark_or_a_new_subject_does_not_fill_the_room(memory, remark
     tell(memory, "a", "I have a capital plan for the weather.", "오늘 나 학교 왔어")
     crowd(memory)
     assert len(recalled(memory, remark)) < 400
+
+
+@pytest.mark.parametrize(
+    "question", ["ok so what did i get", "filling in a form, whats my postcode", "total what ive paid for it"]
+)
+def test_a_question_with_no_mark_is_one_too(memory, question):
+    crowd(memory, 40)
+    assert filler(40)[7]["content"] in recalled(memory, question, budget=3000)

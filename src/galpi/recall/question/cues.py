@@ -9,13 +9,16 @@ from galpi.text.sentences import split_sentences
 from galpi.text.words import ascii_words
 
 _PAST_TENSE = "[았었였했셨샀갔왔봤됐났졌렸겼웠줬랬댔던]"
+# In quick chat a question has no mark, and may start anywhere in the line.
 _ASKS = {
     "asks": (
-        r"(?<=^ )(?:what|whats|when|where|which|who|why|how|can|could|would|should|do|does|did"
-        r"|is|are|was|were|any"
-        r"|list|tell|remind|show|give|find|help|suggest|recommend|plan|pick"
-        r"|need|order|book|send|summari[sz]e|recap)"
-        r"|please|pls|i (?:need|want|wonder|forgot)|looking for",
+        r"(?<=^ )(?:(?:ok|okay|so|hey|hi|oh|and|also|btw|wait|um|now|yo) )*"
+        r"(?:what|when|where|which|who|why|how|can|could|would|should|do|does|did|is|are|was|were|any|have i"
+        r"|list|tell|show|give|find|help|plan|pick|need|order|book|send|add|count|total|make|write|draft|check)"
+        r"|(?:what|when|where|which|who|why|how)(?: \w+)? (?:was|were|is|are|did|do|does|should|can|am|have)"
+        r"|whats|whens|wheres|whos|how (?:many|much|long)|(?:can|could|would) (?:you|u)|(?:should|did) (?:i|we)"
+        r"|remind me|tell me|help me|suggest\w*|recommend\w*|recs|ideas|summari[sz]e|recap|please|pls|plz"
+        r"|i (?:need|want|wonder|forgot)|looking for",
         r"[？؟]|뭐|뭘|뭔|무슨|어디|언제|누구|몇|얼마|어떤|어떻|어때|추천"
         r"|(?:[까냐니줘좀]|[까나가지]요|더라|[였었았했댔][지나]|줄래|[세시][요오]|합시다|바랍니다)(?![가-힣])",
     )
@@ -29,7 +32,7 @@ _CUES = {
     "amount": ("how (?:many|much|long|often|old)|number|price|cost|percentage", "얼마|몇|번호|いくら|多少"),
     "advice": (
         r"suggest\w*|recommend\w*|should (?:i|we)|(?:i|we) should|can you|could you|help me"
-        r"|how (?:can|do|should|would) i|advice|tips|ideas?|what to"
+        r"|how (?:can|do|should|would) i|advice|tips|recs|ideas?|what to"
         r"|(?:what|which|where|any)\w* (?:\w+ ){0,3}(?:best|good)|must try",
         r"추천|세요|십시오|줘|까요|[가-힣]까(?<!니까)|좋(?:아|습니까|을)"
         r"|[아어여사해꿔]야 ?[돼되하할겠]|[뭐뭘] ?[가-힣]{1,3}(?<![였었했])지|[도면] ?(?:돼|됩|되)",
@@ -42,7 +45,7 @@ _CUES = {
         r"셨|[라다]고 ?했|해 ?[준줬]|려 ?[준줬]|추천[한했]|(?<![가-힣])(?:[네니너]가|너[는네]?|넌) ",
     ),
     "self": (
-        "i|im|me|my|mine|we|our|us",
+        "i|im|ive|me|my|mine|we|weve|our|us",
         r"(?<![가-힣])(?:[나난내저전제울]|[나저][는도랑]|[내제]가|우리|저희|[나저]한테)(?![가-힣])|私|僕|我"
         r"|\b(?:я|мне|меня|мо[йяиею]\w*|أنا)\b",
     ),
@@ -51,12 +54,12 @@ _CUES = {
 }
 # These count only in a sentence that asks.
 _ASKED_CUES = {
-    "asks of self": (r"i|my|mine|we|our|about me", _CUES["self"][1]),
+    "asks of self": (r"i|im|ive|my|mine|we|weve|our|about me", _CUES["self"][1]),
     "recollects": (
         r"(?:did|have|had|was|were) (?:i|we|my|our)|(?:gave|told|sent|\w{2,}[^e ]ed) me"
-        r"|(?:i|we)(?: ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went|got|had|made|met)"
+        r"|(?:i|we)(?: ?ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went|got|had|made|met|spent|paid|read)"
         r"|remember|remind me|you (?:said|told|gave|mentioned|suggested|recommended)"
-        r"|(?:all|every|list)(?: of)?(?: the)?(?: \w+)? (?:my|i)|so far|last time",
+        r"|(?:all|every|list)(?: of)?(?: the)?(?: \w+)? (?:my|i)|so far|last time|add up|in total",
         rf"{_PAST_TENSE}(?:[지죠나어던더는었]|습니까|[ ?])|[더던]라|기억|저번|지난|그동안|지금까지|뭐뭐|전부"
         r"|(?<![가-힣])다 (?:말|알려)|覚えて|记得",
     ),

@@ -46,7 +46,8 @@ def is_small_talk(text: str) -> bool:
     spaced = " ".join(_WORD.findall(plain(text).lower()))
     words = _pattern(_HOW_ARE_YOU).sub("hi", spaced).split()
     has_question_word = not _QUESTION_WORDS.isdisjoint(words)
-    if has_question_word and (words[0] in _QUESTION_WORDS or "?" in text):
+    first = next((word for word in words if word not in _PLEASANTRIES and word != "so"), "")
+    if has_question_word and (first in _QUESTION_WORDS or "?" in text):
         return False
     rest = [word for word in words if word not in _FILLERS]
     if not rest:
