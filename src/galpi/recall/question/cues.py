@@ -16,9 +16,9 @@ _ASKS = {
         r"(?:what|when|where|which|who|why|how|can|could|would|should|do|does|did|is|are|was|were|any|have i"
         r"|list|tell|show|give|find|help|plan|pick|need|order|book|send|add|count|total|make|write|draft|check)"
         r"|(?:what|when|where|which|who|why|how)(?: \w+)? (?:was|were|is|are|did|do|does|should|can|am|have)"
-        r"|whats|whens|wheres|whos|how (?:many|much|long)|(?:can|could|would) (?:you|u)|(?:should|did) (?:i|we)"
-        r"|remind me|tell me|help me|suggest\w*|recommend\w*|recs|ideas|summari[sz]e|recap|please|pls|plz"
-        r"|i (?:need|want|wonder|forgot)|looking for",
+        r"|whats|whens|wheres|whos|how (?:many|much|long)|(?:can|could|would) (?:you|u)"
+        r"|(?:should|did) (?:i|we)|remind me|tell me|help me|suggest\w*|recommend\w*|recs|ideas"
+        r"|summari[sz]e|recap|please|pls|plz|i (?:need|want|wonder|forgot)|looking for",
         r"[？؟]|뭐|뭘|뭔|무슨|어디|언제|누구|몇|얼마|어떤|어떻|어때|추천"
         r"|(?:[까냐니줘좀]|[까나가지]요|더라|[였었았했댔][지나]|줄래|[세시][요오]|합시다|바랍니다)(?![가-힣])",
     )
@@ -57,7 +57,8 @@ _ASKED_CUES = {
     "asks of self": (r"i|im|ive|my|mine|we|weve|our|about me", _CUES["self"][1]),
     "recollects": (
         r"(?:did|have|had|was|were) (?:i|we|my|our)|(?:gave|told|sent|\w{2,}[^e ]ed) me"
-        r"|(?:i|we)(?: ?ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went|got|had|made|met|spent|paid|read)"
+        r"|(?:i|we)(?: ?ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went"
+        r"|got|had|made|met|spent|paid|read)"
         r"|remember|remind me|you (?:said|told|gave|mentioned|suggested|recommended)"
         r"|(?:all|every|list)(?: of)?(?: the)?(?: \w+)? (?:my|i)|so far|last time|add up|in total",
         rf"{_PAST_TENSE}(?:[지죠나어던더는었]|습니까|[ ?])|[더던]라|기억|저번|지난|그동안|지금까지|뭐뭐|전부"
