@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from galpi import Memory, Policy
-from tests.inspector.chromium import chromium, sign_in
+from tests.inspector.chromium import chromium, sign_in, submit
 from tests.serving import serving
 
 ROOT = Path(__file__).parents[2]
@@ -19,6 +19,8 @@ OTHER_TALK = {
     "moving": [
         ("저는 부산에 살아요.", "바다가 가까워서 좋겠어요."),
         ("대전으로 이사했어요.", "이사하느라 고생하셨어요."),
+        ("제 이름은 김지민이에요.", "반가워요."),
+        ("내 이름은 잊어 줘", "네, 잊을게요."),
     ],
     "menu": [
         ("가을 신메뉴로 뭐가 좋을까요? 앞으로 답은 짧게 해 주세요.", "밤 식빵과 무화과 캉파뉴를 추천합니다.")
@@ -66,7 +68,9 @@ def main():
                 locale="ko-KR",
                 color_scheme="dark",
             )
+            memory.conversation("bakery", user="jimin").erase()  # it is mostly in English
             sign_in(page, server, server.token("jimin"))
+            submit(page, "허용")
             save(page, "inspector-user.png")
 
 
