@@ -12,8 +12,11 @@ from galpi.session.audit import Event, events, record
 from galpi.session.expiry import Expired, prune
 from galpi.session.keys import change_master_key
 from galpi.stores.location import Location, open_store
+from galpi.stores.sqlite import SqliteStore
+from galpi.stores.sqlite.versions import version_warnings
 from galpi.transfer.maintenance.copying import CopyReport, ProgressCallback, copy_store
 from galpi.transfer.maintenance.doctor import findings
+from galpi.transfer.maintenance.repair import repair
 
 
 class Admin:
@@ -75,6 +78,14 @@ class Admin:
         """Damage, and server settings that can lose data. Empty if all is well."""
         return findings(self._sessions)
 
+    def warnings(self) -> list[str]:
+        """Risks that are no damage, such as a version of SQLite with a known bug."""
+        return version_warnings() if isinstance(self._sessions.store, SqliteStore) else []
+
+    def repair(self) -> list[str]:
+        """Delete what is damaged, rebuild records, and derive the rest anew. Returns what was mended."""
+        return repair(self._engine)
+
     aretention = async_twin(retention)
     aprune = async_twin(prune)
     aencrypt = async_twin(encrypt)
@@ -82,3 +93,5 @@ class Admin:
     aaudit = async_twin(audit)
     acopy = async_twin(copy)
     acheck = async_twin(check)
+    awarnings = async_twin(warnings)
+    arepair = async_twin(repair)

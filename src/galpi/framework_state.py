@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from galpi.context.context import Context
 from galpi.conversation import Conversation
+from galpi.errors import StoreError
 from galpi.memory import Memory
 from galpi.messages.message import Message
 from galpi.session import audit
@@ -86,9 +87,10 @@ class UserBuckets:
     def documents(self, id: str, *ranges: KeyRange, refresh: bool = False) -> dict[str, bytes]:
         """A bucket's documents, by key. `refresh` refreshes in the same round trip; no plan may use it."""
         scans = _scans(contents_name(id), ranges)
-        if refresh:
-            return _by_key(self._session.refresh(None, None, *scans))
-        return _by_key(self._session.read(scans=scans))
+        with self._undamaged(id):
+            if refresh:
+                return _by_key(self._session.refresh(None, None, *scans))
+            return _by_key(self._session.read(scans=scans))
 
     def covers(self, *ranges: KeyRange) -> dict[str, bytes]:
         """The covers of the buckets whose ids are in these ranges, by id. It also refreshes."""
@@ -98,7 +100,8 @@ class UserBuckets:
 
     def entries(self, id: str, spans: Sequence[tuple[int, int]]) -> dict[int, bytes]:
         """A bucket's log entries, by position. A span includes both its ends."""
-        snapshot = self._session.read([Slice(contents_name(id), first, last) for first, last in spans])
+        with self._undamaged(id):
+            snapshot = self._session.read([Slice(contents_name(id), first, last) for first, last in spans])
         return {position: entry for entries in snapshot.entries for position, entry in entries}
 
     def update(self, plan: Callable[["BucketTransaction"], T], *, from_cache: bool = False) -> T:
@@ -115,6 +118,15 @@ class UserBuckets:
     def audit(self, action: str, thread: str) -> None:
         """Record a deletion in the audit log."""
         audit.record(self._session.store, self.user, action, thread)
+
+    @contextmanager
+    def _undamaged(self, id: str) -> Iterator[None]:
+        """Raise if a value of the bucket is damaged: exact state with a part left out would be wrong."""
+        with self._session.damage.watching() as damaged:
+            yield
+        for address in damaged:
+            if address.name == contents_name(id):
+                raise StoreError(f"Stored state is damaged: {address}. Delete its thread or restore it.")
 
 
 class BucketTransaction:

@@ -47,8 +47,9 @@ def test_a_record_does_not_open_in_another_place(open_memory):
     [(_, sealed)] = store.read("a", [Slice("messages/c", 1, 1)]).entries[0]
     for user, position in (("a", 2), ("b", 1)):
         write(store, user, entries=[("messages/c", position, sealed)])
-        with pytest.raises(StoreError, match="moved"):
-            open_memory(key=KEY).conversation("c", user=user).messages()
+        messages = open_memory(key=KEY).conversation("c", user=user).messages()
+        assert messages and position not in [message.position for message in messages]
+        assert f"User {user!r}: message {position}-00000000" in " ".join(memory.admin.check())
 
 
 def test_erasing_a_user_destroys_their_key(open_memory, db):

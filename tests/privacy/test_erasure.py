@@ -7,6 +7,7 @@ import pytest
 
 from galpi import ErasedError, Memory
 from galpi.session.erased_users import name_digest
+from galpi.stores.checksums import place_of, verified
 from galpi.stores.contract import SHARED, Commit, Scan
 
 
@@ -18,7 +19,8 @@ def documents(memory, user):
         for space in store.contents(partition).spaces:
             for key, value, _ in store.read(partition, scans=[Scan(space)]).documents[0]:
                 if not space.startswith("audit"):
-                    found.append((space, key, re.sub(rb"\d{4}-\d\d-\d\dT[\d:.]+Z", b"", value)))
+                    checked = verified(value, place_of(partition, space, key))  # so the checksum adds nothing
+                    found.append((space, key, re.sub(rb"\d{4}-\d\d-\d\dT[\d:.]+Z", b"", checked)))
     return found
 
 

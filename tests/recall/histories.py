@@ -47,4 +47,5 @@ def recalled(memory, question, conversation="new", budget=1000, who="u"):
 
 
 def documents(memory, space):
-    return memory._engine.sessions.store.read("u", scans=[Scan(space)]).documents[0]
+    with memory._engine.session("u") as session:
+        return session.read(scans=[Scan(space)]).documents[0]

@@ -6,13 +6,14 @@ from datetime import timedelta
 
 import pytest
 
-from galpi import StoreError
 from galpi.recall import excerpts
 from galpi.recall.index import catalog, segment, storage
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
 from galpi.session import muting
+from galpi.stores.checksums import place_of, verified
+from galpi.stores.contract import Scan
 from tests.recall.histories import START, WORDS, documents, filler, recalled, tell, user
 
 
@@ -134,8 +135,8 @@ def test_the_index_works_on_an_encrypted_store(open_memory):
     tell(memory, "a", "The zebra is called Quillon.")
     memory.conversation("a", user="u").add(filler(600))
     memory.flush()
-    with pytest.raises(StoreError):
-        sealed_keys(memory)
+    [stored] = memory._engine.sessions.store.read("u", scans=[Scan("index")]).documents
+    assert stored and all(verified(value, place_of("u", "index", key)) is None for key, value, _ in stored)
     assert "Quillon" in recalled(open_memory(key=key), "zebra")
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from galpi.errors import InputError, StoreError
-from galpi.stores.contract import Claim, Commit, Scan, Slice
+from galpi.stores.contract import LOSSES, Claim, Commit, Scan, Slice
 from galpi.stores.directory import cache
 from galpi.stores.location import open_store
 from galpi.testing.conformance.primitives import positions, write
@@ -28,6 +28,10 @@ def journal(store, tmp_path):
     return path
 
 
+def losses(store):
+    return [document.key for document in store.read("u", scans=[Scan(LOSSES)]).documents[0]]
+
+
 def all_bytes(folder):
     return b"".join(path.name.encode() + path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
@@ -49,26 +53,39 @@ def test_json_is_readable_in_place_and_comes_back_exactly(store, journal, reopen
 
 
 def test_a_commit_cut_short_at_any_byte_is_ignored(store, journal, reopen):
-    before = journal.stat().st_size
+    before = journal.read_bytes()
     write(store, entries=[("log", 2, b"2"), ("log", 3, b"\0")])
     whole = journal.read_bytes()
-    for size in range(before, len(whole)):
-        journal.write_bytes(whole[:size])
+    for size in range(len(before), len(whole)):
+        journal.write_bytes(before + whole[len(before) : size])
         survivor = reopen()
-        assert (positions(survivor, Slice("log")), survivor.check()) == ([1], [])
+        assert (positions(survivor, Slice("log")), losses(survivor)) == ([1], [])
         write(survivor, entries=[("log", 4, b"4")])
         assert positions(reopen(), Slice("log")) == [1, 4]
 
 
-@pytest.mark.parametrize(
-    ("good", "bad", "line"), [(b"position", b"posi\0ion", 2), (b"user", b"\0", 1), (b"commit", b"x", 2)]
-)
-def test_damage_is_reported_and_left_alone(journal, reopen, good, bad, line):
-    journal.write_bytes(damaged := journal.read_bytes().replace(good, bad))
-    with pytest.raises(StoreError, match=f"damaged from line {line}"):
-        write(reopen())
+@pytest.mark.parametrize(("good", "bad"), [(b"position", b"posi\0ion"), (b"commit", b"commix")])
+def test_a_damaged_line_is_noted_and_the_note_is_kept(journal, reopen, good, bad):
+    journal.write_bytes(journal.read_bytes().replace(good, bad))
+    write(reopen(), entries=[("log", 2, b"2")])
+    assert 2 in positions(reopen(), Slice("log"))
+    assert journal.name in losses(reopen())[0]
+
+
+@pytest.mark.parametrize(("good", "bad"), [(b"user", b"\0"), (b'"u"', b'"v"')])
+def test_a_damaged_header_is_reported_and_stops_no_other_user(journal, reopen, good, bad):
+    write(reopen(), "other", entries=[("log", 1, b"1")])
+    journal.write_bytes(journal.read_bytes().replace(good, bad))
     assert [journal.name in finding for finding in reopen().check()] == [True]
-    assert journal.read_bytes() == damaged
+    assert "other" in reopen().users()
+
+
+def test_a_tail_lost_at_any_byte_is_noted(store, journal, reopen):
+    write(store, entries=[("log", 2, b"2")])
+    whole = journal.read_bytes()
+    for size in range(whole.index(b"\n") + 1, len(whole)):
+        journal.write_bytes(whole[:size])
+        assert reopen().users() == ["u"] and losses(reopen())
 
 
 def test_a_purge_removes_the_bytes_and_other_processes_follow(store, journal, reopen, tmp_path):

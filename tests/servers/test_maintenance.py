@@ -241,7 +241,7 @@ def test_doctor_accepts_whatever_galpi_writes(tmp_path):
     [
         ({"entries": [("messages/c", 2, None)]}, "has 1 messages, but should have 2"),
         ({"drop_logs": ["messages/c"]}, "has 0 messages, but should have 2"),
-        ({"entries": [("messages/c", 2, b"{")]}, "Message is damaged"),
+        ({"entries": [("messages/c", 2, b"{")]}, "message 2-00000000 of conversation 'c' is damaged"),
         ({"drop_spaces": ["state"]}, "out of place"),
     ],
 )

@@ -46,10 +46,20 @@ def copy(
         output.say(f"Only in the destination: {report.left:,}. --replace would erase them.", "yellow")
 
 
-def doctor(store: options.Store = None, json: options.Json = False) -> None:
+def doctor(
+    store: options.Store = None,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="First delete what is damaged, and rebuild what can be.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
     """Look for damage, and for server settings that can lose data. Exits with 1 if it finds any."""
     with options.opened(store) as memory:
+        notes = [f"Mended: {problem}" for problem in memory.admin.repair()] if repair else []
+        notes += [f"Warning: {warning}" for warning in memory.admin.warnings()]
         findings = memory.admin.check()
+    for note in notes:
+        typer.echo(output.harmless(note), err=json)
     if json:
         output.print_json(findings)
     else:

@@ -18,11 +18,14 @@ MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_METADATA_BYTES = 2**20
 MAX_MESSAGES_PER_CALL = 1_000_000
 MAX_NESTING = 100
+_TOO_MANY_DIGITS = 10**MAX_ID_CHARACTERS  # Python refuses to print a number that is much longer
 _ENDLESS = 2**53  # as a count it means no limit, and every store can hold it
 
 
 def checked_id(value: object, what: str) -> str:
     """The value as an id. Whole numbers and UUIDs become strings. `what` names the value in errors."""
+    if isinstance(value, int) and abs(value) >= _TOO_MANY_DIGITS:
+        raise InputError(f"The {what} has more than {MAX_ID_CHARACTERS} digits, which is the limit.")
     if isinstance(value, int | UUID) and not isinstance(value, bool):
         value = str(value)
     if not isinstance(value, str) or not value.strip():

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from galpi.errors import StoreError
 from galpi.session.record_cache import decoded
-from galpi.session.shared import write_shared
-from galpi.stores.contract import SHARED, Scan, Store
+from galpi.session.shared import read_shared, write_shared
+from galpi.stores.contract import Scan, Store
 
-_SPACE = "audit"
+SPACE = "audit"
 
 log = logging.getLogger("galpi")
 
@@ -41,8 +41,8 @@ def record(store: Store, user: str, action: str, conversation: str = "", count: 
 
 def events(store: Store, user: str | None = None) -> list[Event]:
     """One user's events, or everyone's, oldest first."""
-    scan = Scan(_SPACE) if user is None else Scan(_SPACE, _prefix(user), _prefix(user) + "~")
-    found = [decoded(document.value, Event) for document in store.read(SHARED, scans=[scan]).documents[0]]
+    scan = Scan(SPACE) if user is None else Scan(SPACE, _prefix(user), _prefix(user) + "~")
+    found = [decoded(value, Event) for value in read_shared(store, scan).values() if value]
     return sorted(found, key=lambda event: event.at)
 
 
@@ -54,7 +54,7 @@ def restore(store: Store, user: str, exported: Sequence[Event]) -> None:
 
 
 def _write(store: Store, new: Sequence[Event]) -> None:
-    write_shared(store, [(_SPACE, _new_key(event), msgspec.json.encode(event)) for event in new])
+    write_shared(store, [(SPACE, _new_key(event), msgspec.json.encode(event)) for event in new])
 
 
 def _new_key(event: Event) -> str:

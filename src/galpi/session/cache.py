@@ -8,6 +8,7 @@ from galpi.forks import reset_now_and_in_children
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.expiry import sweep
 from galpi.session.leases import Leases
+from galpi.session.rebuilding import stand_in
 from galpi.session.session import SessionHooks, UserSession
 from galpi.session.settings import StoreSettings
 from galpi.stores.contract import Store
@@ -31,7 +32,7 @@ class SessionCache:
         self.store = store
         self.tokenizer = tokenizer
         self.settings = StoreSettings(store, key)
-        self.hooks = SessionHooks(on_unlock=self._resize, on_refresh=sweep)
+        self.hooks = SessionHooks(on_unlock=self._resize, on_refresh=sweep, stand_in=stand_in)
         self.leases = Leases(store)
         self._cache_bytes = cache_bytes
         reset_now_and_in_children(self)

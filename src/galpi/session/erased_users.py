@@ -10,8 +10,9 @@ from hashlib import blake2b
 import msgspec
 from msgspec import Struct
 
-from galpi.session.record_cache import decoded
-from galpi.session.shared import write_shared
+from galpi.session.record_cache import decoded_or_none
+from galpi.session.records import NEVER
+from galpi.session.shared import read_shared, sealed, write_shared
 from galpi.stores.contract import SHARED, Commit, Scan, Store
 
 _SPACE = "erased-ids"
@@ -23,6 +24,9 @@ class Erasure(Struct, frozen=True, omit_defaults=True):
 
     at: datetime
     refused_consent: bool = False
+
+
+_UNREADABLE = Erasure(NEVER, refused_consent=True)
 
 
 class _Format1Erasure(Struct, array_like=True):
@@ -60,8 +64,10 @@ def note(store: Store, user: str, conversations: Iterable[str], *, refused_conse
 def last_erasure(store: Store, user: str, conversation: str = "") -> Erasure | None:
     """That of the user, or with a conversation id, the last one that took that conversation with it."""
     key = _key(user, conversation)
-    [documents] = store.read(SHARED, scans=[Scan(_SPACE, key, key)]).documents
-    return decoded(documents[0].value, Erasure) if documents else None
+    found = read_shared(store, Scan(_SPACE, key, key))
+    if not found:
+        return None
+    return decoded_or_none(found[key] or b"", Erasure) or _UNREADABLE
 
 
 def drop_check_bytes(store: Store) -> None:
@@ -72,8 +78,12 @@ def drop_check_bytes(store: Store) -> None:
             return
         commit = Commit(snapshot.epoch, purge=True)
         for key, value, _ in snapshot.documents[0]:
-            erasure = Erasure(decoded(value, list[_Format1Erasure])[-1].at)
-            commit.documents += [(FORMAT_1_SPACE, key, None), (_SPACE, key, msgspec.json.encode(erasure))]
+            earlier = decoded_or_none(value, list[_Format1Erasure])
+            erasure = Erasure(earlier[-1].at) if earlier else _UNREADABLE
+            commit.documents += [
+                (FORMAT_1_SPACE, key, None),
+                sealed(_SPACE, key, msgspec.json.encode(erasure)),
+            ]
         first = snapshot.documents[0][0]
         commit.expect.append((FORMAT_1_SPACE, first.key, first.revision))  # another process may do it too
         store.commit(SHARED, commit)

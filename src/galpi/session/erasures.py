@@ -1,7 +1,6 @@
 """What an erasure leaves: that the id was erased, and when. Nothing stays to confirm a guess of its text."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 from galpi.errors import StoreError
 from galpi.session import erased_users
@@ -15,12 +14,15 @@ from galpi.stores.contract import Scan
 def note_user(session: UserSession) -> None:
     """Call it just before the user's partition is erased."""
     erased_users.drop_check_bytes(session.store)
-    with suppress(StoreError):  # records that cannot be read must still be erased
+    try:
         session.read()
         if not session.revision:
             return
-    conversations = list(session.table(ConversationRecord))
-    refused = session.account.consent is False
+        conversations = list(session.table(ConversationRecord))
+        refused = session.account.consent is False
+    except StoreError:  # records that cannot be read must still be erased, and may hold a refusal
+        conversations = []
+        refused = True
     erased_users.note(session.store, session.user, conversations, refused_consent=refused)
 
 

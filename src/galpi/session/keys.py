@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from galpi.privacy.encryption import Cipher, new_key
 from galpi.session.cache import SessionCache
-from galpi.session.encryption import associated_data
 from galpi.session.records import DATA_KEY, STATE
 from galpi.session.settings import SettingsDocument
+from galpi.stores.checksums import place_of
 from galpi.stores.contract import LAST_POSITION, Commit, Scan, Slice, Store
 
 # MongoDB stalls on a transaction of some tens of thousands of documents.
 BATCH_RECORDS = 2_000
 BATCH_BYTES = 16 * 2**20
-_PENDING = "sealing", DATA_KEY  # the wrapped data key, until every record is sealed with it
+PENDING_SPACE = "sealing"
+_PENDING = PENDING_SPACE, DATA_KEY  # the wrapped data key, until every record is sealed with it
 _KEY_SCANS = [Scan(space, key, key) for space, key in ((STATE, DATA_KEY), _PENDING)]
 
 
@@ -70,7 +71,7 @@ def _seal_all(store: Store, user: str, cipher: Cipher, checks: Commit) -> bool:
     for name, key, value in _stored_values(store, user):
         if (name, key) in ((STATE, DATA_KEY), _PENDING):
             continue
-        binding = associated_data(user, name, key)
+        binding = place_of(user, name, key)
         if cipher.try_open(value, binding) is not None:
             continue
         if isinstance(key, int):

@@ -7,11 +7,12 @@ from galpi.messages import turns
 from galpi.messages.cost import counted
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
+from galpi.session.damage import Address
 from galpi.session.message_cache import PAGE, MessageCache, SizedMessage
-from galpi.session.record_cache import decoded
+from galpi.session.record_cache import decoded_or_none
 from galpi.session.records import ConversationRecord, messages_log, rewrites_log
 from galpi.session.replica import Replica
-from galpi.session.rows import message_in
+from galpi.session.rows import message_or_none
 from galpi.stores.contract import LAST_POSITION, Slice
 
 T = TypeVar("T")
@@ -22,7 +23,10 @@ Place = tuple[str, int]  # a conversation and a position in it
 
 
 class MessageLog:
-    """Reads one user's messages. Cached ones are shared, so give callers only those that `stream` returns."""
+    """Reads one user's messages. Damaged ones are skipped.
+
+    Cached ones are shared, so give callers only those that `stream` returns.
+    """
 
     def __init__(self, replica: Replica, tokenizer: Tokenizer) -> None:
         self._replica = replica
@@ -56,8 +60,9 @@ class MessageLog:
         limit = PAGE
         while first <= last:
             entries = self._read(Slice(messages_log(conversation), first, last, limit, newest=backward))
-            for _, value in reversed(entries) if backward else entries:
-                yield message_in(value)
+            for position, value in reversed(entries) if backward else entries:
+                if message := self._message(conversation, position, value):
+                    yield message
             if len(entries) < limit:
                 return
             if backward:
@@ -65,6 +70,12 @@ class MessageLog:
             else:
                 first = entries[-1][0] + 1
             limit = min(limit * 4, _LARGEST_PAGE)
+
+    def at_one_moment(self, conversation: str) -> list[Message]:
+        """All of the messages from one read, which brings the records to the same moment."""
+        entries = self._read(Slice(messages_log(conversation)))
+        found = (self._message(conversation, position, value) for position, value in entries)
+        return [message for message in found if message]
 
     def pick(self, places: Iterable[Place], *, keep: bool = False) -> dict[Place, Message]:
         """Those of the messages that exist, in at most one round trip. `keep` caches them."""
@@ -82,7 +93,9 @@ class MessageLog:
         snapshot = self._replica.read(slices)
         for (conversation, position), entries in zip(missing, snapshot.entries, strict=True):
             for _, value in entries:
-                message = message_in(value)
+                message = self._message(conversation, position, value)
+                if message is None:
+                    continue
                 found[conversation, position] = message
                 if keep and (cache := self._cache(conversation)):
                     cache.keep_older(message, len(value))
@@ -94,17 +107,23 @@ class MessageLog:
         None if that is no longer known, as after an erasure: drop all that came from the conversation.
         """
         entries = self._read(Slice(rewrites_log(conversation), rewrites + 1))
-        if len(entries) != self._record(conversation).rewrites - rewrites:
+        lists = [decoded_or_none(value, list[int]) for _, value in entries]
+        if len(lists) != self._record(conversation).rewrites - rewrites or None in lists:
             return None
-        return {position for _, value in entries for position in decoded(value, list[int])}
+        return {position for positions in lists for position in positions or ()}
 
     def catch_up_slice(self, conversation: str) -> Slice:
         """What to read for the messages that are newer than the cached ones."""
         return Slice(messages_log(conversation), self._caches.end(conversation), limit=PAGE, newest=True)
 
     def catch_up(self, conversation: str, asked: Slice, entries: list[tuple[int, bytes]]) -> None:
-        """Cache the store's answer to `catch_up_slice`."""
-        self._caches.add_read(conversation, self._record(conversation), asked.first, self._decode(entries))
+        """Cache the store's answer to `catch_up_slice`, damaged values included."""
+        if entries and entries[-1][0] >= self._record(conversation).next:
+            self._replica.records.distrust(ConversationRecord, conversation)  # or it would overwrite them
+        sized = self._decode(conversation, entries)
+        if len(sized) < len(entries) == PAGE:  # the cache would take a short page for all that there is
+            return
+        self._caches.add_read(conversation, self._record(conversation), asked.first, sized)
 
     def _backward(self, conversation: str, cache: MessageCache) -> Iterator[Message]:
         """The cached messages, then older ones, read in pages that each double the cache."""
@@ -112,9 +131,10 @@ class MessageLog:
         while cache.start > max(1, self._record(conversation).floor):
             limit = max(PAGE, len(cache.messages))
             older = Slice(messages_log(conversation), last=cache.start - 1, limit=limit, newest=True)
-            page = self._decode(self._read(older))
-            reached_start = len(page) < limit
-            cache.prepend(page, 0 if reached_start else page[0][0].position)
+            entries = self._read(older)
+            page = self._decode(conversation, entries)
+            reached_start = len(entries) < limit
+            cache.prepend(page, 0 if reached_start else entries[0][0])
             yield from (message for message, _ in reversed(page))
 
     def _record(self, conversation: str) -> ConversationRecord:
@@ -124,7 +144,18 @@ class MessageLog:
         return self._caches.current(conversation, self._record(conversation))
 
     def _read(self, part: Slice) -> list[tuple[int, bytes]]:
-        return self._replica.read([part]).entries[0]
+        return self._replica.read([part], keep_damaged=True).entries[0]
 
-    def _decode(self, entries: list[tuple[int, bytes]]) -> list[SizedMessage]:
-        return [(counted(message_in(value), self._tokenizer), len(value)) for _, value in entries]
+    def _decode(self, conversation: str, entries: list[tuple[int, bytes]]) -> list[SizedMessage]:
+        return [
+            (counted(message, self._tokenizer), len(value))
+            for position, value in entries
+            if (message := self._message(conversation, position, value))
+        ]
+
+    def _message(self, conversation: str, position: int, value: bytes) -> Message | None:
+        message = message_or_none(value)
+        if message is None or message.position != position:
+            self._replica.damage.note(Address(messages_log(conversation), position))
+            return None
+        return message

@@ -1,14 +1,15 @@
 """A process's copy of one user's `Record`s."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 
 from galpi.errors import StoreError
-from galpi.session.records import ConversationRecord, Record
+from galpi.session.damage import Address, DamageLog
+from galpi.session.records import STATE, ConversationRecord, Record, record_key
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -27,14 +28,25 @@ def decoded(value: bytes, kind: type[T]) -> T:
     """Decode stored JSON. Raises `StoreError` if it is damaged."""
     try:
         return _decoder(kind).decode(value)  # type: ignore[arg-type, no-any-return]
-    except msgspec.DecodeError as error:
+    except ValueError as error:
         raise StoreError(f"A stored {kind.__name__.strip('_')} is damaged: {error}.") from error
+
+
+def decoded_or_none(value: bytes, kind: type[T]) -> T | None:
+    """Decode stored JSON. None if it is damaged."""
+    try:
+        return decoded(value, kind)
+    except StoreError:
+        return None
 
 
 class RecordCache:
     """The records by kind and id, decoded at first use, and the order in which they changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, damage: DamageLog, stand_in: Callable[[type[Record], str], Record | None]) -> None:
+        self._damage = damage
+        self._stand_in = stand_in
+        self.damaged: dict[str, Record | None] = {}  # by key: what stands in for each that did not decode
         self.revisions: dict[str, int] = {}  # by key: the commit that last wrote it
         self.nbytes = 0
         self.tick = 0  # grows whenever a record changes
@@ -47,9 +59,40 @@ class RecordCache:
         """All records of a kind, by id."""
         table = self._tables[kind.KIND]
         if undecoded := self._undecoded[kind.KIND]:
-            table.update({id: decoded(value, kind) for id, value in undecoded.items()})
+            for id, value in undecoded.items():
+                record = decoded_or_none(value, kind) or self._replace_damaged(kind, id)
+                if record is None:
+                    table.pop(id, None)
+                else:
+                    table[id] = record
             undecoded.clear()
         return table
+
+    def distrust(self, kind: type[Record], id: str) -> None:
+        """Treat the record as damaged, because what else is stored shows it to be lost or out of date."""
+        self._undecoded[kind.KIND][id] = b""
+        self._note_change(kind.KIND, id)
+
+    def damaged_without_stand_in(self) -> list[str]:
+        """The keys of the damaged records that were asked for, and for which nothing stands in."""
+        keys = []
+        for key, stand_in in self.damaged.items():
+            kind, _, id = key.partition("/")
+            if stand_in is None and id not in self._undecoded[kind]:
+                keys.append(key)
+        return keys
+
+    def _replace_damaged(self, kind: type[Record], id: str) -> Record | None:
+        key = record_key(kind, id)
+        self._damage.note(Address(STATE, key))
+        self.damaged[key] = self._stand_in(kind, id)
+        return self.damaged[key]
+
+    def _note_change(self, kind: str, id: str) -> None:
+        self.tick += 1
+        ticks = self._ticks.setdefault(kind, {})
+        ticks.pop(id, None)  # so that it moves to the end
+        ticks[id] = self.tick
 
     def conversation(self, conversation: str) -> ConversationRecord:
         """The conversation's record, or an empty one."""
@@ -83,10 +126,11 @@ class RecordCache:
         else:
             undecoded[id] = value
         self.revisions[key] = revision
-        self.tick += 1
-        ticks = self._ticks.setdefault(kind, {})
-        ticks.pop(id, None)  # so that it moves to the end
-        ticks[id] = self.tick
+        if value:
+            self.damaged.pop(key, None)
+        else:
+            self.damaged[key] = None  # also if its key is damaged, and names no kind
+        self._note_change(kind, id)
         size = 2 * len(value) + _BYTES_PER_RECORD
         self.nbytes += size - self._sizes.get(key, 0)
         self._sizes[key] = size

@@ -1,20 +1,25 @@
 """This process's copy of one user's data, and the reads and commits that keep it level with the store."""
 
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import msgspec
 
 from galpi.errors import StoreError
-from galpi.session.encryption import UserCipher, check_needs_no_key
+from galpi.session.damage import DamageLog
 from galpi.session.message_cache import MessageCaches
 from galpi.session.record_cache import REMOVED, RecordCache
-from galpi.session.records import DATA_KEY, STATE
+from galpi.session.records import DATA_KEY, STATE, Record
+from galpi.session.sealing import Sealer, check_needs_no_key, leave_out_damaged
 from galpi.session.settings import StoreSettings
 from galpi.session.slots import CacheSlots
 from galpi.session.writes import Writes
 from galpi.stores.contract import Claim, Commit, Document, Receipt, Scan, Slice, Snapshot, Store
 
 _encode = msgspec.json.Encoder().encode
+
+StandIn = Callable[["Replica", type[Record], str], Record | None]  # for the damaged record with that id
 
 
 class Replica:
@@ -23,10 +28,12 @@ class Replica:
     It has no lock and never retries: `UserSession` adds both.
     """
 
-    def __init__(self, user: str, store: Store, settings: StoreSettings) -> None:
+    def __init__(self, user: str, store: Store, settings: StoreSettings, stand_in: StandIn) -> None:
         self._user = user
         self._store = store
         self._settings = settings
+        self._stand_in = stand_in
+        self.damage = DamageLog(user)
         self.clear()
 
     def clear(self) -> None:
@@ -34,10 +41,10 @@ class Replica:
         self.epoch = ""  # names the user's partition; after an erasure there is a new one
         self.revision = 0  # every commit up to this one is in `records`
         self.loaded = False
-        self.records = RecordCache()
+        self.records = RecordCache(self.damage, partial(self._stand_in, weakref.proxy(self)))
         self.messages = MessageCaches()
         self.slots = CacheSlots()
-        self._cipher: UserCipher | None = None
+        self._sealer = Sealer(self._user, self.damage.note)
 
     @property
     def nbytes(self) -> int:
@@ -45,27 +52,43 @@ class Replica:
         return int(self.records.nbytes + self.messages.nbytes + slot_bytes)
 
     def read(
-        self, slices: Sequence[Slice] = (), scans: Sequence[Scan] = (), claim: Claim | None = None
+        self,
+        slices: Sequence[Slice] = (),
+        scans: Sequence[Scan] = (),
+        claim: Claim | None = None,
+        *,
+        keep_damaged: bool = False,
     ) -> Snapshot:
-        """Read and decrypt. The same round trip fetches the records that have changed."""
+        """Read and open values. The same round trip fetches the records that have changed.
+
+        Damaged values are left out. With `keep_damaged` they are empty, for a reader that counts a page.
+        """
         all_scans = [*scans, Scan(STATE, since=self.revision)]
         snapshot = self._store.read(self._user, slices, all_scans, claim)
         if self.revision and (snapshot.epoch != self.epoch or snapshot.revision < self.revision):
             self.clear()  # erased, or restored from a backup
-            return self.read(slices, scans, claim)
+            return self.read(slices, scans, claim, keep_damaged=keep_damaged)
         if snapshot.documents[-1]:
             self._load_data_key(snapshot.documents[-1])
-        if self._cipher:
-            self._cipher.decrypt(snapshot, slices, all_scans)
+        damage_before = self.damage.count
+        self._sealer.open(snapshot, slices, all_scans)
         for key, value, revision in snapshot.documents.pop():
             self.records.apply(key, value, revision)
+        if self.damage.count != damage_before and not keep_damaged:
+            leave_out_damaged(snapshot)
         self.epoch = snapshot.epoch
         self.revision = snapshot.revision
         self.loaded = True
         return snapshot
 
+    def peek(self, slices: Sequence[Slice], scans: Sequence[Scan] = ()) -> Snapshot:
+        """Read and open values, and leave the records as they are. Damaged values are empty."""
+        snapshot = self._store.read(self._user, slices, scans)
+        self._sealer.open(snapshot, slices, scans)
+        return snapshot
+
     def commit(self, writes: Writes) -> bool:
-        """Encrypt, commit and cache the writes. False if a checked record has changed in the store."""
+        """Seal, commit and cache the writes. False if a checked record has changed in the store."""
         if writes.is_empty():
             return True
         encoded = {
@@ -94,19 +117,18 @@ class Replica:
         )
 
     def _send(self, commit: Commit) -> Receipt | None:
-        """Encrypt the commit if the store is encrypted, and send it. A user's first one stores their key."""
-        is_new_user = not (self.records.tick or self._cipher)
+        """Seal the commit and send it. In an encrypted store, a user's first one stores their key."""
+        is_new_user = not (self.records.tick or self._sealer.cipher)
         new_key = self._settings.new_data_key(self._user) if is_new_user else None
         if new_key is None:
-            if self._cipher:
-                self._cipher.encrypt(commit)
+            self._sealer.seal(commit)
             return self._store.commit(self._user, commit)
-        cipher = UserCipher(self._user, new_key.cipher)
-        cipher.encrypt(commit)
+        sealer = Sealer(self._user, self.damage.note, new_key.cipher)
+        sealer.seal(commit)
         commit.documents.append((STATE, DATA_KEY, new_key.wrapped))
         receipt = self._store.commit(self._user, commit)
         if receipt is not None:
-            self._cipher = cipher
+            self._sealer = sealer
             self.records.revisions[DATA_KEY] = receipt.revision
         return receipt
 
@@ -128,13 +150,13 @@ class Replica:
         """Take the user's data key from among the changed records, if it is one of them."""
         document = next((document for document in changed if document.key == DATA_KEY), None)
         if document is None:
-            if not self._cipher:
+            if not self._sealer.cipher:
                 check_needs_no_key(self._settings)
             return
         if not document.value:
             raise StoreError(
                 "This user's records are being encrypted. Wait for `galpi encrypt`, or run it again."
             )
-        if not self._cipher:
-            self._cipher = UserCipher(self._user, self._settings.unwrap(self._user, document.value))
+        if not self._sealer.cipher:
+            self._sealer.cipher = self._settings.unwrap(self._user, document.value)
         self.records.revisions[DATA_KEY] = document.revision

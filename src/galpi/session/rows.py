@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
+from galpi.errors import StoreError
 from galpi.messages.message import Message, Role
 from galpi.messages.tokenizer import DEFAULT_TOKENIZER
 from galpi.session.record_cache import decoded
@@ -50,6 +51,14 @@ def message_in(value: bytes) -> Message:
     if value.startswith(b"["):
         return _message(decoded(value, _Row))
     return decoded(value, Message)
+
+
+def message_or_none(value: bytes) -> Message | None:
+    """None if the value is damaged."""
+    try:
+        return message_in(value)
+    except StoreError:
+        return None
 
 
 def _message(row: _Row) -> Message:

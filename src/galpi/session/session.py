@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from typing import Literal, Protocol, Self, TypeVar, cast
@@ -13,11 +13,21 @@ from msgspec.structs import replace
 
 from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
+from galpi.session.damage import Address
 from galpi.session.erased_users import InheritedRefusal
 from galpi.session.log import MessageLog
 from galpi.session.migrations import Migration, migrate
-from galpi.session.records import Account, ConversationRecord, Perishable, Record, record_key
-from galpi.session.replica import Replica
+from galpi.session.records import (
+    STATE,
+    Account,
+    ConversationRecord,
+    Perishable,
+    Record,
+    messages_log,
+    record_key,
+)
+from galpi.session.replica import Replica, StandIn
+from galpi.session.sealing import leave_out_damaged
 from galpi.session.settings import StoreSettings
 from galpi.session.writes import Writes
 from galpi.stores.contract import Claim, Scan, Slice, Snapshot, Store
@@ -59,6 +69,7 @@ class SessionHooks(Struct):
 
     on_unlock: Callable[["UserSession"], None]  # counts the session's size towards the cache's bound
     on_refresh: Callable[["UserSession"], None]  # deletes what has expired
+    stand_in: StandIn
     # Each removes what it derived from the content that is going.
     on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
     # The same, once for all of a transaction's removals: for data that many conversations share.
@@ -81,7 +92,8 @@ class UserSession:
         self.settings = settings
         self.tokenizer = tokenizer
         self.hooks = hooks
-        self._replica = Replica(user, store, settings)
+        self._replica = Replica(user, store, settings, hooks.stand_in)
+        self.damage = self._replica.damage
         self._lock = threading.RLock()
         self._expiry_paused = False
 
@@ -166,15 +178,17 @@ class UserSession:
     def read(
         self, slices: Sequence[Slice] = (), scans: Sequence[Scan] = (), claim: Claim | None = None
     ) -> Snapshot:
-        """Decrypted values, in one round trip. The records are brought up to the same moment."""
+        """Undamaged values, in one round trip. The records are brought up to the same moment."""
         return self._replica.read(slices, scans, claim)
 
     def refresh(self, conversation: str | None = None, claim: Claim | None = None, *scans: Scan) -> Snapshot:
         """Catch up with other processes, on one conversation's messages too, and delete what has expired."""
         slices = [self.log.catch_up_slice(conversation)] if conversation else []
-        snapshot = self._replica.read(slices, scans, claim)
+        snapshot = self._replica.read(slices, scans, claim, keep_damaged=True)
         if conversation:
             self.log.catch_up(conversation, slices[0], snapshot.entries[0])
+        if self.damage.count:
+            leave_out_damaged(snapshot)
         if not self._expiry_paused:
             migrate(self)
             self.hooks.on_refresh(self)
@@ -214,8 +228,7 @@ class UserSession:
             transaction = Transaction(self)
             result = plan(transaction)
             if transaction.removals:
-                for hook in self.hooks.on_removals:
-                    hook(transaction, transaction.removals)
+                self._finish_removals(transaction)
 
             # The plan's own reads may have brought in other writers' changes, or news of an erasure.
             erased = replica.records is not records or replica.epoch != epoch
@@ -230,6 +243,21 @@ class UserSession:
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
             current = False
 
+    def _finish_removals(self, transaction: "Transaction") -> None:
+        """Run the last hooks. What is derived and damaged may hold the removed text, so it goes too."""
+        with self.damage.watching() as damaged:
+            for hook in self.hooks.on_removals:
+                hook(transaction, transaction.removals)
+        transaction.discard(damaged | transaction.damaged)
+        for key in self._replica.records.damaged_without_stand_in():
+            transaction.records.setdefault(key, None)
+
+    def replace_if_damaged(self, transaction: "Transaction", key: str) -> None:
+        """Store what stands in for the record with this key, or remove it if nothing does."""
+        damaged = self._replica.records.damaged
+        if key in damaged:
+            transaction.records.setdefault(key, damaged[key])
+
     def erase(self) -> None:
         """Delete all that is stored and cached of the user."""
         self.store.erase(self.user)
@@ -243,6 +271,7 @@ class Transaction(Writes):
         super().__init__()
         self.session = session
         self.removals: list[Removal] = []  # those announced so far
+        self.damaged: set[Address] = set()  # what the removal hooks came upon
 
     def get(self, kind: type[R], id: str) -> R | None:
         """The record as this transaction would leave it. The commit is checked against it."""
@@ -288,5 +317,18 @@ class Transaction(Writes):
         self.exclusive()
         self.purge = True
         self.removals.append(removal)
-        for hook in self.session.hooks.on_removal:
-            hook(self, removal)
+        with self.session.damage.watching() as damaged:
+            for hook in self.session.hooks.on_removal:
+                hook(self, removal)
+        self.damaged |= damaged
+
+    def discard(self, damaged: Iterable[Address]) -> None:
+        """Delete these values, unless they are written anew. Messages and records take more, and stay."""
+        for name, key in damaged:
+            if name == STATE or name.startswith(messages_log("")):
+                continue
+            self.purge = True
+            if isinstance(key, int):
+                self.entries.setdefault((name, key), None)
+            else:
+                self.documents.setdefault((name, key), None)

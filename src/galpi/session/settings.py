@@ -10,6 +10,8 @@ from msgspec import Struct
 from galpi.errors import StoreError
 from galpi.privacy.encryption import Cipher, new_key
 from galpi.privacy.retention import Retention
+from galpi.session.record_cache import decoded_or_none
+from galpi.session.shared import opened, sealed
 from galpi.stores.contract import SHARED, Commit, Scan, Store
 
 FRESH_SECONDS = 1.0
@@ -63,7 +65,7 @@ class StoreSettings:
             commit, before = self._read()
             after = msgspec.structs.replace(before)
             alter(after)
-            commit.documents = [(_SPACE, _KEY, msgspec.json.encode(after))]
+            commit.documents = [sealed(_SPACE, _KEY, msgspec.json.encode(after))]
             commit.purge = True
             if after == before or self._store.commit(SHARED, commit):
                 self._stored = after
@@ -137,7 +139,9 @@ class StoreSettings:
         """Read the settings. The commit is empty, and applies only while they stay as they are."""
         snapshot = self._store.read(SHARED, scans=[Scan(_SPACE, _KEY, _KEY)])
         _, value, revision = snapshot.documents[0][0] if snapshot.documents[0] else (_KEY, b"{}", 0)
-        stored = msgspec.json.decode(value, type=SettingsDocument)
+        stored = decoded_or_none(opened(_SPACE, _KEY, value) or b"", SettingsDocument)
+        if stored is None:  # a guess at the retention could delete what should stay
+            raise StoreError("The store's retention and key settings are damaged. Restore a backup.")
         self._stored = stored
         self._fresh_until = time.monotonic() + FRESH_SECONDS
         return Commit(snapshot.epoch, [(_SPACE, _KEY, revision)]), stored

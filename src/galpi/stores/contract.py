@@ -15,6 +15,7 @@ from msgspec import Struct, field
 FORMAT_VERSION = 2
 LAST_POSITION = 2**32 - 1
 SHARED = ""  # the partition for what belongs to no user; `users` never lists it
+LOSSES = "losses"  # a space in which a store may note what it found missing; each key is a sentence
 
 
 class Slice(Struct, frozen=True):

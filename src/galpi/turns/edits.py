@@ -12,7 +12,7 @@ from galpi.messages import limits
 from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message, Text, content_of
 from galpi.privacy.retention import Retention
-from galpi.session import rewriting
+from galpi.session import repairing, rewriting
 from galpi.session.appending import append, note_request, written_record
 from galpi.session.lookup import (
     left_in_forks,
@@ -137,7 +137,8 @@ def deletion_batches(session: UserSession, conversation: str, ids: list[str]) ->
     """The ids for each commit. If one is unknown, it raises before any is deleted."""
     if len(ids) > DELETED_PER_COMMIT:
         session.refresh()
-        _find_for_deletion(session, conversation, ids)
+        damaged = repairing.damaged_among(session, conversation, ids)
+        _find_for_deletion(session, conversation, [id for id in ids if id not in damaged])
     return [ids[start : start + DELETED_PER_COMMIT] for start in range(0, len(ids), DELETED_PER_COMMIT)]
 
 
@@ -145,12 +146,14 @@ def delete(transaction: Transaction, conversation: str, ids: Sequence[str]) -> i
     """Delete messages here and in forks, each with the rest of its tool calls. Returns how many."""
     session = transaction.session
     transaction.get(ConversationRecord, conversation)
-    found, by_fork = _find_for_deletion(session, conversation, ids)
+    damaged = repairing.damaged_among(session, conversation, ids)
+    found, by_fork = _find_for_deletion(session, conversation, [id for id in ids if id not in damaged])
     messages = with_units(session, conversation, found)
     copies = {copy.id: copy for fork, held in by_fork.items() for copy in with_units(session, fork, held)}
     rewriting.delete(transaction, conversation, messages, copies.values())
+    repairing.delete_damaged(transaction, conversation, damaged)
     only_in_forks = {copy.id for held in by_fork.values() for copy in held}
-    return len(messages) + len(only_in_forks)
+    return len(messages) + len(only_in_forks) + len(damaged)
 
 
 def undo(transaction: Transaction, conversation: str, request_id: str | None) -> list[Message]:

@@ -1,5 +1,6 @@
 """Passages' vectors: in the store in small blocks, and in memory beside the index's rows."""
 
+from collections.abc import Iterable
 from functools import partial
 from hashlib import blake2b
 from itertools import chain
@@ -9,7 +10,6 @@ import msgspec
 import numpy as np
 from msgspec import Struct, field
 
-from galpi.errors import StoreError
 from galpi.messages.message import Message
 from galpi.recall.embedding.embedder import Embedder
 from galpi.recall.index.backlog import Coverage, MessageBatch, RemovedPositions, next_batch, reconcile_batch
@@ -187,6 +187,12 @@ def remove_vectors(transaction: Transaction, removal: Removal) -> None:
         transaction.documents[SPACE, key] = msgspec.msgpack.encode(block) if kept else None
 
 
+def conversations_of(session: UserSession, keys: Iterable[str]) -> list[str]:
+    """The conversations that the blocks with these keys belong to."""
+    hashes = {key.partition("/")[0] for key in keys}
+    return [id for id in session.table(VectorCoverage) if hashes and _key_hash(id) in hashes]
+
+
 def _store_vectors(
     model: str, batch: MessageBatch, vectors_by_message: list[list[bytes]], transaction: Transaction
 ) -> None:
@@ -233,8 +239,8 @@ def _quantize(vectors: Array) -> list[bytes]:
 def _decode_block(value: bytes) -> VectorBlock:
     try:
         return msgspec.msgpack.decode(value, type=VectorBlock)
-    except msgspec.DecodeError as error:
-        raise StoreError(f"A stored block of vectors is damaged: {error}.") from error
+    except ValueError:  # format 1 has no checksum to show this sooner
+        return VectorBlock("", {})
 
 
 def _block_prefix(conversation: str, position: int) -> str:

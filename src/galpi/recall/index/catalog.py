@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct, field
 
 from galpi.recall.index.backlog import Coverage
-from galpi.session.record_cache import decoded
-from galpi.session.session import UserSession
+from galpi.session.record_cache import decoded_or_none
+from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
 
 SPACE = "index"  # holds the catalog, and each segment under its number
@@ -36,7 +36,7 @@ class Catalog(Struct):
     segments: dict[int, SegmentInfo] = field(default_factory=dict)  # by number, oldest first
     covered: dict[str, Coverage] = field(default_factory=dict)
     version: int = 1
-    outdated: list[int] = field(default_factory=list)  # another version's; the next write drops them
+    outdated: bool = False  # whether what is stored is of no use; the next write drops it
 
     def coverage(self, conversation: str) -> Coverage:
         return self.covered.get(conversation) or Coverage()
@@ -47,11 +47,23 @@ def read_catalog(session: UserSession, uncommitted: UncommittedDocuments | None 
 
 
 def decode_catalog(value: bytes | None) -> Catalog:
-    """The stored catalog. That of another version covers nothing, so the messages are indexed anew."""
-    stored = decoded(value, Catalog) if value else Catalog()
-    if stored.version == INDEX_VERSION:
+    """The stored catalog. A damaged one, or another version's, covers nothing, so all is indexed anew."""
+    stored = decoded_or_none(value, Catalog) if value else None
+    if stored and stored.version == INDEX_VERSION:
         return stored
-    return Catalog(version=INDEX_VERSION, outdated=list(stored.segments))
+    return empty_catalog()
+
+
+def empty_catalog() -> Catalog:
+    """What stands for a stored index that is missing or cannot be used."""
+    return Catalog(version=INDEX_VERSION, outdated=True)
+
+
+def drop_index(transaction: Transaction) -> None:
+    """Delete all that is stored of the index. The messages are sealed again in the background."""
+    transaction.exclusive()
+    transaction.documents = {at: value for at, value in transaction.documents.items() if at[0] != SPACE}
+    transaction.drop_spaces.append(SPACE)
 
 
 def read_document(session: UserSession, key: str, uncommitted: UncommittedDocuments) -> bytes | None:

@@ -16,6 +16,8 @@ from galpi.recall.index.catalog import (
     Catalog,
     SegmentInfo,
     decode_catalog,
+    drop_index,
+    empty_catalog,
     read_catalog,
     read_document,
 )
@@ -29,12 +31,19 @@ _BATCH_CHARACTERS = 1_400_000
 _MAX_ROWS_COMPRESSED = 4_000  # the terms of more would take too long to decompress in a fresh process
 
 
+class DamagedSegmentError(StoreError):
+    """A stored segment is missing or does not decode, so the messages must be indexed anew."""
+
+
 def load_segments(session: UserSession) -> tuple[Catalog, list[Segment]]:
     """All that is sealed. The same read brings the session's records to that moment."""
     documents = session.read(scans=[Scan(SPACE)]).documents[0]
     values = {key: value for key, value, _ in documents}
     catalog = decode_catalog(values.get(CATALOG_KEY))
-    return catalog, [decode_segment(values.pop(str(number), b"")) for number in catalog.segments]
+    try:
+        return catalog, [decode_segment(values.pop(str(number), b"")) for number in catalog.segments]
+    except DamagedSegmentError:
+        return empty_catalog(), []
 
 
 def seal_new_messages(session: UserSession) -> None:
@@ -68,9 +77,14 @@ def remove_from_segments(transaction: Transaction, removals: Sequence[Removal]) 
             removed[conversation] = sorted(removal.positions.union(earlier))
     if not removed:
         return
-    for number, info in list(catalog.segments.items()):
-        if any(info.may_hold(conversation, positions) for conversation, positions in removed.items()):
-            _write_segment(transaction, catalog, number, _read_segment(transaction, number).without(removed))
+    try:
+        for number, info in list(catalog.segments.items()):
+            if any(info.may_hold(conversation, positions) for conversation, positions in removed.items()):
+                segment = _read_segment(transaction, number)
+                _write_segment(transaction, catalog, number, segment.without(removed))
+    except DamagedSegmentError:
+        drop_index(transaction)
+        return
     transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
 
 
@@ -87,7 +101,12 @@ def _add_segments(batch: MessageBatch, segments: list[Segment], transaction: Tra
         stored_to_merge = count_to_merge([*stored_sizes, segment.size]) - 1
         if stored_to_merge:
             numbers = list(catalog.segments)[-stored_to_merge:]
-            segment = merge_segments([*(_read_segment(transaction, number) for number in numbers), segment])
+            try:
+                stored = [_read_segment(transaction, number) for number in numbers]
+            except DamagedSegmentError:
+                drop_index(transaction)
+                return
+            segment = merge_segments([*stored, segment])
             for number in numbers:
                 _write_segment(transaction, catalog, number, empty_segment())
         _write_segment(transaction, catalog, max(catalog.segments, default=0) + 1, segment)
@@ -96,17 +115,16 @@ def _add_segments(batch: MessageBatch, segments: list[Segment], transaction: Tra
 
 
 def _drop_outdated(transaction: Transaction, catalog: Catalog) -> None:
-    """Delete the segments that another version of the index stored, and the catalog that lists them."""
+    """Delete the segments that the catalog does not stand for: another version's, or a damaged one's."""
     if catalog.outdated:
-        for key in [CATALOG_KEY, *map(str, catalog.outdated)]:
-            transaction.documents[SPACE, key] = None
-        catalog.outdated = []
+        drop_index(transaction)
+        catalog.outdated = False
 
 
 def _read_segment(transaction: Transaction, number: int) -> Segment:
     value = read_document(transaction.session, str(number), transaction.documents)
-    # It is missing only if another process has just merged it away, and then the transaction cannot commit.
-    return decode_segment(value) if value else empty_segment()
+    # It is also missing if another process has just merged it away, but then the transaction cannot commit.
+    return decode_segment(value or b"")
 
 
 def _write_segment(transaction: Transaction, catalog: Catalog, number: int, segment: Segment) -> None:
@@ -165,7 +183,7 @@ def decode_segment(value: bytes) -> Segment:
             for column, (is_compressed, data) in zip(_COLUMNS, stored, strict=True)
         ]
     except (msgspec.DecodeError, zlib.error, ValueError) as error:
-        raise StoreError(f"A stored segment of the recall index is damaged: {error}.") from error
+        raise DamagedSegmentError(f"A stored segment of the recall index is damaged: {error}.") from error
     bounds = np.zeros(len(counts) + 1, "<u4")
     np.cumsum(counts, dtype="<u4", out=bounds[1:])
     return Segment(

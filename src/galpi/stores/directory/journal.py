@@ -9,9 +9,16 @@ from typing import BinaryIO
 import msgspec
 
 from galpi.errors import StoreError
-from galpi.stores.contract import Commit
+from galpi.stores.contract import LOSSES, Commit
 from galpi.stores.directory.files import replace_durably, write_durably
-from galpi.stores.directory.lines import JournalHeader, JournalLine, decode_line, encode_line
+from galpi.stores.directory.lines import (
+    JournalHeader,
+    JournalLine,
+    decode_line,
+    encode_header,
+    encode_line,
+    salvage_line,
+)
 from galpi.stores.directory.partition import ReplayedPartition
 
 MARK = b'{"commit":'
@@ -19,7 +26,11 @@ SLACK_BYTES = 2**20
 
 
 class Journal:
-    """One user's append-only file of commits, and the partition that replaying it gives."""
+    """One user's append-only file of commits, and the partition that replaying it gives.
+
+    A commit that was cut short is no damage. The header tells that from a lost tail, since it states a size
+    that the file has had. What is lost is noted in the space `LOSSES`, and all the rest is read.
+    """
 
     size: int  # up to the end of the last commit
     _first_size: int  # just after the last rewrite
@@ -38,10 +49,11 @@ class Journal:
             return self._reset(None)
         with self.path.open("rb") as file:
             header = read_header(file)
-            if header != self._header or self.path.stat().st_size < self.size:
+            was_rewritten = self._header is None or header.file != self._header.file
+            if was_rewritten or self.path.stat().st_size < self.size:
                 self._reset(header, file.tell())
             file.seek(self.size)
-            return self._replay(file)
+            return self._replay(file, header)
 
     def create(self, user: str) -> None:
         self._rewrite(user, secrets.token_hex(16))
@@ -51,13 +63,18 @@ class Journal:
         changes = list(_changes(commit, self.partition.revision + 1))
         for line in (*changes, mark):
             self.partition.apply(line)
-        if commit.purge or mark.commit == 1 or self.size > 2 * self._first_size + SLACK_BYTES:
+        has_grown = self.size > 2 * self._first_size + SLACK_BYTES
+        header = self._header
+        is_due = commit.purge or mark.commit == 1 or has_grown or self._must_rewrite
+        if is_due or not (header and header.size):
             return self._rewrite(user, self.epoch or secrets.token_hex(16))
         with self.path.open("r+b") as file:
             file.truncate(file.seek(self.size))  # the remains of a commit that was cut short
             write_durably(file, map(encode_line, changes))
             write_durably(file, [encode_line(mark)])  # on its own: a disk may write pages in any order
             self.size = file.tell()
+            file.seek(0)
+            file.write(encode_header(header, self.size))  # needs no sync: a smaller size is true as well
         return None
 
     def _reset(self, header: JournalHeader | None, size: int = 0) -> None:
@@ -65,44 +82,63 @@ class Journal:
         self.size = size
         self._header = header
         self._first_size = 0
+        self._must_rewrite = False  # because it is damaged
 
-    def _replay(self, file: BinaryIO) -> None:
+    def _replay(self, file: BinaryIO, header: JournalHeader) -> None:
         pending = []
         for text in file:
             pending.append(text)
-            if not (text.startswith(MARK) and text.endswith(b"\n")):
-                continue
-            for change in pending:
-                try:
-                    self.partition.apply(decode_line(change))
-                except ValueError:
-                    raise _damage(file, self.size) from None
-                self.size += len(change)
-            pending.clear()
-            self._first_size = self._first_size or self.size
-        if not self._first_size and pending:  # a rewrite is atomic, so its mark cannot be torn
-            raise _damage(file, self.size)
+            if text.startswith(MARK) and text.endswith(b"\n"):
+                self._apply(pending)
+                pending = []
+                self._first_size = self._first_size or self.size
+        # A rewrite is atomic, so its mark cannot be torn.
+        is_first_cut = bool(pending) and not self._first_size
+        promised = int(header.size) if header.size.isdigit() else 0
+        if self._must_rewrite or not (is_first_cut or self.size < promised):
+            return
+        self._note_loss(f"is cut short or damaged after byte {self.size:,}")
+        only_mark_is_damaged = self.size + sum(map(len, pending)) == promised
+        if is_first_cut or only_mark_is_damaged:
+            self._apply([text for text in pending if text.endswith(b"\n")])
+
+    def _apply(self, lines: list[bytes]) -> None:
+        for text in lines:
+            try:
+                self.partition.apply(decode_line(text))
+            except ValueError:
+                if salvaged := salvage_line(text):
+                    self.partition.apply(salvaged)
+                else:
+                    self._note_loss(f"had a damaged line at byte {self.size:,}")
+            self.size += len(text)
+
+    def _note_loss(self, loss: str) -> None:
+        """The next commit rewrites the file, and so stores the note."""
+        self._must_rewrite = True
+        self.partition.revision = max(self.partition.revision, 1)
+        sentence = f"the file {self.path.name} {loss}"
+        self.partition.apply(JournalLine(space=LOSSES, key=sentence, revision=1, value=b"null"))
 
     def _rewrite(self, user: str, epoch: str) -> None:
         """Write only what is live, which also purges the rest."""
-        self._header = JournalHeader(user, epoch, secrets.token_hex(8))
         mark = [JournalLine(commit=self.partition.revision)] if self.partition.revision else []
-        lines = map(encode_line, chain(self.partition.lines(), mark))
-        replace_durably(self.path, chain([msgspec.json.encode(self._header) + b"\n"], lines))
-        self.size = self._first_size = self.path.stat().st_size
+        lines = list(map(encode_line, chain(self.partition.lines(), mark)))
+        header = JournalHeader(user, epoch, secrets.token_hex(8))
+        size = len(encode_header(header, 0)) + sum(map(len, lines))
+        replace_durably(self.path, [encode_header(header, size), *lines])
+        header.size = str(size)
+        self._header = header
+        self.size = size
+        self._first_size = size
+        self._must_rewrite = False
 
 
 def read_header(file: BinaryIO) -> JournalHeader:
     try:
         return msgspec.json.decode(file.readline(), type=JournalHeader)
     except ValueError:
-        raise _damage(file, 0) from None
-
-
-def _damage(file: BinaryIO, offset: int) -> StoreError:
-    file.seek(0)
-    number = file.read(offset).count(b"\n") + 1
-    return StoreError(f"{file.name} is damaged from line {number}; mend it or restore it from a backup.")
+        raise StoreError(f"{file.name} is damaged in line 1; mend it or restore it from a backup.") from None
 
 
 def _changes(commit: Commit, revision: int) -> Iterator[JournalLine]:

@@ -46,15 +46,16 @@ class ReplayedPartition:
             _change(self.logs, line.log, line.position, line)
         elif line.space is not None:
             _change(self.spaces, line.space, line.key, line)
+            self.revision = max(self.revision, line.revision)  # in case the mark is lost
         elif line.commit is not None:
-            self.revision = line.commit
+            self.revision = max(self.revision, line.commit)
 
     def lines(self) -> Iterator[JournalLine]:
-        """The fewest changes that build it."""
-        for log in self.logs.values():
-            yield from (log.lines[position] for position in log.keys)
+        """The fewest changes that build it. Logs come last, since a lost tail does least harm there."""
         for space in self.spaces.values():
             yield from space.lines.values()
+        for log in self.logs.values():
+            yield from (log.lines[position] for position in log.keys)
 
     def entries(self, asked: Slice) -> list[tuple[int, bytes]]:
         log = self.logs.get(asked.log) or SortedItems()

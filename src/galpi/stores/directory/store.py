@@ -113,7 +113,7 @@ class DirectoryStore:
             for path in self._journal_paths():
                 try:
                     with self._lock(path.stem.rpartition("-")[2]):
-                        Journal(path).catch_up()
+                        self._check_header(path)
                 except StoreError as damage:
                     findings.append(str(damage))
         return findings
@@ -121,6 +121,12 @@ class DirectoryStore:
     def close(self) -> None:
         self._closed = True
         self._cache = JournalCache()
+
+    def _check_header(self, path: Path) -> None:
+        """Damage further on shows when the user is read."""
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            if self._journal_path(read_header(file).user) != path:
+                raise StoreError(f"{path} names another user in line 1; mend it or restore it from a backup.")
 
     def _journal_path(self, user: str) -> Path:
         """The hash keeps ids distinct on any file system; the rest is for people."""
@@ -169,8 +175,9 @@ def _prepare_format(path: Path) -> None:
 
 
 def _committed_user(path: Path) -> str:
-    """The journal's user, or "" if it holds no commit or was just erased."""
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        user = read_header(file).user
-        return user if file.read(1) else ""
+    """The journal's user, or "" if it holds no commit, was just erased or has a damaged header."""
+    with suppress(FileNotFoundError, StoreError), path.open("rb") as file:
+        header = read_header(file)
+        has_lost_all = header.size.isdigit() and int(header.size) > file.tell()
+        return header.user if has_lost_all or file.read(1) else ""
     return ""

@@ -15,7 +15,8 @@ def padded(value: bytes) -> bytes:
 
 
 def unpadded(cell: bytes) -> bytes:
-    return cell[: cell.rindex(1)]
+    """The value. If the end mark is damaged it comes out short, which its checksum shows."""
+    return cell[: max(cell.rfind(1), 0)]
 
 
 def new_cells(db: sqlite3.Connection, values: list[bytes]) -> list[int]:

@@ -9,7 +9,7 @@ from galpi.facts.records import FactCursor, FactRecord
 from galpi.messages.transcript import as_record
 from galpi.session import attempts, audit, buckets
 from galpi.session.lookup import tombstones
-from galpi.session.records import ConversationRecord, traces_log
+from galpi.session.records import ConversationRecord, messages_log, traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
 from galpi.summaries.lines import text_of
@@ -56,6 +56,8 @@ def _conversation(
     engine: Engine, session: UserSession, id: str, record: ConversationRecord
 ) -> ExportedConversation:
     traces = session.read([Slice(traces_log(id))]).entries[0]
+    with session.damage.watching() as damaged:
+        messages = [as_record(message) for message in session.log.stream(id)]
     return ExportedConversation(
         id=id,
         title=record.title or record.opening,
@@ -72,7 +74,8 @@ def _conversation(
         written=[text_of(part.lines) for part in all_written(session, id)],
         summaries=session.table(Summaries).get(id),
         read_for_facts=session.table(FactCursor).get(id),
-        messages=[as_record(message) for message in session.log.stream(id)],
+        messages=messages,
+        damaged=sorted(int(key) for name, key in damaged if name == messages_log(id)),
         pinned=list(record.pins),
         muted=list(record.muted),
         hidden={hiding: list(positions) for hiding, positions in record.hidden.items()},

@@ -41,6 +41,7 @@ class ExportedConversation(Struct, kw_only=True):
     muted: list[int] = field(default_factory=list)
     hidden: dict[str, list[int]] = field(default_factory=dict)  # the muted that can return
     hidden_title: str = ""
+    damaged: list[int] = field(default_factory=list)  # left out of `messages`
     deleted: dict[str, int] = field(default_factory=dict)
     traces: dict[int, StoredTrace] = field(default_factory=dict)
     summaries: Summaries | None = None

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from galpi.errors import ConflictError, InputError, StoreError
 from galpi.session.cache import all_users
+from galpi.session.shared import read_shared
 from galpi.stores.contract import SHARED, Commit, Scan, Store
 from galpi.transfer.maintenance.image import PartitionImage, RecordKey, read_image
 from galpi.transfer.maintenance.origin import Origin
@@ -59,8 +60,8 @@ def copy_store(
     return report
 
 
-def _settings(store: Store) -> list[bytes]:
-    return [document.value for document in store.read(SHARED, scans=[Scan("settings")]).documents[0]]
+def _settings(store: Store) -> list[bytes | None]:
+    return list(read_shared(store, Scan("settings")).values())
 
 
 def _require_only_copies(source: Store, target: Store) -> None:

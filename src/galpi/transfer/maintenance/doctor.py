@@ -4,57 +4,56 @@ from collections.abc import Iterator
 
 from galpi.errors import StoreError
 from galpi.session.cache import SessionCache
-from galpi.session.records import ConversationRecord, messages_log
-from galpi.session.rows import message_in
-from galpi.session.session import UserSession
-from galpi.stores.contract import Scan, Slice
+from galpi.session.damage import Address
+from galpi.session.shared import read_shared
+from galpi.stores.contract import LOSSES, SHARED, Scan, Store
 from galpi.transfer.maintenance.image import COPY_SPACE
 from galpi.transfer.maintenance.origin import Origin
+from galpi.transfer.maintenance.survey import survey
 
 
 def findings(sessions: SessionCache) -> list[str]:
-    found = sessions.store.check()
-    settings = sessions.settings.reload()
-    if settings.encrypting or settings.previous_key:
-        found.append("A change of key is unfinished. Run `galpi encrypt` or `galpi rotate-key` again.")
+    """One sentence for each thing that is wrong. None holds message text."""
+    found: list[str] = []
     try:
+        found += sessions.store.check()
+        settings = sessions.settings.reload()
+        if settings.encrypting or settings.previous_key:
+            found.append("A change of key is unfinished. Run `galpi encrypt` or `galpi rotate-key` again.")
         for user in sessions.users():
             found += _user_findings(sessions, user)
+        found += shared_damage(sessions.store).values()
     except StoreError as error:
-        found.append(f"Not every user could be checked. {error}")
+        found.append(f"Not all could be checked. {error}")
     return found
+
+
+def shared_damage(store: Store) -> dict[Address, str]:
+    """A sentence for each thing that is wrong with the audit log and the notes of erasures."""
+    return {address: f"In the store's own records, {problem}." for address, problem in _shared(store)}
+
+
+def is_partly_copied(store: Store, user: str) -> bool:
+    origin = Origin.of(store, user)
+    return origin is not None and not origin.complete
+
+
+def _shared(store: Store) -> Iterator[tuple[Address, str]]:
+    for space in set(store.contents(SHARED).spaces) - {COPY_SPACE}:
+        for key, value in read_shared(store, Scan(space)).items():
+            address = Address(space, key)
+            if space == LOSSES:
+                yield address, key
+            elif value is None:
+                yield address, f"{address} is damaged"
 
 
 def _user_findings(sessions: SessionCache, user: str) -> list[str]:
     try:
-        if (origin := Origin.of(sessions.store, user)) and not origin.complete:
+        if is_partly_copied(sessions.store, user):
             return [f"User {user!r} is only partly copied. Run `galpi copy` again."]
-        # A session of its own: a cached one could hide what the store has lost.
         with sessions.uncached_session(user) as session:
-            return [f"User {user!r}: {problem}." for problem in _problems(session)]
+            session.damage.logs = False
+            return [f"User {user!r}: {problem}." for problem in survey(session).findings()]
     except StoreError as error:
         return [f"User {user!r} cannot be read. {error}"]
-
-
-def _problems(session: UserSession) -> Iterator[str]:
-    """Reads every record, since in an encrypted store that also authenticates it."""
-    logs, spaces = session.store.contents(session.user)
-    for space in set(spaces) - {COPY_SPACE}:
-        session.read(scans=[Scan(space)])
-    prefix = messages_log("")
-    for log in sorted({*logs, *map(messages_log, session.table(ConversationRecord))}):
-        entries = session.read([Slice(log)]).entries[0]
-        if log.startswith(prefix):
-            conversation = log.removeprefix(prefix)
-            if problem := _conversation_problem(session.conversation(conversation), entries):
-                yield f"conversation {conversation!r} {problem}"
-
-
-def _conversation_problem(record: ConversationRecord, entries: list[tuple[int, bytes]]) -> str | None:
-    messages = [message_in(value) for _, value in entries]
-    if any(m.position != at or at >= record.next for m, (at, _) in zip(messages, entries, strict=True)):
-        return "has a message out of place"
-    count = sum(message.role != "system" for message in messages)
-    return (
-        None if count == record.messages else f"has {count:,} messages, but should have {record.messages:,}"
-    )

@@ -217,10 +217,18 @@ def _connect(url: str) -> redis.Redis | redis.RedisCluster:
         "protocol": 2,
     }
     node = redis.Redis.from_url(url, **options)
-    if not node.info("cluster").get("cluster_enabled"):
+    if not _is_cluster(node):
         return node
     node.close()
     return redis.RedisCluster.from_url(url, **options)
+
+
+def _is_cluster(node: redis.Redis) -> bool:
+    try:
+        return bool(node.info("cluster").get("cluster_enabled"))
+    except exceptions.NoPermissionError:  # an ACL may count INFO as dangerous, but never HELLO
+        words = node.execute_command("HELLO", 2)  # type: ignore[no-untyped-call]
+        return bool(words[words.index(b"mode") + 1] == b"cluster")
 
 
 def _primaries(cluster: redis.RedisCluster) -> list[redis.Redis]:

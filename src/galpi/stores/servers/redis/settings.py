@@ -4,7 +4,13 @@ import redis
 
 
 def risky_settings(node: redis.Redis) -> list[str]:
-    info = node.info()
+    try:
+        info = node.info()
+    except redis.exceptions.NoPermissionError:
+        return [
+            "Redis does not allow INFO, so check yourself that it has appendonly yes, appendfsync always "
+            "and maxmemory-policy noeviction."
+        ]
     findings = []
     if (policy := info["maxmemory_policy"]) != "noeviction":
         findings.append(

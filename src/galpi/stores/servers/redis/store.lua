@@ -97,9 +97,20 @@ local function put(key, value, revision)
     end
 end
 
+-- Whether the user's keys agree on what exists. Eviction takes them one by one.
+local function keys_agree()
+    local listed = call('ZCARD', order)
+    if listed ~= call('HLEN', values) + call('HLEN', revisions) then return false end
+    return listed == 0 or call('EXISTS', head) == 1
+end
+
+local EVICTED = "ERR some of this user's keys are missing, as after an eviction; " ..
+    'set maxmemory-policy noeviction, then restore the user from a backup or erase them'
+
 -- Returns the epoch, the revision, the holder ahead, and for each range a flat list of
 -- key, value and (for documents) revision. A scan by revision is left for the caller to sort and cut.
 function calls.read()
+    if not keys_agree() then return redis.error_reply(EVICTED) end
     local ahead = false
     if request.claim ~= cjson.null then
         if call('EXISTS', head) == 0 then call('HSET', head, 'epoch', request.new_epoch, 'revision', 0) end
@@ -126,6 +137,7 @@ end
 function calls.commit()
     local earlier = call('GET', receipt)
     if earlier then return cjson.decode(earlier) end
+    if not keys_agree() then return redis.error_reply(EVICTED) end
     local epoch = call('HGET', head, 'epoch') or ''
     if epoch ~= request.epoch then return false end
     for _, expected in ipairs(request.expect) do
@@ -137,7 +149,7 @@ function calls.commit()
         epoch = request.new_epoch
         call('HSET', head, 'epoch', epoch)
     end
-    if revision == 1 then call('ZADD', users, 0, request.user) end
+    call('ZADD', users, 0, request.user)  -- each time, in case the list was evicted
     for _, range in ipairs(request.drops) do
         for _, key in ipairs(keys_between(range[1], range[2], -1)) do delete(key) end
     end
@@ -189,8 +201,7 @@ end
 -- Returns 1 if the user's keys agree on what exists.
 function calls.is_whole()
     if not call('ZSCORE', users, request) then return 1 end  -- erased since it was listed
-    local records = call('HLEN', values) + call('HLEN', revisions)
-    return call('EXISTS', head) == 1 and call('ZCARD', order) == records and 1 or 0
+    return call('EXISTS', head) == 1 and keys_agree() and 1 or 0
 end
 
 return calls[ARGV[1]]()

@@ -1,0 +1,48 @@
+"""Deleting what is damaged, and bringing a conversation's record in line with what is left."""
+
+from collections.abc import Collection
+
+from galpi.session import records
+from galpi.session.damage import Address
+from galpi.session.lookup import forks_of, position_in
+from galpi.session.rebuilding import recounted
+from galpi.session.rewriting import add_tombstone, choose_opening, note_rewrite, remove
+from galpi.session.session import Removal, Transaction, UserSession
+
+
+def damaged_among(session: UserSession, conversation: str, ids: Collection[str]) -> dict[str, int]:
+    """Those of the ids that name a damaged message, with their positions. Only its position is known."""
+    positions = {id: position for id in ids if (position := position_in(id))}
+    with session.damage.watching() as damaged:
+        session.log.pick((conversation, position) for position in positions.values())
+    log = records.messages_log(conversation)
+    return {id: position for id, position in positions.items() if Address(log, position) in damaged}
+
+
+def delete_damaged(transaction: Transaction, conversation: str, damaged: dict[str, int]) -> None:
+    """Delete the messages that `damaged_among` found, and the copies that forks have under those ids."""
+    if not damaged:
+        return
+    remove_unreadable(transaction, conversation, set(damaged.values()))
+    session = transaction.session
+    for fork in forks_of(session, conversation):
+        copies = session.log.pick((fork, position) for position in damaged.values()).values()
+        remove(transaction, fork, [copy for copy in copies if copy.id in damaged])
+    for id, position in damaged.items():
+        add_tombstone(transaction, conversation, id, position)
+
+
+def remove_unreadable(transaction: Transaction, conversation: str, positions: Collection[int]) -> None:
+    """Remove damaged or lost messages and what was derived from them, and count the rest anew."""
+    log = records.messages_log(conversation)
+    for position in positions:
+        transaction.entries[log, position] = None
+        transaction.entries[records.traces_log(conversation), position] = None
+    stored = transaction.session.log.stream(conversation)
+    staying = [message for message in stored if transaction.entries.get((log, message.position), True)]
+    record = recounted(note_rewrite(transaction, conversation, positions), staying)
+    record.muted = record.muted.without(positions)
+    choose_opening(record, staying)
+    transaction.put(conversation, record)
+    if positions:
+        transaction.announce(Removal(conversation, "deleted", frozenset(positions)))
