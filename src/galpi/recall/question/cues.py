@@ -55,6 +55,7 @@ _CUES = {
 # These count only in a sentence that asks.
 _ASKED_CUES = {
     "asks of self": (r"i|im|ive|my|mine|we|weve|our|about me", _CUES["self"][1]),
+    "asks of you": ("you|your|u|ur", "(?!)"),
     "recollects": (
         r"(?:did|have|had|was|were) (?:i|we|my|our)|(?:gave|told|sent|\w{2,}[^e ]ed) me"
         r"|(?:i|we)(?: ?ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went"
@@ -111,11 +112,14 @@ def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool
     if "asks" not in cues:
         sets_a_scene = opens and "several words" in cues and cues & {"self", "advice"}
         return Need.BACKGROUND if sets_a_scene else Need.MATCHES
-    if "recollects" in cues or ("past" in cues and "advice" not in cues and is_known):
+    if "recollects" in cues:
         return Need.PAST
     if "advice" in cues:
         return Need.BACKGROUND
-    if "asks of self" in cues or names_past:
+    if "asks of self" in cues:
+        return Need.PAST
+    # "What did you do on Sunday?" asks for news, and not for a memory.
+    if (names_past or ("past" in cues and is_known)) and ("asks of you" not in cues or "reply" in cues):
         return Need.PAST
     return Need.BACKGROUND if is_known or "self" in cues else Need.MATCHES
 

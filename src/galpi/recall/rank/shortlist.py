@@ -18,7 +18,7 @@ from galpi.recall.results import Offer
 from galpi.recall.text.traits import ASKS, FILLER, LENGTHY, MODEL, OPENS, PERSON, POINTS_BACK, TERSE
 
 # A passage with less than this share of all the candidates' odds is not worth its tokens.
-_LEAST_SHARE = {Need.MATCHES: 1 / 40, Need.BACKGROUND: 1 / 1_000, Need.PAST: 0.0}
+_LEAST_SHARE = {Need.MATCHES: 1 / 30, Need.BACKGROUND: 1 / 1_000, Need.PAST: 0.0}
 _LEAST_FACT = 15  # percent; a likelier statement is worth spare room, whatever its score
 _LENGTH_PENALTY = 0.6  # 1 would rank by value per token alone
 _CHANGE_BONUS = 0.015  # for each percent: to miss a change misleads, where to miss a detail does not
