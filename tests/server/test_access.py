@@ -11,6 +11,8 @@ from starlette.routing import Mount
 from galpi.server.app import Upstream
 from galpi.server.auth import Keyring
 from galpi.testing import FakeModel
+from tests.dialogue import U
+from tests.inspector.visiting import picture
 from tests.serving import bearer, serving
 
 SECRET = "7731"
@@ -72,8 +74,9 @@ class Walk:
 
     def reset(self):
         self.user.erase()
-        with self.chat.turn(f"My order is {SECRET}.") as turn:
-            message = turn.reply(f"Order {SECRET} is on its way.")
+        with self.chat.turn(U([{"type": "text", "text": f"My order is {SECRET}."}, picture()])) as turn:
+            turn.reply(f"Order {SECRET} is on its way.")
+        message = self.chat.messages()[0]
         fact = self.user.remember(f"Locker {SECRET}")
         self.ids = {"user": "jimin", "conversation": "c", "message": message.id, "fact": fact.id}
 

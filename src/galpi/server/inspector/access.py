@@ -39,9 +39,13 @@ def refuse_other_sites(request: Request) -> None:
         raise Refusal(403, "forged", _FORGED)
 
 
-async def _signed_in(request: Request) -> Caller:
+def credential_of(request: Request) -> str:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    credential = bearer.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+    return bearer.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+
+
+async def _signed_in(request: Request) -> Caller:
+    credential = credential_of(request)
     caller: Caller = request.app.state.keyring.identify(credential)
     seal = hashlib.sha256(f"galpi form {credential}".encode()).hexdigest()
     request.state.caller = caller

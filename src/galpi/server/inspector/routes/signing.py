@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from galpi.server.auth import Caller
 from galpi.server.errors import Refusal
-from galpi.server.inspector.access import end_session, refuse_other_sites, start_session
+from galpi.server.inspector.access import credential_of, end_session, refuse_other_sites, start_session
 from galpi.server.inspector.rendering import link, page, redirect, see_other
 
 _OWN_ADDRESS = re.compile(r"(/|(/[a-z]+)+)(\?.*)?")  # under the inspector's root, so never another site's
@@ -41,6 +41,7 @@ def sign_in(
 @router.post("/sign-out", dependencies=[Depends(refuse_other_sites)])
 def sign_out(request: Request) -> Response:
     """It needs no seal, since another tab may have begun a new session."""
+    request.app.state.keyring.identify(credential_of(request))
     response = redirect(request, "/sign-in")
     end_session(request, response)
     return response
