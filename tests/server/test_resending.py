@@ -196,6 +196,34 @@ def test_deleting_and_erasing_reach_kept_branches(memory, chat):
     assert memory.user(chat.user).conversations() == []
 
 
+@pytest.mark.parametrize("whole_history", [False, True])
+@pytest.mark.parametrize("when", ["before it moves", "in the branch", "after a return"])
+@pytest.mark.parametrize("gone", [[2], [3], [4], [2, 3], [4, 5], [2, 3, 4, 5], [2, 5]])
+def test_what_was_deleted_stays_so_on_every_return_to_its_branch(memory, chat, gone, when, whole_history):
+    old = talk(chat, [1, 2, 3])
+    deleted = [old[n]["content"] for n in gone]
+    stored = chat.messages()
+
+    def delete(moment, messages):
+        if moment == when:
+            chat.delete([message for message in messages if message.text in deleted])
+
+    def go_on(history, n):
+        seen = send(chat, [*history, user(f"q{n}")], f"a{n}", whole_history=whole_history)
+        history += [user(f"q{n}"), assistant(f"a{n}")]
+        return seen
+
+    other = old[:2]
+    delete("before it moves", stored)
+    go_on(other, 4)
+    delete("in the branch", stored)
+    go_on(old, 5)
+    delete("after a return", chat.messages())
+    seen = go_on(old, 6) + go_on(other, 7) + go_on(old, 8) + go_on(old, 9)
+    assert not [text for text in deleted if text in seen + str(branches(memory, chat))]
+    assert texts(chat) == said([message for message in old if message["content"] not in deleted])
+
+
 def test_history_from_elsewhere_is_taken_in_once(chat):
     history = talk(chat, [2], [{"role": "system", "content": "Be brief."}, user("q1"), assistant("a1")])
     talk(chat, [4], [*history, user("q3"), assistant("failed")])

@@ -4,24 +4,23 @@ A kept branch is a conversation of its own, with only those messages. They are a
 and exported, but gives no context, fact or search result. It is erased with its origin.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from galpi.messages.message import Message
+from galpi.messages.transcript import as_text, visible_texts
 from galpi.session import records, rewriting
 from galpi.session.appending import count_message, new_nonce, written_record
-from galpi.session.lookup import BRANCH_MARK, branches_of
+from galpi.session.lookup import BRANCH_MARK, branches_of, tombstones, with_units
 from galpi.session.positions import Positions
 from galpi.session.rows import row_of
 from galpi.session.session import Transaction, UserSession
+from galpi.turns.matching import says_the_same
 
 _LONGEST_STEM = 200  # of an id, so that the mark fits after it
-_BRANCHES_READ = 8
 
 
-def keep(transaction: Transaction, conversation: str, messages: Sequence[Message]) -> None:
-    """Copy messages to a new branch. They keep their ids, so that deleting one finds it there."""
-    if not messages:
-        return
+def keep(transaction: Transaction, conversation: str, messages: Sequence[Message]) -> str:
+    """Copy messages to a new branch, and return its id. They keep their ids, so that `delete` finds them."""
     origin = transaction.conversation(conversation)
     id = conversation[:_LONGEST_STEM] + BRANCH_MARK + new_nonce()
     record = written_record(transaction, id, messages[0].at)
@@ -36,21 +35,90 @@ def keep(transaction: Transaction, conversation: str, messages: Sequence[Message
     record.muted = Positions.of(message.position for message in messages)
     record.isolated = True
     record.ancestors = (*origin.ancestors, conversation)
+    return id
 
 
 def move(transaction: Transaction, conversation: str, messages: Sequence[Message]) -> None:
     """Take messages out of the conversation, with all that was derived from them, into a new branch."""
-    positions = [message.position for message in messages]
+    if not messages:
+        return
+    positions = {message.position for message in messages}
     record = transaction.conversation(conversation)
     forgotten = [position for position in positions if position in record.muted]
-    keep(transaction, conversation, messages)
+    branch = keep(transaction, conversation, messages)
+    if record.tombstones:
+        _move_tombstones(transaction, conversation, branch, positions)
     rewriting.remove(transaction, conversation, messages)
     record.moved = Positions.of([*record.moved, *positions])
     if forgotten:  # for a client that returns to them
         record.muted = Positions.of([*record.muted, *forgotten])
 
 
-def latest_kept(session: UserSession, conversation: str) -> list[Message]:
-    """The messages of the latest branches, the newest branch last."""
+def _move_tombstones(transaction: Transaction, conversation: str, branch: str, positions: Set[int]) -> None:
+    """If the conversation's end moves, what was deleted within it belongs to the branch too."""
+    session = transaction.session
+    record = transaction.conversation(conversation)
+    staying = (m.position for m in session.log.newest_first(conversation) if m.position not in positions)
+    last_staying = next(staying, 0)
+    start = min((position for position in positions if position > last_staying), default=record.next)
+    deleted = tombstones(session, conversation).items()
+    moving = {id: position for id, position in deleted if position > start and position not in record.moved}
+    for id, position in moving.items():
+        rewriting.add_tombstone(transaction, branch, id, position)
+    record.moved = Positions.of([*record.moved, *moving.values()])
+
+
+def all_kept(session: UserSession, conversation: str) -> list[Message]:
+    """The messages of all branches, the newest branch last."""
     ids = sorted(branches_of(session, conversation), key=lambda id: session.conversation(id).written)
-    return [message for id in ids[-_BRANCHES_READ:] for message in session.log.stream(id)]
+    return [message for id in ids for message in session.log.stream(id)]
+
+
+def delete_earlier_copies(transaction: Transaction, conversation: str, messages: Sequence[Message]) -> None:
+    """What a client brought back has a new id, but its branch still has the same words at the same time."""
+    session = transaction.session
+    if not session.conversation(conversation).moved.runs:
+        return
+    ids = {message.id for message in messages}
+    said = {(m.role, m.at, as_text(m)) for m in messages}
+    for branch in branches_of(session, conversation):
+        copies = [m for m in session.log.stream(branch) if (m.role, m.at, as_text(m)) in said]
+        if earlier := [copy for copy in copies if copy.id not in ids]:
+            rewriting.delete(transaction, branch, with_units(session, branch, earlier))
+
+
+def deleted_among(session: UserSession, conversation: str, history: Sequence[Message]) -> set[int]:
+    """The indexes of the client's messages that were deleted from a branch.
+
+    Their text is gone, so they are known by place: they are stored nowhere, and follow what those followed.
+    """
+    branches = branches_of(session, conversation)
+    if not any(session.conversation(branch).tombstones for branch in branches):
+        return set()
+    held = {id: list(session.log.stream(id)) for id in (conversation, *branches)}
+    known = [message for messages in held.values() for message in messages]
+
+    def unknown_from(start: int, most: int) -> Iterator[int]:
+        for index, sent in enumerate(history[start : start + most], start):
+            if not any(says_the_same(message, sent) for message in known):
+                yield index
+            elif visible_texts(sent):
+                return
+
+    deleted: set[int] = set()
+    for branch in branches:
+        for first, last in Positions.of(tombstones(session, branch).values()).runs:
+            if own := _last_spoken(held[branch], first):
+                followed = [own]
+            else:  # the branch began here, and where it forked is not recorded
+                followed = [m for messages in held.values() if (m := _last_spoken(messages, first))]
+            starts = [n for n, sent in enumerate(history, 1) if any(says_the_same(m, sent) for m in followed)]
+            if not (own or _last_spoken(held[conversation], first)):
+                starts.append(0)
+            deleted.update(index for start in starts for index in unknown_from(start, last - first + 1))
+    return deleted
+
+
+def _last_spoken(messages: Sequence[Message], end: int) -> Message | None:
+    """The last question or answer before the position `end`."""
+    return next((m for m in reversed(messages) if m.position < end and visible_texts(m)), None)

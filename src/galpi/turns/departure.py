@@ -1,6 +1,6 @@
 """What must change in a stored conversation, for it to follow a client's history that does not fit it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
@@ -21,6 +21,7 @@ class Departure(Struct):
     left: list[Message] = field(default_factory=list)  # stored, and no longer the client's
     rewritten: list[tuple[Message, Message]] = field(default_factory=list)  # stored, and the client's copy
     unseen: list[Message] = field(default_factory=list)  # the client's, to be stored after what stays
+    deleted: Set[int] = frozenset()  # the indexes in `unseen` of those that must not be stored again
     forgotten: list[Message] = field(default_factory=list)  # copies of these stay out of contexts
     opens_alike: bool = False  # whether both begin with the same question and answer
 
@@ -56,12 +57,18 @@ class _Step(NamedTuple):
 
 
 def find_departure(
-    stored: Sequence[Message], record: ConversationRecord, history: Sequence[Message], *, whole_history: bool
+    stored: Sequence[Message],
+    record: ConversationRecord,
+    history: Sequence[Message],
+    deleted: Set[int],
+    *,
+    whole_history: bool,
 ) -> Departure:
     """Compare all of both. Unless it sends its `whole_history`, a client may trim or summarise it.
 
     Text that differs between two places of agreement was rewritten, and changes in place. From any other
-    difference on, the client is on another branch.
+    difference on, the client is on another branch. `deleted` are the indexes of the client's messages that
+    were deleted from a kept branch.
     """
     lines = lines_of(history)
     slots = list(_slots(stored, record, most_in_gap=len(lines)))
@@ -70,9 +77,9 @@ def find_departure(
     if whole_history and agreements < _FEWEST_TO_SHOW_TRIMMING:
         steps = [_Step(slot, line) for slot, line in zip_longest(slots, lines)]
     elif not agreements and _is_shorter(lines, slots):
-        return Departure(unseen=list(history))  # a summary in place of the history takes nothing back
+        return Departure(unseen=list(history), deleted=deleted)  # a summary takes nothing back
 
-    cut = _where_they_part(steps, history)
+    cut = _where_they_part(steps, history, deleted)
     departure = Departure(opens_alike=_open_alike(steps))
     dropped: set[int] = set()
     has_agreed = False
@@ -86,8 +93,10 @@ def find_departure(
     last_kept = max((step.slot.position for step in steps[:cut] if step.slot), default=0)
     departure.left = [m for m in stored if m.position > last_kept or m.position in dropped]
     last_known = max((step.line.message for step in steps[:cut] if step.line), default=-1)
-    deleted = {step.line.message for step in steps if step.is_gap and step.line}
-    departure.unseen = [m for index, m in enumerate(history) if index > last_known and index not in deleted]
+    first_unseen = last_known + 1
+    in_gaps = {step.line.message for step in steps if step.is_gap and step.line}
+    departure.unseen = list(history[first_unseen:])
+    departure.deleted = {index - first_unseen for index in {*deleted, *in_gaps} if index >= first_unseen}
     return departure
 
 
@@ -129,13 +138,15 @@ def _is_shorter(lines: Sequence[SentLine], slots: Sequence[_Slot]) -> bool:
     return len(lines) < sum(1 for slot in slots if slot.message)
 
 
-def _where_they_part(steps: list[_Step], history: Sequence[Message]) -> int:
+def _where_they_part(steps: list[_Step], history: Sequence[Message], deleted: Set[int]) -> int:
     """The index of the first step from which the stored messages give way to the client's."""
     last_same = max((index for index, step in enumerate(steps) if step.is_same), default=-1)
     cut = len(steps)
     for index, step in enumerate(steps):
         if index > last_same:
             stays = step.is_gap and step.line is not None
+        elif step.line and step.line.message in deleted:
+            stays = step.is_gap
         else:
             stays = step.is_same or step.is_gap or not step.line or _can_be_rewritten(step, history)
         if not stays:

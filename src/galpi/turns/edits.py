@@ -25,6 +25,7 @@ from galpi.session.lookup import (
 from galpi.session.records import Committed, ConversationRecord
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Document
+from galpi.turns import branches
 from galpi.turns.matching import matches_stored
 
 DELETED_PER_COMMIT = 5_000  # MongoDB stalls on a transaction of some tens of thousands of documents
@@ -151,6 +152,7 @@ def delete(transaction: Transaction, conversation: str, ids: Sequence[str]) -> i
     messages = with_units(session, conversation, found)
     copies = {copy.id: copy for fork, held in by_fork.items() for copy in with_units(session, fork, held)}
     rewriting.delete(transaction, conversation, messages, copies.values())
+    branches.delete_earlier_copies(transaction, conversation, messages)
     repairing.delete_damaged(transaction, conversation, damaged)
     only_in_forks = {copy.id for held in by_fork.values() for copy in held}
     return len(messages) + len(only_in_forks) + len(damaged)

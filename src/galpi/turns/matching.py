@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from galpi.errors import ConflictError
+from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.messages.transcript import as_text
 
@@ -13,6 +14,18 @@ _PLACEHOLDER = re.compile(r"\[masked [^\]]*\]")
 def matches_stored(stored: Sequence[Message], incoming: Sequence[Message]) -> bool:
     """Whether `incoming` repeats `stored`. A masked value matches any text."""
     return len(stored) == len(incoming) and all(map(_matches, stored, incoming))
+
+
+def says_the_same(stored: Message, sent: Message) -> bool:
+    """Like `matches_stored`, but by text alone, since a client may hold the parts in another form."""
+    if shape(stored) != shape(sent):
+        return False
+    return matches_stored([with_content(stored, as_text(stored))], [with_content(sent, as_text(sent))])
+
+
+def shape(message: Message) -> tuple[object, ...]:
+    """What masking leaves as it is: the role, and the ids and names of calls."""
+    return message.role, message.tool_call_id, [(call.id, call.name) for call in message.tool_calls]
 
 
 def check_same_question(

@@ -1,7 +1,7 @@
 """The state of a turn whose client sends a message list: only what is new, or its whole history again."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from msgspec.structs import replace
 
@@ -11,13 +11,14 @@ from galpi.messages.cost import with_content
 from galpi.messages.message import Block, Message
 from galpi.messages.transcript import as_text
 from galpi.session import erasures, muting, rewriting
+from galpi.session.appending import new_nonce
 from galpi.session.lookup import tombstones
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Transaction, UserSession
 from galpi.turns import branches, edits
 from galpi.turns.alignment import Fit, SentHistory
 from galpi.turns.departure import Departure, find_departure
-from galpi.turns.matching import matches_stored
+from galpi.turns.matching import says_the_same, shape
 from galpi.turns.request import ClientMessages, trailing
 from galpi.turns.state import (
     TurnKind,
@@ -52,13 +53,13 @@ def use_clients_copy(state: TurnState, history: Sequence[Message]) -> None:
     """Let the model see the running turn as the client holds it, since what is stored may be masked."""
     stored = state.messages[: state.request_start]
     for index, copy in zip(reversed(range(len(stored))), reversed(history), strict=False):
-        if _shape(stored[index]) != _shape(copy):
+        if shape(stored[index]) != shape(copy):
             break
         state.messages[index] = _with_clients_content(stored[index], copy)
         if index and stored[index - 1].position + 1 != stored[index].position:
             break  # what the client holds in the gap may have been deleted
     question = next((message for message in reversed(history) if message.opens_turn), None)
-    if stored and question and _says_the_same(stored[0], question):
+    if stored and question and says_the_same(stored[0], question):
         state.messages[0] = _with_clients_content(stored[0], question)
 
 
@@ -136,14 +137,17 @@ class _HistoryComparison:
     def _departure(self) -> Departure:
         client = self._client
         stored = list(self._session.log.stream(self._conversation))
-        departure = find_departure(stored, self._record, client.history, whole_history=client.whole_history)
+        deleted = branches.deleted_among(self._session, self._conversation, client.history)
+        departure = find_departure(
+            stored, self._record, client.history, deleted, whole_history=client.whole_history
+        )
         departure.left = [message for message in departure.left if message.role != "system"]
         if departure.left and client.question[0].role == "tool" and not self._index_after_calls():
             raise ConflictError("Another turn has followed the one that these results belong to.")
         if (departure.unseen or departure.rewritten) and not departure.opens_alike:
             self._refuse_after_erasure()
         if departure.unseen:  # they may be known from a branch that the client returns to
-            known = [*branches.latest_kept(self._session, self._conversation), *departure.left]
+            known = [*branches.all_kept(self._session, self._conversation), *departure.left]
             times = {(m.role, as_text(m)): m.at for m in known}
             departure.unseen = [
                 replace(m, at=m.at or times.get((m.role, as_text(m)))) for m in departure.unseen
@@ -173,7 +177,7 @@ class _HistoryComparison:
             return []
         question = self._last_turn[0]
         earlier = [m for m in self._stored_before(question.position) if m.role != "system"][::-1]
-        is_asked_again = all(_says_the_same(m, question) for m in earlier if m.opens_turn)
+        is_asked_again = all(says_the_same(m, question) for m in earlier if m.opens_turn)
         return earlier if is_asked_again and earlier and earlier[0].opens_turn else []
 
     def _index_after_calls(self) -> int:
@@ -184,7 +188,7 @@ class _HistoryComparison:
         matching = (
             index
             for index, message in enumerate(self._last_turn, 1)
-            if message.tool_calls and _says_the_same(message, calls)
+            if message.tool_calls and says_the_same(message, calls)
         )
         return max(matching, default=0)
 
@@ -196,7 +200,7 @@ class _HistoryComparison:
         fit = self._sent.fit(self._stored_before(end), end)
         if fit is Fit.LATEST:  # a filter may have cut the history's start, unless this is the start
             first = next(self._session.log.stream(self._conversation))
-            return Fit.NONE if _says_the_same(first, history[0]) else fit
+            return Fit.NONE if says_the_same(first, history[0]) else fit
         return fit
 
     def _stored_before(self, end: int) -> Iterator[Message]:
@@ -212,7 +216,7 @@ class _HistoryComparison:
             end = max([previous, *(position for position in deleted if position < end)]) + 1
         gap = self._sent.gap_between(previous + 1 if previous else self._start, end)
         in_gap = self._client.history[-gap:] if gap and not self._client.replace_last else ()
-        if any(_says_the_same(question, sent) for sent in in_gap):
+        if any(says_the_same(question, sent) for sent in in_gap):
             return Fit.NONE  # it holds the last turn, which must not pass for one that was deleted
         return self._fit(end)
 
@@ -223,7 +227,7 @@ class _HistoryComparison:
             return True
         if any(message.opens_turn for message in history[self._preamble_length() :]):
             return True
-        is_asked_again = _says_the_same(self._last_turn[0], self._client.question[0])
+        is_asked_again = says_the_same(self._last_turn[0], self._client.question[0])
         return is_asked_again and any(message.opens_turn for message in history)
 
     def _preamble_length(self) -> int:
@@ -245,15 +249,15 @@ class _HistoryComparison:
             record = transaction.get(ConversationRecord, conversation) or ConversationRecord()
             if record.rewrites != self._record.rewrites:
                 raise ConflictError("The conversation was changed meanwhile. Send the request again.")
-            branches.keep(transaction, conversation, [old for old, _ in departure.rewritten])
+            if departure.rewritten:
+                branches.keep(transaction, conversation, [old for old, _ in departure.rewritten])
             rewritten = [self._rewrite(transaction, old, copy) for old, copy in departure.rewritten]
-            if departure.left:
-                branches.move(transaction, conversation, departure.left)
-            added = edits.add(engine, transaction, conversation, departure.unseen, None)
+            branches.move(transaction, conversation, departure.left)
+            added = self._add_unseen(transaction, departure)
             if supplied and added:
                 transaction.conversation(conversation).supplied = added[-1].position + 1
             forgotten = [m for m in rewritten if m.position in record.muted]
-            forgotten += [m for m in added if any(_says_the_same(old, m) for old in departure.forgotten)]
+            forgotten += [m for m in added if any(says_the_same(old, m) for old in departure.forgotten)]
             if forgotten:
                 muting.mute(transaction, conversation, [message.position for message in forgotten])
             return rewritten, added
@@ -263,6 +267,20 @@ class _HistoryComparison:
         for message in rewritten:
             engine.forgetting.on_edited(self._session, conversation, message)
 
+    def _add_unseen(self, transaction: Transaction, departure: Departure) -> list[Message]:
+        """Store them. Each that was deleted leaves a gap instead, so that the next history fits."""
+        conversation = self._conversation
+        added = []
+        for is_deleted, run in groupby(
+            enumerate(departure.unseen), lambda item: item[0] in departure.deleted
+        ):
+            messages = [message for _, message in run]
+            if is_deleted:
+                _leave_gap(transaction, conversation, len(messages))
+            else:
+                added += edits.add(self._engine, transaction, conversation, messages, None)
+        return added
+
     def _rewrite(self, transaction: Transaction, old: Message, copy: Message) -> Message:
         """Give a stored message the client's text. It keeps its id and its time."""
         before = self._session.log.stream(self._conversation, last=old.position - 1, backward=True)
@@ -271,19 +289,18 @@ class _HistoryComparison:
         return rewriting.edit(transaction, self._conversation, old, masked)
 
 
+def _leave_gap(transaction: Transaction, conversation: str, size: int) -> None:
+    """Use up the next positions, as if messages had been stored there and deleted."""
+    record = transaction.conversation(conversation)
+    positions = range(record.next, record.next + size)
+    record.next += size
+    rewriting.note_rewrite(transaction, conversation, positions)
+    for position in positions:
+        rewriting.add_tombstone(transaction, conversation, f"{position}-{new_nonce()}", position)
+
+
 def _greeting(history: Sequence[Message]) -> list[Message]:
     return list(takewhile(lambda message: message.role == "assistant" and not message.tool_calls, history))
-
-
-def _shape(message: Message) -> tuple[object, ...]:
-    return message.role, message.tool_call_id, [(call.id, call.name) for call in message.tool_calls]
-
-
-def _says_the_same(stored: Message, sent: Message) -> bool:
-    """Like `matches_stored`, but by text alone, since a client may hold the parts in another form."""
-    if _shape(stored) != _shape(sent):
-        return False
-    return matches_stored([with_content(stored, as_text(stored))], [with_content(sent, as_text(sent))])
 
 
 def _with_clients_content(stored: Message, copy: Message) -> Message:
