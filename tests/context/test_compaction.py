@@ -213,3 +213,14 @@ def test_a_budget_is_set_in_the_memory_or_in_its_policy(open_memory):
     for options in ({"budget": 0}, {"budget": "9"}, {"budget": 9, "policy": Policy.auto(budget=3_000)}):
         with pytest.raises(InputError, match="budget"):
             Memory(":memory:", **options)
+
+
+@pytest.mark.parametrize("budget", [None, 4_000])
+@pytest.mark.parametrize("turns", [3, 150])
+def test_an_instruction_that_was_just_added_is_in_every_request_of_a_loop(chat, budget, turns):
+    chat.add([*filler(3), U(RULE), A("Understood."), *filler(turns)])
+    with chat.turn(QUESTION, tools=[READ_FILE], budget=budget) as turn:
+        for step in range(3):
+            assert RULE in sent_text(turn.context)
+            turn.add([calls(f"c{step}"), T(f"c{step}", read_file("a.py"))])
+        turn.reply("Done.")

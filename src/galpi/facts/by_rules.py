@@ -19,6 +19,7 @@ from galpi.session.session import Transaction, UserSession
 
 BATCH = 100  # messages to a commit; the user's turns wait while one is read
 MOST_UNREAD = 120  # messages that state nothing, before the cursor is moved past them
+MOST_READ_IN_A_TURN = 1_000  # messages; a longer backlog is left to the worker
 MOST_QUIET = 16  # conversations that state nothing, before their cursors are moved
 SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
 _MOST_SCENES = 8
@@ -72,9 +73,10 @@ class RuleFacts:
         return max(cursor.by_rules, cursor.obeyed)
 
     def catch_up_if_near(self, session: UserSession, conversation: str, end: int) -> None:
-        """Read now, if something before the position `end` is unread and there is little to read."""
+        """Read now, if something before the position `end` is unread and there is not too much to read."""
         read = _cursor(session, conversation).by_rules
-        if read < end - 1 and session.conversation(conversation).next - read <= 2 * BATCH:
+        is_near = session.conversation(conversation).next - read <= MOST_READ_IN_A_TURN
+        if read < end - 1 and is_near and _is_worth_a_commit(session, conversation):
             self.catch_up(session, conversation)
 
     def catch_up(self, session: UserSession, conversation: str) -> None:

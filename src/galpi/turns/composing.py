@@ -48,7 +48,8 @@ def compose(
     `superseded` are the stored messages that `running` repeats or replaces, so they are not history.
     With no `running` turn, the context is for a bot that speaks first.
     """
-    if running and running[-1].role != "user" and options.policy.profile_share and not options.stretches:
+    may_loop = options.tools or (running and running[-1].role != "user")
+    if may_loop and options.policy.profile_share:
         # A tool loop may push out a turn so recent that the worker has not yet found its instructions.
         end = superseded[0].position if superseded else session.conversation(conversation).next
         engine.facts.rules.catch_up_if_near(session, conversation, end)
