@@ -6,7 +6,13 @@ import anthropic
 import openai
 import pytest
 
+from galpi import Mask
+from galpi.server.app import Upstream
+from tests.dialogue import filler
+from tests.provider_rules import tokens
 from tests.server.test_proxy import CONVERSATION, PARAMETERS, SCRIPT, TOOLS, say, stored, user
+from tests.server.test_resending import CARD, assistant
+from tests.serving import serving
 
 
 class Responses:
@@ -162,16 +168,51 @@ def test_a_prefill_goes_upstream_and_begins_the_stored_answer(claude, provider, 
     assert chat.messages()[1].text == '{"ok": true}'
 
 
+def test_a_prefill_counts_against_the_budget(proxy, provider, chat):
+    chat.add(filler(60))
+
+    def post(budget):
+        messages = [user("Go on."), assistant("Once upon a time. " * 100)]
+        headers = {"X-Conversation-Id": "c", "X-Context-Budget": str(budget)}
+        request = {"model": "gpt-5", "user": "jimin", "messages": messages}
+        return proxy.http.post("/v1/chat/completions", json=request, headers=headers)
+
+    assert post(300).json()["error"]["code"] == "context_length_exceeded"
+    counted = int(post(700).headers["X-Context-Tokens"])
+    assert 500 < sum(tokens(message["content"]) for message in provider.requests[0]["messages"]) <= counted
+    assert counted <= 700
+
+
+def test_a_prefill_is_masked_before_the_model(open_memory, provider):
+    memory = open_memory(mask=Mask(before_model=True))
+    request = {"model": "m", "user": "jimin", "messages": [user("Go on."), assistant(f"Your card {CARD} is")]}
+    with serving(memory, upstream=Upstream(provider.url)) as proxy:
+        proxy.http.post("/v1/chat/completions", json=request, headers={"X-Conversation-Id": "c"})
+    assert provider.requests[0]["messages"][-1]["content"] == "Your card [masked card 1111] is"
+
+
+def test_tokens_are_counted_with_nothing_stored_or_sent(claude, provider, chat):
+    def count(**fields):
+        return claude.client.messages.count_tokens(model="claude-opus-5", **fields).input_tokens
+
+    text = "안녕하세요, 저는 부산에 살아요. " * 20
+    plain = count(messages=[user(text)])
+    assert plain > tokens(text)
+    assert count(messages=[user(text)], system=text) > plain + tokens(text)
+    assert count(messages=[user(text)], tools=[{"name": "weather", "input_schema": PARAMETERS}]) > plain
+    assert not provider.requests and not chat.messages()
+
+
 def test_the_requests_model_decides_counts_and_marks(client, proxy, provider, chat):
     chat.add([("user", "안녕하세요, 저는 부산에 살아요. " * 20), ("assistant", "반가워요.")])
 
-    def tokens(model):
+    def counted(model):
         request = {"model": model, "user": "jimin", "messages": [user("Hi")]}
         response = proxy.http.post("/v1/chat/completions", json=request, headers={"X-Conversation-Id": "c"})
         chat.undo()
         return int(response.headers["X-Context-Tokens"])
 
-    assert tokens("anthropic/claude-opus-5") > 1.4 * tokens("gpt-5") and tokens("gpt-5.6")
+    assert counted("anthropic/claude-opus-5") > 1.4 * counted("gpt-5") and counted("gpt-5.6")
     marks = [("cache_control" in str(r), "prompt_cache_breakpoint" in str(r)) for r in provider.requests]
     assert marks == [(True, False), (False, False), (False, True)]
 

@@ -2,10 +2,33 @@
 
 from typing import Any
 
-from galpi import Conversation, Message
-from galpi.messages.cost import with_content
+from msgspec import Struct
+
+from galpi import BudgetError, Conversation, Message
+from galpi.messages.cost import CONTEXT_FRAME, cost, with_content
 from galpi.messages.message import Block, Text, content_of
 from galpi.messages.reading import read_messages
+from galpi.turns.request import ContextOptions
+
+
+class Prefill(Struct, frozen=True):
+    """The start of the answer. Its `text` is empty if the client gave none."""
+
+    text: str = ""
+    sent: str = ""  # as it goes upstream, which may be masked
+    tokens: int = 0
+
+    @classmethod
+    def of(cls, text: str, sent: str, options: ContextOptions) -> "Prefill":
+        return cls(text, sent, cost(Message("assistant", sent), options.tokenizer))
+
+    def budget_left(self, options: ContextOptions) -> int | None:
+        """The budget for the context before it. None if no budget was set."""
+        if options.stretches:
+            return None
+        if self.tokens + CONTEXT_FRAME > options.budget:
+            raise BudgetError(self.tokens + CONTEXT_FRAME, options.budget, "the start of the answer")
+        return options.budget - self.tokens
 
 
 def split_prefill(messages: list[Any]) -> tuple[list[Any], str]:

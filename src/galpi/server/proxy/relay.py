@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import aiohttp
 import msgspec
@@ -15,7 +15,7 @@ from galpi import GalpiError, Message, ModelError, Turn
 from galpi.messages.message import Json
 from galpi.server.errors import Refusal, refusal_for
 from galpi.server.proxy import wire
-from galpi.server.proxy.prefill import after_prefill, without_prefill
+from galpi.server.proxy.prefill import Prefill, after_prefill, without_prefill
 from galpi.server.proxy.protocols.base import AnswerStream, Protocol
 from galpi.server.proxy.upstream import Upstream, passed_headers, passed_on
 
@@ -28,7 +28,7 @@ class ClientCall:
     fields: Json
     upstream: Upstream
     upstream_headers: dict[str, str]
-    prefill: str = ""  # the start of the answer, if the client gave one
+    prefill: Prefill = field(default_factory=Prefill)
 
     @property
     def stream(self) -> bool:
@@ -36,8 +36,8 @@ class ClientCall:
 
     def send(self, context: Json) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """Call the upstream with these fields in the place of the client's."""
-        if self.prefill:
-            context[self.protocol.history_field].append({"role": "assistant", "content": self.prefill})
+        if self.prefill.text:
+            context[self.protocol.history_field].append({"role": "assistant", "content": self.prefill.sent})
         return self.post(self.protocol.upstream_request(context, self.fields))
 
     def post(self, request: Json) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
@@ -126,7 +126,7 @@ class Relay(_UpstreamResponse):
         async with self._turn as turn:
             if turn.answer:
                 return self._replayed(turn.answer)
-            headers = {"x-context-tokens": str(turn.context.tokens)}
+            headers = {"x-context-tokens": str(turn.context.tokens + call.prefill.tokens)}
             async with call.send(turn.context.to(call.protocol.format)) as response:
                 if call.is_streamed(response):
                     await self._begin_stream(send, passed_headers(response) | headers)
@@ -135,7 +135,8 @@ class Relay(_UpstreamResponse):
                     ending = await passed_on(response)
                     answer = self._answer_in(ending)
             with _as_the_upstreams_fault():
-                stored = await turn.areply(after_prefill(call.prefill, answer) if call.prefill else answer)
+                prefill = call.prefill.text
+                stored = await turn.areply(after_prefill(prefill, answer) if prefill else answer)
         if turn.replayed and not self._streaming:  # a retry overtook it
             return self._replayed(stored)
         ending.headers.update(headers | {"x-message-id": stored.id})
@@ -179,8 +180,8 @@ class Relay(_UpstreamResponse):
     def _replayed(self, answer: Message) -> Response:
         """The stored answer, in the form that the request asked for."""
         call = self._call
-        if call.prefill:
-            answer = without_prefill(call.prefill, answer)
+        if call.prefill.text:
+            answer = without_prefill(call.prefill.text, answer)
         headers = {"Idempotent-Replayed": "true", "X-Message-Id": answer.id}
         response = call.protocol.response_for(answer, call.fields.get("model") or "")
         if not call.stream:

@@ -1,5 +1,6 @@
 """The routes that a model's client calls."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -7,19 +8,23 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 
 from galpi import InputError, Memory
 from galpi.context.documents import Attachment
+from galpi.messages.cost import CONTEXT_FRAME, cost, tools_cost
 from galpi.messages.limits import checked_id
 from galpi.messages.message import Json
+from galpi.messages.reading import read_messages
 from galpi.server.access import IdempotencyKey, caller_of, decoded_id, memory_for
 from galpi.server.errors import Refusal
 from galpi.server.proxy import open_webui
-from galpi.server.proxy.prefill import continues_last_answer, split_prefill
+from galpi.server.proxy.prefill import Prefill, continues_last_answer, split_prefill
 from galpi.server.proxy.protocols.anthropic import Messages
-from galpi.server.proxy.protocols.base import Protocol, listed
+from galpi.server.proxy.protocols.base import Protocol, listed, system_messages
 from galpi.server.proxy.protocols.chat import ChatCompletions
 from galpi.server.proxy.protocols.responses import Responses
 from galpi.server.proxy.relay import ClientCall, PassThrough, Relay
 from galpi.server.proxy.upstream import Upstream, passed_on
 from galpi.server.proxy.wire import EVENT_STREAM, json_object
+from galpi.threads import in_thread
+from galpi.turns.request import ContextOptions, read_context_options
 
 router = APIRouter(prefix="/v1", tags=["proxy"])
 
@@ -90,6 +95,21 @@ async def create_message(request: Request, headers: TurnHeaders) -> Response:
     return await _relay(_MESSAGES, request, headers)
 
 
+@router.post("/messages/count_tokens")
+async def count_tokens(request: Request) -> dict[str, int]:
+    """An upper bound on the tokens of a Messages request as it stands. Nothing is stored or sent upstream."""
+    fields = await _fields_in(request)
+    memory = memory_for(request, caller_of(request).user, write=False)
+    messages = [*system_messages(fields.get("system")), *listed(fields, "messages", required=True)]
+
+    def count() -> int:
+        options = _options(memory, fields, None, _MESSAGES.tools_in(fields))
+        dialogue = sum(cost(message, options.tokenizer) for message in read_messages(messages))
+        return CONTEXT_FRAME + dialogue + tools_cost(options.tools, options.tokenizer)
+
+    return {"input_tokens": await in_thread(count)}
+
+
 @router.get("/models")
 async def list_models(request: Request) -> Response:
     """The upstream's list, as it is."""
@@ -100,10 +120,15 @@ async def list_models(request: Request) -> Response:
         return await passed_on(response)
 
 
-async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) -> Response:
+async def _fields_in(request: Request) -> Json:
     fields = json_object(await request.body())
     if fields is None:
         raise InputError("The body must be a JSON object.")
+    return fields
+
+
+async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) -> Response:
+    fields = await _fields_in(request)
     user = _user_in(protocol, fields, request)
     memory = memory_for(request, user, write=True)
     call = _call(protocol, fields, request)
@@ -113,24 +138,37 @@ async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) ->
         return PassThrough(call)
 
     chat = memory.conversation(_conversation_in(request, headers), user=user)
-    messages, call.prefill = split_prefill(await protocol.messages_in(fields, chat))
+    messages, prefill = split_prefill(await protocol.messages_in(fields, chat))
+    budget = headers.budget
+    if prefill:
+        options = _options(memory, fields, budget)
+        call.prefill = Prefill.of(prefill, _masked_for_model(memory, prefill), options)
+        budget = call.prefill.budget_left(options)
     documents = listed(fields, "documents")
     is_open_webui = open_webui.CHAT_HEADER in request.headers
     if is_open_webui:
         messages, retrieved = open_webui.without_retrieved_text(messages)
         documents = [*map(Attachment, retrieved), *documents]
-    continues = not is_open_webui and await continues_last_answer(chat, call.prefill)  # its history shows it
+    continues = not is_open_webui and await continues_last_answer(chat, prefill)  # its history shows it
     turn = chat.turn_for(
         messages,
         tools=protocol.tools_in(fields),
         documents=documents,
-        budget=headers.budget,
+        budget=budget,
         model=fields.get("model"),
         request_id=headers.request_id,
         replace_last=headers.replace_last or continues,
         whole_history=is_open_webui,
     )
     return Relay(call, turn)
+
+
+def _options(memory: Memory, fields: Json, budget: int | None, tools: Sequence[Any] = ()) -> ContextOptions:
+    """The budget and the tokenizer that a turn would use for this request."""
+    model = fields.get("model")
+    return read_context_options(
+        memory._engine, system=None, tools=tools, documents=None, budget=budget, model=model
+    )
 
 
 def _call(protocol: Protocol, fields: Json, request: Request) -> ClientCall:
@@ -168,7 +206,7 @@ def _conversation_in(request: Request, headers: _TurnHeaders) -> str:
 
 
 def _masked_for_model(memory: Memory, value: Any) -> Any:
-    """A side request quotes the chat, so what must not reach the model is masked in it too."""
+    """Mask what goes upstream outside a context: a side request, which quotes the chat, or a prefill."""
     mask = memory._engine.mask
     if not (mask and mask.before_model):
         return value
