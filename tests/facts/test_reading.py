@@ -147,3 +147,30 @@ def test_these_are_no_standing_instructions(memory, text):
 def test_a_standing_instruction_is_found_inside_a_request(memory, text, instruction):
     tell(memory, text)
     assert [fact.text for fact in listed(memory) if fact.instruction] == [instruction]
+
+
+@pytest.mark.parametrize(
+    "text", ["i have cancer", "I am HIV positive", "나 임신했어", "비행기는 절대 안 타", "어제 헤어졌다"]
+)
+def test_health_refusals_and_endings_are_kept_even_if_doubtful(memory, text):
+    tell(memory, text)
+    assert facts(memory) == [text]
+
+
+@pytest.mark.parametrize(
+    ("request_", "pasted"),
+    [
+        ("Help me answer this email.", "Hello, my name is Anna. I work at Volvo. I live in Lund."),
+        ("메일 답장 좀 써줘", "안녕하세요. 저는 부산에 살고 있는 간호사입니다."),
+    ],
+)
+def test_a_text_that_is_pasted_a_turn_after_the_request_states_nothing(memory, chat, request_, pasted):
+    chat.add([U(request_), A("Sure, go ahead."), U(pasted), A("Here it is.")])
+    assert facts(memory) == []
+    tell(memory, "I live in Leeds.")
+    assert facts(memory) == ["I live in Leeds."]
+
+
+def test_the_lines_of_one_message_are_read_as_a_burst(memory):
+    tell(memory, "so my brother\nhe's a cop\nlives in Ohio")
+    assert facts(memory) == ["so my brother he's a cop lives in Ohio"]

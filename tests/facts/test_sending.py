@@ -149,3 +149,22 @@ def test_a_new_fact_or_conversation_does_not_go_through_the_old_facts(open_memor
     monkeypatch.delattr(views, "_visible")
     tell(memory, "I love jazz.", conversation="b")
     assert all(word in profile(memory, "newer") for word in ("Busan", "jazz"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "저는 평일에 일해서 택배는 토요일에만 받아요",
+            "이제 저는 토요일마다 등산을 다니고 평일 오전에 집에 있어요",
+        ),
+        ("My dog Rex is twelve.", "Rex passed away last night"),
+    ],
+)
+def test_a_quiet_change_goes_with_what_it_changes(memory, old, new):
+    tell(memory, old, conversation="a", at=MARCH)
+    tell(memory, new, conversation="b", at=MARCH + timedelta(9))
+    memory.user("jimin").consent(True)
+    profiles = [profile(memory, "new", budget=budget) for budget in range(300, 1300, 50)]
+    assert any(old in lines for lines in profiles)
+    assert all(new in lines for lines in profiles if old in lines)

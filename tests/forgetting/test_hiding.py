@@ -344,3 +344,49 @@ def test_a_hidden_plan_is_not_due(memory, chat):
     assert "colonoscopy" in sent_text(other.context("Good morning"))
     say(chat, "Forget about my colonoscopy.", "OK")
     assert "colonoscopy" not in all_that_is_shown(memory, "What do I have on today?")
+
+
+@pytest.mark.parametrize(
+    ("said", "request_", "secret"),
+    [
+        ("ugh, the traffic here in Tucson today", "Forget where I live", "Tucson"),
+        ("any good ramen near me? I'm in Tucson", "Forget where I live", "Tucson"),
+        ("여기 춘천인데 날씨 어때", "나 사는 곳 잊어줘", "춘천"),
+        ("우리 동네 망원동인데 맛집 추천좀", "내가 어디 사는지 잊어줘", "망원동"),
+        ("hey its Ottilie", "forget my name", "Ottilie"),
+        ("text me on 555-0142", "forget my phone number", "555-0142"),
+        ("I make 85k a year", "forget my salary", "85k"),
+        ("I take lithium for bipolar", "forget what I said about my meds", "lithium"),
+    ],
+)
+@pytest.mark.parametrize("asked_in", ["c", "other"])
+def test_what_was_said_in_passing_is_hidden_though_it_is_no_fact(
+    memory, chat, said, request_, secret, asked_in
+):
+    chat.add(
+        [U(said), A("I see."), U("I'm allergic to kiwi."), A("Noted."), U("Go on."), A(f"About {secret}.")]
+    )
+    asking = memory.conversation(asked_in, user="jimin")
+    say(asking, request_, "Done.")
+    shown = all_that_is_shown(memory, WHERE)
+    assert secret not in shown
+    assert "kiwi" in shown
+    asking.undo()
+    assert said in sent_text(chat.context("Hello"))
+
+
+def test_what_was_said_in_passing_of_others_or_by_others_stays(memory, chat):
+    said = ["Is it true that my sister lives in Tucson?", "Translate this: I live in Lyon"]
+    chat.add([message for text in said for message in (U(text), A("Yes."))])
+    chat.add([{"role": "user", "name": "Bo", "content": "It pours here in Cork"}, A("Oh.")])
+    say(chat, "Forget where I live", "Done.")
+    assert all(place in sent_text(chat.context("Hello")) for place in ("Tucson", "Lyon", "Cork"))
+
+
+def test_a_call_that_brings_up_a_common_word_unasked_goes_with_its_result(memory, chat):
+    chat.add([U("I have cancer"), A("I am sorry.")])
+    chat.add(
+        [U("Find me a club"), calls("a", arguments='{"q": "cancer"}'), T("a", "Cancer walks"), A("One.")]
+    )
+    say(chat, "Forget that I have cancer", "Done.")
+    assert "cancer" not in json.dumps(chat.context("Hello").messages).lower()

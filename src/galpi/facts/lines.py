@@ -35,6 +35,7 @@ _ASKED_WEIGHT = 1.0
 _SELF_WEIGHT = 0.4
 _TOPIC_WEIGHT = 0.4
 _CHANGE_WEIGHT = 0.5
+_PASSING_ANSWER_WEIGHT = -0.3  # an answer on no known subject mostly serves only the task at hand
 _WEIGHT_PER_BYTE = -0.004  # a short statement is plainer, and leaves room for another
 _MOST_WEIGHED_BYTES = 200
 _WEIGHT_PER_SECOND = 0.3 / (365 * 24 * 3600)  # of being newer
@@ -91,10 +92,11 @@ class ProfileLine:
             subjects_of(fact.text) if fact.question and len(fact.text) > _SHORT_ANSWER else self.subjects
         )
         weight += max((_WEIGHTS.get(subject, 0) for subject in subjects), default=0)
-        if (
-            subjects or fact.ends or REPLACES.search(fact.text)
-        ):  # else what sounds like a change is mostly an outing
+        # Without one of these, what sounds like a change is mostly an outing.
+        if subjects or fact.ends or REPLACES.search(fact.text):
             weight += _CHANGE_WEIGHT * fact.change
+        elif fact.question:
+            weight += _PASSING_ANSWER_WEIGHT
         if _DESCRIBES_SELF.search(fact.text):
             weight += _SELF_WEIGHT
         weight += _WEIGHT_PER_BYTE * min(len(fact.text.encode(errors="replace")), _MOST_WEIGHED_BYTES)

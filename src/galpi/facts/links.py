@@ -1,9 +1,9 @@
 """Which statements bear on a question, and which later ones may change an earlier one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from galpi.facts.lines import ProfileLine
-from galpi.facts.subjects import REPLACES, subjects_asked
+from galpi.facts.subjects import NOWADAYS, REPLACES, subjects_asked
 from galpi.recall.text import terms, vocabulary
 from galpi.text.words import word_keys
 
@@ -20,6 +20,9 @@ _LEAST_RELEVANCE = 0.2
 _QUESTION_CHARACTERS = 1_000
 _ONE_VALUE = frozenset({"name", "home", "job"})
 _TOO_BROAD = frozenset({"limit", "meal", "family"})  # to tell that two statements are about the same thing
+_TIME_KEYS = word_keys(
+    "now today yesterday last week month year 이제 지금 요즘 오늘 어제 지난달 지난주 이번주"
+)
 
 
 class Links:
@@ -66,12 +69,12 @@ class Links:
         """The earlier statements that this one may change, each with how strongly it seems so."""
         replaces = bool(REPLACES.search(line.fact.text))
         announces = replaces or line.fact.change >= _LIKELY_CHANGE
-        shared: dict[ProfileLine, float] = defaultdict(float)
-        for key in sorted(line.keys):
-            if len(holders := self._by_key.get(key, [])) <= MOST_HOLDERS:
-                for earlier in holders:
-                    shared[earlier] += 1 / max(2, min(len(earlier.keys), len(line.keys)))
-        strengths = {old: share for old, share in shared.items() if announces or share >= _SAME_WORDS}
+        is_of_now = bool(NOWADAYS.search(line.fact.text))
+        strengths: dict[ProfileLine, float] = {}
+        for earlier, words in self._shared_words(line).items():
+            share = words / max(2, min(len(earlier.keys), len(line.keys)))
+            if announces or share >= _SAME_WORDS or (is_of_now and words > 1):
+                strengths[earlier] = share
 
         subjects = line.subjects - _TOO_BROAD
         if not announces:
@@ -89,6 +92,11 @@ class Links:
             for earlier, strength in strengths.items()
             if earlier.fact.speaker == line.fact.speaker
         }
+
+    def _shared_words(self, line: ProfileLine) -> Counter[ProfileLine]:
+        """How many words each earlier statement has in common with this one, but for words of time."""
+        holders = (self._by_key.get(key, []) for key in sorted(line.keys - _TIME_KEYS))
+        return Counter(earlier for lines in holders if len(lines) <= MOST_HOLDERS for earlier in lines)
 
     def _near_in_meaning(self, numbers: list[int]) -> dict[ProfileLine, float]:
         """The statements with a word close to one of these, and how close."""

@@ -9,19 +9,21 @@ from galpi.facts.acts.rule import first_match
 from galpi.facts.bursts import Burst
 from galpi.facts.forgetting.requests import without_requests
 from galpi.facts.records import FactRecord
+from galpi.facts.subjects import is_vital
 from galpi.messages.message import Message
 from galpi.session.records import NEVER
-from galpi.text.own_words import Sentence, own_sentences, own_sentences_of_burst
+from galpi.text.own_words import Sentence, announces_text, own_sentences, own_sentences_of_burst
 from galpi.text.scorer import score_sentence
 from galpi.text.statements import statements_in
 
 LONGEST_ACT = 400  # characters
+_LONGEST_GO_AHEAD = 120  # characters; a longer reply has done the work already
 _LEAST_SCORE = 0.3
 _REFERRED_TO = 2  # the sentences that a lone "remember that" covers
 
 
 def facts_in(burst: Burst, conversation: str, previous: Callable[[], Message | None]) -> list[FactRecord]:
-    """The facts, in order. `previous` gives the user's message before, for a lone "remember that"."""
+    """The facts, in order. `previous` gives the user's message before the burst."""
     texts = [without_requests(message.text) for message in burst.messages]
     question = burst.question.text if burst.question else None
     sentences = [s for s in own_sentences_of_burst(texts, question) if len(s.text) <= LONGEST_ACT]
@@ -32,6 +34,8 @@ def facts_in(burst: Burst, conversation: str, previous: Callable[[], Message | N
     stated = list(_statements(burst, texts, question))
     unused = [sentence for sentence in sentences if sentence not in used]
     found = [*acts, *stated, *_missed(burst.messages, unused, stated)]
+    if found and _is_handed_over(burst, previous):
+        found = acts if len(sentences) == 1 else []
 
     by_position = {message.position: message for message in burst.messages}
     found.sort(key=lambda fact: (fact.position, by_position[fact.position].text.find(fact.text)))
@@ -50,6 +54,14 @@ def likeliest_fact(message: Message, conversation: str) -> FactRecord | None:
     scores, text = max(scored)
     fact = replace(_fact(message, text), score=round(scores.fact, 2), change=round(scores.change, 2))
     return replace(_with_topic(fact), conversation=conversation)
+
+
+def _is_handed_over(burst: Burst, previous: Callable[[], Message | None]) -> bool:
+    """Whether it is the text that the user announced a turn earlier, and the bot has only asked for."""
+    if not burst.question or len(burst.question.text) > _LONGEST_GO_AHEAD:
+        return False
+    earlier = previous()
+    return earlier is not None and announces_text(earlier.text)
 
 
 def _acts(
@@ -95,7 +107,7 @@ def _remembered(request: Message, notes: list[tuple[Message, str]]) -> list[Fact
 
 
 def _statements(burst: Burst, texts: list[str], question: str | None) -> Iterator[FactRecord]:
-    for statement in statements_in(texts, question):
+    for statement in statements_in(texts, question, is_vital):
         fact = _fact(burst.messages[statement.main], statement.text)
         fact.score = round(statement.score, 2)
         fact.change = round(statement.change, 2)

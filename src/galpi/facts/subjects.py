@@ -23,9 +23,9 @@ _WORDS = {
         학생 대학 전공 졸업 학교 휴학 복학 자퇴 학년""",
     "allergy": "allergy allergies allergic intolerant intolerance celiac coeliac 알레르기 알러지 불내증",
     "health": """diagnosed diagnosis medication medicine prescribed diabetes diabetic asthma pregnant surgery
-        injury injured chronic disease disorder wheelchair dose mg
+        injury injured chronic disease disorder wheelchair dose mg cancer hiv epilepsy adhd autism autistic bipolar
         진단 복용 처방 당뇨 천식 임신 수술 지병 고혈압 혈압 디스크 질환 약을 우울증""",
-    "diet": """vegetarian vegan pescatarian meat halal kosher keto gluten dairy diet
+    "diet": """vegetarian vegan pescatarian meat halal kosher keto gluten dairy diet dietary
         채식 비건 고기 육식 다이어트 식단 밀가루 유제품""",
     "drink": "coffee caffeine decaf alcohol sober beer wine 커피 카페인 디카페인 술을 술은 금주 맥주 소주",
     "smoking": "smoke smoking smoker cigarette vape 담배 금연 흡연",
@@ -45,10 +45,17 @@ _MEALS = """eat food dinner lunch breakfast snack recipe restaurant meal cook de
     먹을 먹지 음식 메뉴 요리 저녁 점심 간식 맛집 식당 레시피"""
 # Words that say that something has given way, whatever the subject.
 REPLACES = re.compile(
-    r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed)\b"
-    r"|바꿨|바꿈|갈아탔|끊[었음]|그만[뒀둠]|관뒀|팔았|취소했|더 ?이상",
+    r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed|broke up|passed away|died)\b"
+    r"|바꿨|바꿈|갈아탔|끊[었음]|그만[뒀둠]|관뒀|팔았|취소했|더 ?이상|헤어졌|돌아가셨|무지개 ?다리",
     re.IGNORECASE,
 )
+# Words that set the present against an earlier state, without saying which.
+NOWADAYS = re.compile(
+    r"\b(?:now|nowadays|these days)\b|(?<![가-힣])(?:이[제젠]|지금은|요즘[은엔])", re.IGNORECASE
+)
+# To miss one of these does more harm than to keep a doubtful one.
+_VITAL = frozenset({"allergy", "health", "diet", "smoking"})
+_REFUSES = re.compile(r"\bi (?:refuse|never)\b|절대 ?[안못]|질색", re.IGNORECASE)
 
 
 def subjects_of(text: str) -> frozenset[str]:
@@ -59,6 +66,11 @@ def subjects_of(text: str) -> frozenset[str]:
     if not text.isascii():
         words += _korean_words().findall(text)
     return frozenset(subject for word in subjects.keys() & words for subject in subjects[word])
+
+
+def is_vital(text: str) -> bool:
+    """Whether it is about the user's health, refuses something, or says that something has given way."""
+    return bool(subjects_of(text) & _VITAL or _REFUSES.search(text) or REPLACES.search(text))
 
 
 def subjects_asked(question: str) -> frozenset[str]:

@@ -8,6 +8,7 @@ from galpi.text.sentences import next_sentence_start
 
 _LONGEST_MESSAGE = 2000  # characters; a longer one is taken for a document
 _LONGEST_PREFACE = 800  # characters; the first paragraph of a document may be the user's
+_LONGEST_ANNOUNCEMENT = 100  # characters; a longer request most likely holds its text
 _REQUEST_REACH = 120  # characters at the end of the bot's message in which it may ask for a text
 _BLANK = "\0"  # stands in for each character of quoted speech
 
@@ -66,6 +67,11 @@ _INTRODUCES_TEXT = re.compile(
     r"|^(?:from|to|subject|보낸 ?사람|받는 ?사람|제목) ?:|^-+ ?(?:forwarded|original) message"
     rf"|(?:보낸|받은|보내 ?준|올린|다음|아래) {_KOREAN_TEXT}|\b[이그] {_KOREAN_TEXT}\S* .*[줘주까봐]"
     rf"|{_KOREAN_TEXT}\S* ?:|(?:이렇게|이런 \S+) (?:보냈|왔|받았|썼)"
+)
+_ANNOUNCES_TEXT = re.compile(
+    r"\b(?:answer|(?:reply|respond) to|fix|check|edit|read|translate|proofread|rewrite|summari[sz]e) "
+    rf"(?:(?:this|an?|the following) (?:\w+ )?{_TEXT}|this|something)(?: (?:i got|for me|please|from .{{1,30}}))*\W*$"
+    rf"|{_KOREAN_TEXT}\S* (?:하나 |좀 )*(?:답장|번역|요약|교정|첨삭|봐)[^.!?]*(?:줘|줄래|주세요|부탁\w*)\W*$"
 )
 _ASKS_FOR_TEXT = re.compile(
     r"\bpaste (?:it|them|that|the|your|here)\b"
@@ -156,6 +162,16 @@ def own_sentences_of_burst(burst: Sequence[str], question: str | None = None) ->
             return [] if text_came_first else own
         own.append(sentence)
     return own
+
+
+def announces_text(text: str) -> bool:
+    """Whether the message asks for work on a text that it does not hold, so that the text comes next."""
+    folded = _folded(text).strip()
+    if len(folded) > _LONGEST_ANNOUNCEMENT or "\n" in folded or _STANDING.search(folded):
+        return False
+    if _QUOTED.search(folded) or ":" in folded.rstrip(":"):
+        return False
+    return bool(_ANNOUNCES_TEXT.search(folded))
 
 
 def scene_change(text: str) -> Literal["begins", "ends"] | None:

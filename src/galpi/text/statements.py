@@ -1,7 +1,7 @@
 """Choosing, without a model, the user's own words that state a lasting fact."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,6 +12,7 @@ from galpi.text.sentences import split_sentences
 # The score from which a passage is a statement. Korean drops subjects, so more of it looks personal.
 _THRESHOLD = 0.72
 _KOREAN_THRESHOLD = 0.76
+_VITAL_THRESHOLD = 0.5
 _CHANGE_THRESHOLD = 0.6  # lower, since a missed change leaves an outdated fact standing
 _LONGEST = 150  # bytes of UTF-8, which is under 40 tokens in Korean and in English
 _LONGEST_QUESTION = 100  # bytes
@@ -38,7 +39,7 @@ _OTHERS = re.compile(
     r"|son|daughter|kid|baby|grand[mpfs]\w+|aunt|uncle|cousin|niece|nephew|boss|coworker|colleague|roommate"
     r"|neighbou?r|dog|cat|puppy|kitten)s?\b"
     r"|친구|[남여]친|애인|엄마|아빠|어머[니님]|아버[지님]|부모|할머니|할아버지|언니|오빠|누나|동생|남편|아내|와이프|신랑"
-    r"|조카|사촌|삼촌|동료|선배|후배|팀장|룸메|강아지|고양이|냥이|주인공|첫째|둘째|막내|손[자녀주]"
+    r"|동기|지인|조카|사촌|삼촌|동료|선배|후배|팀장|룸메|강아지|고양이|냥이|주인공|첫째|둘째|막내|손[자녀주]"
     r"|\b(?:큰?아들|이모(?!티|지)|고모|사장|상사)"
     r"|\b(?:[애형딸걔]|아이|아기|애기|그 ?사람|그분)(?:[은는이가도랑]|들\S*)?\b",
     re.I,
@@ -77,10 +78,23 @@ class Passage:
     question: str | None
 
 
-def statements_in(burst: Sequence[str], question: str | None = None) -> list[Statement]:
-    """The statements in a user's consecutive messages, in order. `question` is the bot's message before."""
-    candidates = (_scored(passage, burst) for passage in passages_in(burst, question))
-    return [candidate for candidate in candidates if _is_chosen(candidate)]
+def statements_in(
+    burst: Sequence[str], question: str | None = None, is_vital: Callable[[str], bool] = lambda _: False
+) -> list[Statement]:
+    """The statements in a user's consecutive messages, in order. `question` is the bot's message before.
+
+    A passage that `is_vital` needs only to be more likely a fact, or a change, than not.
+    """
+    chosen = []
+    for passage in passages_in(burst, question):
+        text = quote(passage.parts, burst)
+        vital = not text.endswith("?") and is_vital(text)
+        threshold = _VITAL_THRESHOLD if vital else _threshold(text)
+        statement = _scored(passage, text, threshold)
+        change = statement.change if vital else min(statement.score, statement.change)
+        if statement.score >= threshold or change >= _CHANGE_THRESHOLD:
+            chosen.append(statement)
+    return chosen
 
 
 def passages_in(burst: Sequence[str], question: str | None = None) -> list[Passage]:
@@ -91,7 +105,7 @@ def passages_in(burst: Sequence[str], question: str | None = None) -> list[Passa
         if sentence.text.endswith(":"):
             continue  # it only announces what follows
         for clause in _clauses(sentence):
-            _place(clause, groups)
+            _place(clause, groups, burst)
     passages = [Passage(group, None) for group in groups]
     if asked and groups and not _stands_alone(groups[0]):
         passages[0] = Passage(groups[0], asked)
@@ -150,53 +164,60 @@ def _clauses(sentence: Sentence) -> Iterator[Sentence]:
         yield sentence
 
 
-def _place(part: Sentence, groups: list[list[Sentence]]) -> None:
+def _place(part: Sentence, groups: list[list[Sentence]], burst: Sequence[str]) -> None:
     """Add the part to the last group if it needs what that says, and otherwise start a group with it."""
     group = groups[-1] if groups else []
-    subject = _borrowed_subject(part, group)
+    is_sent_apart = bool(group) and _is_sent_apart(group[-1], part, burst)
+    subject = _borrowed_subject(part, group, is_sent_apart)
     fits = sum(_size(member.text) + 1 for member in [*group, part]) <= _LONGEST
-    if group and fits and (subject or _continues(part, group[-1])):
+    if group and fits and (subject or _continues(part, group[-1], is_sent_apart)):
         group.append(part)
     else:
         groups.append([subject, part] if subject else [part])
 
 
-def _borrowed_subject(part: Sentence, group: Sequence[Sentence]) -> Sentence | None:
+def _is_sent_apart(before: Sentence, part: Sentence, burst: Sequence[str]) -> bool:
+    """Whether they are two messages, or two bare lines, as when a client has joined a burst into one."""
+    if part.message != before.message:
+        return True
+    return "\n" in burst[part.message][before.end : part.start] and not before.text.endswith((".", "!", "?"))
+
+
+def _borrowed_subject(part: Sentence, group: Sequence[Sentence], is_sent_apart: bool) -> Sentence | None:
     """The earlier part that names who this one may be about, if alone it would read as about the user."""
     if not group or mentions_self(part.text) or mentions_other(part.text) or part.text.endswith("?"):
         return None
-    may_drop_subject = _KOREAN.search(part.text) or part.message != group[-1].message
+    may_drop_subject = _KOREAN.search(part.text) or is_sent_apart
     if not may_drop_subject:
         return None
     return next((member for member in reversed(group) if mentions_other(member.text)), None)
 
 
-def _continues(part: Sentence, before: Sentence) -> bool:
+def _continues(part: Sentence, before: Sentence, is_sent_apart: bool) -> bool:
     """Whether the part goes on with the one before it."""
     if part.text.endswith("?"):
         return False
     if _UNFINISHED.search(before.text):
         return True
-    if part.message != before.message and not mentions_self(part.text):
+    if is_sent_apart and not mentions_self(part.text):
         return True
     is_about_user = mentions_self(before.text) and not before.text.endswith("?")
     is_fragment = part.text.endswith(".") and len(part.text.rstrip(" .").split()) <= 2
     return bool(is_about_user and (is_fragment or _POINTS_BACK.search(part.text)))
 
 
-def _scored(passage: Passage, burst: Sequence[str]) -> Statement:
+def _scored(passage: Passage, text: str, threshold: float) -> Statement:
     """The passage as a statement. It scores as its best reading: whole, by parts, or as an answer."""
     parts = list(passage.parts)
     scores = [_best_reading(part.text) for part in parts]
     main = parts[scores.index(max(scores))]
-    text = quote(parts, burst)
     if len(parts) > 1:
         scores.append(score_sentence(text))
     question = None
     if passage.question:
         as_answer = score_sentence(text, passage.question)
-        is_enough_alone = max(scores).fact >= _threshold(text) and mentions_self(text)
-        if as_answer.fact >= _threshold(text) and not is_enough_alone:
+        is_enough_alone = max(scores).fact >= threshold and mentions_self(text)
+        if as_answer.fact >= threshold and not is_enough_alone:
             question = passage.question
             scores.append(as_answer)
     return Statement(
@@ -213,11 +234,6 @@ def _best_reading(sentence: str) -> Scores:
     """The sentence's scores, or those of a clause about the user: "I'm 77, can you believe it?"."""
     clauses = [clause for clause in _PAUSE.split(sentence) if clause != sentence and mentions_self(clause)]
     return max(map(score_sentence, [sentence, *clauses]))
-
-
-def _is_chosen(statement: Statement) -> bool:
-    is_likely_change = min(statement.score, statement.change) >= _CHANGE_THRESHOLD
-    return is_likely_change or statement.score >= _threshold(statement.text)
 
 
 def _threshold(text: str) -> float:

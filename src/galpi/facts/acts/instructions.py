@@ -46,6 +46,7 @@ _KOREAN_REQUEST = (
 _KOREAN_PASSING = (
     r"오늘(?!부)|이번|잠깐|일단|한 ?번만|(?:방법|이유|는 법|전망|계획)\w* (?:좀 )?"
     r"(?:알려|추천|설명|말해|짜)|앞으로의|어떻게|어떤|뭐가|무슨|앞으로 \w+[한할될] \w+"
+    r"|앞으로 \w*[뜰올갈를릴울길날] \w+ .*(?:알려|추천)"
 )
 
 STANDING = (
@@ -65,9 +66,14 @@ STANDING = (
         pattern=rf"{_OPENING}{_POLITELY}(?:always|never|don'?t ever|do not ever) (?:{_VERB}|{_WORK})\b",
         unless=rf"{_PASSING}|never (?:give up|stop|change\W*$)|\byour (?:dream|heart)|\byourself\b|keep "
         rf"(?:going|pushing|your (?:head|chin))"
-        r"|(?:reply|respond|talk|speak) to (?!me\b|my )",
+        r"|(?:reply|respond|talk|speak) to (?!me\b|my )|say never|\bis (?:that|this|it) .*\?",
         matches=("Always use metric units.", "Never edit src/legacy.", "Can you always show the code first?"),
-        rejects=("Always reply to unknown senders", "Never give up!", "I always use Vim."),
+        rejects=(
+            "Always reply to unknown senders",
+            "Never give up!",
+            "Always check twice - is that good advice?",
+            "I always use Vim.",
+        ),
     ),
     Rule(
         pattern=rf"{_OPENING}(?:(?:whenever|(?:every|each|any) ?time|when) "
@@ -129,6 +135,7 @@ STANDING = (
         ),
         rejects=(
             "앞으로 유망한 직업 알려줘",
+            "앞으로 오를 주식 간단하게 알려줘",
             "앞으로 연락하지 마",
             "오늘은 무조건 짧게 답해 줘",
             "나는 항상 영어로 말해",

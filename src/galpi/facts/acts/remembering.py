@@ -31,6 +31,7 @@ WITH_NOTE = (
         r" ?(?P<note>.{4,})",
         unless=rf"^(?!{_OPENING}{_POLITELY}).*\?\W*$|remember that "
         rf"(?:time|day|one time|you\b|it'?s (?:ok|okay|important))"
+        r"|(?:remember|in mind)(?: that|,) (?:this|these|it) (?:is|are) (?:just|only)\b"
         r"|remember(?: that|,) (?:i'?m (?:always )?here|i (?:believe in|love) you|we'?re (?:all )?in this)"
         r"|(?:this|that)(?:,? (?:please|for me|for later|for next time|ok|okay))+\W*$",
         matches=(
@@ -48,6 +49,7 @@ WITH_NOTE = (
             "Remember that you are not alone.",
             "Do you remember that I moved?",
             "Remember that for next time.",
+            "Keep in mind that this is just a draft",
         ),
     ),
     Rule(

@@ -69,6 +69,8 @@ class Clue(Struct, frozen=True, omit_defaults=True):
         """The same for the assistant's message or a tool's result, whose `searchable_text` is `text`."""
         is_unasked = not any(has_word(question, key) for key in self.keys)
         is_later = conversation == self.conversation or (answer.at or NEVER) >= self.since
+        if answer.tool_calls and is_unasked and is_later and len(self.keys) == 1:
+            return has_word(text, self.keys[0])  # however common the word, the model had it from memory
         if not self.is_in(text, personal=is_unasked and is_later):
             return False
         is_prose = answer.role == "assistant" and not answer.tool_calls and len(text) > _SHORT_ANSWER

@@ -27,9 +27,18 @@ SUBJECTS = {
             pattern=r"\b(?:liv(?:e|es|ed|ing) (?:in|at|on|near)|mov(?:ed|ing) (?:\w+ ){0,3}to|relocated"
             r"|resid\w+"
             r"|based in|settled in|(?<!mail )address|my (?:home|house|flat|apartment|place|city) is)\b"
-            r"|살아|살고|삽니|사는|산다|살았|이사|거주|(?<!메일 )주소|집[은이] ",
-            matches=("I live in Leeds", "We moved back to York", "나 부산 살아", "대전으로 이사했어"),
-            rejects=("I love live music", "My email address is on file", "나 스무 살이야"),
+            r"|\b(?:here|i'?m|i am|we'?re) in (?-i:[A-Z][a-z])|\b(?:ship|deliver)\w* (?:\w+ )?to \d+ [a-z]"
+            r"|살아|살고|삽니|사는|산다|살았|이사|거주|(?<!메일 )주소|집[은이] |배송지|(?:우리|저희) 동네"
+            r"|^여기는? \w{2,5}인데",
+            matches=(
+                "I live in Leeds",
+                "We moved back to York",
+                "It pours here in Cork",
+                "나 부산 살아",
+                "대전으로 이사했어",
+                "배송지는 한밭대로 7",
+            ),
+            rejects=("I love live music", "My email address is on file", "I'm in trouble", "나 스무 살이야"),
         ),
     ),
     "job": Subject(
@@ -44,9 +53,9 @@ SUBJECTS = {
         ),
     ),
     "name": Subject(
-        word_set("name called nickname 이름 성함 별명 닉네임"),
+        word_set("name called nickname 이름 성함 별명 닉네"),
         Rule(
-            pattern=r"\b(?:name[ds]?|call(?:ed| me)|go by|nickname)\b|\b(?:I'm|I am) (?-i:[A-Z])\w+\W*$"
+            pattern=r"\b(?:name[ds]?|call(?:ed| me)|go by|nickname)\b|\b(?:I'm|I am|(?:hi|hey|hello),? (?:it'?s|this is)) (?-i:[A-Z])\w+\W*$"
             r"|이름|별명|라고 (?:해|합|불러)",
             matches=("My name is Ada", "Call me Bo", "I'm Ada.", "민수라고 해"),
             rejects=("I'm tired", "I'll call you"),
@@ -61,15 +70,33 @@ SUBJECTS = {
             rejects=("I have 34 books", "부산 살아"),
         ),
     ),
+    "phone": Subject(
+        word_set("phone mobile cell contact 전화번호 폰번호 연락처 휴대폰 핸드폰"),
+        Rule(
+            pattern=r"\b(?:my (?:\w+ )?(?:number|phone|cell|mobile)|(?:call|text|reach) me)\b.{0,12}\d{3}"
+            r"|(?:(?:[내제] |전화|폰 ?)번호|연락처).{0,8}\d{3}",
+            matches=("My number is 555-0142", "text me on 07700 900123", "제 번호 010-0000-0000"),
+            rejects=("My phone is slow", "주문 번호는 1234예요"),
+        ),
+    ),
+    "income": Subject(
+        word_set("salary income pay wage earn earning make 연봉 월급 급여 소득 수입"),
+        Rule(
+            pattern=r"\b(?:salary|income|wages?|i (?:make|earn|get paid) (?:\w+ )?[$£€]?\d+[k,\d])"
+            r"|연봉|월급|급여|소득",
+            matches=("I make 85k a year", "My salary is low", "월급 300 받아"),
+            rejects=("I make 2 loaves a week",),
+        ),
+    ),
     "allergy": Subject(
         word_set("allergy allergic 알레르기 알러지"),
         Rule(pattern=r"allerg|알레르기|알러지", matches=("I'm allergic to kiwi",), rejects=("I like kiwi",)),
     ),
     "health": Subject(
-        word_set("health medical medication medicine meds condition diagnosis 건강 병력 병 약"),
+        word_set("health medical medication medicine med condition diagnosis 건강 병력 병 약"),
         Rule(
             pattern=r"\b(?:diagnos|allerg|medic|prescri|pills?\b|therap|surgery|diabet|asthma|depress|anxiety"
-            r"|adhd|cancer|pregnan|\d+ ?mg\b|i(?:'m| am)? tak(?:e|ing) \w+(?:ine|in|ol|il|am)\b)"
+            r"|adhd|cancer|pregnan|\d+ ?mg\b|i(?:'m| am)? tak(?:e|ing) \w+(?:ine|in|ol|il|am|um|one|ide)\b)"
             r"|진단|복용|수술|알레르기|알러지|당뇨|혈압|천식|우울|임신|약[을 ]",
             matches=("I take sertraline", "I have asthma", "혈압약 먹어"),
             rejects=("I take the bus", "약속이 있어"),
@@ -129,9 +156,13 @@ class Description(NamedTuple):
     instructions: bool  # whether it means standing instructions
     former: bool  # whether it spares the latest
 
+    def has_subject(self, text: str) -> bool:
+        """Whether the text speaks of one of its subjects."""
+        return any(SUBJECTS[subject].stated.search(text) for subject in self.subjects)
+
     def fit(self, statement: str, fact: FactRecord | None = None) -> int:
         """How well the statement fits, with what else its fact knows of it. 0 if not at all."""
-        has_subject = any(SUBJECTS[subject].stated.search(statement) for subject in self.subjects)
+        has_subject = self.has_subject(statement)
         if fact:
             labels = {word.text for word in stems(f"{fact.question} {fact.key} {fact.topic}")}
             has_subject = has_subject or any(SUBJECTS[subject].asked & labels for subject in self.subjects)

@@ -139,7 +139,7 @@ SCOPES: dict[Scope, Rule] = {
 OWN = Rule(
     pattern=rf"^(?:(?:everything|anything|all) )?(?:about |that |the fact that )?"
     rf"(?:(?:where|what|when|who|which \w+|how(?: \w+)?) )?(?:my|our|i|i'm|im|we)\b|{_SAID}|{_KNOWN}"
-    r"|\b(?:instructions?|(?:thing|part|bit|stuff) about)\b|^the .+ (?:thing|rule|preference)$"
+    r"|\b(?:instructions?|(?:thing|part|bit|stuff) about)\b|^the .+ (?:thing|stuff|rule|preference)$"
     r"|(?:^| )(?:내|제|나|저|내가|제가|우리|저희) |^[내제](?:이름|주소|직업|나이)"
     rf"|{_KOREAN_SAID} ?{_KOREAN_THING}"
     rf"|[다라]는 ?{_KOREAN_THING}|얘기|이야기|정보|지시|사는 ?[곳데]|주소|이름|직업|나이|알레르기|알러지",

@@ -63,11 +63,16 @@ def reached_in_turn(turn: Sequence[Message], conversation: str, target: Target) 
         yield from turn
         return
     asked = question.text if question else ""
+    telling_calls: set[str] = set()
     for answer in turn[1:] if question else turn:
         text = searchable_text(answer) if target.clues else ""
         if not (is_own or (target.speaker and target.speaker in text)):
             continue  # it is about another speaker, who may well live in the same town
         repeats = any(clue.is_in_answer(answer, text, asked, conversation) for clue in target.clues)
+        if repeats:
+            telling_calls.update(call.id for call in answer.tool_calls)
+        elif answer.tool_call_id in telling_calls:
+            repeats = any(has_word(text, key) for clue in target.clues for key in clue.keys)
         if repeats or answer.id in target.messages:
             yield answer
 

@@ -12,6 +12,7 @@ from galpi.facts.forgetting.echoes import Clue, clue_for, has_word
 from galpi.facts.forgetting.naming import SUBJECTS, Description, descriptions
 from galpi.facts.forgetting.records import HiddenFact, Target
 from galpi.facts.forgetting.requests import Request, request_in
+from galpi.facts.forgetting.unkept import unkept_statements
 from galpi.facts.profile import Profile, merged
 from galpi.facts.records import FactRecord
 from galpi.messages.message import Message
@@ -78,9 +79,9 @@ def resolve(session: UserSession, conversation: str, message: Message, request: 
     elif request.scope == "conversation":
         resolved = _this_conversation(session, conversation, message, facts)
     elif request.scope == "named":
-        resolved = _named(session, request.what, speaker, facts)
+        resolved = _named(session, conversation, message, request.what, facts)
     elif request.scope == "topic":
-        resolved = _topic(session, request.what, speaker, facts)
+        resolved = _topic(session, conversation, message, request.what, facts)
     elif own := _stated_before(session, message, request):  # "I live in York. Don't remember that."
         resolved = Resolved(Target(speaker, messages=frozenset([message.id])), own)
     elif len(request.before.split()) > 2 and request.scope != "previous":
@@ -134,9 +135,13 @@ def _this_conversation(session: UserSession, conversation: str, message: Message
     return Resolved(replace(target, messages=frozenset(said.id for said in earlier)), list(here))
 
 
-def _named(session: UserSession, what: str, speaker: str, facts: Facts) -> Resolved | None:
+def _named(
+    session: UserSession, conversation: str, message: Message, what: str, facts: Facts
+) -> Resolved | None:
+    """The facts that `what` names. Where those do not give it away, also what was said of it in passing."""
     profile = merged(facts.items())
     named: Facts = {}
+    unkept: list[FactRecord] = []
     clues: list[Clue] = []
     words: tuple[str, ...] = ()
     for description in descriptions(what):
@@ -152,18 +157,26 @@ def _named(session: UserSession, what: str, speaker: str, facts: Facts) -> Resol
             latest = facts[fitting.pop()]
             older = [_clue(facts[id], facts[id].text) for id in fitting]
             keeping = remainder(latest, older) if repeats(latest, older) else latest.text
-        for id in sorted(profile.with_history(fitting)):
-            named[id] = facts[id]
-            clues.append(_clue(facts[id], _named_clauses(facts[id], description), keeping))
-    if not (named or words):
+        stating = {id: facts[id] for id in sorted(profile.with_history(fitting))}
+        found = [_clue(fact, _named_clauses(fact, description), keeping) for fact in stating.values()]
+        if description.subjects and not description.former and not any(clue.rare for clue in found):
+            in_passing = unkept_statements(session, conversation, message, description, _until(message))
+            found += [_clue(statement, statement.text) for statement in in_passing]
+            unkept += in_passing
+        named |= stating
+        clues += found
+    if not (named or unkept or words):
         return None
-    sources = _source_ids(session, named.values())
-    return Resolved(Target(speaker, messages=sources, words=words, clues=_telling(clues)), list(named))
+    sources = _source_ids(session, [*named.values(), *unkept])
+    target = Target(message.name or "", messages=sources, words=words, clues=_telling(clues))
+    return Resolved(target, list(named))
 
 
-def _topic(session: UserSession, what: str, speaker: str, facts: Facts) -> Resolved | None:
+def _topic(
+    session: UserSession, conversation: str, message: Message, what: str, facts: Facts
+) -> Resolved | None:
     """A bare topic may only be dropped from the talk, unless it is a name or a rare word that a fact has."""
-    resolved = _named(session, what, speaker, facts) if clue_for(f"my {what}").rare else None
+    resolved = _named(session, conversation, message, what, facts) if clue_for(f"my {what}").rare else None
     return resolved if resolved and resolved.facts else None
 
 

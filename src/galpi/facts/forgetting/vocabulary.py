@@ -19,7 +19,7 @@ _FILLERS = COMMON_WORDS | word_set("""
     really remember still thanks well yeah yes
     나 난 내 내가 나는 나도 저 전 제 제가 저는 저도 우리 저희 너 그 이 그거 그건 이거 근데 그리고 그래서 좀
     더 또 다 잘 안 못 수 것 거 건 게 때 네 응 아 참 사실 진짜 정말 너무 완전 그냥 이제 꼭 기억 참고 때문 줘
-    주세요
+    주세요 여기
 """)
 # Words that frame a statement, and so are never what it gives away.
 _FRAMES = word_set("""
@@ -32,7 +32,7 @@ _FRAMES = word_set("""
     이름 주소 직업 나이 번호 알레르기 알러지 이사 거주 근무 복용 진단 사용 시작 요즘 지금 현재 최근 오늘
     어제 내일 매일 매주 아침 점심 저녁 밤 주말 평일 항상 자주 가끔 작년 올해 내년 지난달 지난주 다음 이번
     하루 살 년 일 중 집 취미 제일 이번주 다음주 이번달 월요일 화요일 수요일 목요일 금요일 토요일 일요일
-    앞으로 예전 원래
+    앞으로 예전 원래 배송지 연락처
 """)
 _EVERYDAY_KOREAN = word_set("""
     가게 가격 가족 강아지 건강 게임 결혼 계획 고민 고양이 공부 과일 교육 기분 날씨 남자 남편 노래 누나 답변
