@@ -174,3 +174,18 @@ def test_a_text_that_is_pasted_a_turn_after_the_request_states_nothing(memory, c
 def test_the_lines_of_one_message_are_read_as_a_burst(memory):
     tell(memory, "so my brother\nhe's a cop\nlives in Ohio")
     assert facts(memory) == ["so my brother he's a cop lives in Ohio"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "is_kept"),
+    [
+        ("Where are you based?", "Lisbon", True),
+        ("Are you allergic to anything?", "Just penicillin", True),
+        ("알레르기가 있으면 알려주세요.", "우유요", True),
+        ("Would you like more on diabetes?", "ok", False),
+        ("회사 근처로 찾아볼까요?", "네", False),
+    ],
+)
+def test_a_bare_answer_is_kept_if_it_tells_of_the_user(memory, chat, question, answer, is_kept):
+    chat.add([U("Hello"), A(question), U(answer), A("I see.")])
+    assert facts(memory) == ([f"{question} → {answer}"] if is_kept else [])

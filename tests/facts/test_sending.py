@@ -102,7 +102,7 @@ def test_a_large_profile_sends_instructions_and_what_bears_on_the_question(memor
     assert first_message(memory) == first_message(memory, "Which reeds suit an oboe?")
     assert "German" in first_message(memory)
     assert "oboe" not in profile(memory, "c")
-    assert "oboe" in profile(memory, "c", "Which reeds suit an oboe?")
+    assert "I play the oboe" in sent(memory, "c", "Which reeds suit an oboe?")
 
 
 def test_no_text_passes_for_the_applications(memory):

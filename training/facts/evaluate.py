@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 from splintr import Tokenizer
 
+from galpi.facts.subjects import is_vital
 from galpi.text import scorer
 from galpi.text.statements import statements_in
 from training.facts.data import (
@@ -50,7 +51,7 @@ def outcomes_of(conversations: Iterable[Json]) -> list[Outcome]:
     outcomes = []
     for conversation in conversations:
         for burst in bursts_in(conversation):
-            statements = statements_in(burst.texts, burst.question)
+            statements = statements_in(burst.texts, burst.question, is_vital)
             for index, message in enumerate(burst.messages):
                 own = (statement for statement in statements if statement.main == index)
                 texts = [f"{statement.question or ''} {statement.text}".strip() for statement in own]

@@ -20,9 +20,7 @@ _LEAST_RELEVANCE = 0.2
 _QUESTION_CHARACTERS = 1_000
 _ONE_VALUE = frozenset({"name", "home", "job"})
 _TOO_BROAD = frozenset({"limit", "meal", "family"})  # to tell that two statements are about the same thing
-_TIME_KEYS = word_keys(
-    "now today yesterday last week month year 이제 지금 요즘 오늘 어제 지난달 지난주 이번주"
-)
+_TIME_KEYS = word_keys("now today yesterday last week month year 이제 지금 요즘 오늘 어제 지난달 이번주")
 
 
 class Links:

@@ -14,7 +14,7 @@ _WORDS = {
     "name": "name surname nickname 이름 성함 별명 개명 불러",
     "age": "age birthday born 나이 생일 생신 년생 살이 살입 스무 서른 마흔",
     "home": """live lived living moved moving relocated apartment address hometown neighborhood resident
-        weather 살아 살고 사는 삽니 살았 이사 거주 동네 자취 원룸
+        based city weather 살아 살고 사는 삽니 살았 이사 거주 동네 자취 원룸
         기숙사 주소 고향 주민 날씨""",
     "job": """job work worked working career employer company profession hired promoted retired fired
         resigned freelance freelancer internship 직업 회사 직장 일해 일하 근무 이직 퇴사 입사 취업 취직
@@ -23,7 +23,8 @@ _WORDS = {
         학생 대학 전공 졸업 학교 휴학 복학 자퇴 학년""",
     "allergy": "allergy allergies allergic intolerant intolerance celiac coeliac 알레르기 알러지 불내증",
     "health": """diagnosed diagnosis medication medicine prescribed diabetes diabetic asthma pregnant surgery
-        injury injured chronic disease disorder wheelchair dose mg cancer hiv epilepsy adhd autism autistic bipolar
+        injury injured chronic disease disorder wheelchair dose mg
+        cancer hiv epilepsy adhd autism autistic bipolar
         진단 복용 처방 당뇨 천식 임신 수술 지병 고혈압 혈압 디스크 질환 약을 우울증""",
     "diet": """vegetarian vegan pescatarian meat halal kosher keto gluten dairy diet dietary
         채식 비건 고기 육식 다이어트 식단 밀가루 유제품""",
@@ -45,7 +46,8 @@ _MEALS = """eat food dinner lunch breakfast snack recipe restaurant meal cook de
     먹을 먹지 음식 메뉴 요리 저녁 점심 간식 맛집 식당 레시피"""
 # Words that say that something has given way, whatever the subject.
 REPLACES = re.compile(
-    r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed|broke up|passed away|died)\b"
+    r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed"
+    r"|broke up|passed away|died)\b"
     r"|바꿨|바꿈|갈아탔|끊[었음]|그만[뒀둠]|관뒀|팔았|취소했|더 ?이상|헤어졌|돌아가셨|무지개 ?다리",
     re.IGNORECASE,
 )
@@ -68,8 +70,10 @@ def subjects_of(text: str) -> frozenset[str]:
     return frozenset(subject for word in subjects.keys() & words for subject in subjects[word])
 
 
-def is_vital(text: str) -> bool:
-    """Whether it is about the user's health, refuses something, or says that something has given way."""
+def is_vital(text: str, question: str) -> bool:
+    """Whether it is about health, refuses something, ends something, or answers a personal question."""
+    if subjects_of(question) - {"meal", "limit"}:
+        return True
     return bool(subjects_of(text) & _VITAL or _REFUSES.search(text) or REPLACES.search(text))
 
 

@@ -70,7 +70,8 @@ _INTRODUCES_TEXT = re.compile(
 )
 _ANNOUNCES_TEXT = re.compile(
     r"\b(?:answer|(?:reply|respond) to|fix|check|edit|read|translate|proofread|rewrite|summari[sz]e) "
-    rf"(?:(?:this|an?|the following) (?:\w+ )?{_TEXT}|this|something)(?: (?:i got|for me|please|from .{{1,30}}))*\W*$"
+    rf"(?:(?:this|an?|the following) (?:\w+ )?{_TEXT}|this|something)"
+    r"(?: (?:i got|for me|please|from .{{1,30}}))*\W*$"
     rf"|{_KOREAN_TEXT}\S* (?:하나 |좀 )*(?:답장|번역|요약|교정|첨삭|봐)[^.!?]*(?:줘|줄래|주세요|부탁\w*)\W*$"
 )
 _ASKS_FOR_TEXT = re.compile(

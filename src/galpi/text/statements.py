@@ -50,6 +50,12 @@ _POINTS_BACK = re.compile(
 )
 _UNFINISHED = re.compile(r"(?:,|\b(?:and|but|because|cuz)|[는은인한]데요?|지만|니까|[가-힣][고서])$", re.I)
 _KOREAN = re.compile("[가-힣]")
+_ASKS = re.compile(
+    r"[?？]$|^(?:please )?(?:tell me|let me know) (?:about |of )?(?:any|your)\b|(?:알려|말씀해) ?주세요\W*$",
+    re.I,
+)
+
+IsVital = Callable[[str, str], bool]  # of a text, and the question that it may answer
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Passage:
 
 
 def statements_in(
-    burst: Sequence[str], question: str | None = None, is_vital: Callable[[str], bool] = lambda _: False
+    burst: Sequence[str], question: str | None = None, is_vital: IsVital = lambda text, question: False
 ) -> list[Statement]:
     """The statements in a user's consecutive messages, in order. `question` is the bot's message before.
 
@@ -88,7 +94,7 @@ def statements_in(
     chosen = []
     for passage in passages_in(burst, question):
         text = quote(passage.parts, burst)
-        vital = not text.endswith("?") and is_vital(text)
+        vital = not text.endswith("?") and is_vital(text, passage.question or "")
         threshold = _VITAL_THRESHOLD if vital else _threshold(text)
         statement = _scored(passage, text, threshold)
         change = statement.change if vital else min(statement.score, statement.change)
@@ -138,7 +144,7 @@ def mentions_other(text: str) -> bool:
 def _last_question(message: str) -> str | None:
     """The last question near the end of the bot's message, if it is short enough to quote."""
     for sentence in reversed(split_sentences(message[-_QUESTION_REACH:].rstrip())[-3:]):
-        if sentence.endswith(("?", "？")):
+        if _ASKS.search(sentence):
             return sentence.strip() if _size(sentence) <= _LONGEST_QUESTION else None
     return None
 

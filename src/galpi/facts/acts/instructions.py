@@ -89,9 +89,17 @@ STANDING = (
         rf"(?!th[ei]|your|to know)"
         rf".{{0,30}}\b{_REPLIES}|(?:keep|make) (?:all )?(?:your |the )?{_REPLIES}|(?:all )?"
         rf"(?:your )?{_REPLIES} (?:should|must)"
-        r"|(?:stop (?:using|adding)|no more) (?:emoji|bullet|markdown|disclaimer)|stop apologi[sz]ing)",
+        r"|(?:stop (?:using|adding)|no more) (?:emoji|bullet|markdown|disclaimer)|stop apologi[sz]ing"
+        rf"|\w+ {_REPLIES} (?:works? best|suit me)|no (?:emoji|markdown|bullet)[\w ]*,? ever"
+        r"|i (?:like|prefer|hate) it when you (?:keep|answer|reply|explain|use|give|write))",
         unless=rf"{_PASSING}|{_REPLIES} (?:to|for|about|from) ",
-        matches=("I prefer short answers.", "Keep your replies under 100 words", "Stop using emojis."),
+        matches=(
+            "I prefer short answers.",
+            "Keep your replies under 100 words",
+            "Stop using emojis.",
+            "Short answers work best for me",
+            "I like it when you keep things short",
+        ),
         rejects=("I like your answers.", "I want answers to these questions."),
     ),
     Rule(
@@ -147,12 +155,16 @@ STANDING = (
         rf".*{_KOREAN_REQUEST}"
         r"|\b(?:답변|대답|응답|설명)[은는을를이가]? .*"
         r"(?:받는 ?(?:걸|게|것을) (?:더 )?(?:좋|선호|편)|받고 싶|선호)"
-        r"|(?:짧은|긴|간결한|자세한) (?:답변|대답|설명)[을이] (?:더 )?(?:좋아|선호)",
+        r"|^(?:(?:나는?|난|저는|전) )?(?:답변?|대답|응답|설명)[은는] "
+        r".*(?:게|위주가) (?:더 )?(?:좋아|좋더라|편해)"
+        r"|(?:짧은|긴|간결한|자세한) (?:답변|대답|설명)[을이은]? (?:더 )?(?:좋아|선호|싫)",
         unless=rf"{_KOREAN_PASSING}|(?:에 대한|한테|에게) ",
         matches=(
             "저는 답변을 짧게 받는 걸 좋아해요",
             "답변은 항상 JSON으로 받고 싶어",
             "대답은 세 줄로 해 줘",
+            "대답은 짧은 게 좋아",
+            "난 긴 설명 싫어",
         ),
         rejects=("이 문제에 대한 답변을 받고 싶어요", "답은 3번이야"),
     ),

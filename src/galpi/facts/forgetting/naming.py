@@ -17,6 +17,11 @@ class Subject(NamedTuple):
     stated: Rule
 
 
+_MEDICINE = (
+    r"\b(?:medic|meds\b|prescri|pills?\b|\d+ ?mg\b"
+    r"|i(?:'m| am)? (?:on|take|taking) \w{3,}(?:ine|in|ol|il|am|um|one|ide)\b)|복용|(?<![예계요절])약[을 ]"
+)
+
 SUBJECTS = {
     "home": Subject(
         word_set(
@@ -55,7 +60,8 @@ SUBJECTS = {
     "name": Subject(
         word_set("name called nickname 이름 성함 별명 닉네"),
         Rule(
-            pattern=r"\b(?:name[ds]?|call(?:ed| me)|go by|nickname)\b|\b(?:I'm|I am|(?:hi|hey|hello),? (?:it'?s|this is)) (?-i:[A-Z])\w+\W*$"
+            pattern=r"\b(?:name[ds]?|call(?:ed| me)|go by|nickname)\b"
+            r"|\b(?:I'm|I am|(?:hi|hey|hello),? (?:it'?s|this is)) (?-i:[A-Z])\w+\W*$"
             r"|이름|별명|라고 (?:해|합|불러)",
             matches=("My name is Ada", "Call me Bo", "I'm Ada.", "민수라고 해"),
             rejects=("I'm tired", "I'll call you"),
@@ -92,12 +98,19 @@ SUBJECTS = {
         word_set("allergy allergic 알레르기 알러지"),
         Rule(pattern=r"allerg|알레르기|알러지", matches=("I'm allergic to kiwi",), rejects=("I like kiwi",)),
     ),
-    "health": Subject(
-        word_set("health medical medication medicine med condition diagnosis 건강 병력 병 약"),
+    "medicine": Subject(
+        word_set("medication medicine med pill prescription 약"),
         Rule(
-            pattern=r"\b(?:diagnos|allerg|medic|prescri|pills?\b|therap|surgery|diabet|asthma|depress|anxiety"
-            r"|adhd|cancer|pregnan|\d+ ?mg\b|i(?:'m| am)? tak(?:e|ing) \w+(?:ine|in|ol|il|am|um|one|ide)\b)"
-            r"|진단|복용|수술|알레르기|알러지|당뇨|혈압|천식|우울|임신|약[을 ]",
+            pattern=_MEDICINE,
+            matches=("I take lithium", "혈압약 먹어"),
+            rejects=("I have asthma", "약속이 있어"),
+        ),
+    ),
+    "health": Subject(
+        word_set("health medical condition diagnosis 건강 병력 병"),
+        Rule(
+            pattern=r"\b(?:diagnos|allerg|therap|surgery|diabet|asthma|depress|anxiety|adhd|cancer|pregnan)"
+            rf"|진단|수술|알레르기|알러지|당뇨|혈압|천식|우울|임신|{_MEDICINE}",
             matches=("I take sertraline", "I have asthma", "혈압약 먹어"),
             rejects=("I take the bus", "약속이 있어"),
         ),
@@ -128,10 +141,16 @@ OF_ANOTHER = Rule(
     r"|father|parent|sister|brother|son|daughter|kid|friend|boss|wife|husband|partner|dog"
     r"|cat)s?)\b(?! and i\b)"
     r"|\b(?:dog|cat|son|daughter) (?:called|named)"
+    r"|^(?!.*\b(?:live|work)\b).*\b(?:my \w+|s?he) (?:lives|works) (?:in|at|as|for)\b"
     r"|(?:엄마|아빠|부모님|언니|누나|오빠|형|동생|친구|아들|딸|남편|아내|강아지|고양이)(?:[은는이가의](?!랑)"
     r"| 이름| 키)",
-    matches=("My sister lives in Paris", "My dog's name is Max", "동생은 대구 살아"),
-    rejects=("I live with my sister", "My wife and I live in York", "동생이랑 대구 살아"),
+    matches=(
+        "My sister lives in Paris",
+        "I hear that he works at Acme",
+        "My dog's name is Max",
+        "동생은 대구 살아",
+    ),
+    rejects=("I live with my sister", "Lives in York", "My wife and I live in York", "동생이랑 대구 살아"),
 )
 FORMER = Rule(
     pattern=r"\b(?:previous|(?<!how )old|former|prior|last|used to|lived|worked)\b|예전|이전|옛날?|살던"
@@ -169,7 +188,8 @@ class Description(NamedTuple):
             has_subject = has_subject or (self.instructions and fact.instruction)
             statement = f"{statement} {fact.question}"
         if not self.words:
-            return 1 if has_subject and not OF_ANOTHER.search(statement) else 0
+            is_of_another = "pet" not in self.subjects and OF_ANOTHER.search(statement)
+            return 1 if has_subject and not is_of_another else 0
         shared = sum(has_word(statement, word) for word in self.words)
         if 2 * shared < len(self.words):
             return 0
