@@ -1,7 +1,7 @@
 """Time galpi's features beside its peers. Prints Markdown, and writes JSON and plots.
 
-By default the features are timed along three lines: every size and input through the first door on the
-first store; and at the middle size, every door with the first input and every store with the last.
+The first input is timed on everything; the others on a turn, its CPU time, `fit` and masking. The features
+are timed along three lines: every size through the first door on the first store; every door; every store.
 """
 
 import argparse
@@ -19,9 +19,9 @@ import psutil
 
 from benchmarks.doors.features import FEATURES
 from benchmarks.doors.site import STORES
-from benchmarks.inputs.talk import LANGUAGES
+from benchmarks.inputs.talk import GENERATED
 from benchmarks.parts import features, turn
-from benchmarks.report import page
+from benchmarks.report import page, targets
 from benchmarks.run import Run, say
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -52,9 +52,14 @@ def parser():
             metavar="NAME",
             help=f"{about}: {listed}",
         )
-    add("--inputs", nargs="+", default=LANGUAGES, help="english, korean, or any file that galpi imports")
-    add("--sizes", nargs="+", type=int, default=[20, 2_000, 100_000], help="messages in a conversation")
-    add("--users", type=int, default=10_000, help="in the store of many users; 0 leaves it out")
+    add(
+        "--inputs",
+        nargs="+",
+        default=list(GENERATED),
+        help="english, korean, short, or any file that galpi imports",
+    )
+    add("--sizes", nargs="+", type=int, default=[20, 2_000, 10_000], help="messages in a conversation")
+    add("--users", type=int, default=1_000, help="in the store of many users; 0 leaves it out")
     add("--full", action="store_true", help="every door on every store, with every input at every size")
     add("--effort", type=float, default=1, help="multiplies the rounds and samples")
     add("--seed", type=int, default=0)
@@ -86,6 +91,7 @@ def measured(options):
             "machine": f"{platform.system()} on {platform.machine()}, {usable} of {os.cpu_count()} cores",
             "versions": versions | {name: version(name) for name in PEERS},
             "inputs": [talk.name for talk in run.talks],
+            "size": run.usual_size,
             "parts": {},
             "skipped": run.skipped,
         }
@@ -97,14 +103,16 @@ def measured(options):
 
 def main():
     options = (arguments := parser()).parse_args()
-    if missing := [name for name in options.inputs if name not in LANGUAGES and not Path(name).exists()]:
-        arguments.error(f"{missing[0]} is neither english, korean nor a file")
+    if missing := [name for name in options.inputs if name not in GENERATED and not Path(name).exists()]:
+        arguments.error(f"{missing[0]} is neither english, korean, short nor a file")
     if min(options.sizes) < 10 or options.effort <= 0:
         arguments.error("--sizes start at 10, and --effort is above 0")
     options.out.mkdir(parents=True, exist_ok=True)
     for results in [json.loads(options.again.read_text())] if options.again else measured(options):
         (options.out / "results.json").write_text(json.dumps(results, indent=1))
     print(page.markdown(results))
+    for table in targets.tables(results):
+        print(f"\n## Targets\n\n{table}")
 
     from benchmarks.report import plots
 

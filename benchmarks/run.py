@@ -11,14 +11,16 @@ from benchmarks.inputs.talk import Talk, as_messages
 from galpi import Memory
 
 CHAT = "chat"  # each user's one conversation
-CROWD_MESSAGES = 20
-MESSAGES_AT_EACH_SIZE, MOST_COPIES = 6_000, 100
+CROWD_MESSAGES = 10
+MESSAGES_AT_EACH_SIZE, MOST_COPIES = 600, 30
 
 
 class Run:
     def __init__(self, options, folder):
         self.options, self._folder, self._names = options, Path(folder), count()
         self.talks = [Talk(source, options.seed) for source in options.inputs]
+        self.main_talks = self.talks if options.full else self.talks[:1]  # those that every part times
+        self.usual_size = sorted(options.sizes)[len(options.sizes) // 2]
         self.skipped, self._templates = [], {}
 
     def scaled(self, amount, least=1):
@@ -40,23 +42,24 @@ class Run:
         users = [
             f"user{n}" for n in range(max(1, min(self.scaled(MOST_COPIES), MESSAGES_AT_EACH_SIZE // size)))
         ]
-        return self._template((talk.name, size), ((user, talk.history(size, user)) for user in users)), users
+        histories = ((user, talk.history(size, user)) for user in users)
+        return self._template((talk.name, size), histories, talk.budget), users
 
     def crowd(self):
         """A SQLite file of many users with short histories, and which of them speak each input."""
         users = [f"user{n}" for n in range(self.options.users)]
-        shares = {talk: users[n :: len(self.talks)] for n, talk in enumerate(self.talks)}
+        shares = {talk: users[n :: len(self.main_talks)] for n, talk in enumerate(self.main_talks)}
         histories = (
             (user, as_messages(islice(said, CROWD_MESSAGES // 2)))
             for talk, share in shares.items()
             for said in [talk.exchanges("crowd")]
             for user in share
         )
-        return self._template("crowd", histories), shares
+        return self._template("crowd", histories, self.talks[0].budget), shares
 
-    def _template(self, key, histories):
+    def _template(self, key, histories, budget):
         if key not in self._templates:
-            with Memory(path := self.new_path()) as memory:
+            with Memory(path := self.new_path(), budget=budget) as memory:
                 for user, messages in histories:
                     memory.conversation(CHAT, user=user).add(messages)
                     memory.flush(user)

@@ -86,11 +86,11 @@ class Saver(Door):
 
     async def open(self, stack):
         await super().open(stack)
-        self._start, self._turns = graph_turn(GalpiSaver(self.memory)), {}
+        self._start, self._turns = graph_turn(GalpiSaver(self.memory), self.site.talk.budget), {}
 
     async def load(self, user):
-        history = [(m.role, m.text) for m in self.site.chat(user).messages()]
-        await graph_turn(GalpiSaver(self.site.memory))(user, history)
+        history = self.site.history(user)
+        await graph_turn(GalpiSaver(self.site.memory), self.site.talk.budget)(user, history)
         self._turns[user] = await self._start(user, [])
 
     async def warm(self, user):

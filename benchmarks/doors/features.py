@@ -2,6 +2,7 @@
 
 import json
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime, timedelta
 from itertools import count, cycle
 
 from benchmarks.inputs.talk import as_messages
@@ -12,13 +13,15 @@ from benchmarks.wal import until_wrapped
 from galpi import Mask
 
 # In the order taken: the later ones empty SQLite's WAL, and the last leaves nothing.
-FEATURES = "turn window context add messages list search facts edit delete undo fork export import erase"
-MOST_SAMPLES, FEWEST_SAMPLES = 50, 3
-SECONDS, LONGEST_SECONDS = (
-    0.25,
-    1.0,
-)  # a feature stops after the first, or after the second with too few samples
+FEATURES = (
+    "turn window context greeting notes events trace add messages list search dated search_tool"
+    " remember_tool facts edit delete undo fork export import erase"
+)
+MOST_SAMPLES, FEWEST_SAMPLES = 20, 3
+SECONDS = 0.1  # a feature stops after this,
+LONGEST_SECONDS = 0.4  # or after this if it has too few samples
 PAGE = 20
+APPOINTMENT = "I have a dentist appointment tomorrow at 3pm."
 ADDED = {"turn": 2, "add": 2, "delete": -1, "undo": -2}  # messages
 
 
@@ -99,7 +102,15 @@ class Trial:
         match method:
             case "turn":
                 return user, question, answer
-            case "context" | "search":
+            case "trace":
+                ours.turn(chat, *exchange)
+                return user, chat.messages(limit=1)[0].id
+            case "events":
+                chat.add(as_messages([(APPOINTMENT, answer)]))
+                return user, "What do I have tomorrow?"
+            case "dated":
+                return user, question, datetime.now(UTC) - timedelta(days=1)
+            case "context" | "notes" | "search" | "search_tool" | "remember_tool":
                 return user, question
             case "add":
                 return user, as_messages([exchange])
@@ -115,14 +126,14 @@ class Trial:
             case "fork":
                 return user, f"fork{next(self._ids)}"
             case "import_":
-                lines = (json.dumps({"role": m.role, "content": m.text}) + "\n" for m in chat.messages())
+                lines = (json.dumps(message) + "\n" for message in self._site.history(user))
                 (path := self._run.new_path(".jsonl")).write_text("".join(lines))
                 return f"importer{next(self._ids)}", str(path)
         return (user,)
 
     def _old_message(self, chat):
         """One from up to 1,000 messages back, and another each time."""
-        newest = chat.messages(limit=1_000)
+        newest = [m for m in chat.messages(limit=1_000) if m.role != "tool" and not m.tool_calls]
         return newest[next(self._ids) * 7 % (len(newest) // 2 + 1)]
 
     def _tidy(self, method, user, id=None, *_):

@@ -14,7 +14,8 @@ class Door:
         self.site, self.policy = site, policy
 
     async def open(self, stack):
-        self.memory = stack.enter_context(Memory(self.site.location, policy=getattr(Policy, self.policy)()))
+        policy = getattr(Policy, self.policy)(budget=self.site.talk.budget)
+        self.memory = stack.enter_context(Memory(self.site.location, policy=policy))
 
     async def load(self, user):
         """Put the user's history where this door looks for it."""
@@ -33,7 +34,27 @@ class Sync(Door):
         return ours.turn(self.chat(user), question, answer)
 
     def context(self, user, question):
-        return self.chat(user).context(question).messages
+        return self._context(self.chat(user), question)
+
+    events = context
+
+    def greeting(self, user):
+        return self._context(self.chat(user), None)
+
+    def notes(self, user, question):
+        return self._context(self.memory.conversation("new", user=user), question)
+
+    def trace(self, user, id):
+        assert self.chat(user).trace(id).messages
+
+    def dated(self, user, query, since):
+        return self._call(self.memory.user(user), "search", query, since=since)
+
+    def search_tool(self, user, query):
+        return self._call(self.chat(user).tools(), "answer", "search_memory", {"query": query})
+
+    def remember_tool(self, user, text):
+        return self._call(self.chat(user).tools(), "answer", "remember", {"text": text})
 
     def add(self, user, messages):
         return self._call(self.chat(user), "add", messages)
@@ -71,6 +92,9 @@ class Sync(Door):
     def erase(self, user):
         return self._call(self.chat(user), "erase")
 
+    def _context(self, chat, question):
+        return chat.context(question).messages
+
     def _call(self, handle, name, *arguments, **options):
         return getattr(handle, self.prefix + name)(*arguments, **options)
 
@@ -81,5 +105,8 @@ class Async(Sync):
     def turn(self, user, question, answer):
         return ours.async_turn(self.chat(user), question, answer)
 
-    async def context(self, user, question):
-        return (await self.chat(user).acontext(question)).messages
+    async def trace(self, user, id):
+        assert (await self.chat(user).atrace(id)).messages
+
+    async def _context(self, chat, question):
+        return (await chat.acontext(question)).messages

@@ -17,6 +17,10 @@ from benchmarks.serving import HEADERS, HOST, galpi_server, model_server
 class Remote(Door):
     in_process = False
 
+    @property
+    def _policy(self):
+        return "--policy", self.policy, "--budget", str(self.site.talk.budget)
+
     async def warm(self, user):
         pass
 
@@ -33,10 +37,10 @@ class CommandLine(Remote):
         )
 
     def turn(self, user, question, answer):
-        self._run(user, "chat", CHAT, *self._model, "--policy", self.policy, typed=" ".join(question.split()))
+        self._run(user, "chat", CHAT, *self._model, *self._policy, typed=" ".join(question.split()))
 
     def context(self, user, question):
-        self._run(user, "context", "--conversation", CHAT, "--json", "--", question)
+        self._run(user, "context", "--conversation", CHAT, *self._policy, "--json", "--", question)
 
     def messages(self, user, limit):
         self._run(user, "show", CHAT, "--limit", str(limit), "--json")
@@ -71,7 +75,7 @@ class CommandLine(Remote):
 
 class Http(Remote):
     async def open(self, stack, *arguments):
-        port, _ = stack.enter_context(galpi_server(self.site.location, "--policy", self.policy, *arguments))
+        port, _ = stack.enter_context(galpi_server(self.site.location, *self._policy, *arguments))
         self._connection = stack.enter_context(closing(HTTPConnection(HOST, port)))
 
     async def warm(self, user):

@@ -1,5 +1,6 @@
 """A store of any kind, filled with histories, for a door to open."""
 
+import json
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -28,6 +29,10 @@ class Site:
     def chat(self, user):
         return self.memory.conversation(CHAT, user=user)
 
+    def history(self, user):
+        """The user's stored messages, as OpenAI Chat dicts."""
+        return json.loads(self.memory.user(user).export("openai"))["messages"]
+
 
 class _Borrowed:
     """Lets several Memories open one `:memory:` store."""
@@ -53,7 +58,7 @@ def site_with(run, store, template, talk, users):
             location = _in_memory(stack) if store == "memory" else stack.enter_context(Servers())[store].url
             with Memory(template) as source:
                 source.admin.copy(location)
-        yield Site(location, stack.enter_context(Memory(location)), talk, users)
+        yield Site(location, stack.enter_context(Memory(location, budget=talk.budget)), talk, users)
 
 
 def _in_memory(stack):

@@ -7,35 +7,52 @@ from pathlib import Path
 
 from benchmarks.inputs.generator import Generator
 
-LANGUAGES = ("english", "korean")
+# Each generated input's name, language, and whether its messages are short.
+GENERATED = {
+    "english": ("English", "english", False),
+    "korean": ("Korean", "korean", False),
+    "short": ("Short English", "english", True),
+}
+REAL_BUDGET, SHORT_BUDGET = 8_000, 3_000
 
 
 class Talk:
-    """`source` is one of the languages, or the path of any file that galpi imports."""
+    """`source` is a generated input, or the path of any file that galpi imports."""
 
     def __init__(self, source, seed=0):
         self.source, self._seed = source, seed
-        self.name = source.capitalize() if source in LANGUAGES else Path(source).name
+        self.name, self._language, self.short = GENERATED.get(source, (Path(source).name, None, False))
+        self.budget = SHORT_BUDGET if self.short else REAL_BUDGET
 
     def exchanges(self, purpose):
         """An endless iterator of a question and its answer, the same for the same purpose."""
         seed = f"{self._seed} {purpose}"
-        if self.source in LANGUAGES:
-            return Generator(self.source, seed)
+        if self._language:
+            return Generator(self._language, seed, self.short)
         pairs = _pairs_in(self.source)
         start = random.Random(seed).randrange(len(pairs))
         return chain(islice(pairs, start, None), cycle(pairs))
 
+    def turns(self, purpose):
+        """As `exchanges`, with a third item: the turn's tool calls and results. A file's have none."""
+        exchanges = self.exchanges(purpose)
+        for question, answer in exchanges:
+            yield question, answer, exchanges.tool_steps() if self._language else []
+
     def history(self, size, purpose="history"):
-        return as_messages(islice(self.exchanges(purpose), size // 2))
+        """Whole turns, until there are `size` messages."""
+        messages, turns = [], self.turns(purpose)
+        while len(messages) < size:
+            messages += turn_messages(*next(turns))
+        return messages
+
+
+def turn_messages(question, answer, steps=()):
+    return [{"role": "user", "content": question}, *steps, {"role": "assistant", "content": answer}]
 
 
 def as_messages(exchanges):
-    return [
-        {"role": role, "content": text}
-        for exchange in exchanges
-        for role, text in zip(("user", "assistant"), exchange, strict=True)
-    ]
+    return [message for exchange in exchanges for message in turn_messages(*exchange)]
 
 
 @cache

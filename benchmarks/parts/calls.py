@@ -1,23 +1,26 @@
 """`fit` and search, beside their peers."""
 
 import sqlite3
+from bisect import bisect, bisect_left
 from contextlib import closing
 from itertools import islice
 
-from benchmarks.race.peers import BUDGET
 from benchmarks.race.rounds import Contender, MissingPeer
 from benchmarks.report.tables import pivot, timing
 from benchmarks.run import CHAT
 from benchmarks.timing import interleaved, summary
 from galpi import Memory, fit
 
-FIT_MESSAGES, SAMPLES, MEM0_SAMPLES = 2_000, 40, 3
+FIT_MESSAGES, SAMPLES, MEM0_SAMPLES = 2_000, 20, 3
 SEARCH = "search in {:,} messages"
 
 
 def measure(run):
     for talk in run.talks:
-        for job, timings in (*_fitting(run, talk), _searching(run, talk)):
+        jobs = list(_fitting(run, talk))
+        if talk in run.main_talks:
+            jobs.append(_searching(run, talk))
+        for job, timings in jobs:
             yield from (
                 {"input": talk.name, "job": job, "system": name} | row for name, row in timings.items()
             )
@@ -32,15 +35,19 @@ def _fitting(run, talk):
     from langchain_core.messages import convert_to_messages, trim_messages
 
     calls = {
-        "galpi": lambda messages: fit(messages, BUDGET).messages,
+        "galpi": lambda messages: fit(messages, talk.budget).messages,
         "`trim_messages`": lambda messages: trim_messages(
-            messages, max_tokens=BUDGET, token_counter="approximate", start_on="human"
+            messages, max_tokens=talk.budget, token_counter="approximate", start_on="human"
         ),
     }
     for form, convert in (("dicts", list), ("LangChain messages", convert_to_messages)):
-        count, step = run.scaled(SAMPLES) + 1, 200
-        long = convert(talk.history(FIT_MESSAGES + count * step, form))
-        histories = (long[n * step : n * step + FIT_MESSAGES] for n in range(count))
+        count = run.scaled(SAMPLES) + 1
+        step = 200 if talk.short else 20  # more messages than fit the budget
+        long = talk.history(FIT_MESSAGES + count * step, form)
+        starts = [n for n, message in enumerate(long) if message["role"] == "user"]
+        converted = convert(long)
+        ends = [starts[bisect(starts, FIT_MESSAGES + n * step) - 1] for n in range(count)]
+        histories = (converted[starts[bisect_left(starts, end - FIT_MESSAGES)] : end] for end in ends)
         yield f"`fit` on {FIT_MESSAGES:,} {form}", interleaved(calls, histories)
 
 
@@ -59,13 +66,13 @@ def _searching(run, talk):
 def _mem0(run):
     """It searches vectors, whatever their language, so one history serves every input."""
     size = max(run.options.sizes)
-    with Contender("mem0", str(run.new_path("")), run.options.peers) as mem0:
+    with Contender("mem0", str(run.new_path("")), run.talks[0], run.options.peers) as mem0:
         mem0.ask("other threads")  # whether it is installed
         mem0.ask("start", "user", run.talks[0].history(size))
-        for talk in run.talks:
+        for talk in run.main_talks:
             queries = list(islice(talk.exchanges("queries"), MEM0_SAMPLES + 1))
             about = {"input": talk.name, "job": SEARCH.format(size), "system": "mem0"}
-            yield about | summary(mem0.ask("turns", "user", queries)[1:])
+            yield about | summary([whole for whole, _, _ in mem0.ask("turns", "user", queries)[1:]])
 
 
 def _fts5(db, texts):

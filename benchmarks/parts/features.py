@@ -24,7 +24,19 @@ DOORS = {
     "saver": ("adapters", "Saver", "GalpiSaver"),
     "items": ("adapters", "ItemStore", "GalpiStore"),
 }
-LABELS = {"turn": "turn, default", "window": "turn, window", "messages": "newest 20 messages"}
+LABELS = {
+    "turn": "turn, default",
+    "window": "turn, window",
+    "messages": "newest 20 messages",
+    "greeting": "context with no question",
+    "notes": "context with notes, in a new conversation",
+    "events": "context with what is due",
+    "dated": "search by date",
+    "search_tool": "the tool `search_memory`",
+    "remember_tool": "the tool `remember`",
+    "trace": "`Trace.messages`",
+}
+CROSSING = 200  # messages, where every door and every store is timed
 CROWD = "crowd"  # stands for a size
 
 
@@ -56,16 +68,19 @@ async def _timings(trial, features):
 
 def _cells(run):
     """The full product, or three lines through it that cross at the first door and store."""
-    options, talks = run.options, run.talks
-    doors, stores, sizes = options.doors, options.stores, [*options.sizes, *[CROWD] * bool(options.users)]
+    options, talks = run.options, run.main_talks
+    doors, stores = options.doors, options.stores
+    middle = [min(CROSSING, max(options.sizes))]
+    sizes = sorted({*middle, *options.sizes})
+    if options.users:
+        sizes.append(CROWD)
     if options.full:
         return product(doors, stores, talks, sizes)
-    middle = [options.sizes[len(options.sizes) // 2]]
     return dict.fromkeys(
         [
             *product(doors[:1], stores[:1], talks, sizes),
-            *product(doors, stores[:1], talks[:1], middle),
-            *product(doors[:1], stores, talks[-1:], middle),
+            *product(doors, stores[:1], talks, middle),
+            *product(doors[:1], stores, talks, middle),
         ]
     )
 

@@ -12,8 +12,8 @@ from benchmarks.report.tables import number, table
 from benchmarks.run import CHAT, in_new_process
 from galpi import Memory
 
-TURNS = {"galpi default": 2_000, "GalpiSaver": 200, "SqliteSaver": 200}
-CACHE_MIB = 32  # far less than the users' histories, so that the bound is put to work
+TURNS = {"galpi default": 300, "GalpiSaver": 50, "SqliteSaver": 50}
+CACHE_MIB = 16  # less than the users' histories, so that the bound is put to work
 WRITERS = 5  # one user in so many takes a turn; the others ask for a context
 
 
@@ -31,7 +31,7 @@ def measure(run):
 
 def _on_disk(run, system, talk, turns):
     exchanges = list(islice(talk.exchanges("disk"), turns))
-    with Contender(system, path := str(run.new_path())) as contender:
+    with Contender(system, path := str(run.new_path()), talk) as contender:
         contender.ask("start", "user", [])
         contender.ask("turns", "user", exchanges)
     if system == "galpi default":
@@ -47,7 +47,7 @@ def _growth(path, shares):
     process = psutil.Process()
     with Memory(path, cache_bytes=CACHE_MIB * 2**20) as memory:
         for talk in shares:
-            for exchange in islice(talk.exchanges("loading"), 200):
+            for exchange in islice(talk.exchanges("loading"), 50):
                 ours.turn(memory.conversation(talk.name, user="loading"), *exchange)
         memory.flush("loading")
         gc.collect()

@@ -13,11 +13,11 @@ from benchmarks.report.tables import number, table
 from benchmarks.run import in_new_process
 from galpi import Memory
 
-MEGABYTES, TURNS_EACH = 20, 10
+MEGABYTES, TURNS_EACH = 10, 10
 
 
 def measure(run):
-    for talk in run.talks if run.options.full else run.talks[:1]:
+    for talk in run.main_talks:
         _write_export(path := run.new_path(".json"), talk, MEGABYTES * run.options.effort)
         about = {"input": talk.name, "megabytes": path.stat().st_size / 1e6}
         yield from (about | row for row in in_new_process(_import, path))

@@ -2,57 +2,57 @@
 
 import json
 import time
+from itertools import islice
 
+from benchmarks.inputs.code import source_files
 from benchmarks.report.tables import number, pivot
-from benchmarks.run import in_new_process
-from galpi import Mask, Message
+from galpi import Mask
 
-MESSAGES, LONG_BYTES, GROWTH = 5_000, 1_000_000, 10
+TOTAL_BYTES, RESULT_BYTES = 1_000_000, 30_000
+CODE, JSON = "source code", "JSON tool results"
 REPEATED = {"digits": "7", "spaced digits": "1234 ", "`@`": "@", "one word": "a", '"password"': "password "}
 
 
 def measure(run):
+    inputs = _inputs(run, run.scaled(TOTAL_BYTES, 2 * RESULT_BYTES))
     for kinds in ("secrets", "all"):
-        mask, about = Mask(kinds), {"mask": kinds}
-        for talk in run.talks:
-            messages = [
-                Message(m["role"], m["content"]) for m in talk.history(run.scaled(MESSAGES, 2), "masking")
-            ]
-            first = in_new_process(_first_call, kinds, messages[1].text)
-            yield about | {"input": f"a process's first message, {talk.name}", "cpu_ms": first}
-            mask.messages(messages[:200])
-            cost = _cpu_ms(mask.messages, messages) * 1_000 / len(messages)
-            yield about | {"input": f"1,000 messages, {talk.name}", "cpu_ms": cost}
-        size = run.scaled(LONG_BYTES, 10_000)
-        shapes = {"a JSON tool result": _tool_result} | {
-            f"{name}, repeated": lambda size, unit=unit: unit * (size // len(unit))
-            for name, unit in REPEATED.items()
-        }
-        for name, text_of in shapes.items():
-            _, small, large = (_cpu_ms(mask.text, text_of(n)) for n in (size // 100, size // GROWTH, size))
-            yield about | {"input": f"{size / 1e6:g} MB of {name}", "cpu_ms": large, "growth": large / small}
+        mask = Mask(kinds)
+        for name, (first, *texts) in inputs.items():
+            mask.text(first)  # loads the rules
+            began = time.thread_time()
+            for text in texts:
+                mask.text(text)
+            seconds = time.thread_time() - began
+            megabytes = sum(len(text.encode()) for text in texts) / 1e6
+            yield {"mask": kinds, "input": name, "megabytes_a_second": megabytes / seconds}
 
 
-def _first_call(kinds, text):
-    return _cpu_ms(Mask(kinds).text, text)
+def _inputs(run, size):
+    """For each kind of input, texts of about `size` bytes in all."""
+    inputs = {}
+    for talk in run.talks:
+        answers = islice(talk.exchanges("masking"), size // (300 if talk.short else 4_000))
+        inputs[f"answers, {talk.name}"] = [answer for _, answer in answers]
+    results = size // RESULT_BYTES
+    inputs[CODE] = list(islice(source_files(RESULT_BYTES), results))
+    inputs[JSON] = [_tool_result(n) for n in range(results)]
+    for name, unit in REPEATED.items():
+        inputs[f"{name}, repeated"] = [unit * 10, unit * (size // 4 // len(unit))]
+    return inputs
 
 
-def _cpu_ms(call, given):
-    began = time.thread_time()
-    call(given)
-    return 1_000 * (time.thread_time() - began)
-
-
-def _tool_result(size):
+def _tool_result(page):
     row = {"status": "shipped", "created_at": "2025-03-21T10:00:00", "note": "Left at the door"}
-    return json.dumps(
-        [row | {"order_id": str(7_000_000_000 + n), "price": 100 + n} for n in range(size // 128)]
-    )
+    rows = RESULT_BYTES // 128
+    numbers = range(page * rows, (page + 1) * rows)
+    return json.dumps([row | {"order_id": str(7_000_000_000 + n), "price": 100 + n} for n in numbers])
 
 
 def tables(rows):
-    def cell(row):
-        return number(row["cpu_ms"]) + (f" ({row['growth']:.0f}x)" if "growth" in row else "")
-
-    corner = "CPU ms (and its multiple of a tenth of the input's)"
-    yield pivot(corner, rows, lambda row: row["input"], lambda row: f'`"{row["mask"]}"`', cell)
+    yield pivot(
+        "MB a second",
+        rows,
+        lambda row: row["input"],
+        lambda row: f'`"{row["mask"]}"`',
+        lambda row: number(row["megabytes_a_second"]),
+    )

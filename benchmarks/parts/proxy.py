@@ -15,9 +15,9 @@ from benchmarks.serving import HEADERS, HOST, galpi_server, model_server
 from benchmarks.timing import summary
 from galpi import Memory
 
-EARLIER_TURNS, SAMPLES = 100, 200
-CLIENTS, TURNS = 200, 30
-TURNS_A_USER = 10  # a client then becomes a new user, so that the requests themselves do not grow
+EARLIER_TURNS, SAMPLES = 20, 40
+CLIENTS, TURNS = 100, 10
+TURNS_A_USER = 5  # a client then becomes a new user, so that the requests themselves do not grow
 CACHE_MIB = 8  # the load fills it early, so that the memory can be seen to level off
 
 
@@ -25,7 +25,10 @@ def measure(run):
     talk, path = run.talks[0], str(run.new_path())
     with (
         model_server(talk) as direct,
-        galpi_server(path, "--upstream", direct, "--cache-mib", CACHE_MIB) as (port, process),
+        galpi_server(path, "--upstream", direct, "--cache-mib", CACHE_MIB, "--budget", talk.budget) as (
+            port,
+            process,
+        ),
     ):
         return asyncio.run(_rows(run, talk, direct, f"http://{HOST}:{port}/v1", process, path))
 
@@ -35,7 +38,7 @@ async def _rows(run, talk, direct, proxy, process, path):
     async with aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0)) as http:
         rows = [row async for row in _first_tokens(run, http, talk, {"direct": direct, "proxy": proxy})]
         clients, turns = run.scaled(CLIENTS, 2), run.scaled(TURNS)
-        plain, _ = await _load(http, direct, talk, clients, min(turns, 3))
+        plain, _ = await _load(http, direct, talk, clients, min(turns, 2))
         running, sizes = asyncio.create_task(_load(http, proxy, talk, clients, turns)), []
         while not running.done():
             await asyncio.wait([running], timeout=0.25)

@@ -14,13 +14,13 @@ from tests.servers.relay import Relay
 
 KINDS = ("postgres", "redis", "mongodb")
 OURS, PEERS = ("galpi window", "galpi default", "empty commit"), ("LangChain", "Agents SDK", "LangGraph")
-SIZES, ROUNDS = (200, 2_000), 16
-SIZING_USERS, SIZING_TURNS = 4, 100
+SIZE, ROUNDS = 1_000, 16
+SIZING_USERS, SIZING_TURNS = 2, 50
 
 
 def measure(run):
     for kind in filter(KINDS.__contains__, run.options.stores):
-        for talk in run.talks if run.options.full else run.talks[:1]:
+        for talk in run.main_talks:
             try:
                 with Servers() as servers:
                     yield {"store": kind, "input": talk.name} | _traffic(run, kind, servers[kind], talk)
@@ -37,22 +37,22 @@ def _race(run, kind, url, talk):
                 run.skip("LangGraph on redis", "its saver needs modules that a plain Redis lacks")
                 continue
             contender = stack.enter_context(
-                Contender(name, url, run.options.peers if name in PEERS else None)
+                Contender(name, url, talk, run.options.peers if name in PEERS else None)
             )
-            its = [Lane(contender, talk, size) for size in SIZES]
+            lane = Lane(contender, talk, SIZE)
             try:
-                its[0].renew_for(1)
+                lane.renew_for(1)
             except MissingPeer as error:
                 run.skip(f"{name} on {kind}", f"{error}; see --peers")
             else:
-                lanes += its
+                lanes.append(lane)
         return race(lanes, talk, run.scaled(ROUNDS))
 
 
 def _traffic(run, kind, server, talk):
     """Means for a turn, with its background work."""
     exchanges, users, text = talk.exchanges("traffic"), run.scaled(SIZING_USERS), 0
-    with Relay(server) as relay, Memory(relay.url) as memory:
+    with Relay(server) as relay, Memory(relay.url, budget=talk.budget) as memory:
         relay.round_trips = relay.bytes = 0
         for user in range(users):
             for question, answer in islice(exchanges, SIZING_TURNS):

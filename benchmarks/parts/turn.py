@@ -5,9 +5,11 @@ from contextlib import ExitStack
 from benchmarks.race.rounds import LARGE, Contender, Lane, race
 from benchmarks.report.tables import distinct, pivot, size_of, timing, where
 
-ROUNDS = 60
+ROUNDS = 30
+STORED_ONCE = 2_000  # from this many messages, galpi's lanes start from a copy of one file
 LIBRARY = ("galpi window", "galpi window, async", "galpi default", "galpi default, async")
 AT_ANY_SIZE = (*LIBRARY, "SQLiteSession", "bare commit")
+ON_ANY_INPUT = ("galpi window", "galpi default", "SQLiteSession", "SqliteSaver", "bare commit")
 SYSTEMS = (
     *LIBRARY,
     "galpi default, encrypted",
@@ -21,24 +23,38 @@ SYSTEMS = (
 
 
 def measure(run):
-    sizes = sorted({200, *run.options.sizes})  # a long history is held against 200 messages
     for talk in run.talks:
-        template, users = run.histories(talk, sizes[-1]) if sizes[-1] >= LARGE else (None, None)
+        is_main = talk in run.main_talks
+        sizes = [size for size in sorted(run.options.sizes) if is_main or size < LARGE]
         with ExitStack() as stack:
             lanes = []
             for name in run.options.systems:
-                filled = template and name in LIBRARY
-                path = run.copy_of(template) if filled else str(run.new_path())
-                contender = stack.enter_context(Contender(name, path))
-                lanes += [
-                    Lane(contender, talk, size, users[0] if filled and size == sizes[-1] else None)
-                    for size in sizes
-                    if size < LARGE or name in AT_ANY_SIZE
-                ]
+                if is_main or name in ON_ANY_INPUT:
+                    lanes += _lanes(run, stack, talk, name, sizes)
             yield from race(lanes, talk, run.scaled(ROUNDS))
+
+
+def _lanes(run, stack, talk, name, sizes):
+    shared = None
+    for size in sizes:
+        if size >= LARGE and name not in AT_ANY_SIZE:
+            continue
+        if size >= STORED_ONCE and name in (*LIBRARY, "GalpiSession"):
+            template, users = run.histories(talk, size)
+            contender = stack.enter_context(Contender(name, run.copy_of(template), talk))
+            yield Lane(contender, talk, size, users[0])
+        else:
+            shared = shared or stack.enter_context(Contender(name, str(run.new_path()), talk))
+            yield Lane(shared, talk, size)
 
 
 def tables(rows):
     for name in distinct(rows, "input"):
+        found = where(rows, input=name)
+        middle = sorted(distinct(found, "size"), key=lambda size: abs(size - STORED_ONCE))[0]
+        cells = [row | {"column": size_of(row)} for row in found]
+        for row in where(found, size=middle):
+            if row["system"] != "bare commit":
+                cells.append(row | row["before"] | {"column": f"before the model call, at {middle:,}"})
         corner = f"{name}: ms a turn, by messages"
-        yield pivot(corner, where(rows, input=name), lambda row: row["system"], size_of, timing)
+        yield pivot(corner, cells, lambda row: row["system"], lambda row: row["column"], timing)

@@ -7,7 +7,7 @@ from uuid import uuid4
 DIMENSIONS, BATCH = 384, 1_000
 
 
-def searching(folder, stack):
+def searching(folder, stack, budget):
     """A "turn" is a search. Vectors are random, so that no embedder's time counts."""
     os.environ |= {"MEM0_DIR": folder, "MEM0_TELEMETRY": "False"}
     logging.getLogger("mem0").setLevel(logging.ERROR)  # it warns of the extras that it lacks
@@ -22,7 +22,7 @@ def searching(folder, stack):
 
     async def start(user, history):
         for first in range(0, len(history), BATCH):
-            payloads = [{"user_id": user, "data": m["content"]} for m in history[first : first + BATCH]]
+            payloads = [{"user_id": user, "data": m["content"] or ""} for m in history[first : first + BATCH]]
             ids = [str(uuid4()) for _ in payloads]
             memory.vector_store.insert(chance.random((len(ids), DIMENSIONS)).tolist(), payloads, ids)
 

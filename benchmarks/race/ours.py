@@ -1,6 +1,7 @@
-"""galpi's systems. Each is a function of a location and an exit stack, as contender.py describes."""
+"""galpi's systems. contender.py describes their form."""
 
 from contextlib import closing
+from time import perf_counter
 
 from benchmarks.race.peers import graph_turn, session_turn
 from benchmarks.run import CHAT
@@ -9,37 +10,49 @@ from galpi.stores.contract import Claim, Commit
 from galpi.stores.location import open_store
 
 
-def turn(chat, question, answer):
+def turn(chat, question, answer, steps=()):
     with chat.turn(question) as running:
-        assert running.messages
+        ready = _until_the_answer(running, steps)
         running.reply(answer)
+    return ready
 
 
-async def async_turn(chat, question, answer):
+async def async_turn(chat, question, answer, steps=()):
     async with chat.turn(question) as running:
-        assert running.messages
+        ready = _until_the_answer(running, steps)
         await running.areply(answer)
+    return ready
 
 
-def library(take=turn, **options):
-    def system(location, stack):
-        memory = stack.enter_context(Memory(location, **options))
+def _until_the_answer(running, steps):
+    """Asks for the context of each model call, and returns when the first was ready."""
+    assert running.messages
+    ready = perf_counter()
+    if steps:
+        running.add(steps)
+        assert running.messages
+    return ready
+
+
+def library(take=turn, preset=Policy.auto, **options):
+    def system(location, stack, budget):
+        memory = stack.enter_context(Memory(location, policy=preset(budget=budget), **options))
 
         async def start(user, history):
             chat = _seeded(memory, user, history)
-            return lambda question, answer: take(chat, question, answer)
+            return lambda *exchange: take(chat, *exchange)
 
         return start
 
     return system
 
 
-def session(location, stack):
+def session(location, stack, budget):
     from agents import RunContextWrapper
 
     from galpi.integrations.agents import GalpiSession
 
-    memory = stack.enter_context(Memory(location))
+    memory = stack.enter_context(Memory(location, budget=budget))
 
     async def start(user, history):
         return session_turn(GalpiSession(_seeded(memory, user, history)), wrapper=RunContextWrapper(None))
@@ -47,18 +60,24 @@ def session(location, stack):
     return start
 
 
-def saver(location, stack):
+def saver(location, stack, budget):
     from galpi.integrations.langgraph import GalpiSaver
 
-    return graph_turn(GalpiSaver(stack.enter_context(Memory(location))))
+    return graph_turn(GalpiSaver(stack.enter_context(Memory(location))), budget)
 
 
-def empty_commit(location, stack):
+def empty_commit(location, stack, budget):
     """A server's floor: a claim and a commit that carry no data."""
     store, claim = stack.enter_context(closing(open_store(location))), Claim(CHAT, "holder", 10)
 
+    def claim_and_commit(*_):
+        epoch = store.read("floor", claim=claim).epoch
+        ready = perf_counter()
+        store.commit("floor", Commit(epoch, release=claim))
+        return ready
+
     async def start(user, history):
-        return lambda *_: store.commit("floor", Commit(store.read("floor", claim=claim).epoch, release=claim))
+        return claim_and_commit
 
     return start
 
@@ -72,8 +91,8 @@ def _seeded(memory, user, history):
 
 
 SYSTEMS = {
-    "galpi window": library(policy=Policy.window()),
-    "galpi window, async": library(async_turn, policy=Policy.window()),
+    "galpi window": library(preset=Policy.window),
+    "galpi window, async": library(async_turn, preset=Policy.window),
     "galpi default": library(),
     "galpi default, async": library(async_turn),
     "galpi default, encrypted": library(key=bytes(32)),

@@ -3,23 +3,25 @@
 import sqlite3
 from contextlib import closing
 from itertools import count
+from time import perf_counter
 
-from benchmarks.inputs.talk import as_messages
+from benchmarks.inputs.talk import turn_messages
 from benchmarks.race import mem0
 
-BUDGET = 3_000  # galpi's default
-NEWEST = 40  # the messages that a session reads: about as many as fit the budget
+NEWEST = 40  # the messages that a session reads: it counts no tokens
 
 
-def bare_commit(path, stack):
-    """SQLite's floor: one synced transaction that inserts the two texts."""
+def bare_commit(path, stack, budget):
+    """SQLite's floor: one synced transaction that inserts the turn's texts."""
     db = stack.enter_context(closing(sqlite3.connect(path)))
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
     db.execute("CREATE TABLE messages (text)")
 
-    def turn(question, answer):
+    def turn(*exchange):
+        ready = perf_counter()
         with db:
-            db.executemany("INSERT INTO messages VALUES (?)", [(question,), (answer,)])
+            db.executemany("INSERT INTO messages VALUES (:content)", turn_messages(*exchange))
+        return ready
 
     async def start(user, history):
         return turn
@@ -31,36 +33,53 @@ def session_turn(session, **passed):
     """The calls that the Agents SDK's runner makes in a turn."""
     ids = count()
 
-    async def turn(question, answer):
+    async def turn(question, answer, steps=()):
         assert await session.get_items(**passed)
         await session.add_items([{"role": "user", "content": question}], **passed)
+        ready = perf_counter()
+        if steps:
+            await session.add_items(_as_items(*steps), **passed)
         content = [{"type": "output_text", "text": answer, "annotations": []}]
         item = {"id": f"msg_{next(ids)}", "type": "message", "role": "assistant", "status": "completed"}
         await session.add_items([item | {"content": content}], **passed)
+        return ready
 
     return turn
+
+
+def _as_items(calling, result):
+    """A tool call and its result, as the Responses API has them."""
+    [call] = calling["tool_calls"]
+    return [
+        {"type": "function_call", "call_id": call["id"], **call["function"]},
+        {"type": "function_call_output", "call_id": call["id"], "output": result["content"]},
+    ]
 
 
 def read_and_add(session):
-    async def turn(question, answer):
+    async def turn(*exchange):
         assert await session.get_items(NEWEST)
-        await session.add_items(as_messages([(question, answer)]))
+        ready = perf_counter()
+        await session.add_items(turn_messages(*exchange))
+        return ready
 
     return turn
 
 
-def graph_turn(saver):
+def graph_turn(saver, budget):
     """A one-node graph that trims the history by estimated tokens, and answers."""
     from langchain_core.messages import trim_messages
     from langgraph.graph import START, MessagesState, StateGraph
 
     answers = []
+    readings = []
 
     def respond(state):
         assert trim_messages(
-            state["messages"], max_tokens=BUDGET, token_counter="approximate", start_on="human"
+            state["messages"], max_tokens=budget, token_counter="approximate", start_on="human"
         )
-        return {"messages": [("ai", answers.pop())]}
+        readings.append(perf_counter())
+        return {"messages": answers.pop()}
 
     graph = StateGraph(MessagesState).add_node(respond).add_edge(START, "respond").compile(saver)
 
@@ -69,9 +88,10 @@ def graph_turn(saver):
         if history:
             graph.update_state(config, {"messages": history})
 
-        def turn(question, answer):
-            answers.append(answer)
+        def turn(question, answer, steps=()):
+            answers.append([*steps, ("ai", answer)])
             graph.invoke({"messages": [("human", question)]}, config)
+            return readings.pop()
 
         return turn
 
@@ -80,17 +100,19 @@ def graph_turn(saver):
 
 def history_turn(history):
     """What a LangChain chain asks of its history."""
-    from langchain_core.messages import AIMessage, HumanMessage
+    from langchain_core.messages import convert_to_messages
 
-    def turn(question, answer):
+    def turn(*exchange):
         assert history.messages
-        history.add_messages([HumanMessage(question), AIMessage(answer)])
+        ready = perf_counter()
+        history.add_messages(convert_to_messages(turn_messages(*exchange)))
+        return ready
 
     return turn
 
 
 def sqlite_session(turn_of):
-    def system(path, stack):
+    def system(path, stack, budget):
         from agents import SQLiteSession
 
         async def start(user, history):
@@ -103,13 +125,13 @@ def sqlite_session(turn_of):
     return system
 
 
-def sqlite_saver(path, stack):
+def sqlite_saver(path, stack, budget):
     from langgraph.checkpoint.sqlite import SqliteSaver
 
-    return graph_turn(stack.enter_context(SqliteSaver.from_conn_string(path)))
+    return graph_turn(stack.enter_context(SqliteSaver.from_conn_string(path)), budget)
 
 
-def langchain(url, stack):
+def langchain(url, stack, budget):
     from uuid import uuid4
 
     from langchain_core.messages import convert_to_messages
@@ -141,7 +163,7 @@ def langchain(url, stack):
     return start
 
 
-def agents_sdk(url, stack):
+def agents_sdk(url, stack, budget):
     from agents.extensions import memory
 
     def opened(id):
@@ -159,15 +181,15 @@ def agents_sdk(url, stack):
     return start
 
 
-def langgraph(url, stack):
+def langgraph(url, stack, budget):
     if url.startswith("postgresql"):
         from langgraph.checkpoint.postgres import PostgresSaver
 
         (saver := stack.enter_context(PostgresSaver.from_conn_string(url))).setup()
-        return graph_turn(saver)
+        return graph_turn(saver, budget)
     from langgraph.checkpoint.mongodb import MongoDBSaver
 
-    return graph_turn(stack.enter_context(MongoDBSaver.from_conn_string(url)))
+    return graph_turn(stack.enter_context(MongoDBSaver.from_conn_string(url)), budget)
 
 
 SYSTEMS = {

@@ -22,7 +22,7 @@ class MissingPeer(Exception):
 
 
 class Contender:
-    def __init__(self, name, location, python=None):
+    def __init__(self, name, location, talk, python=None):
         self.name, self.location = name, location
         command = [
             python or sys.executable,
@@ -32,6 +32,7 @@ class Contender:
             "benchmarks.race.contender",
             name,
             location,
+            str(talk.budget),
         ]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[2]
@@ -65,9 +66,12 @@ class Lane:
 
     def __init__(self, contender, talk, size, stored=None):
         self.contender, self.size, self._talk, self._stored = contender, size, talk, stored
-        self._exchanges, self._renewals = talk.exchanges(f"turns at {size}"), count()
+        self._exchanges, self._renewals = talk.turns(f"turns at {size}"), count()
         self._user, self._turns_left = None, 0
-        self.seconds, self.turns_taken = [], 0
+        self.seconds = []
+        self.seconds_before = []  # the model call
+        self.turns_taken = 0
+        self.cpu_seconds = 0  # of the caller's thread
 
     def renew_for(self, turns):
         if self._turns_left >= turns:
@@ -82,11 +86,15 @@ class Lane:
     def advance(self, turns=TURNS_A_ROUND):
         self.renew_for(turns)
         self._turns_left -= turns
-        self.seconds += self._take(turns)
+        for whole, before, _ in self._take(turns):
+            self.seconds.append(whole)
+            self.seconds_before.append(before)
 
     def _take(self, turns):
         self.turns_taken += turns
-        return self.contender.ask("turns", self._user, list(islice(self._exchanges, turns)))
+        readings = self.contender.ask("turns", self._user, list(islice(self._exchanges, turns)))
+        self.cpu_seconds += sum(cpu for _, _, cpu in readings)
+        return readings
 
 
 def race(lanes, talk, rounds):
@@ -94,7 +102,7 @@ def race(lanes, talk, rounds):
     for lane in lanes:
         lane.renew_for(1)
     for contender in dict.fromkeys(lane.contender for lane in lanes):
-        warming = Lane(contender, talk, 100)
+        warming = Lane(contender, talk, 100 if talk.short else 20)
         for _ in until_wrapped(contender.location):
             warming.advance()
     chance = random.Random(0)
@@ -103,6 +111,12 @@ def race(lanes, talk, rounds):
             if sum(lane.seconds) <= done * TURNS_A_ROUND * SLOW_SECONDS:
                 lane.advance()
     return [
-        {"input": talk.name, "system": lane.contender.name, "size": lane.size, **summary(lane.seconds)}
+        {
+            "input": talk.name,
+            "system": lane.contender.name,
+            "size": lane.size,
+            **summary(lane.seconds),
+            "before": summary(lane.seconds_before),
+        }
         for lane in lanes
     ]

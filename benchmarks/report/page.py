@@ -8,22 +8,35 @@ from benchmarks.parts import (
     features,
     footprint,
     importing,
+    loop,
     masking,
     proxy,
     servers,
     startup,
     turn,
 )
-from benchmarks.report import targets
+from benchmarks.report import overview
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (turn, background, calls, startup, footprint, features, servers, proxy, importing, masking)
+    for part in (
+        turn,
+        loop,
+        background,
+        calls,
+        startup,
+        footprint,
+        features,
+        servers,
+        proxy,
+        importing,
+        masking,
+    )
 }
 
 
 def sections(results):
-    found = {"run": [_about(results)], "targets": list(targets.tables(results))}
+    found = {"run": [_about(results)], "overview": list(overview.tables(results))}
     found |= {name: list(PARTS[name].tables(rows)) for name, rows in results["parts"].items() if rows}
     found["skipped"] = ["\n".join(f"- {note}." for note in results["skipped"]) or "Nothing."]
     return {name: "\n\n".join(blocks) for name, blocks in found.items() if blocks}

@@ -50,7 +50,7 @@ def _turns(rows):
                 points = [[row[key] for row in found] for key in ("size", "median_ms")]
                 panel.plot(*points, dashes, marker="o", markersize=4, color=colour, label=system)
         panel.set(title=name, xscale="log", yscale="log", xlabel="messages in the conversation")
-        panel.set_xticks(distinct(rows, "size"))
+        panel.set_xticks(distinct(where(rows, input=name), "size"))
         panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         _plain(panel.xaxis, panel.yaxis)
         panel.grid(axis="y")
@@ -62,14 +62,18 @@ def _turns(rows):
 def _features(rows):
     if not (groups := features.lines_through(rows, "scale")):
         return None
-    rows, (figure, panel) = groups[0], plt.subplots(figsize=(9, 4.6))
+    rows, (figure, panel) = groups[0], plt.subplots(figsize=(9, 6))
     order = distinct(rows, "feature")
-    for scale, colour, marker in zip(distinct(rows, "scale"), (TEAL, BLUE, RED, GREY), "osDx", strict=False):
+    for scale, colour, marker in zip(
+        distinct(rows, "scale"), (TEAL, BLUE, ORANGE, RED, GREY), "os^Dx", strict=False
+    ):
         found = where(rows, scale=scale)
         title = scale if found[0]["size"] == features.CROWD else f"{scale} messages"
         places = [order.index(row["feature"]) for row in found]
         panel.scatter([row["median_ms"] for row in found], places, color=colour, marker=marker, label=title)
-    panel.set_yticks(range(len(order)), [features.label({"feature": name}, "feature") for name in order])
+    panel.set_yticks(
+        range(len(order)), [features.label({"feature": name}, "feature").replace("`", "") for name in order]
+    )
     panel.set(xscale="log", xlabel="median ms (log scale)", title=_about(rows[0], "door", "store", "input"))
     panel.invert_yaxis()
     _plain(panel.xaxis)

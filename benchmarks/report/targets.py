@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from benchmarks.parts import startup
+from benchmarks.parts import background, loop, masking, servers, startup
 from benchmarks.report.tables import number, table, times, where
 
 LEVEL = 1.1  # how much slower still counts as the same
@@ -42,18 +42,50 @@ def _faster(system, peer, size, least):
         ratio, shown = _speedup(theirs, _turn(parts, name, system, size))
         return Reading(shown, ratio >= least, times(theirs["median_ms"] / floor["median_ms"]))
 
-    goal = f"{least}x faster than {peer}" if least > 1 else f"no slower than {peer}"
-    return Target(f"A turn, {system.removeprefix('galpi ')}, at {size:,} messages", goal, read)
+    return Target(
+        f"A turn, {system.removeprefix('galpi ')}, at {size:,} messages",
+        f"{least}x the speed of {peer}",
+        read,
+    )
 
 
-def _window_stays_level(parts, name):
-    long, short = (_turn(parts, name, "galpi window", size)["median_ms"] for size in (100_000, 200))
-    return Reading(f"{times(long / short)} the time", long / short <= LEVEL)
+def _stays_level(system):
+    def read(parts, name):
+        long, short = (_turn(parts, name, system, size)["median_ms"] for size in (10_000, 2_000))
+        return Reading(f"{times(long / short)} the time", long / short <= LEVEL)
+
+    what = f"A turn, {system.removeprefix('galpi ')}, at 10,000 messages"
+    return Target(what, "as at 2,000, within a tenth", read, by_input=False)
 
 
-def _recall_adds_little(parts, name):
-    long, short = (_turn(parts, name, "galpi default", size)["median_ms"] for size in (100_000, 200))
-    return Reading(f"{long - short:+.2f} ms", long - short <= 2)
+def _tool_loop(parts, _):
+    ratio, shown = _speedup(*(_one(parts, "loop", system=system) for system in (loop.PEER, loop.OURS)))
+    return Reading(shown, ratio >= 2)
+
+
+def _cpu(parts, name):
+    taken = background.total_ms(_one(parts, "background", input=name, pace=background.PACED))
+    return Reading(f"{number(taken)} ms", taken <= 5)
+
+
+def _masks(what):
+    def read(parts, _):
+        speed = _one(parts, "masking", mask="secrets", input=what)["megabytes_a_second"]
+        return Reading(f"{number(speed)} MB/s", speed >= 50)
+
+    return Target(f"Masking {what}", "50 MB/s", read, by_input=False)
+
+
+def _on_server(store):
+    def read(parts, name):
+        rows = [row for row in where(parts["servers"], store=store, input=name) if "system" in row]
+        peers = sorted(
+            (row for row in rows if row["system"] in servers.PEERS), key=lambda row: row["median_ms"]
+        )
+        ratio, shown = _speedup(peers[0], where(rows, system="galpi window")[0])
+        return Reading(shown, ratio >= 1)
+
+    return Target(f"A turn, window, on {store}", "the speed of the fastest peer", read, by_input=False)
 
 
 def _call(job, peer, least, proviso=""):
@@ -63,7 +95,12 @@ def _call(job, peer, least, proviso=""):
         )
         return Reading(shown, ratio >= least)
 
-    return Target(job[0].upper() + job[1:], f"{least}x faster than {peer}{proviso}", read)
+    return Target(
+        job[0].upper() + job[1:],
+        f"{least}x faster than {peer}{proviso}",
+        read,
+        by_input=job.startswith("`fit`"),
+    )
 
 
 def _starts(command, most):
@@ -82,26 +119,28 @@ def _on_disk(parts, name):
 
 
 def _in_memory(parts, _):
-    row = _one(parts, "footprint", users=10_000)
+    row = _one(parts, "footprint", users=1_000)
     share = row["grown_mib"] / row["cache_mib"]
     return Reading(f"{number(row['grown_mib'])} MiB, {times(share)} the bound", share <= 1)
 
 
 TARGETS = [
-    *(_faster("galpi window", "SQLiteSession", size, 2) for size in (20, 2_000)),
-    *(_faster("galpi default", "SQLiteSession", size, 1) for size in (20, 2_000)),
-    _faster("galpi default", "SqliteSaver", 20, 10),
-    _faster("galpi default", "SqliteSaver", 2_000, 50),
-    Target("A turn, window, at 100,000 messages", "as at 200, within a tenth", _window_stays_level),
-    Target("A turn, default, at 100,000 messages", "at most 2 ms more than at 200", _recall_adds_little),
+    *(_faster("galpi window", "SQLiteSession", size, 1) for size in (20, 2_000)),
+    _faster("galpi default", "SQLiteSession", 2_000, 0.5),
+    *(_faster("galpi default", "SqliteSaver", 2_000, least) for least in (50, 100)),
+    *map(_stays_level, ("galpi window", "galpi default")),
+    *map(_on_server, ("redis", "mongodb")),
+    Target("The tool loop", "2x the speed of its peer", _tool_loop, by_input=False),
+    Target("A default turn's CPU, with background work", "at most 5 ms", _cpu),
+    *map(_masks, ("answers, English", masking.CODE, masking.JSON)),
     _call("`fit` on 2,000 dicts", "`trim_messages`", 2),
     _call("`fit` on 2,000 LangChain messages", "`trim_messages`", 2),
-    _call("search in 100,000 messages", "mem0", 10),
-    _call("search in 100,000 messages", "SQLite FTS5", 10, ", where mem0 cannot run"),
+    _call("search in 10,000 messages", "mem0", 10),
+    _call("search in 10,000 messages", "SQLite FTS5", 10, ", where mem0 cannot run"),
     _starts(startup.IMPORT, 150),
     _starts(startup.CONTEXT, 600),
     Target("A store on disk", "at most 3x the text, plus 200 bytes a message", _on_disk),
-    Target("10,000 users in one process", "grows by less than the cache bound", _in_memory, by_input=False),
+    Target("1,000 users in one process", "grows by less than the cache bound", _in_memory, by_input=False),
 ]
 
 

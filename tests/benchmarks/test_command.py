@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -13,7 +14,7 @@ from benchmarks.__main__ import parser
 from benchmarks.doors.features import FEATURES, Trial
 from benchmarks.doors.library import Door
 from benchmarks.doors.site import site_with
-from benchmarks.inputs.talk import LANGUAGES, Talk
+from benchmarks.inputs.talk import GENERATED, Talk
 from benchmarks.report import page, targets
 from benchmarks.run import Run
 
@@ -30,7 +31,7 @@ def test_a_small_run_on_a_file_of_ones_own(tmp_path):
     rows = json.loads((tmp_path / "results.json").read_text())["parts"]["features"]
     cells = Counter((row["door"], row["store"], row["scale"]) for row in rows if row["median_ms"] > 0)
     assert len(cells) == 4 and set(cells.values()) == {len(FEATURES.split())}
-    assert re.search(r"A turn, window, at 20 messages \| 2x faster .*(met|missed)", printed)
+    assert re.search(r"A turn, window, at 20 messages \| 1x the speed .*(met|missed)", printed)
     assert len(list(tmp_path.glob("*.svg"))) == 3
 
 
@@ -50,7 +51,7 @@ def test_a_door_that_does_nothing_is_not_timed(feature, tmp_path):
         asyncio.run(timings(site))
 
 
-@pytest.mark.parametrize(("ours", "verdict"), [(0.5, "| 2.00x | 10.0x | met |"), (0.6, "**missed**")])
+@pytest.mark.parametrize(("ours", "verdict"), [(0.5, "| 2.00x | 10.0x | met |"), (1.1, "**missed**")])
 def test_a_target_is_met_or_missed(ours, verdict):
     times = {"galpi window": ours, "SQLiteSession": 1, "bare commit": 0.1}
     rows = [{"input": "x", "system": s, "size": 20, "median_ms": t, "mean_ms": t} for s, t in times.items()]
@@ -60,14 +61,22 @@ def test_a_target_is_met_or_missed(ours, verdict):
 
 def test_the_page_has_a_place_for_each_part():
     places = re.findall(r"<!-- (\w+) -->", (ROOT / "docs/benchmarks.md").read_text("utf-8"))
-    assert set(places) == {*page.PARTS, "run", "targets", "skipped", "end"}
+    assert set(places) == {*page.PARTS, "run", "overview", "skipped", "end"}
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("language", GENERATED)
 def test_generated_chat_is_seeded_and_has_a_long_tail(language):
-    said = list(islice(Talk(language).exchanges("a"), 1_000))
+    said = list(islice(Talk(language).exchanges("a"), 200))
     assert said[0] == next(Talk(language).exchanges("a")) != next(Talk(language, seed=1).exchanges("a"))
     questions, answers = (" ".join(side) for side in zip(*said, strict=True))
     assert len(answers) > 3 * len(questions) and "{" not in questions + answers
     counts = Counter(answers.split())
     assert sum(count == 1 for count in counts.values()) > len(counts) / 3
+
+
+def test_real_size_chat_has_long_answers_and_tool_calls():
+    history = Talk("english").history(400)
+    answers = [len(m["content"]) for m in history if m["role"] == "assistant" and m["content"]]
+    assert 3_400 < median(answers) < 4_400
+    assert all(json.loads(m["content"]) for m in history if m["role"] == "tool")
+    assert 20 < sum(m["role"] == "tool" for m in history) < 50
