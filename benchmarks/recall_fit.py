@@ -33,6 +33,7 @@ SHARES = {
 }
 HELD_OUT = {"life-3", "hulic-3", "preferences-2", "locomo-47", "locomo-49", "beam-7", "beam-13", "beam-19"}
 BUDGET = 2_000
+FORGIVEN = 2  # wrong candidates at the top: a context has room for them and the evidence too
 SHRINKAGE = 5e-4
 SHRINKAGE_WITH_VECTORS = 1.5e-2
 
@@ -73,8 +74,14 @@ def examples(chat, places, questions):
         rows = ranking.scored.rows
         evidence = [index.rows_of_message(*places[id]) for id in question["evidence"]]
         wanted = np.array([np.isin(rows, passages) for passages in evidence])
-        if wanted.any():
-            yield Example(ranking.scored.signals, wanted[wanted.any(axis=1)])
+        if not wanted.any():
+            continue
+        wrong = (~wanted.any(axis=0)).nonzero()[0]
+        kept = np.ones(len(rows), bool)
+        if "meaning" not in ranking.scored.signals:
+            kept[wrong[np.argsort(-ranking.scored.scores[wrong])[:FORGIVEN]]] = False
+        signals = {name: values[kept] for name, values in ranking.scored.signals.items()}
+        yield Example(signals, wanted[wanted.any(axis=1)][:, kept])
 
 
 class DataSet:

@@ -9,7 +9,7 @@ from galpi.recall.results import Hit, Recalled
 from galpi.recall.wording import GAP
 
 _DEPTHS = (1.15, 4)  # repeats and forks' copies are shown once, which can leave room for a second read
-_SPARE_TOKENS = 40
+_SPARE_TOKENS = 120
 _LEAST_REPEAT = 8  # characters; a shorter line, such as "yes", may mean something else each time
 
 
