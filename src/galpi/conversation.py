@@ -201,7 +201,7 @@ class Conversation:
             model=model,
             marks=read_marks(items),
         )
-        with self._session() as session:
+        with engine.session_for_turn(self.user, self.id) as session:
             session.refresh(self.id)
             if engine.mask and engine.mask.before_model:
                 asked = engine.masked(asked, next(session.log.newest_first(self.id), None))

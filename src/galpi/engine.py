@@ -1,7 +1,7 @@
 """The parts of one `Memory`, put together."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import tzinfo
 
 from galpi import recent_secrets as recent
@@ -23,6 +23,7 @@ from galpi.session import buckets, erasures, expiry, signed_reasoning
 from galpi.session.cache import SessionCache
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.session import UserSession
+from galpi.session.withheld import withheld
 from galpi.summaries.service import SummaryService
 from galpi.worker import Worker
 
@@ -65,6 +66,7 @@ class Engine:
         self.closed = False
         # Every kind of background job is listed here. A flush runs them in this order.
         jobs: list[Job | LocalJob] = [
+            expiry.ExpiryJob(),
             *retriever.jobs,
             self.facts.rules,
             self.forgetting,
@@ -93,6 +95,14 @@ class Engine:
     def session(self, user: str) -> UserSession:
         self.check_open()
         return self.sessions.session(user)
+
+    @contextmanager
+    def session_for_turn(self, user: str, conversation: str) -> Iterator[UserSession]:
+        """The locked session, for work that a user waits for: it does no bulk deletion."""
+        with self.session(user) as session, expiry.in_turn(conversation):
+            yield session
+            if withheld(session):
+                self.worker.notify(user, conversation)
 
     def crosses(self, session: UserSession) -> bool:
         """Whether this user's memory may cross conversations."""

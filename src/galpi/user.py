@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import islice
 from os import PathLike
 from typing import Literal, overload
 
@@ -18,6 +19,7 @@ from galpi.session import audit, buckets, erasures
 from galpi.session.records import Account, ConversationRecord
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import LAST_POSITION
+from galpi.summaries.latest import AllConversations
 from galpi.transfer.imports.report import ImportReport
 
 
@@ -57,14 +59,9 @@ class User:
         with self._session() as session:
             session.refresh()
             self._engine.forgetting.finish(session)
-            records = {
-                id: record for id, record in session.table(ConversationRecord).items() if record.exists
-            }
-            order = sorted(((record.updated, id) for id, record in records.items()), reverse=True)
-            if before is not None:
-                end = _place_of(before, records)
-                order = [place for place in order if place < end]
-            ids = [id for _, id in order[:limit]]
+            end = None if before is None else _place_of(before, session)
+            ids = list(islice(session.slot(AllConversations).before(session, end), limit))
+            records = {id: session.conversation(id) for id in ids}
             notes = self._engine.summaries.notes(session, ids)
         return [_info(id, records[id], note) for id, note in zip(ids, notes, strict=True)]
 
@@ -242,13 +239,12 @@ def _info(id: str, record: ConversationRecord, note: str) -> ConversationInfo:
     )
 
 
-def _place_of(
-    before: ConversationInfo | datetime | str, records: dict[str, ConversationRecord]
-) -> tuple[datetime, str]:
+def _place_of(before: ConversationInfo | datetime | str, session: UserSession) -> tuple[datetime, str]:
     if isinstance(before, ConversationInfo):
         return before.updated_at, before.id
     if not isinstance(before, str):
         return limits.checked_time(before, "before"), ""
-    if before not in records:
+    record = session.conversation(before)
+    if not record.exists:
         raise NotFoundError(f"There is no conversation {before!r} to page from.")
-    return records[before].updated, before
+    return record.updated, before

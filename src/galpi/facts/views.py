@@ -16,6 +16,7 @@ from galpi.session.changes import ChangeFeed
 from galpi.session.log import Place
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
+from galpi.session.withheld import is_shared, withheld
 
 MOST_VIEWS = 16
 MOST_CHANGES = 2  # the likeliest later statements that go with one statement
@@ -133,7 +134,7 @@ class Audience(NamedTuple):
     def sees(self, session: UserSession, fact: FactRecord) -> bool:
         if fact.conversation == self.conversation:
             return True
-        if session.conversation(fact.conversation).isolated:
+        if not is_shared(session, fact.conversation):
             return False
         return self.crosses or (fact.asked and self.consent is not False)
 
@@ -160,6 +161,7 @@ class Views:
         self._fact_changes = ChangeFeed(FactRecord)
         self._lines: dict[str, dict[Tokenizer, ProfileLine]] = {}
         self._isolated: set[str] = set()
+        self._withheld: frozenset[str] = frozenset()
         self._by_audience: dict[tuple[Audience, Tokenizer], View] = {}
 
     @property
@@ -192,6 +194,9 @@ class Views:
             if session.conversation(name).isolated != (name in self._isolated):
                 self._isolated ^= {name}
                 self._by_audience.clear()
+        if withheld(session) is not self._withheld:
+            self._withheld = withheld(session)
+            self._by_audience.clear()
         changed = self._fact_changes.take(session)
         if not changed:
             return
@@ -223,7 +228,7 @@ def _visible(session: UserSession, audience: Audience) -> dict[str, FactRecord]:
     if audience.crosses:
         return {id: fact for id, fact in session.table(FactRecord).items() if audience.sees(session, fact)}
     far_reaching = far_reaching_facts(session)
-    shareable = {id: f for id, f in far_reaching.items() if not session.conversation(f.conversation).isolated}
+    shareable = {id: f for id, f in far_reaching.items() if is_shared(session, f.conversation)}
     # A fact is not borrowed once it has changed, even where the change may not be told.
     profile = merged(shareable.items())
     borrowed = {

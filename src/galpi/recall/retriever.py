@@ -20,6 +20,7 @@ from galpi.recall.results import Found, Offer, Recalled, Scope
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Removal, Transaction, UserSession
+from galpi.session.withheld import withheld
 
 if TYPE_CHECKING:
     from galpi.recall.embedding.embedder import Embedder
@@ -88,7 +89,8 @@ class Retriever:
         query = query_for(question, recent, now)
         index, vector, embedder_fault = self._prepare(session, query, scope)
         live = session.slot(LiveIndex)
-        allowed = session.slot(FilterCache).get(index, replace(scope, isolated=live.isolated))
+        apart = live.isolated | withheld(session) if withheld(session) else live.isolated
+        allowed = session.slot(FilterCache).get(index, replace(scope, isolated=apart))
         meaning = _meaning(session, index, vector, allowed)
         ranking = rank(index, query, allowed, meaning, offer, opens=not recent)
 

@@ -1,7 +1,15 @@
-"""Retention. Each call deletes what has expired before it reads, so expired data is never seen."""
+"""Retention. Each call deletes what has expired before it reads, so expired data is never seen.
 
-from collections.abc import Callable
+A turn does not wait for that when many conversations have expired at once. It deletes only its own, the
+others are withheld from it, and `ExpiryJob` or any other call deletes them.
+"""
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from itertools import islice
 
 from msgspec import Struct
 
@@ -10,12 +18,19 @@ from galpi.messages.turns import split_turns, without_system
 from galpi.privacy.retention import Retention
 from galpi.session import attempts, buckets, rewriting
 from galpi.session.changes import ChangeFeed
+from galpi.session.jobs import Effort
 from galpi.session.records import NEVER, ConversationRecord, Perishable
 from galpi.session.session import Transaction, UserSession
+from galpi.session.withheld import Withheld, withheld
 
+MOST_IN_A_TURN = 32  # conversations
+_BATCHES = 32  # each may rewrite the index, so their number must not grow
+_YIELD_SECONDS = 0.001
 _NOT_DUE = datetime.max.replace(tzinfo=UTC)
 _OVERDUE = NEVER  # earlier than any other time
 _BYTES_PER_RULE = 200
+
+_turn_in: ContextVar[str | None] = ContextVar("turn_in", default=None)
 
 
 class Expired(Struct):
@@ -56,7 +71,7 @@ class _Schedule:
             too_long = [
                 id for id in changed if _conversation_due(session.conversation(id), default) is _OVERDUE
             ]
-            if too_long:
+            if 0 < len(too_long) <= MOST_IN_A_TURN:
                 _commit(session, lambda transaction: _expire_conversations(transaction, too_long))
             self._follow_conversations(session, default)
         for kind, changes in self._facts.items():
@@ -69,9 +84,11 @@ class _Schedule:
         self._buckets.advance(session.tick)
 
     def _follow_conversations(self, session: UserSession, default: Retention) -> None:
+        waiting = withheld(session)
         for id in self._conversations.pending(session):
             record = session.conversation(id)
-            self.due = min(self.due, _conversation_due(record, default), record.attempts or _NOT_DUE)
+            if id not in waiting:
+                self.due = min(self.due, _conversation_due(record, default), record.attempts or _NOT_DUE)
             if record.retention != self._own_rules.get(id):
                 self._rewind_facts_and_buckets(session)  # a new rule bears on old ones too
                 self._own_rules[id] = record.retention
@@ -80,6 +97,29 @@ class _Schedule:
     def _rewind_facts_and_buckets(self, session: UserSession) -> None:
         self._facts = {kind: ChangeFeed(kind) for kind in session.hooks.perishable_kinds}
         self._buckets.rewind()
+
+
+class ExpiryJob:
+    """Deletes the conversations that a turn has withheld."""
+
+    name = "expiry"
+
+    def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
+        return bool(withheld(session))
+
+    def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
+        with session:
+            sweep(session)
+
+
+@contextmanager
+def in_turn(conversation: str) -> Iterator[None]:
+    """Inside, a sweep leaves bulk work for later. Read other conversations only if they are not withheld."""
+    token = _turn_in.set(conversation)
+    try:
+        yield
+    finally:
+        _turn_in.reset(token)
 
 
 def retention_of(session: UserSession, conversation: str) -> Retention:
@@ -94,7 +134,39 @@ def sweep(session: UserSession) -> None:
     schedule.catch_up(session, session.settings.current.retention)
     if schedule.due is not _NOT_DUE and schedule.due <= datetime.now(UTC):
         schedule.default = None
-        _commit(session, _expire)
+        _withhold_if_many(session)
+        _commit(session, lambda transaction: _expire(transaction, later=withheld(session)))
+    if withheld(session):
+        own = _turn_in.get()
+        if own is None:
+            _delete_all_withheld(session)
+        elif own in withheld(session):
+            _delete_withheld(session, [own])
+
+
+def _withhold_if_many(session: UserSession) -> None:
+    default = session.settings.reload().retention
+    now = datetime.now(UTC)
+    records = session.table(ConversationRecord)
+    due = frozenset(id for id, record in records.items() if _conversation_due(record, default) <= now)
+    if len(due) > MOST_IN_A_TURN:
+        session.slot(Withheld).conversations = due
+
+
+def _delete_all_withheld(session: UserSession) -> None:
+    """In batches, between which the user's turns may have the session."""
+    size = max(MOST_IN_A_TURN, len(withheld(session)) // _BATCHES)
+    while withheld(session):
+        _delete_withheld(session, list(islice(withheld(session), size)))
+        with session.unlocked():
+            time.sleep(_YIELD_SECONDS)
+
+
+def _delete_withheld(session: UserSession, conversations: list[str]) -> None:
+    _commit(session, lambda transaction: _expire_conversations(transaction, conversations))
+    session.slot(Withheld).conversations = withheld(session).difference(conversations)
+    if not withheld(session):
+        session.slot(_Schedule).default = None  # a new rule may have spared some
 
 
 def prune(session: UserSession, *, dry_run: bool) -> list[Expired]:
@@ -141,11 +213,15 @@ def _fact_due(session: UserSession, record: Perishable) -> datetime:
     return _NOT_DUE
 
 
-def _expire(transaction: Transaction) -> list[Expired]:
-    """Remove all that has expired: conversations and turns, attempts, facts and buckets."""
+def _expire(transaction: Transaction, later: Collection[str] = ()) -> list[Expired]:
+    """Remove all that has expired: conversations and turns, attempts, facts and buckets.
+
+    The conversations in `later` keep their messages for now.
+    """
     session = transaction.session
     now = datetime.now(UTC)
-    reports = _expire_conversations(transaction, list(session.table(ConversationRecord)))
+    conversations = [id for id in session.table(ConversationRecord) if id not in later]
+    reports = _expire_conversations(transaction, conversations)
 
     def report_of(conversation: str) -> Expired:
         return reports.setdefault(conversation, Expired(session.user, conversation))

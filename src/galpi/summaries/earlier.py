@@ -14,6 +14,7 @@ from galpi.messages.quoting import escape_tags
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import Place
 from galpi.session.session import UserSession
+from galpi.session.withheld import is_shared
 from galpi.summaries.latest import LatestConversations
 from galpi.summaries.notes import QUICK_READ, note_lines, picked, prioritised, read_span, telling
 from galpi.summaries.outdated import Changes
@@ -177,7 +178,7 @@ class EarlierConversations:
         """A fork and its origin hold the same messages, so neither is told of the other."""
         record = self._session.conversation(id)
         is_kin = id in self._record.ancestors or self._conversation in record.ancestors
-        return id != self._conversation and record.exists and not record.isolated and not is_kin
+        return id != self._conversation and record.exists and is_shared(self._session, id) and not is_kin
 
     # Their lines
 

@@ -26,9 +26,16 @@ class LatestConversations:
 
     def newest_first(self, session: UserSession, before: datetime | None = None) -> Iterator[str]:
         """Their ids. With `before`, those that ended earlier. Take what you need before the next call."""
+        return self.before(session, None if before is None else (before, ""))
+
+    def before(self, session: UserSession, place: tuple[datetime, str] | None) -> Iterator[str]:
+        """The same, from just before a place in the order: a time and an id."""
         self._follow(session)
-        end = len(self._order) if before is None else bisect_left(self._order, (before, ""))
+        end = len(self._order) if place is None else bisect_left(self._order, place)
         return (self._order[index][1] for index in reversed(range(end)))
+
+    def _includes(self, record: ConversationRecord) -> bool:
+        return record.exists and record.messages > 0
 
     def _follow(self, session: UserSession) -> None:
         changed = self._changes.take(session)
@@ -38,9 +45,16 @@ class LatestConversations:
             was = self._updated.pop(id, None)
             if was and not sorts_anew:
                 del self._order[bisect_left(self._order, (was, id))]
-            if record.exists and record.messages:
+            if self._includes(record):
                 self._updated[id] = record.updated
                 if not sorts_anew:
                     insort(self._order, (record.updated, id))
         if sorts_anew:
             self._order = sorted((updated, id) for id, updated in self._updated.items())
+
+
+class AllConversations(LatestConversations):
+    """The same with the empty ones, for a list of conversations."""
+
+    def _includes(self, record: ConversationRecord) -> bool:
+        return record.exists

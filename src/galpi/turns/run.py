@@ -12,6 +12,7 @@ A request id that comes again takes one of three routes:
 
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from itertools import islice
 from operator import is_
@@ -80,7 +81,7 @@ class TurnRun:
 
     def try_begin(self) -> str | None:
         """Begin the turn if the conversation is free. If not, return the lease holder to wait for."""
-        with self.engine.session(self.request.user) as session:
+        with self._session() as session:
             snapshot = session.refresh(self._conversation, self.lease.claim, *self._request_scans())
             if snapshot.ahead is None:
                 self.step.values["lease_wait_seconds"] = time.monotonic() - self.lease.began
@@ -129,6 +130,9 @@ class TurnRun:
             use_clients_copy(state, request.client.history)
         return state
 
+    def _session(self) -> AbstractContextManager[UserSession]:
+        return self.engine.session_for_turn(self.request.user, self._conversation)
+
     def _request_scans(self) -> list[Scan]:
         """What to read to learn whether this request id was used before."""
         return [request_scan(self._conversation, self.request_id)] if self.request_id else []
@@ -167,7 +171,7 @@ class TurnRun:
             calls = self._messages_for_model()[self._messages_in_prefix :]
             if self._prefix.suits(calls):
                 return self._complete(self._prefix, calls)
-        with self.engine.session(self.request.user) as session:
+        with self._session() as session:
             session.refresh(self._conversation)
             return self._build_context(session)
 
@@ -225,7 +229,7 @@ class TurnRun:
         def plan(transaction: Transaction) -> tuple[list[Message], bool]:
             return self._plan_commit(transaction, masked, done)
 
-        with self.step.part("commit"), self.engine.session(self.request.user) as session:
+        with self.step.part("commit"), self._session() as session:
             with self.lease.lock:
                 stored, self.replayed = session.update(plan, current=True)
                 self.answer = detached(stored[-1])
@@ -345,7 +349,7 @@ class TurnRun:
                     transaction, self._conversation, self.request_id, messages[state.request_start :]
                 )
 
-        with self.engine.session(self.request.user) as session:
+        with self._session() as session:
             session.update(plan)
             session.slot(SignedReasoning).keep(self._conversation, state.messages, messages)
 

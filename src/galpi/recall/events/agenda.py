@@ -16,6 +16,7 @@ from galpi.recall.text.small_talk import is_small_talk
 from galpi.recall.text.terms import term_key
 from galpi.session.log import Place
 from galpi.session.session import UserSession
+from galpi.session.withheld import is_shared
 from galpi.text.dates import NamedTime, times_in
 from galpi.text.periods import Period, local_time
 from galpi.text.tense import Tense
@@ -138,7 +139,7 @@ class Agenda:
             return False
         if conversation == scope.conversation:
             return position < scope.window_start
-        return scope.crosses and not record.isolated
+        return scope.crosses and is_shared(self._session, conversation)
 
     def _listed(self, events: list[_Event], room: int, sent: str) -> Due:
         """The events that fit, in the order of their days. Each comes with its changes, or not at all."""

@@ -1,0 +1,26 @@
+"""Conversations that have expired, and are kept out of sight until their deletion has caught up."""
+
+from galpi.session.session import UserSession
+
+_BYTES_PER_CONVERSATION = 100
+
+
+class Withheld:
+    """A session cache of those conversations. `galpi.session.expiry` fills and empties it."""
+
+    def __init__(self) -> None:
+        self.conversations: frozenset[str] = frozenset()
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_CONVERSATION * len(self.conversations)
+
+
+def withheld(session: UserSession) -> frozenset[str]:
+    """Their ids: the same object until they change. Only a turn can find any."""
+    return session.slot(Withheld).conversations
+
+
+def is_shared(session: UserSession, conversation: str) -> bool:
+    """Whether the user's other conversations may draw on this one, where memory crosses."""
+    return not session.conversation(conversation).isolated and conversation not in withheld(session)
