@@ -77,9 +77,10 @@ def photos(count: int, folder: Path) -> Figures:
     with Memory(path) as memory:
         for number in range(count):
             url = "data:image/jpeg;base64," + base64.b64encode(os.urandom(4_000_000)).decode()
+            photo = {"type": "image_url", "image_url": {"url": url}}
             parts = [
                 {"type": "text", "text": f"Photo {number}"},
-                {"type": "image_url", "image_url": {"url": url}},
+                photo,
             ]
             said = [{"role": "user", "content": parts}, {"role": "assistant", "content": "Nice."}]
             memory.conversation("now", user="ada").add(said)

@@ -42,7 +42,7 @@ def aged(request, open_memory, monkeypatch):
 def still_stored(memory):
     with memory._engine.sessions.uncached_session("u") as session:
         session.read()
-        return sum(bool(r.messages) for id, r in session.table(ConversationRecord).items() if "old" in id)
+        return sum("Heliotrope" in record.opening for record in session.table(ConversationRecord).values())
 
 
 @pytest.mark.parametrize("id", ["new", "old 5"])
