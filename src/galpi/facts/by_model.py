@@ -69,7 +69,7 @@ class _Batch:
         last = min(cursor.by_rules, max(first, record.floor) + MOST_READ)
         if last < first:
             return
-        for burst in bursts_in(session.log.stream(conversation, first - 1, last), record.muted):
+        for burst in bursts_in(session.log.without_media.stream(conversation, first - 1, last), record.muted):
             if self.is_full:
                 last = burst.messages[0].position - 1
                 break

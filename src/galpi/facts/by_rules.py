@@ -108,7 +108,7 @@ def _read_batch(transaction: Transaction, conversation: str) -> None:
     bursts: dict[int, Burst] = {}  # by their first positions
     for position in cursor.edited:
         last = min(position + MOST_MESSAGES, cursor.by_rules)
-        around = session.log.stream(conversation, position - MOST_MESSAGES, last)
+        around = session.log.without_media.stream(conversation, position - MOST_MESSAGES, last)
         for burst in bursts_in(around, record.muted):
             if burst.messages[0].position <= position <= burst.messages[-1].position:
                 bursts[burst.messages[0].position] = burst
@@ -195,7 +195,7 @@ def _facts_in(session: UserSession, conversation: str, cursor: FactCursor, burst
         return []
 
     def previous() -> Message | None:
-        before = session.log.stream(conversation, last=real[0].position - 1, backward=True)
+        before = session.log.without_media.stream(conversation, last=real[0].position - 1, backward=True)
         found = next((m for m in islice(before, MOST_MESSAGES) if m.role == "user"), None)
         if not found or found.name != real[0].name or cursor.in_scene(found.position):
             return None

@@ -113,7 +113,9 @@ def _convert(transaction: Transaction) -> None:
         transaction.put(conversation, converted_cursor(cursor))
         record = session.conversation(conversation)
         if record.opening_at in record.muted:  # format 1 named a conversation after forgotten words too
-            choose_opening(transaction.conversation(conversation), session.log.stream(conversation))
+            choose_opening(
+                transaction.conversation(conversation), session.log.without_media.stream(conversation)
+            )
 
 
 MIGRATION = Migration(_has_old_records, _convert)

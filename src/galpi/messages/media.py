@@ -44,9 +44,23 @@ def base64_of(url: str) -> str:
 
 def text_of(file: File) -> str | None:
     """The content of a text file that came inline."""
-    if media_type_of(file.url).startswith(("text/", "application/json")):
-        return bytes_of(file.url).decode(errors="replace")
-    return None
+    return bytes_of(file.url).decode(errors="replace") if _is_text(file) else None
+
+
+def is_inline_media(part: Image | File) -> bool:
+    """Whether the part holds its own data, and that is not text."""
+    return bool(media_type_of(part.url)) and not part.stored and not _is_text(part)
+
+
+def measured(part: Image | File) -> tuple[tuple[int, int] | None, int]:
+    """What its cost rests on under any tokenizer: an image's pixels, or else the tokens themselves."""
+    if isinstance(part, Image) or media_type_of(part.url).startswith("image/"):
+        return _pixels(part), 0
+    return None, _binary_tokens(part)
+
+
+def _is_text(part: Image | File) -> bool:
+    return isinstance(part, File) and media_type_of(part.url).startswith(("text/", "application/json"))
 
 
 def media_in(holder: Json, key: str) -> Image | File | None:
@@ -82,19 +96,27 @@ def image_tokens(image: Image, tokenizer: Tokenizer) -> int:
     """The most that OpenAI or Anthropic charges for an image of this size."""
     if not media_type_of(image.url):
         return tokenizer.most_image_tokens
-    import imagesize
-
-    file = io.BytesIO(bytes_of(image.url))
-    try:
-        width, height = imagesize.get(file)
-    except ValueError:
-        width = height = 0
+    width, height = _pixels(image)
     if min(width, height) <= 0:
         return tokenizer.most_image_tokens
     by_anthropic = min(_anthropic_image_tokens(width, height), tokenizer.most_image_tokens)
     if image.detail == "original":
         return max(_unscaled_image_tokens(width, height), by_anthropic)
     return max(_openai_image_tokens(width, height), by_anthropic)
+
+
+def _pixels(image: Image | File) -> tuple[int, int]:
+    """Its width and height, or zeros if they cannot be told."""
+    if image.stored:
+        return image.stored.pixels or (0, 0)
+    import imagesize
+
+    file = io.BytesIO(bytes_of(image.url))
+    try:
+        width, height = imagesize.get(file)
+    except ValueError:
+        return 0, 0
+    return ceil(width), ceil(height)
 
 
 def _openai_image_tokens(width: float, height: float) -> int:
@@ -123,7 +145,12 @@ def file_tokens(file: File, tokenizer: Tokenizer) -> int:
     if not media_type:
         return PAGE_TOKENS
     if media_type.startswith("image/"):
-        return image_tokens(Image(file.url), tokenizer)
+        return image_tokens(Image(file.url, stored=file.stored), tokenizer)
+    return file.stored.tokens if file.stored else _binary_tokens(file)
+
+
+def _binary_tokens(file: File) -> int:
+    media_type = media_type_of(file.url)
     data = bytes_of(file.url)
     if media_type == "application/pdf" and (pages := _pages(data)):
         return PAGE_TOKENS * pages

@@ -28,12 +28,22 @@ class Text(_Part, frozen=True, tag="text"):
     text: str
 
 
+class StoredMedia(Struct, frozen=True, array_like=True):
+    """Stands for the data of an image or file that has not been read from the store. No caller gets one."""
+
+    position: int  # of its message
+    digest: str
+    pixels: tuple[int, int] | None  # an image's width and height, 0 if unknown
+    tokens: int  # of any other file
+
+
 class Image(_Part, frozen=True, tag="image"):
     """An image by URL (`data:` too), or by the id of an upload to one provider."""
 
     url: str = ""
     file_id: str = ""
     detail: str = ""
+    stored: StoredMedia | None = None
 
 
 class File(_Part, frozen=True, tag="file"):
@@ -42,6 +52,7 @@ class File(_Part, frozen=True, tag="file"):
     url: str = ""
     file_id: str = ""
     filename: str = ""
+    stored: StoredMedia | None = None
 
 
 class ToolCall(_Part, frozen=True, tag="call"):

@@ -218,5 +218,5 @@ def _without_fork_copies(
             possible_originals.add((scope.conversation, position))
     if not possible_originals:
         return excerpts
-    ids_in_context = {message.id for message in session.log.pick(possible_originals).values()}
+    ids_in_context = {message.id for message in session.log.without_media.pick(possible_originals).values()}
     return {row: excerpt for row, excerpt in excerpts.items() if excerpt.message.id not in ids_in_context}

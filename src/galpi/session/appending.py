@@ -11,7 +11,9 @@ from galpi.messages.cost import cost
 from galpi.messages.message import Message
 from galpi.messages.transcript import opening_words
 from galpi.session import attempts
-from galpi.session.records import Committed, ConversationRecord, messages_log, requests_space
+from galpi.session.media import split_media
+from galpi.session.message_cache import SizedMessage
+from galpi.session.records import Committed, ConversationRecord, media_log, messages_log, requests_space
 from galpi.session.rows import row_of
 from galpi.session.session import Transaction
 
@@ -53,7 +55,6 @@ def append(
     record = written_record(transaction, conversation, messages[0].at or at)
     attempts.drop(transaction, conversation)
     tokenizer = transaction.session.tokenizer
-    log = messages_log(conversation)
     sized = transaction.appended.setdefault(conversation, [])
     stored: list[Message] = []
     for message in messages:
@@ -67,11 +68,20 @@ def append(
             offset=record.offset,
         )
         count_message(record, message)
-        value = row_of(message)
-        transaction.entries[log, message.position] = value
-        sized.append((message, len(value)))
+        sized.append(write_message(transaction, conversation, message))
         stored.append(message)
     return stored
+
+
+def write_message(transaction: Transaction, conversation: str, message: Message) -> SizedMessage:
+    """Store a message at its position, with its images and files apart. Returns it without their data."""
+    message, urls = split_media(message)
+    if urls:
+        transaction.conversation(conversation).media = True
+        transaction.entries[media_log(conversation), message.position] = msgspec.json.encode(urls)
+    value = row_of(message)
+    transaction.entries[messages_log(conversation), message.position] = value
+    return message, len(value)
 
 
 def note_request(transaction: Transaction, conversation: str, request_id: str, committed: Committed) -> None:

@@ -272,7 +272,7 @@ def _expire_turns(transaction: Transaction, conversation: str, retention: Retent
     surplus_turns = 0 if retention.max_turns is None else record.turns - retention.max_turns
     expired: list[Message] = []
     record.oldest = None
-    for turn in split_turns(without_system(transaction.session.log.stream(conversation))):
+    for turn in split_turns(without_system(transaction.session.log.without_media.stream(conversation))):
         said_at = min(message.at or now for message in turn)
         too_old = retention.max_age and now - said_at >= retention.max_age
         if surplus_turns > 0 or too_old:

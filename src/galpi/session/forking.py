@@ -3,11 +3,10 @@
 from galpi.errors import ConflictError, NotFoundError
 from galpi.messages.message import Message
 from galpi.session import records
-from galpi.session.appending import count_message, written_record
+from galpi.session.appending import count_message, write_message, written_record
 from galpi.session.lookup import forks_of, messages_by_id, tombstones, with_units
 from galpi.session.records import ConversationRecord
 from galpi.session.rewriting import add_tombstone, choose_opening
-from galpi.session.rows import row_of
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import LAST_POSITION, Slice
 
@@ -32,7 +31,7 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
         record.next = message.position
         record.offset = message.offset
         count_message(record, message)
-        transaction.entries[records.messages_log(new), message.position] = row_of(message)
+        write_message(transaction, new, message)
     for position, trace in session.read([Slice(records.traces_log(origin), last=last)]).entries[0]:
         transaction.entries[records.traces_log(new), position] = trace
     for id, position in tombstones(session, origin).items():

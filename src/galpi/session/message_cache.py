@@ -27,6 +27,7 @@ class MessageCache:
         self.messages: list[Message] = []
         self.slots = CacheSlots()
         self.nbytes = 0
+        self.media: dict[str, str] = {}  # by digest: the `data:` URLs that the latest context sent
         self._older: dict[int, Message] = {}  # single messages before `start`: pins and system messages
         self._depth = PAGE  # how many messages readers have needed
         self._sizes: list[int] = []  # of `messages`, in memory
@@ -63,6 +64,11 @@ class MessageCache:
         """Add a single message from before `start`."""
         self._older[message.position] = message
         self.nbytes += _bytes_in_memory(message, size)
+
+    def keep_media(self, urls: dict[str, str]) -> None:
+        """Hold these in place of the earlier ones."""
+        self.nbytes += sum(map(len, urls.values())) - sum(map(len, self.media.values()))
+        self.media = urls
 
     def _insert(self, index: int, sized: list[SizedMessage]) -> None:
         sizes = list(starmap(_bytes_in_memory, sized))

@@ -52,7 +52,7 @@ def lift(transaction: Transaction, conversation: str, hiding: str) -> None:
     note_rewrite(transaction, conversation, freed)
     record.muted = record.muted.without(freed)
     if not record.opening_at or min(freed) < record.opening_at:
-        choose_opening(record, transaction.session.log.stream(conversation))
+        choose_opening(record, transaction.session.log.without_media.stream(conversation))
     transaction.announce(Removal(conversation, "edited", frozenset(freed), unmuted=True))
 
 
@@ -65,7 +65,9 @@ def _add(transaction: Transaction, conversation: str, positions: Collection[int]
     record.muted = Positions.of([*record.muted, *new])
     if record.opening_at in new:
         first = record.muted.first_outside(record.opening_at)
-        choose_opening(record, transaction.session.log.stream(conversation, first, record.next - 1))
+        choose_opening(
+            record, transaction.session.log.without_media.stream(conversation, first, record.next - 1)
+        )
     transaction.announce(Removal(conversation, "muted", new))
 
 

@@ -21,6 +21,11 @@ def messages_log(conversation: str) -> str:
     return "messages/" + conversation
 
 
+def media_log(conversation: str) -> str:
+    """The data of a message's inline images and files, at its position."""
+    return "media/" + conversation
+
+
 def traces_log(conversation: str) -> str:
     """A turn's trace, at the position of the last message that it committed."""
     return "traces/" + conversation
@@ -112,6 +117,7 @@ class ConversationRecord(Record):
     moved: Positions = Positions()  # gone because a client took another branch
     floor: int = 0  # every position below it is gone
     tombstones: bool = False  # whether it has any
+    media: bool = False  # whether its media log may hold anything
     attempts: datetime | None = None  # until when something waits for a retry or a continuation
     erased: datetime | None = None
 

@@ -9,10 +9,9 @@ import msgspec
 from galpi.messages.cost import counted
 from galpi.messages.message import Message
 from galpi.session import attempts, erasures, records
-from galpi.session.appending import note_opening, note_request
+from galpi.session.appending import note_opening, note_request, write_message
 from galpi.session.lookup import branches_of, forks_of
 from galpi.session.records import ConversationRecord
-from galpi.session.rows import row_of
 from galpi.session.session import Cause, Removal, Transaction
 
 REMEMBERED_REWRITES = 256  # a process that is further behind reads the conversation again
@@ -21,14 +20,15 @@ REMEMBERED_REWRITES = 256  # a process that is further behind reads the conversa
 def restate(transaction: Transaction, conversation: str, message: Message) -> None:
     """Store a message again with the same content, but other flags or metadata."""
     note_rewrite(transaction, conversation, ())
-    transaction.entries[records.messages_log(conversation), message.position] = row_of(message)
+    write_message(transaction, conversation, message)
 
 
 def edit(transaction: Transaction, conversation: str, old: Message, new: Message) -> Message:
     """Store `new` in the place of `old`. Returns it as it will be stored."""
     new = counted(new, transaction.session.tokenizer)
     record = note_rewrite(transaction, conversation, [old.position])
-    transaction.entries[records.messages_log(conversation), new.position] = row_of(new)
+    _remove_media(transaction, conversation, old.position)
+    write_message(transaction, conversation, new)
     if new.role != "system":
         record.tokens += new.tokens - old.tokens
         if new.opens_turn != old.opens_turn:
@@ -51,6 +51,7 @@ def remove(
     for message in messages:
         transaction.entries[records.messages_log(conversation), message.position] = None
         transaction.entries[records.traces_log(conversation), message.position] = None
+        _remove_media(transaction, conversation, message.position)
         if cause == "deleted" and message.role in ("user", "tool"):  # its id may be a generated request_id
             answered = records.Committed(message.position, message.position, done=True)
             note_request(transaction, conversation, message.id, answered)
@@ -104,7 +105,8 @@ def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") 
     record.retention = old.retention if cause == "expired" else None  # its facts may outlive it
     transaction.put(conversation, record)
     transaction.drop_logs += [
-        log(conversation) for log in (records.messages_log, records.traces_log, records.rewrites_log)
+        log(conversation)
+        for log in (records.messages_log, records.media_log, records.traces_log, records.rewrites_log)
     ]
     transaction.drop_spaces.append(records.requests_space(conversation))
     transaction.announce(Removal(conversation, cause))
@@ -134,6 +136,11 @@ def note_rewrite(
     return record
 
 
+def _remove_media(transaction: Transaction, conversation: str, position: int) -> None:
+    if transaction.conversation(conversation).media:
+        transaction.entries[records.media_log(conversation), position] = None
+
+
 def _drop_references(transaction: Transaction, conversation: str, gone: frozenset[int]) -> None:
     """Take removed positions out of the conversation's record, finding successors where it needs them."""
     record = transaction.conversation(conversation)
@@ -143,7 +150,7 @@ def _drop_references(transaction: Transaction, conversation: str, gone: frozense
     record.pins = tuple(position for position in record.pins if position not in gone)
     _unmute(record, gone)
     if record.opening_at in gone:
-        stored = transaction.session.log.stream(conversation)
+        stored = transaction.session.log.without_media.stream(conversation)
         choose_opening(record, (message for message in stored if message.position not in gone))
 
 
@@ -157,7 +164,7 @@ def _system_before(
     transaction: Transaction, conversation: str, end: int, gone: frozenset[int]
 ) -> tuple[int, ...]:
     """The positions of the latest run of system messages that stays."""
-    earlier = transaction.session.log.stream(conversation, last=end - 1, backward=True)
+    earlier = transaction.session.log.without_media.stream(conversation, last=end - 1, backward=True)
     staying = (message for message in earlier if message.position not in gone)
     for is_system, run in groupby(staying, lambda message: message.role == "system"):
         if is_system:
@@ -173,5 +180,5 @@ def _with_forks(
     session = transaction.session
     ids = {message.id for message in messages}
     for fork in forks_of(session, conversation):
-        copies = session.log.pick((fork, message.position) for message in messages).values()
+        copies = session.log.without_media.pick((fork, message.position) for message in messages).values()
         yield fork, [copy for copy in copies if copy.id in ids]

@@ -15,7 +15,7 @@ from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.damage import Address
 from galpi.session.erased_users import InheritedRefusal
-from galpi.session.log import MessageLog
+from galpi.session.media_log import WholeMessageLog
 from galpi.session.migrations import Migration, migrate
 from galpi.session.records import (
     STATE,
@@ -142,9 +142,9 @@ class UserSession:
         return self._replica.records.tick_of(record_key(kind, id)) > 0
 
     @property
-    def log(self) -> MessageLog:
+    def log(self) -> WholeMessageLog:
         """The user's messages."""
-        return MessageLog(self._replica, self.tokenizer)
+        return WholeMessageLog(self._replica, self.tokenizer)
 
     def slot(self, kind: type[S]) -> S:
         """A cache of the caller's own. It counts towards the cache's bound and goes when the user does."""

@@ -50,7 +50,7 @@ def unread(session: UserSession, conversation: str) -> int:
 
 def read_span(session: UserSession, conversation: str, first: int, last: int) -> list[Message]:
     """The messages from `first` to `last` that may be quoted."""
-    found = list(session.log.stream(conversation, max(first, 1), last))
+    found = list(session.log.without_media.stream(conversation, max(first, 1), last))
     muted = session.conversation(conversation).muted
     return [message for message in found if message.role != "system" and message.position not in muted]
 
@@ -66,7 +66,7 @@ def picked(session: UserSession, conversation: str, zone: tzinfo, most: int) -> 
     ending = read_span(session, conversation, first - LEAD_IN, last)
     opening = []
     if not old.lines and first > max(record.floor, 1):
-        beginning = islice(session.log.stream(conversation, last=first - 1), _OPENING)
+        beginning = islice(session.log.without_media.stream(conversation, last=first - 1), _OPENING)
         opening = [message for message in beginning if message.position not in record.muted]
     lines = [line for line in old.lines if line.weight]
     lines += lines_in(opening, zone)

@@ -29,7 +29,7 @@ def forget(reach: Reach, id: str) -> str:
     if reach.turn:
         reach.turn.after_commit.append(hide)
         return "It is forgotten from the end of this turn. Do not use it or repeat it."
-    stored = reach.session.log.last_turn(reach.conversation)
+    stored = reach.session.log.without_media.last_turn(reach.conversation)
     is_open = bool(stored) and (stored[-1].role == "tool" or bool(stored[-1].tool_calls))
     hide(reach.session, stored[0] if is_open else None)
     return "It is forgotten. Do not use it or repeat it."

@@ -66,7 +66,7 @@ class Reach:
         place = (conversation or self.conversation, position_in(message_id))
         if not (place[1] and self.session.conversation(place[0]).exists):
             return None
-        message = self.session.log.pick([place]).get(place)
+        message = self.session.log.without_media.pick([place]).get(place)
         if message and message.id == message_id and self.allows(place[0], message):
             return place[0], message
         return None

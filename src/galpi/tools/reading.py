@@ -86,7 +86,7 @@ def _continuation(id: str, start: int) -> str:
 
 def _neighbour_lines(reach: Reach, conversation: str, position: int, room: int) -> Iterator[tuple[int, str]]:
     """Positions and lines, nearest first. One that is too long gives only its start."""
-    log = reach.session.log
+    log = reach.session.log.without_media
     after = _nearest(log.stream(conversation, position + 1))
     before = _nearest(log.stream(conversation, last=position - 1, backward=True))
     longest = room // 3

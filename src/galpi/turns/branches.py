@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence, Set
 
 from galpi.messages.message import Message
 from galpi.messages.transcript import as_text, visible_texts
-from galpi.session import records, rewriting
-from galpi.session.appending import count_message, new_nonce, written_record
+from galpi.session import rewriting
+from galpi.session.appending import count_message, new_nonce, write_message, written_record
 from galpi.session.lookup import BRANCH_MARK, branches_of, tombstones, with_units
 from galpi.session.positions import Positions
-from galpi.session.rows import row_of
 from galpi.session.session import Transaction, UserSession
 from galpi.turns.matching import says_the_same
 
@@ -28,7 +27,7 @@ def keep(transaction: Transaction, conversation: str, messages: Sequence[Message
     for message in messages:
         record.next = message.position
         count_message(record, message)
-        transaction.entries[records.messages_log(id), message.position] = row_of(message)
+        write_message(transaction, id, message)
     rewriting.choose_opening(record, ())
     record.title = "Earlier branch"
     record.retention = origin.retention

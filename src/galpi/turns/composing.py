@@ -141,6 +141,7 @@ def compose(
     offer_summaries(engine, session, inputs, options, now=now, skipped=skipped)
     prefix = build_prefix(inputs, policy, options.budget, options.tokenizer)
     _note_rendering(prefix.stored_trace, options, record, now)
+    prefix.messages = session.log.with_media(conversation, prefix.messages, keep=True)
     return prefix, calls
 
 

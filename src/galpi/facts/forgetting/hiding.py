@@ -101,7 +101,8 @@ def hide_for(
         return
     target = target_of_facts(session, facts, speaker)
     target = replace(
-        target, messages=target.messages | {said.id for said in session.log.pick(places).values()}
+        target,
+        messages=target.messages | {said.id for said in session.log.without_media.pick(places).values()},
     )
     id = hiding_id(message)
     if not transaction.get(Hiding, id):
@@ -230,7 +231,7 @@ def _other_holder(transaction: Transaction, hiding: Hiding) -> str | None:
     session = transaction.session
     going = {removal.conversation for removal in transaction.removals if removal.covers(hiding.position)}
     forks = [fork for fork in forks_of(session, hiding.conversation) if fork not in going]
-    copies = session.log.pick((fork, hiding.position) for fork in forks)
+    copies = session.log.without_media.pick((fork, hiding.position) for fork in forks)
     return next((fork for (fork, _), copy in copies.items() if copy.id == hiding.message), None)
 
 

@@ -130,7 +130,7 @@ def _until(message: Message) -> datetime | None:
 
 def _this_conversation(session: UserSession, conversation: str, message: Message, facts: Facts) -> Resolved:
     here = {id: fact for id, fact in facts.items() if fact.conversation == conversation}
-    earlier = session.log.stream(conversation, last=message.position - 1)
+    earlier = session.log.without_media.stream(conversation, last=message.position - 1)
     target = target_of_facts(session, here, message.name or "")
     return Resolved(replace(target, messages=frozenset(said.id for said in earlier)), list(here))
 
@@ -229,7 +229,9 @@ def _previous(
 
 
 def _previous_turn(session: UserSession, conversation: str, message: Message) -> list[Message]:
-    earlier = without_system(session.log.stream(conversation, last=message.position - 1, backward=True))
+    earlier = without_system(
+        session.log.without_media.stream(conversation, last=message.position - 1, backward=True)
+    )
     for turn in islice(split_turns_backward(earlier), _TURNS_BACK):
         said = turn[0]
         if said.role != "user" or (said.name or "") != (message.name or ""):
@@ -269,4 +271,6 @@ def _source_ids(session: UserSession, facts: Iterable[FactRecord]) -> frozenset[
     places = {
         (fact.conversation, position) for fact in facts if fact.conversation for position in fact.sources
     }
-    return frozenset(message.id for message in session.log.pick(places).values() if message.role == "user")
+    return frozenset(
+        message.id for message in session.log.without_media.pick(places).values() if message.role == "user"
+    )

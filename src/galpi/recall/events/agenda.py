@@ -123,7 +123,7 @@ class Agenda:
                 lengths[location] = index.rows.length.item(row)
                 if len(lengths) == _MOST_READ:
                     break
-        messages = self._session.log.pick({location.place for location in lengths})
+        messages = self._session.log.without_media.pick({location.place for location in lengths})
         passages = []
         for location in sorted(lengths, reverse=True):
             message = messages.get(location.place)
@@ -180,7 +180,9 @@ class Agenda:
             if passage.message.role == "user" and not at.start and is_reply(passage.text, passage.said_on):
                 before = [(at.conversation, at.position - back) for back in (2, 1)]
                 wanted[at] = [place for place in before if place[1] > 0 and self._is_in_reach(*place)]
-        found = self._session.log.pick({place for places in wanted.values() for place in places})
+        found = self._session.log.without_media.pick(
+            {place for places in wanted.values() for place in places}
+        )
         short = {
             place: message
             for place, message in found.items()

@@ -67,7 +67,7 @@ def uncovered_messages(
     muted = session.conversation(conversation).muted
     if coverage.edited:
         places = [(conversation, position) for position in coverage.edited if position not in muted]
-        edited = session.log.pick(places)
+        edited = session.log.without_media.pick(places)
         yield from (edited[place] for place in sorted(edited))
     if coverage.next < end:
         for message in session.log.since(conversation, coverage.next):

@@ -1,0 +1,148 @@
+"""Images and files are stored apart from text, and read only when they are sent or shown."""
+
+import base64
+import json
+import random
+
+import pytest
+
+from galpi import Memory, Policy, Retention
+from galpi.messages.cost import cost
+from galpi.messages.message import File, Image, Message
+from galpi.messages.tokenizer import tokenizer_for
+from galpi.session import appending, media
+from galpi.stores.sqlite import SqliteStore
+from tests.dialogue import A, U, filler, say, sent_text
+from tests.models.test_dialects import png
+
+SIZE = 60_000
+
+
+def data(number):
+    return base64.b64encode(random.Random(number).randbytes(SIZE)).decode()
+
+
+def photo(number):
+    picture = {"type": "image_url", "image_url": {"url": "data:image/jpeg;base64," + data(number)}}
+    return U([{"type": "text", "text": f"Photo {number} of the kayak"}, picture])
+
+
+def add_photos(chat, count):
+    for number in range(count):
+        chat.add([photo(number), A("Nice.")])
+
+
+def photos_in(messages):
+    return [part.url.partition(",")[2] for m in messages for part in m.parts if isinstance(part, Image)]
+
+
+def on_disk(db, number):
+    return data(number)[:64].encode() in b"".join(path.read_bytes() for path in db.parent.iterdir())
+
+
+class Metered(SqliteStore):
+    bytes_read = 0
+
+    def read(self, user, slices=(), scans=(), claim=None):
+        snapshot = super().read(user, slices, scans, claim)
+        self.bytes_read += sum(len(value) for entries in snapshot.entries for _, value in entries)
+        return snapshot
+
+
+def test_a_turn_and_its_background_work_read_only_the_photos_that_are_sent(open_memory, db):
+    add_photos(open_memory().conversation("c", user="u"), 30)
+    store = Metered(str(db))
+    with Memory(lambda: store, budget=8_000) as memory:
+        chat = memory.conversation("c", user="u")
+        for _ in range(3):
+            with chat.turn("Which photo had the kayak?") as turn:
+                text = sent_text(turn.context)
+                turn.reply("All of them.")
+            memory.flush()
+    sent = [number for number in range(30) if data(number) in text]
+    assert 29 in sent
+    assert text.count("data:image") == len(sent) < 6
+    assert store.bytes_read < (len(sent) + 2) * len(data(0))
+
+
+def test_a_pinned_photo_and_a_trace_are_whole(open_memory):
+    chat = open_memory(policy=Policy.auto(budget=8_000)).conversation("c", user="u")
+    chat.add([photo(0), A("Nice."), *filler(400), photo(1), A("Nice.")])
+    chat.pin(chat.messages()[0].id)
+    with chat.turn("And now?") as turn:
+        sent = turn.messages
+        answer = turn.reply("Fine.")
+    assert data(0) in json.dumps(sent)
+    assert data(1) in json.dumps(sent)
+    assert chat.trace(answer.id).messages == sent
+
+
+def test_every_way_out_has_the_data(open_memory, tmp_path):
+    memory = open_memory(key="k" * 43 + "=")
+    chat = memory.conversation("c", user="u")
+    add_photos(chat, 2)
+    both = [data(0), data(1)]
+    assert photos_in(chat.messages()) == photos_in(chat.fork("fork").messages()) == both
+    assert set(photos_in(found.message for found in memory.user("u").search("kayak"))) == set(both)
+    memory.admin.rotate_key("j" * 43 + "=")
+    assert not on_disk(tmp_path / "chat.db", 0)
+    assert memory.admin.check() == []
+
+    memory.admin.copy(tmp_path / "copy.db")
+    with Memory(tmp_path / "copy.db", key="j" * 43 + "=") as copied:
+        assert photos_in(copied.conversation("c", user="u").messages()) == both
+    exported = tmp_path / "export.json"
+    exported.write_text(json.dumps(memory.user("u").export()))
+    memory.user("v").import_(exported)
+    assert photos_in(memory.conversation("c", user="v").messages()) == both
+    chat.edit(chat.messages()[0].id, "Other words")
+    assert photos_in(chat.messages()) == both
+    assert photos_in(chat.undo()) == [data(1)]
+
+
+REMOVALS = {
+    "delete": lambda memory, chat: chat.delete(chat.messages()[0].id),
+    "undo": lambda memory, chat: (chat.undo(), chat.undo()),
+    "erase": lambda memory, chat: chat.erase(),
+    "erase the user": lambda memory, chat: memory.user("u").erase(),
+    "expire": lambda memory, chat: (chat.update(retention=Retention(max_turns=1)), chat.messages()),
+}
+
+
+@pytest.mark.parametrize("removal", REMOVALS)
+def test_a_photo_goes_with_its_message(open_memory, db, removal):
+    memory = open_memory(budget=8_000)
+    chat = memory.conversation("c", user="u")
+    add_photos(chat, 2)
+    if removal == "delete":
+        chat.fork("fork")
+    assert data(0) in sent_text(chat.context("Well?"))
+    assert on_disk(db, 0)
+    REMOVALS[removal](memory, chat)
+    assert data(0) not in sent_text(chat.context("Well?"))
+    assert not on_disk(db, 0)
+
+
+def test_a_message_that_holds_its_photo_inline_still_opens(open_memory, monkeypatch):
+    with monkeypatch.context() as format_1:
+        format_1.setattr(appending, "split_media", lambda message: (message, {}))
+        add_photos(open_memory().conversation("c", user="u"), 1)
+    chat = open_memory().conversation("c", user="u")
+    say(chat, "Well?")
+    assert photos_in(chat.messages()) == photos_in(chat.context("Well?").unwritten) == [data(0)]
+
+
+@pytest.mark.parametrize("name", ["o200k_base", "claude"])
+def test_a_message_costs_the_same_without_its_data(name):
+    picture = "data:image/png;base64," + png(3000, 2000)
+    parts = (
+        Image(picture),
+        Image(picture, detail="original"),
+        File(picture),
+        File("data:audio/wav;base64," + data(0)),
+    )
+    message = Message("user", parts)
+    light, urls = media.split_media(message)
+    assert sum(len(part.url) for part in light.parts) < 100
+    assert cost(light, tokenizer_for(name)) == cost(message, tokenizer_for(name))
+    assert media.join_media(light, urls) == message
