@@ -109,7 +109,8 @@ class Leases:
         try:
             return self._store.renew(places, LEASE_SECONDS)
         except StoreError as error:
-            log.warning("Leases could not be renewed together: %s", error)
+            if not self._closed.is_set():
+                log.warning("Leases could not be renewed together: %s", error)
             return set()
 
     def give_up(self, lease: Lease) -> None:
