@@ -134,7 +134,7 @@ def test_a_store_that_cannot_renew_in_batches_is_asked_in_parallel(monkeypatch):
     with Memory(Plain) as memory:
         held = [leases.Lease(memory._engine.sessions.leases, f"u{n}", "turn/c") for n in range(20)]
         memory._engine.sessions.leases._renew_in_parallel(held)
-    assert len(renewed) == 20
+        eventually(lambda: len(renewed) == 20)
 
 
 def leave_unfinished(open_memory, *conversations):

@@ -84,6 +84,7 @@ class Engine:
             recent.on_removal,
             signed_reasoning.on_removal,
         ]
+        sessions.hooks.crosses = self._has_consent
         sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact, SupersededFact])
         sessions.hooks.on_removals.append(retriever.on_removals)
         sessions.hooks.migrations.extend([format1.MIGRATION, erasures.migration()])
@@ -106,8 +107,11 @@ class Engine:
 
     def crosses(self, session: UserSession) -> bool:
         """Whether this user's memory may cross conversations."""
-        if self.forgetting.is_sweeping(session):
+        if self.forgetting.is_sweeping(session) or session.is_partial:
             return False
+        return self._has_consent(session)
+
+    def _has_consent(self, session: UserSession) -> bool:
         consent = session.account.consent
         return self.long_term if consent is None else consent
 

@@ -205,7 +205,7 @@ def _facts_in(session: UserSession, conversation: str, cursor: FactCursor, burst
 
 
 def _cursor(session: UserSession, conversation: str) -> FactCursor:
-    return session.table(FactCursor).get(conversation, FactCursor())
+    return session.record(FactCursor, conversation) or FactCursor()
 
 
 def _is_behind(session: UserSession, conversation: str) -> bool:

@@ -1,6 +1,6 @@
 """How a cache that is derived from records keeps up with them."""
 
-from galpi.session.records import Record
+from galpi.session.records import PER_CONVERSATION, Record
 from galpi.session.session import UserSession
 
 
@@ -20,12 +20,16 @@ class ChangeFeed:
         self._changes.advance(tick)
     """
 
-    def __init__(self, kind: type[Record]) -> None:
+    def __init__(self, kind: type[Record], *, cached_only: bool = False) -> None:
+        """With `cached_only`, a record that a cold turn has left out is reported once it is read."""
+        self._needs_all = kind.KIND in PER_CONVERSATION and not cached_only
         self._kind = kind
         self._tick = 0
 
     def pending(self, session: UserSession) -> list[str]:
         """The ids of the changed records, latest first. They stay pending."""
+        if self._needs_all:
+            session.read_conversation_records()
         return session.changed_since(self._tick, self._kind)
 
     def take(self, session: UserSession) -> list[str]:

@@ -46,6 +46,12 @@ def drop_import_notes(transaction: Transaction, conversations: Collection[str]) 
             transaction.documents[IMPORT_ALIASES, alias] = None
 
 
+def _may_have_erased(session: UserSession) -> bool:
+    return session.is_partial or any(
+        record.start > 1 for record in session.table(ConversationRecord).values()
+    )
+
+
 class _Checked:
     """Whether a session has found its user to be free of check bytes."""
 
@@ -66,8 +72,10 @@ class _CheckBytes:
         checked = session.slot(_Checked)
         if checked.done:
             return False
-        any_erased = any(record.start > 1 for record in session.table(ConversationRecord).values())
-        if any_erased and session.read(scans=[Scan(erased_users.FORMAT_1_SPACE, limit=1)]).documents[0]:
+        if (
+            _may_have_erased(session)
+            and session.read(scans=[Scan(erased_users.FORMAT_1_SPACE, limit=1)]).documents[0]
+        ):
             return True
         checked.done = True
         return False

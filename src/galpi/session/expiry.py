@@ -51,7 +51,7 @@ class _Schedule:
         self.due = _NOT_DUE
         self.default: Retention | None = None  # the store's rule that `due` rests on; None to start over
         self._own_rules: dict[str, Retention | None] = {}  # of the conversations that have had one
-        self._conversations = ChangeFeed(ConversationRecord)
+        self._conversations = ChangeFeed(ConversationRecord, cached_only=True)
         self._buckets = ChangeFeed(buckets.Bucket)
         self._facts: dict[type[Perishable], ChangeFeed] = {}
 
@@ -130,6 +130,8 @@ def retention_of(session: UserSession, conversation: str) -> Retention:
 
 def sweep(session: UserSession) -> None:
     """Delete what has expired, if the schedule says that something has."""
+    if session.is_partial:
+        _read_what_may_be_seen(session)
     schedule = session.slot(_Schedule)
     schedule.catch_up(session, session.settings.current.retention)
     if schedule.due is not _NOT_DUE and schedule.due <= datetime.now(UTC):
@@ -142,6 +144,15 @@ def sweep(session: UserSession) -> None:
             _delete_all_withheld(session)
         elif own in withheld(session):
             _delete_withheld(session, [own])
+
+
+def _read_what_may_be_seen(session: UserSession) -> None:
+    """A turn whose memory does not cross sees no other conversation, but for the facts that it borrows."""
+    if _turn_in.get() is None or session.hooks.crosses(session):
+        session.read_conversation_records()
+        return
+    facts = [fact for kind in session.hooks.perishable_kinds for fact in session.table(kind).values()]
+    session.read_conversation_records(fact.origin()[0] for fact in facts)
 
 
 def _withhold_if_many(session: UserSession) -> None:

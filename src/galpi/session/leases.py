@@ -88,6 +88,7 @@ class Leases:
         self.local: WeakValueDictionary[str, Lease] = WeakValueDictionary()
         self._lock = threading.Lock()
         self._renewing = False
+        self._single_renewers: list[threading.Thread] = []
         self._closed = threading.Event()
 
     def new(self, user: str, name: str) -> Lease:
@@ -148,18 +149,19 @@ class Leases:
         return bool(held)
 
     def _renew_in_parallel(self, leases: list[Lease]) -> None:
-        """On plain threads: an executor refuses work once the main thread has ended."""
+        """Start on them, unless an earlier round is still at it. The next batch must not wait for this."""
+        if any(thread.is_alive() for thread in self._single_renewers):
+            return
 
         def renew_each(share: list[Lease]) -> None:
             for lease in share:
                 self._renew_alone(lease)
 
         shares = [leases[first::_PARALLEL_RENEWALS] for first in range(min(len(leases), _PARALLEL_RENEWALS))]
-        threads = [threading.Thread(target=renew_each, args=(share,), daemon=True) for share in shares]
-        for thread in threads:
+        # Plain threads, since an executor refuses work once the main thread has ended.
+        self._single_renewers = [threading.Thread(target=renew_each, args=(s,), daemon=True) for s in shares]
+        for thread in self._single_renewers:
             thread.start()
-        for thread in threads:
-            thread.join()
 
     def _renew_alone(self, lease: Lease) -> None:
         """Claim again, which also rejoins the queue if the place was lost."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from galpi.messages.message import Message
 from galpi.session.log import MessageLog, Place
 from galpi.session.media import join_media, stored_media
-from galpi.session.record_cache import decoded
+from galpi.session.record_cache import decoded_or_none
 from galpi.session.records import media_log
 from galpi.stores.contract import LAST_POSITION, Slice
 
@@ -49,7 +49,7 @@ class WholeMessageLog(MessageLog):
             snapshot = self._replica.read([Slice(media_log(conversation), n, n) for n in positions])
             for entries in snapshot.entries:
                 for _, value in entries:
-                    urls |= decoded(value, dict[str, str])
+                    urls |= decoded_or_none(value, dict[str, str]) or {}
         if keep and cache and urls:
             cache.keep_media(
                 {stored.digest: urls[stored.digest] for stored in needed if stored.digest in urls}

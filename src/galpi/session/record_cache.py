@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from galpi.errors import StoreError
 from galpi.session.damage import Address, DamageLog
-from galpi.session.records import STATE, ConversationRecord, Record, record_key
+from galpi.session.records import PER_CONVERSATION, STATE, ConversationRecord, Record, record_key
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -40,6 +40,13 @@ def decoded_or_none(value: bytes, kind: type[T]) -> T | None:
         return None
 
 
+class Part(NamedTuple):
+    """What a cache knows that holds the records of only some conversations."""
+
+    keys: set[str]  # those that were read, and so do not exist unless they are cached
+    read_rest: Callable[[], None]
+
+
 class RecordCache:
     """The records by kind and id, decoded at first use, and the order in which they changed."""
 
@@ -49,6 +56,7 @@ class RecordCache:
         self.damaged: dict[str, Record | None] = {}  # by key: what stands in for each that did not decode
         self.revisions: dict[str, int] = {}  # by key: the commit that last wrote it
         self.nbytes = 0
+        self.part: Part | None = None  # None: it holds all of the user's records
         self.tick = 0  # grows whenever a record changes
         self._ticks: dict[str, dict[str, int]] = {}  # by kind and id, latest last
         self._sizes: dict[str, int] = {}
@@ -57,6 +65,28 @@ class RecordCache:
 
     def table(self, kind: type[R]) -> dict[str, R]:
         """All records of a kind, by id."""
+        if self.part and kind.KIND in PER_CONVERSATION:
+            self.complete()
+        return self._decoded_table(kind)
+
+    def record(self, kind: type[R], id: str) -> R | None:
+        if self.part and self.lacks(record_key(kind, id)):
+            self.complete()
+        return self._decoded_table(kind).get(id)
+
+    def lacks(self, key: str) -> bool:
+        """Whether the record has yet to be read."""
+        if self.part is None or key in self.part.keys or key in self.revisions:
+            return False
+        return key.partition("/")[0] in PER_CONVERSATION
+
+    def complete(self) -> None:
+        """Read all records that are not cached yet."""
+        if self.part:
+            self.part.read_rest()
+            self.part = None
+
+    def _decoded_table(self, kind: type[R]) -> dict[str, R]:
         table = self._tables[kind.KIND]
         if undecoded := self._undecoded[kind.KIND]:
             for id, value in undecoded.items():
@@ -96,10 +126,13 @@ class RecordCache:
 
     def conversation(self, conversation: str) -> ConversationRecord:
         """The conversation's record, or an empty one."""
-        return self.table(ConversationRecord).get(conversation, _NO_CONVERSATION)
+        return self.record(ConversationRecord, conversation) or _NO_CONVERSATION
 
     def changed_since(self, tick: int, kind: type[Record] = ConversationRecord) -> list[str]:
-        """The ids of the records that were written or removed after `self.tick` was `tick`."""
+        """The ids of the records that were written or removed after `self.tick` was `tick`.
+
+        A record that is read late counts as written then.
+        """
         changed = []
         for id, when in reversed(self._ticks.get(kind.KIND, {}).items()):
             if when <= tick:
@@ -137,5 +170,7 @@ class RecordCache:
 
     def tick_of(self, key: str) -> int:
         """The tick at which the record last changed. 0 if it was never stored."""
+        if self.lacks(key):
+            self.complete()
         kind, _, id = key.partition("/")
         return self._ticks.get(kind, {}).get(id, 0)

@@ -13,6 +13,8 @@ STATE = "state"  # the space of all `Record`s, keyed "KIND/id", which every proc
 DATA_KEY = "key"  # in STATE: the user's data key, wrapped
 LAST_IMPORTS = "imported"  # a space: where the last import into each conversation ended
 IMPORT_ALIASES = "imported-as"  # a space: the conversation that a digest of a file's text stands for
+# The kinds of record of which each conversation has one, under its id. See `galpi.session.partial_reads`.
+PER_CONVERSATION = ("conversation", "cursor", "embedded", "note", "summary")
 NEVER = datetime(1, 1, 2, tzinfo=UTC)
 
 

@@ -1,15 +1,17 @@
 """This process's copy of one user's data, and the reads and commits that keep it level with the store."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 
 import msgspec
 
 from galpi.errors import StoreError
+from galpi.session import partial_reads
 from galpi.session.damage import DamageLog
 from galpi.session.message_cache import MessageCaches
-from galpi.session.record_cache import REMOVED, RecordCache
+from galpi.session.record_cache import REMOVED, Part, RecordCache
 from galpi.session.records import DATA_KEY, STATE, Record
 from galpi.session.sealing import Sealer, check_needs_no_key, leave_out_damaged
 from galpi.session.settings import StoreSettings
@@ -58,13 +60,18 @@ class Replica:
         claim: Claim | None = None,
         *,
         keep_damaged: bool = False,
+        focus: str | None = None,
     ) -> Snapshot:
         """Read and open values. The same round trip fetches the records that have changed.
 
         Damaged values are left out. With `keep_damaged` they are empty, for a reader that counts a page.
+        A first read may leave the records of all conversations but `focus` for later.
         """
-        all_scans = [*scans, Scan(STATE, since=self.revision)]
+        limit = partial_reads.MANY_RECORDS if focus and not self.loaded else None
+        all_scans = [*scans, Scan(STATE, since=self.revision, limit=limit)]
         snapshot = self._store.read(self._user, slices, all_scans, claim)
+        if focus and len(snapshot.documents[-1]) == limit:
+            snapshot = self._read_part(focus, slices, scans, claim)
         if self.revision and (snapshot.epoch != self.epoch or snapshot.revision < self.revision):
             self.clear()  # erased, or restored from a backup
             return self.read(slices, scans, claim, keep_damaged=keep_damaged)
@@ -81,6 +88,35 @@ class Replica:
         self.loaded = True
         return snapshot
 
+    def _read_part(
+        self, conversation: str, slices: Sequence[Slice], scans: Sequence[Scan], claim: Claim | None
+    ) -> Snapshot:
+        """A snapshot whose last list has the records of the user, and of this one conversation."""
+        keys = partial_reads.keys_of(conversation)
+        state_scans = [*partial_reads.user_scans(), *partial_reads.scans_for(keys)]
+        snapshot = self._store.read(self._user, slices, [*scans, *state_scans], claim)
+        snapshot.documents[len(scans) :] = [list(chain.from_iterable(snapshot.documents[len(scans) :]))]
+        replica = weakref.proxy(self)
+        self.records.part = Part(set(keys), lambda: replica._add_records(partial_reads.conversation_scans()))
+        return snapshot
+
+    def read_records(self, keys: Iterable[str]) -> None:
+        """Read those of these records that the cache lacks, in one round trip."""
+        lacking = [key for key in keys if self.records.lacks(key)]
+        if lacking and self.records.part:
+            self._add_records(partial_reads.scans_for(lacking))
+            self.records.part.keys.update(lacking)
+
+    def _add_records(self, scans: list[Scan]) -> None:
+        """Cache the records that were left out. Those that were read already stay as they are."""
+        snapshot = self._store.read(self._user, (), scans)
+        if snapshot.epoch != self.epoch:
+            return  # the user was erased, which the next read or commit finds out
+        self._sealer.open(snapshot, (), scans)
+        for key, value, revision in chain.from_iterable(snapshot.documents):
+            if self.records.lacks(key):
+                self.records.apply(key, value, revision)
+
     def peek(self, slices: Sequence[Slice], scans: Sequence[Scan] = ()) -> Snapshot:
         """Read and open values, and leave the records as they are. Damaged values are empty."""
         snapshot = self._store.read(self._user, slices, scans)
@@ -91,6 +127,9 @@ class Replica:
         """Seal, commit and cache the writes. False if a checked record has changed in the store."""
         if writes.is_empty():
             return True
+        if self.records.part and any(map(self.records.lacks, writes.checked_keys())):
+            self.records.complete()
+            return False
         encoded = {
             key: REMOVED if record is None else _encode(record) for key, record in writes.records.items()
         }

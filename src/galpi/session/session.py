@@ -74,6 +74,7 @@ class SessionHooks(Struct):
     on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
     # The same, once for all of a transaction's removals: for data that many conversations share.
     on_removals: list[Callable[["Transaction", Sequence[Removal]], None]] = field(default_factory=list)
+    crosses: Callable[["UserSession"], bool] = lambda _: True  # whether a turn draws on other conversations
     perishable_kinds: list[type[Perishable]] = field(default_factory=list)  # for `Retention.facts`
     migrations: list[Migration] = field(default_factory=list)  # in the order in which they run
 
@@ -123,6 +124,22 @@ class UserSession:
     def table(self, kind: type[R]) -> dict[str, R]:
         """All records of a kind, by id."""
         return self._replica.records.table(kind)
+
+    def record(self, kind: type[R], id: str) -> R | None:
+        """One record. Unlike `table`, it does not make a cold turn read those of all conversations."""
+        return self._replica.records.record(kind, id)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some conversations' records are yet to be read: see `galpi.session.partial_reads`."""
+        return self._replica.records.part is not None
+
+    def read_conversation_records(self, conversations: Iterable[str] | None = None) -> None:
+        """Have the records of these conversations cached, or all records."""
+        if conversations is None:
+            self._replica.records.complete()
+        else:
+            self._replica.read_records({record_key(ConversationRecord, id) for id in conversations})
 
     def conversation(self, conversation: str) -> ConversationRecord:
         """The conversation's record, or an empty one."""
@@ -184,7 +201,8 @@ class UserSession:
     def refresh(self, conversation: str | None = None, claim: Claim | None = None, *scans: Scan) -> Snapshot:
         """Catch up with other processes, on one conversation's messages too, and delete what has expired."""
         slices = [self.log.catch_up_slice(conversation)] if conversation else []
-        snapshot = self._replica.read(slices, scans, claim, keep_damaged=True)
+        focus = conversation if claim else None  # a turn
+        snapshot = self._replica.read(slices, scans, claim, keep_damaged=True, focus=focus)
         if conversation:
             self.log.catch_up(conversation, slices[0], snapshot.entries[0])
         if self.damage.count:
@@ -279,7 +297,7 @@ class Transaction(Writes):
         self.watched.add(key)
         if key in self.records:
             return cast("R | None", self.records[key])
-        return self.session.table(kind).get(id)
+        return self.session.record(kind, id)
 
     def put(self, id: str, record: R) -> R:
         self.records[record_key(type(record), id)] = record

@@ -32,7 +32,7 @@ _NO_NOTE = Note()
 
 
 def stored_note(session: UserSession, conversation: str) -> Note:
-    return session.table(Note).get(conversation, _NO_NOTE)
+    return session.record(Note, conversation) or _NO_NOTE
 
 
 def picked_so_far(note: Note, record: ConversationRecord) -> SummaryPart:
@@ -88,7 +88,7 @@ def note_lines(session: UserSession, conversation: str, extracted: SummaryPart) 
     """
     written = stored_note(session, conversation).written
     if not written.lines:
-        written = session.table(Summaries).get(conversation, Summaries()).written
+        written = (session.record(Summaries, conversation) or Summaries()).written
     covered = written.lines[0].last if written.lines else 0
     own = [line for line in prioritised(extracted.lines, extracted.last) if line.last > covered]
     return [*(replace(line, weight=_WRITTEN_WEIGHT) for line in written.lines[:WRITTEN_LINES]), *own]

@@ -51,7 +51,7 @@ def stored_usage(session: UserSession, conversation: str, last: int, limit: int 
     traces = _traces_backward(session, conversation, last)
     by_turn = islice(groupby(traces, lambda entry: bisect_right(starts, entry[0])), limit)
     latest = [(number, *next(entries)) for number, entries in by_turn]
-    ends = session.log.without_media.pick((conversation, position) for _, position, _ in latest)
+    ends = session.log.pick((conversation, position) for _, position, _ in latest)
     usage = []
     for number, position, value in reversed(latest):
         if end := ends.get((conversation, position)):
@@ -66,7 +66,7 @@ def question_positions(session: UserSession, conversation: str) -> list[int]:
     known = session.log.slot(conversation, _KnownQuestions)
     if known.rewrites != record.rewrites:
         known.start_again(record.rewrites)
-    for message in session.log.without_media.stream(conversation, known.read_to + 1):
+    for message in session.log.stream(conversation, known.read_to + 1):
         known.read_to = message.position
         if message.opens_turn:
             known.positions.append(message.position)

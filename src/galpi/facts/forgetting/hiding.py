@@ -70,7 +70,7 @@ def _is_meant(session: UserSession, conversation: str, turn: Sequence[Message], 
     """Not if it was said to a person, in an imported chat. In a role-play, only if it names something."""
     if any(said.role == "assistant" and said.name and said.source_id for said in turn):
         return False
-    cursor = session.table(FactCursor).get(conversation, FactCursor())
+    cursor = session.record(FactCursor, conversation) or FactCursor()
     return request.scope == "named" or not cursor.in_scene(turn[0].position)
 
 
