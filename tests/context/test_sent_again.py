@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -15,6 +16,7 @@ from galpi.stores.contract import Slice
 from tests.dialogue import A, S, T, U, calls, filler, say
 from tests.facts.test_model import add, reply
 from tests.scripted_model import Scripted
+from tests.shared_data import shared_path
 from tests.tool_loops import READ_FILE
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -129,6 +131,29 @@ def test_every_kind_of_row_is_rebuilt(open_memory):
     assert missing <= only_for_callers | only_for_limits
 
 
+@pytest.mark.parametrize(
+    ("name", "only_id", "turns"), [("locomo/locomo-41", "c", 200), ("life/life-1", None, 124)]
+)
+def test_a_real_history_is_rebuilt(open_memory, name, only_id, turns):
+    history = json.loads(shared_path(f"data/recall/{name}.json").read_text("utf-8"))
+    memory = open_memory(budget=1_500, long_term=True, timezone="Asia/Seoul")
+    lived = []
+    for conversation in history["conversations"]:
+        chat = memory.conversation(only_id or conversation["id"], user="u")
+        at = datetime.fromisoformat(conversation["at"]).replace(tzinfo=UTC)
+        for said, following in pairwise([*conversation["messages"], U("")]):
+            if said["role"] == following["role"]:
+                chat.add({"role": said["role"], "content": said["content"]}, at=at)
+            elif said["role"] == "user" and len(lived) < turns:
+                with chat.turn(said["content"], at=at) as turn:
+                    sent = turn.messages
+                    lived.append((chat.id, turn.reply(following["content"]), sent))
+        memory.flush()
+    memory.close()
+    assert len(lived) == turns
+    check(open_memory(), lived)
+
+
 def test_a_models_summaries_and_notes_are_shown_as_they_were_then(open_memory):
     def numbered(prompt):
         letters = "".join(chr(ord("a") + int(digit)) for digit in str(len(prompt)))
@@ -176,6 +201,38 @@ def test_an_answer_given_to_add_leaves_the_last_context_in_the_trace(chat):
         turn.add(A("Found."))
         answer = turn.reply()
     assert chat.trace(answer).messages == sent
+
+
+def test_turns_that_do_not_simply_follow_the_last_are_rebuilt(open_memory):
+    memory = open_memory(policy=Policy.auto(budget=900, tokenizer=lambda text: len(text) / 3))
+    chat = memory.conversation("c", user="u")
+    chat.add([U("The code is 4711.", name="Jimin Park"), A("Noted."), *filler(30)])
+    memory.flush()
+    lived = []
+
+    def run(question, answer, meanwhile=(), **options):
+        with chat.turn(question, **options) as turn:
+            sent = turn.messages
+            chat.add(meanwhile)
+            lived.append(("c", turn.reply(answer), sent))
+
+    run("What is the code?", "I forget.")
+    run(None, "4711.", replace=lived.pop()[1])
+    run("Look it up.", calls("a"))
+    run([T("a", "It is 4711."), U("Never mind. And item 3?")], "Routine.")
+    run("And item 4?", "Routine too.", meanwhile=[U("Said elsewhere."), A("Indeed.")])
+    run("Thanks", "Welcome.")
+    check(memory, lived)
+    chat.fork("copy")
+    check(memory, [("copy", answer, sent) for _, answer, sent in lived])
+
+
+def test_a_masked_value_stays_masked(open_memory):
+    chat = open_memory(mask=True).conversation("c", user="u")
+    with chat.turn("My card is 4111 1111 1111 1111.") as turn:
+        answer = turn.reply("Noted.")
+    assert chat.trace(answer).messages == [U(chat.messages()[0].text)]
+    assert "4111" not in repr(chat.trace(answer))
 
 
 def test_a_turn_of_several_requests_counts_once(chat):

@@ -132,10 +132,10 @@ class SummaryJob(WaitsForModel):
             old: SummaryPart = SummaryPart() if fresh else getattr(stored, extension.part)
             first = max(extension.reach.first, old.last + 1, 0 if writer else stored.written.last + 1)
             calls = max(self._calls_left(session, conversation), 1)
-            messages, last = _batch(
+            messages, last = next_batch(
                 session, conversation, Reach(first, extension.reach.last), bool(writer), calls
             )
-            lead_in = [] if writer or not old.last else _lead_in(session, conversation, first)
+            lead_in = [] if writer or not old.last else lead_in_to(session, conversation, first)
             budget = session.conversation(conversation).budget or self._policy.budget
         room = int(budget * self._policy.summary_share)
         if not messages:
@@ -178,14 +178,14 @@ def _cramped_window(session: UserSession, conversation: str, covered: int) -> in
     return None
 
 
-def _lead_in(session: UserSession, conversation: str, first: int) -> list[Message]:
+def lead_in_to(session: UserSession, conversation: str, first: int) -> list[Message]:
     """The messages just before the position `first`, on which the next passages may lean."""
     muted = session.conversation(conversation).muted
     earlier = session.log.stream(conversation, max(first - LEAD_IN, 0), first - 1)
     return [message for message in earlier if message.position not in muted]
 
 
-def _batch(
+def next_batch(
     session: UserSession, conversation: str, span: Reach, for_model: bool, calls: int
 ) -> tuple[list[Message], int]:
     """The next messages to fold, and the last position that they account for."""

@@ -38,6 +38,11 @@ class Summaries(Record):
     written: SummaryPart = SummaryPart()
     extracted: SummaryPart = SummaryPart()
 
+    @property
+    def last(self) -> int:
+        """The last position that they cover, or 0."""
+        return self.extracted.last or self.written.last
+
 
 class Note(Record):
     """A few lines on a whole conversation: a model's, and picked ones."""

@@ -55,18 +55,15 @@ class SummaryService:
         if model and sends_notes:
             self.note_jobs.append(WrittenNotesJob(facts, zone, writer(model, NOTE_PROMPT)))
 
-    def summarised_to(self, session: UserSession, conversation: str) -> int:
-        """The last position that the summary covers, or 0."""
-        stored = session.table(Summaries).get(conversation)
-        return stored.extracted.last or stored.written.last if stored else 0
-
     def for_context(
-        self, session: UserSession, conversation: str, tokenizer: Tokenizer, changes: Changes
-    ) -> Summary | None:
+        self,
+        session: UserSession,
+        conversation: str,
+        stored: Summaries,
+        tokenizer: Tokenizer,
+        changes: Changes,
+    ) -> Summary:
         """The summary in a form that a context can cut to the room it has."""
-        stored = session.table(Summaries).get(conversation)
-        if not stored:
-            return None
         cache = session.slot(_SummaryCache).latest
         cached = cache.get(conversation)
         if not cached or cached.stored is not stored or cached.tokenizer is not tokenizer:
@@ -80,7 +77,7 @@ class SummaryService:
             return Lines(conversation, text_of(lines), [reference_to(line) for line in lines])
 
         first = stored.written.first or stored.extracted.first
-        return Summary(first, self.summarised_to(session, conversation), current)
+        return Summary(first, stored.last, current)
 
     def text(self, session: UserSession, conversation: str) -> str:
         """The model's summary in full, or else the extracted one."""

@@ -21,6 +21,7 @@ from galpi.messages.message import Json, Message
 from galpi.messages.model_traits import ModelTraits, traits_of
 from galpi.messages.reading import read_messages
 from galpi.messages.tokenizer import Tokenizer, tokenizer_for
+from galpi.summaries.records import Summaries
 
 _ENDLESS = 2**60  # for a policy that must send everything, if no budget was set
 
@@ -37,6 +38,7 @@ class ContextOptions(Struct, frozen=True, kw_only=True):
     tokenizer: Tokenizer
     target: Target
     kept_reasoning: KeptReasoning
+    summaries: Summaries | None = None  # in place of the stored ones, for a trial
 
 
 class ClientMessages(Struct, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.summaries.earlier import EarlierConversations
 from galpi.summaries.outdated import Changes
+from galpi.summaries.records import Summaries
 from galpi.turns.request import ContextOptions
 
 _SEARCH_HITS = 4
@@ -29,16 +30,18 @@ def offer_summaries(
     conversation = inputs.conversation
     if not (policy.summary_share or policy.recall_share):
         return
+    stored = options.summaries or session.table(Summaries).get(conversation)
     changes = Changes(
         ended=engine.facts.outdated(session, conversation),
         changed_in=partial(engine.facts.changed_in, session, conversation),
         of=inputs.profile.changes_of if inputs.profile else lambda _: (),
         conversation=conversation,
-        summarised_to=engine.summaries.summarised_to(session, conversation),
+        summarised_to=stored.last if stored else 0,
     )
-    summary = engine.summaries.for_context(session, conversation, options.tokenizer, changes)
-    if summary and policy.summary_share and not any(summary.first <= n <= summary.last for n in skipped):
-        inputs.summary = summary
+    if stored and stored.last and policy.summary_share:
+        summary = engine.summaries.for_context(session, conversation, stored, options.tokenizer, changes)
+        if not any(summary.first <= n <= summary.last for n in skipped):
+            inputs.summary = summary
 
     if not (policy.recall_share and _has_others(session, conversation)):
         return

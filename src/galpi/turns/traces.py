@@ -1,6 +1,5 @@
 """A conversation's stored traces: one in full, or the totals of many."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import groupby, islice
 
@@ -13,6 +12,7 @@ from galpi.session.lookup import turn_around
 from galpi.session.records import traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
+from galpi.turns.numbering import turn_numbers
 from galpi.turns.rebuilding import RebuiltContext
 
 FORMAT_1_NOTE = (
@@ -47,9 +47,9 @@ def stored_usage(session: UserSession, conversation: str, last: int, limit: int 
 
     A turn that ran in several requests has a trace for each, and counts once, with the last.
     """
-    starts = question_positions(session, conversation)
+    numbers = turn_numbers(session, conversation)
     traces = _traces_backward(session, conversation, last)
-    by_turn = islice(groupby(traces, lambda entry: bisect_right(starts, entry[0])), limit)
+    by_turn = islice(groupby(traces, lambda entry: numbers.at(entry[0])), limit)
     latest = [(number, *next(entries)) for number, entries in by_turn]
     ends = session.log.pick((conversation, position) for _, position, _ in latest)
     usage = []
@@ -58,31 +58,6 @@ def stored_usage(session: UserSession, conversation: str, last: int, limit: int 
             trace = decode_trace(value)
             usage.append(Usage(end.id, trace.budget, *totals(trace), turn=number))
     return usage
-
-
-def question_positions(session: UserSession, conversation: str) -> list[int]:
-    """Where each turn starts, oldest first. A turn's number is its place in this list, from 1."""
-    record = session.conversation(conversation)
-    known = session.log.slot(conversation, _KnownQuestions)
-    if known.rewrites != record.rewrites:
-        known.start_again(record.rewrites)
-    for message in session.log.stream(conversation, known.read_to + 1):
-        known.read_to = message.position
-        if message.opens_turn:
-            known.positions.append(message.position)
-    return known.positions
-
-
-class _KnownQuestions:
-    """A cache of `question_positions`, so that a long conversation is read through only once."""
-
-    def __init__(self) -> None:
-        self.start_again(rewrites=0)
-
-    def start_again(self, rewrites: int) -> None:
-        self.rewrites = rewrites
-        self.read_to = 0
-        self.positions: list[int] = []
 
 
 def _traces_backward(session: UserSession, conversation: str, last: int) -> Iterator[tuple[int, bytes]]:

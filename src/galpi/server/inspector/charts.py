@@ -8,6 +8,7 @@ from galpi import Trace
 from galpi.context.trace import Usage
 
 GRID_LINES = 4
+AXIS_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class UsageChart:
     column_width: float
     history_line: str  # the points of an SVG polyline
     grid: list[tuple[int, float]]  # tokens, and how far from the top
+    axis: list[tuple[int, float]]  # a turn's number, and how far from the left
     tokens: int
     unabridged: int
 
@@ -67,11 +69,14 @@ def usage_chart(turns: Sequence[Usage]) -> UsageChart | None:
         return _percent(ceiling - tokens, ceiling)
 
     points = [(_percent(n + 0.5, count), depth(turn.unabridged)) for n, turn in enumerate(turns)]
+    labelled = _round_step(count / AXIS_LABELS)
+    axis = [(turn.turn, x) for turn, (x, _) in zip(turns, points, strict=True)]
     return UsageChart(
         columns=[ChartColumn(turn, _percent(n, count), depth(turn.tokens)) for n, turn in enumerate(turns)],
         column_width=_percent(1, count),
         history_line=" ".join(f"{x},{y}" for x, y in [(0, points[0][1]), *points, (100, points[-1][1])]),
         grid=[(tokens, depth(tokens)) for tokens in range(0, ceiling + 1, step)],
+        axis=[(number, x) for number, x in axis if number % labelled == 0] or axis[:1],
         tokens=sum(turn.tokens for turn in turns),
         unabridged=sum(turn.unabridged for turn in turns),
     )
