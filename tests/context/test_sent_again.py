@@ -228,7 +228,7 @@ def test_turns_that_do_not_simply_follow_the_last_are_rebuilt(open_memory):
 
 
 def test_a_masked_value_stays_masked(open_memory):
-    chat = open_memory(mask=True).conversation("c", user="u")
+    chat = open_memory(mask="all").conversation("c", user="u")
     with chat.turn("My card is 4111 1111 1111 1111.") as turn:
         answer = turn.reply("Noted.")
     assert chat.trace(answer).messages == [U(chat.messages()[0].text)]
