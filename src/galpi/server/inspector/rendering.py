@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from galpi import Conversation, User
-from galpi.messages.transcript import as_text
+from galpi.messages.transcript import as_text, chat_text
 from galpi.server.errors import Refusal
 from galpi.server.inspector import charts, highlighting, images, language
 
@@ -30,7 +30,9 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(as_text=as_text, number="{:,}".format, segments=charts.segments)
+_templates.filters.update(
+    as_text=as_text, chat_text=chat_text, number="{:,}".format, segments=charts.segments
+)
 _templates.globals.update(
     pieces=highlighting.pieces, images_of=images.images_of, is_showable=images.is_showable
 )

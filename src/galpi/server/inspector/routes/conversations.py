@@ -1,19 +1,21 @@
 """A conversation: a page of its messages, its tokens per turn, and one turn's trace."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
-from galpi import Conversation, Memory, Message
+from galpi import Conversation, Memory, Message, Trace
 from galpi.context.trace import Usage
 from galpi.messages.turns import split_turns
 from galpi.server.inspector.access import APPLICATION_ONLY, ReachedConversation, WholeStore
 from galpi.server.inspector.charts import usage_chart
 from galpi.server.inspector.highlighting import read_spans
-from galpi.server.inspector.rendering import page
+from galpi.server.inspector.rendering import page, redirect
+from galpi.turns.numbering import TurnNumbers, turn_numbers
 
 PAGE = 30
 CHARTED_TURNS = 120
+QUOTING_PARTS = ("recent", "opening", "pins", "recalled")
 
 router = APIRouter()
 
@@ -37,18 +39,25 @@ def conversation_page(
     messages = messages or chat.messages(limit=PAGE)
     older = chat.messages(before=messages[0], limit=1) if messages else []
     newer = chat.messages(after=messages[-1], limit=1) if messages else []
-    usage = _usage_through(chat, messages, newer)
-    turns = list(split_turns(messages))
-    tokens = {turn.message_id: turn.tokens for turn in usage}
-    candidates = _rest_of_turn(turns, at) if at else [message.id for message in reversed(messages)]
-    selected = next((id for id in candidates if id in tokens), None)
+    numbers = _turn_numbers(chat)
+    shown = [numbers.at(message.position) for message in messages]
+    usage = _usage_through(chat, numbers, shown)
+    traced = {turn.turn: turn.message_id for turn in usage}
+    if at:
+        number = next((numbers.at(message.position) for message in messages if message.id == at), None)
+    else:
+        number = next((each for each in reversed(shown) if each in traced), None)
+    selected = None if number is None else traced.get(number)
+    trace = chat.trace(selected) if selected else None
     return page(
         request,
         "conversation",
         chat=chat,
         title=chat.title or chat.id,
         summary=chat.summary,
-        turns=turns,
+        turns=list(split_turns(messages)),
+        numbers=numbers,
+        number=number,
         at=at,
         marks=read_spans(marks),
         done=done,
@@ -56,10 +65,30 @@ def conversation_page(
         older=messages[0].id if older else None,
         newer=messages[-1].id if newer else None,
         chart=usage_chart(usage),
-        tokens=tokens,
+        tokens={turn.message_id: turn.tokens for turn in usage},
         selected=selected,
-        trace=chat.trace(selected) if selected else None,
+        trace=trace,
+        sent_as=_parts_by_message(trace) if trace else {},
     )
+
+
+@router.post("/conversation/turn", dependencies=APPLICATION_ONLY)
+def go_to_turn(request: Request, chat: ReachedConversation, turn: Annotated[int, Form()]) -> Response:
+    """A number beyond either end leads to that end."""
+    numbers = _turn_numbers(chat)
+    return redirect(request, "/conversation", chat, at=numbers.question_of(min(max(turn, 1), numbers.count)))
+
+
+def _turn_numbers(chat: Conversation) -> TurnNumbers:
+    with chat._engine.session(chat.user) as session:
+        session.refresh()
+        return turn_numbers(session, chat.id)
+
+
+def _parts_by_message(trace: Trace) -> dict[str, str]:
+    """The part of the context that holds each of this conversation's earlier messages, if one does."""
+    entries = [entry for entry in trace.entries if entry.part in QUOTING_PARTS and not entry.conversation]
+    return {id: entry.part for entry in entries for id in entry.ids}
 
 
 def _forks_with_old_text(memory: Memory, chat: Conversation, id: str) -> list[Conversation]:
@@ -77,22 +106,10 @@ def _around(chat: Conversation, id: str) -> list[Message]:
     return chat.messages(before=later[0], limit=1) + later if later else []
 
 
-def _rest_of_turn(turns: list[list[Message]], id: str) -> list[str]:
-    """The ids from this message to the end of its turn."""
-    for turn in turns:
-        ids = [message.id for message in turn]
-        if id in ids:
-            return ids[ids.index(id) :]
-    return []
-
-
-def _usage_through(chat: Conversation, shown: list[Message], newer: list[Message]) -> list[Usage]:
-    """The latest turns if they reach back to this page, so that the chart stays put; else up to this page."""
+def _usage_through(chat: Conversation, numbers: TurnNumbers, shown: list[int]) -> list[Usage]:
+    """The latest turns if they reach back to those shown, so that the chart stays put; else those around."""
     latest = chat.usage(limit=CHARTED_TURNS)
-    if (
-        not newer
-        or len(latest) < CHARTED_TURNS
-        or chat.message(latest[0].message_id).position <= shown[0].position
-    ):
+    if len(latest) < CHARTED_TURNS or not shown or latest[0].turn <= shown[0]:
         return latest
-    return chat.usage(before=newer[0], limit=CHARTED_TURNS)
+    last = max(shown[-1], (shown[0] + shown[-1] + CHARTED_TURNS) // 2 - 1, CHARTED_TURNS)
+    return chat.usage(before=numbers.question_of(last + 1), limit=CHARTED_TURNS)
