@@ -135,7 +135,9 @@ def test_any_one_damaged_value_leaves_the_rest_working(tmp_path, monkeypatch, fo
         memory.flush()
     values = stored_values(original)
     addresses = [(name, at) for name, at in values if name != "messages/c" or at < 4 or at > 85]
-    assert {"index", "vectors", "traces/c", "written-summary/c", "deleted/c"} <= {name for name, _ in addresses}
+    assert {"index", "vectors", "traces/c", "written-summary/c", "deleted/c"} <= {
+        name for name, _ in addresses
+    }
 
     for number, address in enumerate(addresses):
         if address == ("state", "key"):
@@ -154,7 +156,9 @@ def test_any_one_damaged_value_leaves_the_rest_working(tmp_path, monkeypatch, fo
             assert memory.user("u").search("zebra") or address == ("messages/other", 1), address
             if number % 2:
                 chat.delete(first.id)
-                assert key or not any(b"Leeds" in value for value in stored_values(location).values()), address
+                assert key or not any(b"Leeds" in value for value in stored_values(location).values()), (
+                    address
+                )
             say(chat, "One more")
             memory.admin.repair()
             memory.flush()
@@ -181,6 +185,39 @@ def test_a_rebuilt_record_keeps_what_was_forgotten_and_refused(db):
             assert memory.user("u").consented() is False
             memory.admin.repair()
         assert memory.admin.check() == []
+
+
+@pytest.mark.parametrize("way", ["forget", "repair"])
+def test_a_damaged_fact_can_be_deleted_or_derived_anew(open_memory, db, way):
+    memory = open_memory(long_term=True)
+    say(memory.conversation("c", user="u"), "I am allergic to peanuts.")
+    say(memory.conversation("c", user="u"), "I live in Leeds.")
+    memory.flush()
+    damaged, whole = memory.user("u").facts()
+    change_a_bit(db, ("state", f"statement/{damaged.id}"))
+    memory = open_memory(long_term=True)
+    user = memory.user("u")
+    assert user.facts() == [whole]
+    if way == "forget":
+        user.forget(damaged.id)
+    else:
+        memory.admin.repair()
+    memory.flush()
+    assert memory.admin.check() == [] and whole in user.facts()
+    assert [fact.text for fact in user.facts() if fact != whole] == (
+        [] if way == "forget" else [damaged.text]
+    )
+
+
+@pytest.mark.parametrize("holder", ["c", "fork"])
+def test_deleting_reaches_a_fork_whichever_copy_is_damaged(open_memory, db, holder):
+    messages = two_conversations(db)
+    open_memory().conversation("c", user="u").fork("fork")
+    change_a_bit(db, (f"messages/{holder}", 3))
+    memory = open_memory()
+    memory.conversation("c", user="u").delete(messages[2].id)
+    assert memory.admin.check() == []
+    assert not any(b"locker" in value for value in stored_values(db).values())
 
 
 def test_a_lost_record_does_not_let_a_turn_overwrite_messages(db):

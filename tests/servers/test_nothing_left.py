@@ -1,4 +1,4 @@
-"""Deleting, forgetting and erasing, on every store, where a model and an embedder have derived from the text."""
+"""Deleting, forgetting and erasing on every store, after a model and an embedder have read the text."""
 
 import json
 import zlib
@@ -37,7 +37,9 @@ def faithful_model():
 
 
 def opened(url):
-    return Memory(url, long_term=True, embedder=embed, model=faithful_model(), policy=Policy.hybrid(budget=900))
+    return Memory(
+        url, long_term=True, embedder=embed, model=faithful_model(), policy=Policy.hybrid(budget=900)
+    )
 
 
 def shown(memory, turns):
@@ -69,7 +71,9 @@ def where_stored(url, memory):
     """The logs and spaces that hold the word, its term or its vector."""
     with closing(open_store(url)) as store:
         records = read_image(store, "u").records | read_image(store, SHARED).records
-    found = {name for (name, key), value in records.items() if b"quuxburg" in f"{key}".encode() + value.lower()}
+    found = {
+        name for (name, key), value in records.items() if b"quuxburg" in f"{key}".encode() + value.lower()
+    }
     with memory._engine.session("u") as session:
         if any(term_key(PLACE.lower()) in segment.keys for segment in load_segments(session)[1]):
             found.add("index")

@@ -6,6 +6,7 @@ holds no text. `explain` joins them with what they refer to, and gives the `Trac
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -361,6 +362,15 @@ def decode_trace(value: bytes) -> StoredTrace:
         return trace
     except (ValueError, TypeError) as error:
         raise StoreError(f"A stored trace is damaged: {error}.") from error
+
+
+def readable_traces(entries: list[tuple[int, bytes]]) -> dict[int, StoredTrace]:
+    """The traces by position, without those of format 1 that are damaged, since no checksum shows them."""
+    traces = {}
+    for position, value in entries:
+        with suppress(StoreError):
+            traces[position] = decode_trace(value)
+    return traces
 
 
 def _decode_rows(encoded: list[list[Any]]) -> list[TraceRow]:

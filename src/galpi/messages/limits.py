@@ -18,14 +18,14 @@ MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_METADATA_BYTES = 2**20
 MAX_MESSAGES_PER_CALL = 1_000_000
 MAX_NESTING = 100
-_TOO_MANY_DIGITS = 10**MAX_ID_CHARACTERS  # Python refuses to print a number that is much longer
+_MAX_DIGITS = 4_300  # Python refuses to print or parse a longer number
+_TOO_LONG = 10**_MAX_DIGITS
 _ENDLESS = 2**53  # as a count it means no limit, and every store can hold it
 
 
 def checked_id(value: object, what: str) -> str:
     """The value as an id. Whole numbers and UUIDs become strings. `what` names the value in errors."""
-    if isinstance(value, int) and abs(value) >= _TOO_MANY_DIGITS:
-        raise InputError(f"The {what} has more than {MAX_ID_CHARACTERS} digits, which is the limit.")
+    _check_digits(value, f"The {what}")
     if isinstance(value, int | UUID) and not isinstance(value, bool):
         value = str(value)
     if not isinstance(value, str) or not value.strip():
@@ -40,6 +40,8 @@ def checked_id(value: object, what: str) -> str:
 
 def checked_count(value: object, what: str, least: int = 0) -> int:
     """The value as a whole number of at least `least`."""
+    if isinstance(value, int) and value < least:
+        _check_digits(value, what)
     if not isinstance(value, int) or isinstance(value, bool) or value < least:
         raise InputError(f"{what} must be a whole number of at least {least}, not {value!r:.40}.")
     return min(value, _ENDLESS)
@@ -108,6 +110,7 @@ def plain_data(value: Any, depth: int = 0) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int):
+        _check_digits(value, "A number")
         return int(value)
     if isinstance(value, float) and isfinite(value):
         return float(value)
@@ -126,6 +129,11 @@ def plain_data(value: Any, depth: int = 0) -> Any:
     raise InputError(
         f"{value if isinstance(value, float) else type(value).__name__} cannot be stored as JSON."
     )
+
+
+def _check_digits(value: object, what: str) -> None:
+    if isinstance(value, int) and abs(value) >= _TOO_LONG:
+        raise InputError(f"{what} has more than {_MAX_DIGITS:,} digits.")
 
 
 def _plain_dict(value: Mapping[Any, Any], depth: int) -> Json:

@@ -15,7 +15,7 @@ from galpi.recall.text.traits import DATED, LENGTHY
 from galpi.recall.wording import Passage, passage_line, speaker_of
 from galpi.session.log import Place
 from galpi.session.records import messages_log
-from galpi.session.rows import message_in
+from galpi.session.rows import message_or_none
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
 
@@ -122,7 +122,9 @@ class ExcerptCache:
         """The cached message, decoded on first use."""
         message = self._messages.get(place)
         if isinstance(message, bytes):
-            message = message_in(message)
+            message = message_or_none(message)
+            if message is None:
+                return None
             self._messages[place] = message
             self.nbytes += getsizeof(message.text) + _BYTES_PER_MESSAGE
         return message

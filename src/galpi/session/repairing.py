@@ -19,17 +19,30 @@ def damaged_among(session: UserSession, conversation: str, ids: Collection[str])
     return {id: position for id, position in positions.items() if Address(log, position) in damaged}
 
 
-def delete_damaged(transaction: Transaction, conversation: str, damaged: dict[str, int]) -> None:
-    """Delete the messages that `damaged_among` found, and the copies that forks have under those ids."""
-    if not damaged:
-        return
-    remove_unreadable(transaction, conversation, set(damaged.values()))
+def delete_damaged(transaction: Transaction, conversation: str, ids: Collection[str]) -> None:
+    """Delete those of the messages that are damaged, here or in a fork, and the forks' copies of them."""
     session = transaction.session
-    for fork in forks_of(session, conversation):
-        copies = session.log.pick((fork, position) for position in damaged.values()).values()
-        remove(transaction, fork, [copy for copy in copies if copy.id in damaged])
-    for id, position in damaged.items():
-        add_tombstone(transaction, conversation, id, position)
+    damaged_here = damaged_among(session, conversation, ids)
+    for holder in (conversation, *forks_of(session, conversation)):
+        damaged = damaged_among(session, holder, ids)
+        copies = session.log.pick((holder, position) for position in damaged_here.values()).values()
+        remove(transaction, holder, [copy for copy in copies if copy.id in ids])
+        if damaged:
+            remove_unreadable(transaction, holder, set(damaged.values()))
+        for id, position in (damaged_here | damaged).items():
+            add_tombstone(transaction, holder, id, position)
+
+
+def delete_damaged_record(session: UserSession, kind: type[records.Record], id: str) -> bool:
+    """Delete the record if it is damaged. False if it is not."""
+
+    def plan(transaction: Transaction) -> bool:
+        transaction.get(kind, id)
+        transaction.purge = True
+        session.replace_if_damaged(transaction, records.record_key(kind, id))
+        return transaction.removes(kind, id)
+
+    return session.update(plan)
 
 
 def remove_unreadable(transaction: Transaction, conversation: str, positions: Collection[int]) -> None:

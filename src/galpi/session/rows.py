@@ -5,10 +5,9 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
-from galpi.errors import StoreError
 from galpi.messages.message import Message, Role
 from galpi.messages.tokenizer import DEFAULT_TOKENIZER
-from galpi.session.record_cache import decoded
+from galpi.session.record_cache import decoded_or_none
 
 _encode = msgspec.json.Encoder().encode
 
@@ -46,19 +45,12 @@ def row_of(message: Message) -> bytes:
     return _encode((*fields, message.tokenizer))
 
 
-def message_in(value: bytes) -> Message:
-    """Decode what `row_of` encoded."""
-    if value.startswith(b"["):
-        return _message(decoded(value, _Row))
-    return decoded(value, Message)
-
-
 def message_or_none(value: bytes) -> Message | None:
-    """None if the value is damaged."""
-    try:
-        return message_in(value)
-    except StoreError:
-        return None
+    """Decode what `row_of` encoded. None if it is damaged."""
+    if not value.startswith(b"["):
+        return decoded_or_none(value, Message)
+    row = decoded_or_none(value, _Row)
+    return None if row is None else _message(row)
 
 
 def _message(row: _Row) -> Message:

@@ -12,6 +12,7 @@ from galpi.facts.profile import merged
 from galpi.facts.records import FactRecord, new_id
 from galpi.session import muting
 from galpi.session.records import ConversationRecord
+from galpi.session.repairing import delete_damaged_record
 from galpi.session.session import Transaction, UserSession
 
 
@@ -19,6 +20,8 @@ def forget(session: UserSession, id: str) -> None:
     """Remove a fact, its history and its repeats, and mute all that says them."""
     facts = all_facts(session)
     if id not in facts:
+        if delete_damaged_record(session, FactRecord, id):
+            return
         raise NotFoundError(f"This user has no fact {id!r}. Their facts() lists the ids.")
     named = {id: facts[id] for id in merged(facts.items()).with_history([id])}
     target = _target(session, named)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from galpi.context.trace import decode_trace
+from galpi.context.trace import readable_traces
 from galpi.engine import Engine
 from galpi.facts.forgetting.records import HiddenFact, Hiding
 from galpi.facts.records import FactCursor, FactRecord
@@ -86,5 +86,5 @@ def _conversation(
             if request  # format 1 kept signed reasoning, unmasked, under an empty id
         },
         deleted=tombstones(session, id),
-        traces={position: decode_trace(trace) for position, trace in traces},
+        traces=readable_traces(traces),
     )

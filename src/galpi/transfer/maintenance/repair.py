@@ -5,9 +5,10 @@ from functools import partial
 
 from galpi.engine import Engine
 from galpi.errors import StoreError
+from galpi.facts.records import FactCursor, FactRecord
 from galpi.recall.index import catalog
 from galpi.session import audit
-from galpi.session.records import STATE, ConversationRecord, messages_log
+from galpi.session.records import STATE, ConversationRecord, messages_log, record_key
 from galpi.session.repairing import remove_unreadable
 from galpi.session.session import Removal, Transaction
 from galpi.stores.contract import LOSSES, SHARED, Commit, Store
@@ -56,6 +57,8 @@ def _mend(found: Survey, transaction: Transaction) -> None:
     for conversation, positions in unreadable.items():
         remove_unreadable(transaction, conversation, positions)
     _drop_derived(found, transaction)
+    if any(name == STATE and str(key).startswith(record_key(FactRecord, "")) for name, key in found.damaged):
+        _read_again_for_facts(transaction)
     transaction.discard(found.damaged)
 
 
@@ -68,6 +71,15 @@ def _drop_derived(found: Survey, transaction: Transaction) -> None:
     blocks = [str(key) for name, key in found.damaged if name == vectors.SPACE]
     for conversation in vectors.conversations_of(transaction.session, blocks):
         vectors.remove_vectors(transaction, Removal(conversation, "edited"))
+
+
+def _read_again_for_facts(transaction: Transaction) -> None:
+    """A damaged fact does not tell its source. Facts that are whole keep their ids, and no model is asked."""
+    for conversation in transaction.session.table(FactCursor):
+        cursor = transaction.edit(FactCursor, conversation)
+        cursor.obeyed = max(cursor.obeyed, cursor.by_rules)
+        cursor.by_rules = min(cursor.by_rules, cursor.by_model)
+        cursor.burst = 0
 
 
 def _repair_shared(store: Store) -> list[str]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from galpi.context.trace import readable_traces
 from galpi.session.damage import Address
 from galpi.session.keys import PENDING_SPACE
-from galpi.session.records import ConversationRecord, Record, messages_log
+from galpi.session.records import ConversationRecord, Record, messages_log, traces_log
 from galpi.session.session import UserSession
 from galpi.stores.contract import LOSSES, Scan, Slice
 from galpi.transfer.maintenance.image import COPY_SPACE
@@ -44,10 +45,17 @@ def survey(session: UserSession) -> Survey:
             if log.startswith(prefix):
                 conversations.add(log.removeprefix(prefix))
             else:
-                session.read([Slice(log)])
+                _read_log(session, log)
         problems = {id: _miscount(session, id) for id in sorted(conversations)}
     miscounted = {id: problem for id, problem in problems.items() if problem}
     return Survey(damaged, miscounted, [document.key for document in losses])
+
+
+def _read_log(session: UserSession, log: str) -> None:
+    [entries] = session.read([Slice(log)]).entries
+    if log.startswith(traces_log("")):
+        for position in dict(entries).keys() - readable_traces(entries):
+            session.damage.note(Address(log, position))
 
 
 def _kinds(base: type[Record]) -> Iterator[type[Record]]:
