@@ -75,6 +75,9 @@ def read_suite(path: Path) -> Suite:
         raise InputError(f"{path} is not a JSON file of questions and a history: {error}.") from None
     if not suite.questions:
         raise InputError(f"{path} has no questions.")
+    for number, question in enumerate(suite.questions, 1):
+        if not question.question.strip():
+            raise InputError(f"Question {number} of {path} is empty.")
     if not (suite.conversations or suite.messages or suite.history):
         raise InputError(f'{path} has no history. Give "conversations", "messages" or "history".')
     if suite.history:

@@ -1,12 +1,14 @@
 """Model-labelled cases. What stands between « and » must go, and all else must stay."""
 
 import re
+from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
 import pytest
 
 from galpi.privacy.masking import Mask
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 
 CASES = Path(__file__).with_name("cases.txt").read_text("utf-8").splitlines()
 
@@ -76,3 +78,14 @@ def test_a_long_table_and_a_long_key_go_to_their_ends():
         Mask().text("-----BEGIN PRIVATE KEY-----\n" + "aB3d" * 16 + f"\n{'aB3d' * 16}" * 50)
         == "[masked private_key]"
     )
+
+
+def test_the_prefilter_loses_no_finding(monkeypatch):
+    labels = ["pass", "user_login", "2login", "--password", "token", "Authorization: Basic", "my_dl", "card"]
+    values = ["Xy7#kkQp9z!", "bluegiraffe", "YWRtaW46czNjcg==", "a8F3k2L9q0Zx7입니다만", "D4419283"]
+    values.append("4111\n    1111\n    1111\n    1111")
+    texts = ["".join(pieces) for pieces in product(["", "x\n"], labels, [" ", ": ", "=", "\n"], values)]
+    filtered = list(map(Mask("all").text, texts))
+    monkeypatch.setattr(Prefilter, "matches", lambda self, text: True)
+    monkeypatch.setattr(Prefilter, "regions", lambda self, text: [(0, text)])
+    assert filtered == list(map(Mask("all").text, texts)) != texts

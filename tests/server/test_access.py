@@ -21,10 +21,11 @@ ON_NO_USER = {
     "GET /openapi.json",
     "GET /docs",
     "GET /v1/models",
+    "POST /v1/messages/count_tokens",
     "GET /inspector/",
     "POST /inspector/sign-out",
 }
-POSTS_THAT_READ = ("/context", "/try", "/search", "/export", "/sign-out")
+POSTS_THAT_READ = ("/count_tokens", "/context", "/try", "/search", "/export", "/sign-out")
 FORM = {"text": "New.", "query": "order", "question": "Order?", "choice": "yes", "budget": "3000"}
 BODIES = {
     "completions": {"model": "m", "user": "jimin", "messages": [{"role": "user", "content": "Order?"}]},
@@ -35,6 +36,7 @@ BODIES = {
         "metadata": {"user_id": "jimin"},
         "messages": [{"role": "user", "content": "Order?"}],
     },
+    "count_tokens": {"model": "m", "messages": [{"role": "user", "content": "Order?"}]},
     "context": {"question": "Order?"},
     "turns": {"question": "Order?", "answer": "New."},
     "ask": {"question": "Order?"},

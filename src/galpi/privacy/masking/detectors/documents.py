@@ -25,7 +25,7 @@ _SECURITY_CODE = Lazy(
     r"(?![\w자]|[-.,]\d)"
 )
 PREFILTER = Prefilter(
-    r"passport|licen[cs]e|\bdln?\b|여권|면허|cv[vc]|security code|보안 ?코드",
+    r"passport|licen[cs]e|(?:^|[^a-z])dln?(?:[^a-z]|$)|여권|면허|cv[vc]|security code|보안 ?코드",
     r"\b[a-z]{2}\d\d[ -]?[a-z\d]{4}",  # an IBAN
     r"\b[msrgdo]\d{3}[a-z\d]\d{4}|[a-z9]{5} ?\d{6} ?[a-z]",  # a Korean passport, a British licence
 )

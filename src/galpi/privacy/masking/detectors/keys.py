@@ -64,7 +64,7 @@ PREFILTER = Prefilter(
     rf"(?:^|[^\w-]|\\n|/bot)(?-i:{'|'.join(_ISSUED)})",
     r"hooks\.slack\.com|/api/webhooks",
     r"(?:key|sig|signature|token|secret|bearer|session(?:_?id)?|basic|kakaoak|키|토큰|시크릿)"
-    r"(?:[\s:='\"`*>은는이가를을값키]|is|was|id|value){1,8}[\w+/.~%-]{16}",
+    r"(?:[\s:='\"`*>은는이가를을값키]|is|was|id|value){1,8}[\w+/.~%=\x{80}-\x{10ffff}-]{16}",
 )
 
 

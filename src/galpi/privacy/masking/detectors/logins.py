@@ -15,7 +15,7 @@ _IN_COMMAND = Lazy(
 )
 PREFILTER = Prefilter(
     r"://[^\s:/]*:[^\s/]+@",
-    r"mysql|mariadb|sshpass|redis-cli|docker login| (?:-u|--user|--password) |identified by",
+    r"mysql|mariadb|sshpass|redis-cli|docker login| (?:-u|--user) |--password |identified by",
 )
 
 

@@ -30,7 +30,7 @@ _WRAPPED_CARD = Lazy(
 )
 _SHORTEST = 7
 _SHORTEST_GLUED = 9  # "KB5034441" is an update for Windows, not an account
-PREFILTER = Prefilter(r"\d(?:[\s.()/-]{0,3}\d){5}")
+PREFILTER = Prefilter(r"\d(?:[\s.()/-]{0,3}\d){5}", r"\d{4}[ -]*\r?\n *\d{4}")
 
 
 def find_numbers(passage: Passage) -> Iterator[Finding]:

@@ -76,9 +76,9 @@ _REACH = 90  # characters
 _MOST_WORDS = 9
 _MOST_IN_A_ROW = 4
 PREFILTER = Prefilter(
-    r"pass ?(?:word|wd|code|phrase)|(?:^|[^a-z])pass[^a-z\n]|\S ?pass\b",
-    r"(?:^|[^a-z])(?:pwd?|p/w|pin(?:code|number)?|wi-?fi)(?:[^a-z]|$)",
-    r"(?:door|gate|lock|garage|alarm|entry|keypad|lockbox) code|creds|credentials|\blog ?in\b",
+    r"pass ?(?:word|wd|code|phrase)",
+    r"(?:^|[^a-z])(?:pass|pwd?|p/w|pin(?:code|number)?|wi-?fi|log ?in)(?:[^a-z]|$)",
+    r"(?:door|gate|lock|garage|alarm|entry|keypad|lockbox) code|creds|credentials",
     r"비밀 ?번호|비번|패스워드|암호|핀 ?(?:번호|코드)|도어락|현관|로그인|와이파이",
     HEADED_ROWS,
 )
