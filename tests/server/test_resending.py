@@ -224,6 +224,25 @@ def test_what_was_deleted_stays_so_on_every_return_to_its_branch(memory, chat, g
     assert texts(chat) == said([message for message in old if message["content"] not in deleted])
 
 
+@pytest.mark.parametrize("how", ["typed", "by the application"])
+def test_what_is_forgotten_while_in_a_branch_stays_so_on_a_return(open_memory, how):
+    memory = open_memory(long_term=True)
+    chat = memory.conversation("c", user="jimin")
+    elsewhere = memory.conversation("elsewhere", user="jimin")
+    elsewhere.add([user("I live in Busan."), assistant("Noted.")])
+    chat.add(old := [user("q1"), assistant("a1"), user("I live in Busan."), assistant("Noted.")])
+    for n in range(2, 14):
+        talk(chat, [n], old[:2])
+    memory.flush()
+    if how == "typed":
+        send(elsewhere, [user("Forget that I live in Busan.")], "Done.")
+    else:
+        memory.user("jimin").forget(memory.user("jimin").facts()[0].id)
+    assert "Busan" not in send(chat, [*old, user("Where do I live?")], "I do not know.")
+    memory.flush()
+    assert memory.user("jimin").facts() == []
+
+
 def test_history_from_elsewhere_is_taken_in_once(chat):
     history = talk(chat, [2], [{"role": "system", "content": "Be brief."}, user("q1"), assistant("a1")])
     talk(chat, [4], [*history, user("q3"), assistant("failed")])

@@ -6,6 +6,7 @@ from galpi.facts.forgetting.echoes import has_word, searchable_text
 from galpi.facts.forgetting.records import Target
 from galpi.messages.message import Message
 from galpi.messages.turns import split_turns, without_system
+from galpi.session.lookup import branches_of
 from galpi.session.muting import TITLE
 from galpi.session.records import NEVER
 from galpi.session.session import UserSession
@@ -49,6 +50,10 @@ def positions_reached(session: UserSession, conversation: str, target: Target, l
     title = record.title or record.hidden_title
     if title and ((is_whole and positions) or any(clue.is_in(title, personal=True) for clue in target.clues)):
         positions.append(TITLE)
+    if record.moved.runs:  # a client may return to them
+        for branch in branches_of(session, conversation):
+            reached_there = positions_reached(session, branch, target, last)
+            positions += [position for position in reached_there if position in record.moved]
     return positions
 
 
