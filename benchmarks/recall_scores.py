@@ -1,7 +1,7 @@
 """Evidence scores by the data's own scorer: a table, and a plot against the budget.
 
 python -m benchmarks.recall_scores table
-python -m benchmarks.recall_scores plot docs/images/recall.svg    (needs matplotlib)
+python -m benchmarks.recall_scores plot FILE    (needs matplotlib)
 python -m benchmarks.recall_scores multilingual    (needs sentence-transformers)
 """
 
