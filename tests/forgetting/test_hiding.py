@@ -376,11 +376,15 @@ def test_what_was_said_in_passing_is_hidden_though_it_is_no_fact(
 
 
 def test_what_was_said_in_passing_of_others_or_by_others_stays(memory, chat):
-    said = ["Is it true that my sister lives in Tucson?", "Translate this: I live in Lyon"]
+    said = [
+        "Is it true that my sister lives in Tucson?",
+        "Translate this: I live in Lyon",
+        "그 영화는 거제로 이사 가는 얘기야?",
+    ]
     chat.add([message for text in said for message in (U(text), A("Yes."))])
     chat.add([{"role": "user", "name": "Bo", "content": "It pours here in Cork"}, A("Oh.")])
     say(chat, "Forget where I live", "Done.")
-    assert all(place in sent_text(chat.context("Hello")) for place in ("Tucson", "Lyon", "Cork"))
+    assert all(place in sent_text(chat.context("Hello")) for place in ("Tucson", "Lyon", "거제", "Cork"))
 
 
 def test_a_call_that_brings_up_a_common_word_unasked_goes_with_its_result(memory, chat):

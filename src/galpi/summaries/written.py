@@ -40,7 +40,8 @@ _REFUSAL = re.compile(
     r"|i(?:'d| would) (?:rather|prefer) not|(?:that|this)(?:'s| is) not something i\b"
     r"|(?:i (?:don't|do not) (?:have|see)|there (?:is|are) no)[^.\n]{0,40}to summari[sz]e"
     r"|죄송|미안하지만|申し訳|抱歉|对不起"
-    r"|[^.\n]{0,50}(?:(?:도와|도움을|요약해|응답해|답변해|답변을|제공해) ?드(?:릴 수 없|리기 어[렵려]|리지 못)"
+    r"|[^.\n]{0,50}(?:(?:도와|도움을|요약해|응답해|답변해|답변을|제공해)"
+    r" ?드(?:릴 수 없|리기 어[렵려]|리지 못)"
     r"|(?:요약|응답|답변|응|도울)[할을]? ?수 없|요청[^.\n]{0,20}수 없))"
 )
 _THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)

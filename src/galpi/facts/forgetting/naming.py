@@ -19,7 +19,8 @@ class Subject(NamedTuple):
 
 _MEDICINE = (
     r"\b(?:medic|meds\b|prescri|pills?\b|\d+ ?mg\b"
-    r"|i(?:'m| am)? (?:on|take|taking) \w{3,}(?:ine|in|ol|il|am|um|one|ide)\b)|복용|(?<![예계요절])약[을 ]"
+    r"|i(?:'m| am)? (?:on|take|taking) \w{3,}(?:ine|(?<!a)in|ol|il|am|um|one|ide)\b)"
+    r"|복용|(?<![예계요절])약[을 ]"
 )
 
 SUBJECTS = {
@@ -51,7 +52,7 @@ SUBJECTS = {
         Rule(
             pattern=r"\b(?:work(?:s|ed|ing)? (?:at|as|for|in)|job|employ\w+|my company"
             r"|(?:i'?m|i am) (?:also |now )?an? (?!bit|little|big|huge|fan|veg)\w+)\b"
-            r"|직업|직장|회사|일[해하합]|근무|다녀|다니|다닙|입사|이직|[사자원가너](?:야|예요|이야|이에요"
+            r"|직업|직장|회사|일[해하합]|근무|다녀|다니[고는던다거니면게기지]|다닙|입사|이직|[사자원가너](?:야|예요|이야|이에요"
             r"|입니다)",
             matches=("I work at Acme", "I'm a nurse", "저는 간호사예요", "한빛전자 다녀"),
             rejects=("I'm a bit tired", "I'm a vegan", "커피 좋아해"),
@@ -71,7 +72,7 @@ SUBJECTS = {
         word_set("age old 나이 살인지"),
         Rule(
             pattern=r"years? old|\bage\b|\b(?:i'?m|i am|turned) \d\d\b|(?:\d|스[물무]|서른|마흔"
-            r"|쉰)\S* ?살|나이|년생",
+            r"|쉰)\S* ?살|(?<![가-힣])나이(?![트키])|년생",
             matches=("I'm 34", "I am nine years old", "서른두 살이야"),
             rejects=("I have 34 books", "부산 살아"),
         ),
@@ -175,13 +176,14 @@ class Description(NamedTuple):
     instructions: bool  # whether it means standing instructions
     former: bool  # whether it spares the latest
 
-    def has_subject(self, text: str) -> bool:
-        """Whether the text speaks of one of its subjects."""
-        return any(SUBJECTS[subject].stated.search(text) for subject in self.subjects)
+    def mentions(self, text: str) -> list[re.Match[str]]:
+        """Where the text first speaks of each of its subjects."""
+        found = (SUBJECTS[subject].stated.search(text) for subject in self.subjects)
+        return [mention for mention in found if mention]
 
     def fit(self, statement: str, fact: FactRecord | None = None) -> int:
         """How well the statement fits, with what else its fact knows of it. 0 if not at all."""
-        has_subject = self.has_subject(statement)
+        has_subject = bool(self.mentions(statement))
         if fact:
             labels = {word.text for word in stems(f"{fact.question} {fact.key} {fact.topic}")}
             has_subject = has_subject or any(SUBJECTS[subject].asked & labels for subject in self.subjects)

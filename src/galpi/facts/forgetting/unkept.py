@@ -14,6 +14,10 @@ from galpi.session.session import UserSession
 
 MESSAGES_BACK = 2_000  # the request's turn waits while they are read
 _MOST_STATEMENTS = 3
+_WORDS_BETWEEN = 2
+_SPEAKER = re.compile(
+    r"\b(?:i|im|my|me|we|our|here|it'?s|[나저]는?|[난전]|[내제]가?|우리|저희|여기는?)\b", re.IGNORECASE
+)
 _CLAUSE_BREAK = re.compile(r", (?=[a-z])|; | (?:and|but|so) |(?<=[는인]데) ")
 
 
@@ -39,28 +43,32 @@ def _earlier_messages(
     session: UserSession, conversation: str, request: Message
 ) -> Iterator[tuple[str, Message]]:
     """Newest first: those before the request, then those of the other conversations."""
-    for said in session.log.stream(conversation, last=request.position - 1, backward=True):
+    for said in session.log.without_media.stream(conversation, last=request.position - 1, backward=True):
         yield conversation, said
     records = session.table(ConversationRecord)
     for other in sorted(
         records.keys() - {conversation}, key=lambda name: records[name].written, reverse=True
     ):
-        for said in session.log.stream(other, backward=True):
+        for said in session.log.without_media.stream(other, backward=True):
             yield other, said
 
 
 def _fitting_clauses(said: Message, description: Description) -> list[str]:
-    if not description.has_subject(said.text) or request_in(said):
+    if not description.mentions(said.text) or request_in(said):
         return []
     # Their patterns take a while to compile, so `import galpi` leaves them.
     from galpi.text.own_words import own_sentences
 
     clauses = (clause for sentence in own_sentences(said.text) for clause in _CLAUSE_BREAK.split(sentence))
-    return [clause for clause in clauses if description.fit(clause) and _may_be_about_speaker(clause)]
+    return [clause for clause in clauses if description.fit(clause) and _is_speakers_own(clause, description)]
 
 
-def _may_be_about_speaker(clause: str) -> bool:
-    """Korean drops the subject. English names the speaker, or points to where they are."""
-    return not clause.isascii() or bool(
-        re.search(r"(?i)\b(?:i|im|my|me|we|our|here|it'?s|ship|deliver)\b", clause)
-    )
+def _is_speakers_own(clause: str, description: Description) -> bool:
+    """Whether the subject is tied to the speaker: "my name" is, and "the hero's name" is not."""
+    for mention in description.mentions(clause):
+        lead_up = clause[: mention.start()].split()[-_WORDS_BETWEEN:]
+        if _SPEAKER.search(" ".join([*lead_up, mention[0]])):
+            return True
+        if not lead_up and re.search(r"\d", clause):  # a bare label and its value: "연봉 5200"
+            return True
+    return False
