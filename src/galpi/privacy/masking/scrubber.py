@@ -1,14 +1,14 @@
 """Runs detectors over a text and writes the placeholders."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from galpi.errors import InputError
 from galpi.privacy.masking.detectors import addresses, documents, emails, keys, logins, numbers, passwords
 from galpi.privacy.masking.detectors.cues import OTHER
 from galpi.privacy.masking.detectors.passage import Finding, Passage
-from galpi.privacy.masking.detectors.prefilter import Prefilter
+from galpi.privacy.masking.detectors.prefilter import Prefilter, Signs
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
@@ -33,21 +33,23 @@ _DETECTORS: tuple[tuple[Detector, Prefilter, set[str]], ...] = (
 )
 _UNSIGNED_KINDS = ("passport", "licence", "password", "api_key", "card")  # as topics, they need no sign
 _PASSES = 4
+_SHORT = 256  # characters; a text of no more is one region
 
 
 class Rules(NamedTuple):
     """Everything that a mask looks for, compiled once."""
 
     kinds: frozenset[str]
-    detectors: Mapping[Detector, Prefilter | None]
+    detectors: Sequence[Detector]
     placeholder: re.Pattern[str]
     patterns: Mapping[str, re.Pattern[str]]
     function: Callable[[str], str] | None
     prefilter: Prefilter | None = None  # of all detectors; without one, every text is read whole
+    signs: Signs[Detector] | None = None  # without them, every detector reads it
 
     def only(self, echoes: Echoes) -> "Rules":
         """Rules that look for nothing but repeats of known values."""
-        return Rules(self.kinds, {echoes: None}, self.placeholder, {}, None)
+        return Rules(self.kinds, [echoes], self.placeholder, {}, None)
 
 
 def rules_for(
@@ -57,7 +59,9 @@ def rules_for(
     prefilter = Prefilter.any_of(wanted.values())
     names = "|".join(sorted(ALL_KINDS | patterns.keys()))
     placeholder = re.compile(rf"(\[masked (?:{names}|(?:card|phone) [0-9]{{4}})\])")
-    return Rules(kinds | patterns.keys(), wanted, placeholder, patterns, function, prefilter)
+    return Rules(
+        kinds | patterns.keys(), list(wanted), placeholder, patterns, function, prefilter, Signs(wanted)
+    )
 
 
 class Scrubber:
@@ -123,22 +127,26 @@ class Scrubber:
         """What the detectors find. They read the plain text, and only the regions that have their signs."""
         plain = PlainText(text)
         prefilter = self.rules.prefilter
-        if prefilter is None or topic.kind in _UNSIGNED_KINDS or topic.is_field:
-            regions = [(0, plain.text)]
-        elif not prefilter.matches(plain.text.encode()):
-            return []
+        if prefilter is None or topic.kind or len(plain.text) <= _SHORT:
+            regions: Iterable[tuple[int, str]] = [(0, plain.text)]
         else:
-            regions = [(0, plain.text)] if topic.kind else list(prefilter.regions(plain.text))
-        return [
-            Finding(*plain.original_span(offset + start, offset + end), kind, is_guess)
-            for offset, region in regions
-            for start, end, kind, is_guess in self._found_in(Passage(region, topic.kind), topic)
-        ]
+            regions = prefilter.regions(plain.text)
+        findings = []
+        for offset, region in regions:
+            for start, end, kind, is_guess in self._found_in(region, topic):
+                findings.append(Finding(*plain.original_span(offset + start, offset + end), kind, is_guess))
+        return findings
 
-    def _found_in(self, passage: Passage, topic: Topic) -> Iterator[Finding]:
-        for detect, signs in self.rules.detectors.items():
-            if signs is None or topic.kind in _UNSIGNED_KINDS or signs.matches(passage.data):
-                yield from detect(passage)
+    def _found_in(self, text: str, topic: Topic) -> Iterator[Finding]:
+        if self.rules.signs is None or topic.kind in _UNSIGNED_KINDS:
+            detectors = self.rules.detectors
+        else:
+            detectors = self.rules.signs.found_in(text.encode())
+            if not (detectors or topic.is_field):
+                return
+        passage = Passage(text, topic.kind)
+        for detect in detectors:
+            yield from detect(passage)
         if topic.kind and (whole := whole_value(passage, topic)):
             yield whole
 

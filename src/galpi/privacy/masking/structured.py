@@ -1,6 +1,7 @@
 """Masks JSON, parsed or as text, one value at a time and knowing its key."""
 
 import json
+import re
 from collections.abc import Container, Mapping
 from typing import Any
 
@@ -9,7 +10,12 @@ from galpi.privacy.masking.detectors.passage import Lazy
 from galpi.privacy.masking.scrubber import Scrubber
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_key
 
-_TOKEN = Lazy(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+# A value with its key, if it has one; or the end of an object or array.
+_MEMBER = Lazy(
+    rf"(?:(?P<key>{_STRING})\s*+:\s*+)?+"
+    rf"(?:(?P<value>{_STRING}|-?\d[\d.eE+-]*+)|(?P<opens>[\[{{])|-?[A-Za-z]++)|(?P<closes>[\]}}])"
+)
 _OPENS_JSON = Lazy(r'\s*+(?:\{\s*+"|\[\s*+[-\d"\[{])')
 _BASE64 = Lazy(r"[\w+/=\r\n-]{64,}+")
 _OPAQUE_KEYS = frozenset(
@@ -103,30 +109,48 @@ def _mask_json_text(scrubber: Scrubber, text: str, topic: Topic) -> str:
     scopes = [_JsonScope(topic)]
     done = 0
     pieces: list[str] = []
-    clean: set[tuple[str, str, Topic]] = set()  # rows repeat most of their values
-    for token in _TOKEN.re.finditer(text):
+    # Rows repeat most of their members. Each of these needs no change, and leaves its scope so `named`.
+    clean: dict[tuple[str, Topic, Topic], Topic] = {}
+    for member in _MEMBER.re.finditer(text):
         scope = scopes[-1]
-        source = token["string"] or token["number"]
-        if not source:
-            scopes.append(_JsonScope(scope.topic)) if token[0] in "[{" else scopes.pop()
+        case = (member[0], scope.outer, scope.named)
+        if case in clean:
+            scope.named = clean[case]
             continue
-        if token["string"]:
-            value = json.loads(source, strict=False) if "\\" in source else source[1:-1]
-        else:
-            value = int(source) if source.isdigit() and len(source) <= 20 else None
-        if token["colon"]:
-            masked = scope.enter(scrubber, value)
-        else:
-            scope.note(value)
-            if (member := (source, scope.key, scope.topic)) in clean:
-                continue
-            masked = mask_value(scrubber, value, scope.topic, scope.key)
-            if masked == value and len(clean) < _REMEMBERED:
-                clean.add(member)
-        if masked != value:
-            pieces += text[done : token.start()], json.dumps(masked, ensure_ascii="\\u" in source)
-            done = token.start() + len(source)
+        if member["closes"]:
+            scopes.pop()
+            continue
+        changes = _changes_in(scrubber, member, scope)
+        for part, masked in changes:
+            pieces += text[done : member.start(part)], json.dumps(masked, ensure_ascii="\\u" in member[part])
+            done = member.end(part)
+        if member["opens"]:
+            scopes.append(_JsonScope(scope.topic))
+        elif not changes and len(clean) < _REMEMBERED:
+            clean[case] = scope.named
     return "".join(pieces) + text[done:]
+
+
+def _changes_in(scrubber: Scrubber, member: re.Match[str], scope: _JsonScope) -> list[tuple[str, Any]]:
+    """Move the scope to this member. Returns its "key" and its "value", masked, if that changes them."""
+    changes = []
+    if member["key"]:
+        key = _parsed(member["key"])
+        if (masked := scope.enter(scrubber, key)) != key:
+            changes.append(("key", masked))
+    if member["value"]:
+        value = _parsed(member["value"])
+        scope.note(value)
+        if (masked := mask_value(scrubber, value, scope.topic, scope.key)) != value:
+            changes.append(("value", masked))
+    return changes
+
+
+def _parsed(source: str) -> Any:
+    """A JSON string or whole number. None for a number of any other form, which is never masked."""
+    if source[0] == '"':
+        return json.loads(source, strict=False) if "\\" in source else source[1:-1]
+    return int(source) if source.isdigit() and len(source) <= 20 else None
 
 
 def _is_json(text: str) -> bool:

@@ -1,10 +1,12 @@
 """One quick search that finds the few lines of a text that a detector needs to read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import re2
+
+K = TypeVar("K")
 
 _REACH = 256  # characters; no detector reads further from its sign, for a label or for a value
 
@@ -25,15 +27,11 @@ class Prefilter:
 
     @cached_property
     def _pattern(self) -> Any:
-        options = re2.Options()
-        options.longest_match = True  # a sign may take in the whole table or key that follows it
-        options.case_sensitive = False
-        options.never_capture = True
-        options.log_errors = False
-        return re2.compile("|".join(self._signs).encode(), options)
+        return re2.compile(self.source, _options())
 
-    def matches(self, text: bytes) -> bool:
-        return bool(self._signs and self._pattern.search(text))
+    @property
+    def source(self) -> bytes:
+        return "|".join(self._signs).encode()
 
     def regions(self, text: str) -> Iterator[tuple[int, str]]:
         """The runs of whole lines around the signs, each with the offset at which it starts."""
@@ -65,3 +63,31 @@ class Prefilter:
             if end == len(data):
                 break
         return ranges
+
+
+class Signs(Generic[K]):
+    """Tells in one pass over a text which of several prefilters have a sign in it."""
+
+    def __init__(self, prefilters: Mapping[K, Prefilter]) -> None:
+        self._keys = list(prefilters)
+        self._set = re2.Set.SearchSet(_options())
+        for prefilter in prefilters.values():
+            self._set.Add(prefilter.source)
+        self._set.Add(b"^")  # RE2 reports a failed search as no match, so one pattern always matches
+        self._set.Compile()
+
+    def found_in(self, text: bytes) -> list[K]:
+        """Their keys, in order. All of them if the search failed."""
+        numbers = self._set.Match(text)
+        if not numbers:
+            return self._keys
+        return [self._keys[number] for number in sorted(numbers)[:-1]]
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.longest_match = True  # a sign may take in the whole table or key that follows it
+    options.case_sensitive = False
+    options.never_capture = True
+    options.log_errors = False
+    return options
