@@ -7,8 +7,7 @@ answers, or the option that it picks. One that still says too little is left out
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta, tzinfo
-from heapq import nlargest
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from galpi.messages.transcript import without_thinking
 from galpi.summaries.lines import quoting
 from galpi.summaries.records import Span, SummaryLine
 from galpi.summaries.weights import FOREMOST, answer_weight, is_open, is_outcome, is_promise, weight_of
+from galpi.text.memo import remembered
 from galpi.text.own_words import own_sentences_of_burst
 from galpi.text.sentences import next_sentence_start
 from galpi.text.statements import mentions_other, mentions_self
@@ -166,14 +166,9 @@ class _Reader:
 
     def _answer_lines(self, message: Message) -> list[SummaryLine]:
         """Its best few sentences of prose. List items and code mean nothing by themselves."""
-        weighed = [
-            (answer_weight(sentence.text), sentence)
-            for sentence in _prose(message)
-            if _size(sentence.text) <= LONGEST_LINE and _stands_alone_in_answer(sentence.text)
-        ]
-        best = sorted(nlargest(LINES_PER_ANSWER, weighed, key=lambda pair: pair[0]), key=lambda p: p[1].span)
         lines = []
-        for weight, sentence in best:
+        for start, end, weight in _best_of_answer(message.text):
+            sentence = _Sentence(message.text[start:end], (message.position, start, end))
             promises = is_promise(sentence.text)
             # Korean reports what was done, or will be, without saying to what.
             needs_request = _KOREAN.search(sentence.text) and (promises or is_outcome(sentence.text))
@@ -263,26 +258,42 @@ def _stands_alone_in_answer(text: str) -> bool:
     return not _is_thin(text)
 
 
-def _prose(message: Message) -> Iterator[_Sentence]:
-    """The sentences near an answer's two ends, but for reasoning, code, tables, lists and headings."""
-    text = message.text
+@remembered
+def _best_of_answer(text: str) -> list[tuple[int, int, float]]:
+    """The start, end and weight of its best sentences, in order. The summary and the note both ask."""
+    spans = [(start, end) for start, end in _prose(text) if _size(text[start:end]) <= LONGEST_LINE]
+    weighed = [(start, end, answer_weight(text[start:end])) for start, end in spans]
+    weighed.sort(key=lambda each: each[2], reverse=True)
+    usable = (each for each in weighed if _stands_alone_in_answer(text[each[0] : each[1]]))
+    return sorted(islice(usable, LINES_PER_ANSWER))
+
+
+def _prose(text: str) -> Iterator[tuple[int, int]]:
+    """The spans of sentences near an answer's ends, but for reasoning, code, tables, lists and headings."""
     begins = len(text) - len(without_thinking(text))
     if "```" in text:
         text = _FENCED.sub(lambda block: "\n" * len(block[0]), text)
     text = "\n" * begins + text[begins:]
+    opening_end = begins + ANSWER_REACH
+    ending_start = len(text) - ANSWER_REACH
     for line in _PROSE_LINE.finditer(text):
-        start = line.start()
-        while start < line.end():
-            end = next_sentence_start(text, start, line.end()) or line.end()
-            if start < begins + ANSWER_REACH or start > len(text) - ANSWER_REACH:
-                words = text[start:end].rstrip()
-                yield _Sentence(words, (message.position, start, start + len(words)))
+        start, line_end = line.span()
+        if opening_end <= start and line_end <= ending_start:
+            continue
+        while start < line_end:
+            end = next_sentence_start(text, start, line_end) or line_end
+            if start < opening_end or start > ending_start:
+                yield start, start + len(text[start:end].rstrip())
             start = end
 
 
 def _question_in(answer: Message) -> _Sentence | None:
     """The question that the answer ends with, or nearly."""
-    questions = [sentence for sentence in list(_prose(answer))[-2:] if sentence.text.endswith(("?", "？"))]
+    text = answer.text
+    last = [
+        _Sentence(text[start:end], (answer.position, start, end)) for start, end in list(_prose(text))[-2:]
+    ]
+    questions = [sentence for sentence in last if sentence.text.endswith(("?", "？"))]
     return questions[-1] if questions and _size(questions[-1].text) >= SHORTEST_QUESTION else None
 
 

@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from galpi.text.date_grammar import Rule, Viewpoint, english_rules, korean_rules
+from galpi.text.memo import remembered
 from galpi.text.periods import Period
 from galpi.text.tense import Tense, tense_at
 from galpi.text.words import ascii_words
@@ -40,17 +41,22 @@ def times_in(text: str, said_on: date, *, ahead: bool = False) -> list[NamedTime
 
     With `ahead`, a time is taken to lie ahead unless its clause is in the past tense.
     """
+    return [
+        NamedTime(start, text[start:end].strip(), period, tense)
+        for start, end, period, tense in _spans_of_times(text, said_on, ahead)
+    ]
+
+
+@remembered
+def _spans_of_times(text: str, said_on: date, ahead: bool) -> list[tuple[int, int, Period, Tense]]:
     lowered = _lowered(text)
 
     def viewpoint(match: re.Match[str]) -> Viewpoint:
         tense = tense_at(lowered, *match.span())
         return Viewpoint(said_on, Tense.FUTURE if ahead and tense is not Tense.PAST else tense)
 
-    found = [
-        NamedTime(match.start(), text[match.start() : match.end()].strip(), period, view.tense)
-        for _, match, view, period in _read(lowered, viewpoint)
-    ]
-    return sorted(found, key=lambda time: time.start)
+    found = [(*match.span(), period, view.tense) for _, match, view, period in _read(lowered, viewpoint)]
+    return sorted(found, key=lambda span: span[0])
 
 
 def dated(text: str, said_at: datetime) -> str:
@@ -81,6 +87,7 @@ def periods_in(question: str, today: date) -> tuple[list[Period], str]:
     return periods, question
 
 
+@remembered
 def mentions_time(text: str) -> bool:
     """Whether any words have the form of a time. If not, `times_in` finds none on any day."""
     return next(_matches(_lowered(text)), None) is not None

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from galpi.text.memo import remembered
 from galpi.text.words import word_set
 
 WEIGHTS_FILE = "scorer_weights.json.gz"
@@ -50,6 +51,12 @@ class Weights(msgspec.Struct):
 
 def score_sentence(text: str, question: str | None = None) -> Scores:
     """Score a sentence by itself, or as the answer to `question`."""
+    return _scores(text, question)
+
+
+@remembered
+def _scores(text: str, question: str | None) -> Scores:
+    """The profile, the index, the summary and the note all score the same sentences."""
     weights = load_weights()
     found = features(text, question, weights.common_words)
     return Scores(_probability(weights.fact, found), _probability(weights.change, found))

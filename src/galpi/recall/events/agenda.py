@@ -215,12 +215,13 @@ class Agenda:
 def _changes_to(event: _Event, changes: list[_Passage], subjects: dict[Location, set[str]]) -> list[_Passage]:
     """Of changes given newest first, those that may be to this event, oldest first."""
     said = event.passage.location
+    changes = [change for change in changes if change.location > said]
+    if not changes:
+        return []
     words = subject_of(event.passage.text, event.passage.said_on)
 
     def bears_on_it(change: _Passage) -> bool:
         at = change.location
-        if at <= said:
-            return False
         if at.conversation == said.conversation and at.position - said.position <= _NEARBY:
             return True
         days = [time.period for time in times_in(change.text, change.said_on, ahead=True)]

@@ -18,7 +18,7 @@ from galpi.recall.index.segment import Segment, build_segment, count_to_merge, m
 from galpi.recall.text.traits import OPENS
 
 _MAX_TAIL_ROWS = 512
-_BYTES_PER_ENTRY = 180  # a term of the tail, or a conversation
+_BYTES_PER_ENTRY = 180  # a term of the tail, a conversation, or a message's rows
 _NO_POSTINGS = array("H")
 _NULL_ROW = (-1, 0, 0, 0, 0.0, 0, 0, 0, 0, 0)  # in no conversation
 
@@ -57,6 +57,7 @@ class Index:
         self.speakers: set[int] = set(self.rows.speaker[self.rows.speaker > 0].tolist())
         self._tail_start = self.size
         self._tail: dict[int, array[int]] = defaultdict(partial(array, "H"))  # postings by term key
+        self._rows_by_place: dict[tuple[str, int], list[int]] = {}  # of the messages asked for so far
         self._update_sizes()
 
     @property
@@ -70,7 +71,8 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        return self._array_bytes + _BYTES_PER_ENTRY * (len(self._tail) + len(self.conversations))
+        entries = len(self._tail) + len(self.conversations) + len(self._rows_by_place)
+        return self._array_bytes + _BYTES_PER_ENTRY * entries
 
     def add(self, conversation: str, message: Message) -> None:
         """Index a message that is newer than all that the index has of its conversation."""
@@ -111,10 +113,12 @@ class Index:
 
     def rows_of_message(self, conversation: str, position: int) -> list[int]:
         """The passages of one message, in order. Empty if the index lacks it."""
-        rows = (self.rows.position[: self.size] == position).nonzero()[0]
-        number = self.conversation_numbers.get(conversation)
-        found: list[int] = rows[self.rows.conversation[rows] == number].tolist()
-        return found
+        place = (conversation, position)
+        if not self._rows_by_place.get(place):  # one that was lacking may have been added since
+            rows = (self.rows.position[: self.size] == position).nonzero()[0]
+            number = self.conversation_numbers.get(conversation)
+            self._rows_by_place[place] = rows[self.rows.conversation[rows] == number].tolist()
+        return self._rows_by_place[place]
 
     def find_rows(self, addresses: Array, passage_numbers: Array) -> Array:
         """The row of each passage, given its message's address and its number there; 0 if there is none."""
