@@ -224,6 +224,29 @@ def test_what_was_deleted_stays_so_on_every_return_to_its_branch(memory, chat, g
     assert texts(chat) == said([message for message in old if message["content"] not in deleted])
 
 
+def test_a_return_loses_nothing_where_another_branch_has_a_deleted_message(chat):
+    old = talk(chat, [1, 2])
+    talk(chat, [3], old[:2])
+    chat.delete(chat.messages()[2])
+    talk(chat, [4], old)
+    assert texts(chat) == "q1 a1 q2 a2 q4 a4"
+
+
+def test_deleting_a_regenerated_question_reaches_its_earlier_attempt(memory, chat):
+    old = talk(chat, [1, 2])
+    send(chat, old[:3], "again")
+    chat.delete(chat.messages()[2])
+    assert branches(memory, chat) == ["a2"]
+    assert "q2" not in send(chat, [*old, user("q3")], "a3")
+
+
+def test_a_history_of_only_deleted_messages_is_not_stored_as_a_summary(chat):
+    old = talk(chat, [1, 2, 3])
+    chat.delete(chat.messages()[:2])
+    talk(chat, [4], old[:2])
+    assert "q1" not in texts(chat)
+
+
 @pytest.mark.parametrize("how", ["typed", "by the application"])
 def test_what_is_forgotten_while_in_a_branch_stays_so_on_a_return(open_memory, how):
     memory = open_memory(long_term=True)

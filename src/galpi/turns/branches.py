@@ -74,16 +74,29 @@ def all_kept(session: UserSession, conversation: str) -> list[Message]:
 
 
 def delete_earlier_copies(transaction: Transaction, conversation: str, messages: Sequence[Message]) -> None:
-    """What a client brought back has a new id, but its branch still has the same words at the same time."""
+    """Delete the copies that branches hold under other ids.
+
+    A message that a client brought back has one from the same time. A regenerated question has one too.
+    """
     session = transaction.session
     if not session.conversation(conversation).moved.runs:
         return
     ids = {message.id for message in messages}
-    said = {(m.role, m.at, as_text(m)) for m in messages}
+    positions = {(m.role, as_text(m)): m.position for m in messages}
+    times = {(m.role, as_text(m), m.at) for m in messages}
+
+    def is_copy(kept: Message) -> bool:
+        position = positions.get((kept.role, as_text(kept)))
+        if position is None or kept.id in ids:
+            return False
+        if (kept.role, as_text(kept), kept.at) in times:
+            return True
+        between = session.log.stream(conversation, kept.position, position - 1)
+        return kept.opens_turn and next(between, None) is None
+
     for branch in branches_of(session, conversation):
-        copies = [m for m in session.log.stream(branch) if (m.role, m.at, as_text(m)) in said]
-        if earlier := [copy for copy in copies if copy.id not in ids]:
-            rewriting.delete(transaction, branch, with_units(session, branch, earlier))
+        if copies := list(filter(is_copy, session.log.stream(branch))):
+            rewriting.delete(transaction, branch, with_units(session, branch, copies))
 
 
 def deleted_among(session: UserSession, conversation: str, history: Sequence[Message]) -> set[int]:

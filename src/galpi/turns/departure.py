@@ -26,6 +26,13 @@ class Departure(Struct):
     opens_alike: bool = False  # whether both begin with the same question and answer
 
 
+class FromBranches(NamedTuple):
+    """The indexes of the client's messages that belong to kept branches."""
+
+    kept: Set[int]
+    deleted: Set[int]
+
+
 class _Slot(NamedTuple):
     """One spoken text of the stored conversation, or with no message, a position that is gone or edited."""
 
@@ -60,15 +67,14 @@ def find_departure(
     stored: Sequence[Message],
     record: ConversationRecord,
     history: Sequence[Message],
-    deleted: Set[int],
+    branched: FromBranches,
     *,
     whole_history: bool,
 ) -> Departure:
     """Compare all of both. Unless it sends its `whole_history`, a client may trim or summarise it.
 
     Text that differs between two places of agreement was rewritten, and changes in place. From any other
-    difference on, the client is on another branch. `deleted` are the indexes of the client's messages that
-    were deleted from a kept branch.
+    difference on, the client is on another branch.
     """
     lines = lines_of(history)
     slots = list(_slots(stored, record, most_in_gap=len(lines)))
@@ -77,9 +83,11 @@ def find_departure(
     if whole_history and agreements < _FEWEST_TO_SHOW_TRIMMING:
         steps = [_Step(slot, line) for slot, line in zip_longest(slots, lines)]
     elif not agreements and _is_shorter(lines, slots):
-        return Departure(unseen=list(history), deleted=deleted)  # a summary takes nothing back
+        # A summary in place of the history takes nothing back.
+        deleted = _deleted(steps if record.tombstones else [], branched)
+        return Departure(unseen=list(history), deleted=deleted)
 
-    cut = _where_they_part(steps, history, deleted)
+    cut = _where_they_part(steps, history, branched)
     departure = Departure(opens_alike=_open_alike(steps))
     dropped: set[int] = set()
     has_agreed = False
@@ -94,10 +102,15 @@ def find_departure(
     departure.left = [m for m in stored if m.position > last_kept or m.position in dropped]
     last_known = max((step.line.message for step in steps[:cut] if step.line), default=-1)
     first_unseen = last_known + 1
-    in_gaps = {step.line.message for step in steps if step.is_gap and step.line}
     departure.unseen = list(history[first_unseen:])
-    departure.deleted = {index - first_unseen for index in {*deleted, *in_gaps} if index >= first_unseen}
+    departure.deleted = {index - first_unseen for index in _deleted(steps, branched) if index >= first_unseen}
     return departure
+
+
+def _deleted(steps: list[_Step], branched: FromBranches) -> set[int]:
+    """The indexes of the client's messages that stand for deleted ones."""
+    in_gaps = {step.line.message for step in steps if step.is_gap and step.line}
+    return {*branched.deleted, *in_gaps.difference(branched.kept)}
 
 
 def _slots(stored: Sequence[Message], record: ConversationRecord, most_in_gap: int) -> Iterator[_Slot]:
@@ -138,14 +151,14 @@ def _is_shorter(lines: Sequence[SentLine], slots: Sequence[_Slot]) -> bool:
     return len(lines) < sum(1 for slot in slots if slot.message)
 
 
-def _where_they_part(steps: list[_Step], history: Sequence[Message], deleted: Set[int]) -> int:
+def _where_they_part(steps: list[_Step], history: Sequence[Message], branched: FromBranches) -> int:
     """The index of the first step from which the stored messages give way to the client's."""
     last_same = max((index for index, step in enumerate(steps) if step.is_same), default=-1)
     cut = len(steps)
     for index, step in enumerate(steps):
         if index > last_same:
-            stays = step.is_gap and step.line is not None
-        elif step.line and step.line.message in deleted:
+            stays = step.is_gap and step.line is not None and step.line.message not in branched.kept
+        elif step.line and step.line.message in branched.deleted:
             stays = step.is_gap
         else:
             stays = step.is_same or step.is_gap or not step.line or _can_be_rewritten(step, history)

@@ -17,7 +17,7 @@ from galpi.session.records import ConversationRecord
 from galpi.session.session import Transaction, UserSession
 from galpi.turns import branches, edits
 from galpi.turns.alignment import Fit, SentHistory
-from galpi.turns.departure import Departure, find_departure
+from galpi.turns.departure import Departure, FromBranches, find_departure
 from galpi.turns.matching import says_the_same, shape
 from galpi.turns.request import ClientMessages, trailing
 from galpi.turns.state import (
@@ -137,9 +137,14 @@ class _HistoryComparison:
     def _departure(self) -> Departure:
         client = self._client
         stored = list(self._session.log.stream(self._conversation))
-        deleted = branches.deleted_among(self._session, self._conversation, client.history)
+        kept = branches.all_kept(self._session, self._conversation)
+        kept_texts = {(m.role, as_text(m)) for m in kept}
+        branched = FromBranches(
+            kept={index for index, m in enumerate(client.history) if (m.role, as_text(m)) in kept_texts},
+            deleted=branches.deleted_among(self._session, self._conversation, client.history),
+        )
         departure = find_departure(
-            stored, self._record, client.history, deleted, whole_history=client.whole_history
+            stored, self._record, client.history, branched, whole_history=client.whole_history
         )
         departure.left = [message for message in departure.left if message.role != "system"]
         if departure.left and client.question[0].role == "tool" and not self._index_after_calls():
@@ -147,7 +152,7 @@ class _HistoryComparison:
         if (departure.unseen or departure.rewritten) and not departure.opens_alike:
             self._refuse_after_erasure()
         if departure.unseen:  # they may be known from a branch that the client returns to
-            known = [*branches.all_kept(self._session, self._conversation), *departure.left]
+            known = [*kept, *departure.left]
             times = {(m.role, as_text(m)): m.at for m in known}
             departure.unseen = [
                 replace(m, at=m.at or times.get((m.role, as_text(m)))) for m in departure.unseen
