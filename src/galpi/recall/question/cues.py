@@ -55,7 +55,7 @@ _CUES = {
 # These count only in a sentence that asks.
 _ASKED_CUES = {
     "asks of self": (r"i|im|ive|my|mine|we|weve|our|about me", _CUES["self"][1]),
-    "asks of you": ("you|your|u|ur", "(?!)"),
+    "asks of you": ("you|your|ur|did u", "(?!)"),
     "recollects": (
         r"(?:did|have|had|was|were) (?:i|we|my|our)|(?:gave|told|sent|\w{2,}[^e ]ed) me"
         r"|(?:i|we)(?: ?ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went"

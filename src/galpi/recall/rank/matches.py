@@ -39,6 +39,7 @@ class Matches(NamedTuple):
     whole_weight: float  # of all the query's terms, found or not
     known: float  # the share of that which was found
     speaker: int  # the one whom the query names; 0 if none or several
+    names_anyone: bool
 
     def table(self, rows: Array, size: int) -> Array:
         """The full table for these rows of an index of this size, with a line for each column."""
@@ -101,6 +102,7 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
         whole_weight=whole_weight,
         known=float(telling_weights[used_terms].sum()) / (whole_weight or 1.0),
         speaker=speaker,
+        names_anyone=bool(named),
     )
 
 

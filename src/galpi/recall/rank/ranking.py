@@ -45,7 +45,7 @@ def rank(
     """Match the query, judge what it needs, widen the best matches to candidates and score those in full."""
     matches = matches_for(index, query, allowed)
     rough = rough_scores(index, query, matches)
-    names_past = bool(query.periods or matches.speaker)
+    names_past = bool(query.periods) or matches.names_anyone
     need = need_of(query.cues, names_past=names_past, known=matches.known, opens=opens)
     room = offer.room + offer.spare if need == Need.PAST else offer.room
     by_meaning = meaning.seeds if meaning else _NO_ROWS
