@@ -154,5 +154,13 @@ def test_the_mcp_client_uses_every_tool_for_one_user(db, memory, chat):
             refused = await client.call_tool("forget", {"fact_id": others.id})
             assert refused.is_error and "no fact" in refused.content[0].text
 
+            await call("remember", text="Orders 7731 bags of tea.")
+            memory.user("jimin").consent(False)
+            for name, arguments in [("search", {"query": "7731"}), ("list", {})]:
+                refused = await client.call_tool(name, arguments)
+                assert refused.is_error and "has refused" in refused.content[0].text
+            for query in ("주문 번호", "bags of tea"):
+                assert "7731" not in (await call("search_memory", query=query))["result"]
+
     asyncio.run(session())
     assert others in memory.user("other").facts()

@@ -64,6 +64,7 @@ def create_mcp(user: User) -> MCPServer:
     def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Matches:
         """Find passages of the user's past conversations, and remembered facts, best first."""
         with _explained():
+            _check_consent(user)
             passages = user.search(query, limit)
             facts = user.facts(about=query)[:limit]
         return Matches.model_validate({"passages": passages, "facts": facts})
@@ -101,10 +102,17 @@ def create_mcp(user: User) -> MCPServer:
     ) -> Facts:
         """The facts remembered about the user, newest first."""
         with _explained():
+            _check_consent(user)
             facts = user.facts()[::-1]
         return Facts.model_validate({"facts": facts[offset : offset + limit], "total": len(facts)})
 
     return server
+
+
+def _check_consent(user: User) -> None:
+    """What a tool returns goes into another conversation, which a user may have refused."""
+    if user.consented() is False:
+        raise ToolError("The user has refused memory across conversations, so nothing can be shown.")
 
 
 def _described(function: Json, parameter: str) -> Any:

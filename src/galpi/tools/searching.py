@@ -79,6 +79,8 @@ def _match_lines(reach: Reach, scope: Scope, query: str, facts: list[str], token
 
 def _fact_lines(reach: Reach, scope: Scope, query: str) -> list[str]:
     """Facts that the application or a model wrote. Those that quote the user are found as messages."""
+    if not (reach.conversation or reach.crosses):  # the application's facts have no conversation either
+        return []
     service = reach.engine.facts
     visible = {fact.id for fact in service.visible(reach.session, reach.conversation) if fact.by != "rules"}
     lines = []
