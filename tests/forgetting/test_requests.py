@@ -32,6 +32,8 @@ REQUESTS = {
     "joke": ["Just kidding!", "농담이야ㅋㅋ"],
 }
 NO_REQUESTS = [
+    "It's easy to get busy and forget that.",
+    "I tried to relax and forget everything",
     "My ex texted me this. Forget everything about me. What should I reply?",
     "She looked at me and said, forget everything about me.",
     "Translate into French: Forget everything about me.",

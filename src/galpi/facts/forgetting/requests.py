@@ -204,6 +204,8 @@ _CLAUSE_BREAK = re.compile(
     r"|(?<=[는인한]데) (?!잊)|(?<=니까) |[ㄱ-ㅣ~…]+ *",
     re.IGNORECASE,
 )
+# In "It's easy to get lost and forget that", the verb hangs on "to", and commands nothing.
+_SECOND_INFINITIVE = re.compile(r"(?<!\byou )\bto [^,;]* and (?:just )?forget", re.IGNORECASE)
 _ASKS_POLITELY = re.compile(r"\b(?:can|could|would|will) you\b|please|줄래|주실|주시겠|줄 수", re.IGNORECASE)
 _SCOPES_FIRMEST_FIRST = ("named", "everything", "conversation", "previous", "joke", "dismissal", "topic")
 
@@ -231,7 +233,7 @@ def _request(text: str) -> Request | None:
     clauses: list[str] = []
     found: dict[int, tuple[Scope, str]] = {}  # by the number of the clause
     for sentence in split_sentences(text):
-        may_command = True
+        may_command = not _SECOND_INFINITIVE.search(sentence)
         for clause in filter(str.strip, _CLAUSE_BREAK.split(sentence)):
             if may_command and (command := _command(clause)):
                 found[len(clauses)] = command
