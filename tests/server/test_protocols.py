@@ -183,6 +183,12 @@ def test_a_prefill_counts_against_the_budget(proxy, provider, chat):
     assert counted <= 700
 
 
+def test_a_prefill_keeps_the_flag_that_its_provider_needs(client, provider):
+    prefill = assistant("{") | {"prefix": True}
+    client.chat.completions.create(model="deepseek-chat", user="jimin", messages=[user("JSON?"), prefill])
+    assert provider.requests[0]["messages"][-1] == prefill
+
+
 def test_a_prefill_is_masked_before_the_model(open_memory, provider):
     memory = open_memory(mask=Mask(before_model=True))
     request = {"model": "m", "user": "jimin", "messages": [user("Go on."), assistant(f"Your card {CARD} is")]}

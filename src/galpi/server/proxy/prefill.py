@@ -6,21 +6,26 @@ from msgspec import Struct
 
 from galpi import BudgetError, Conversation, Message
 from galpi.messages.cost import CONTEXT_FRAME, cost, with_content
-from galpi.messages.message import Block, Text, content_of
+from galpi.messages.message import Block, Json, Text, content_of
 from galpi.messages.reading import read_messages
 from galpi.turns.request import ContextOptions
+
+_FLAGS = ("prefix", "partial")  # by which DeepSeek, Mistral and Moonshot know a prefill
 
 
 class Prefill(Struct, frozen=True):
     """The start of the answer. Its `text` is empty if the client gave none."""
 
     text: str = ""
-    sent: str = ""  # as it goes upstream, which may be masked
+    message: Json = {}  # as it goes upstream, which may be masked
     tokens: int = 0
 
     @classmethod
-    def of(cls, text: str, sent: str, options: ContextOptions) -> "Prefill":
-        return cls(text, sent, cost(Message("assistant", sent), options.tokenizer))
+    def of(cls, text: str, masked: str, clients: Json, options: ContextOptions) -> "Prefill":
+        """`clients` is the message that held the text."""
+        flags = {name: clients[name] for name in _FLAGS if name in clients}
+        message = {"role": "assistant", "content": masked, **flags}
+        return cls(text, message, cost(Message("assistant", masked), options.tokenizer))
 
     def budget_left(self, options: ContextOptions) -> int | None:
         """The budget for the context before it. None if no budget was set."""

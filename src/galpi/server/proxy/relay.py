@@ -37,7 +37,7 @@ class ClientCall:
     def send(self, context: Json) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """Call the upstream with these fields in the place of the client's."""
         if self.prefill.text:
-            context[self.protocol.history_field].append({"role": "assistant", "content": self.prefill.sent})
+            context[self.protocol.history_field].append(self.prefill.message)
         return self.post(self.protocol.upstream_request(context, self.fields))
 
     def post(self, request: Json) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:

@@ -138,11 +138,12 @@ async def _relay(protocol: Protocol, request: Request, headers: _TurnHeaders) ->
         return PassThrough(call)
 
     chat = memory.conversation(_conversation_in(request, headers), user=user)
-    messages, prefill = split_prefill(await protocol.messages_in(fields, chat))
+    sent = await protocol.messages_in(fields, chat)
+    messages, prefill = split_prefill(sent)
     budget = headers.budget
     if prefill:
         options = _options(memory, fields, budget)
-        call.prefill = Prefill.of(prefill, _masked_for_model(memory, prefill), options)
+        call.prefill = Prefill.of(prefill, _masked_for_model(memory, prefill), sent[-1], options)
         budget = call.prefill.budget_left(options)
     documents = listed(fields, "documents")
     is_open_webui = open_webui.CHAT_HEADER in request.headers
