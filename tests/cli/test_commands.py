@@ -56,6 +56,15 @@ def test_list_and_show_print_text_as_text(galpi, chat):
     assert "no conversation" in galpi("show", "c", status=1)
 
 
+def test_show_prints_what_a_turn_was_sent(galpi, chat):
+    chat.add([U(f"{'A long start. ' * 20}The code is 4711."), A("Noted.")])
+    with chat.turn("What is the code?") as turn:
+        sent = turn.messages
+        command = ("show", "c", "--user", "jimin", "--trace", turn.reply("Let me see.").id)
+    assert "The code is 4711." in galpi(*command)
+    assert galpi(*command, "--json")["messages"] == sent
+
+
 def test_errors_name_their_cause(galpi, db, tmp_path):
     assert "no store" in galpi("list", status=1)
     assert not db.exists()

@@ -165,7 +165,8 @@ def test_a_models_summaries_and_notes_are_shown_as_they_were_then(open_memory):
     check(open_memory(), lived)
 
 
-def test_a_statement_that_a_model_has_reworded_since_is_still_shown(open_memory):
+@pytest.mark.parametrize("ending", ["delete", "forget"])
+def test_a_statement_that_a_model_has_reworded_since_is_still_shown(open_memory, ending):
     memory = open_memory(long_term=True)
     first = memory.conversation("first", user="u")
     say(first, "I live in Busan.")
@@ -182,8 +183,14 @@ def test_a_statement_that_a_model_has_reworded_since_is_still_shown(open_memory)
     assert [fact.text for fact in reworded.user("u").facts()] == ["Lives in Busan"]
     check(reworded, lived)
 
-    first.delete(first.messages()[0])
-    assert "Busan" not in repr(memory.conversation("second", user="u").trace(lived[0][1]))
+    assert reworded.admin.check() == []
+
+    if ending == "delete":
+        first.delete(first.messages()[0])
+    else:
+        reworded.user("u").forget(reworded.user("u").facts()[0].id)
+    trace = memory.conversation("second", user="u").trace(lived[0][1])
+    assert "Busan" not in repr(trace)
 
 
 def test_the_callers_own_texts_have_labelled_stand_ins(chat):

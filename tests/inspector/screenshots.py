@@ -55,7 +55,10 @@ def save(page, name):
 
 
 def main():
-    with Memory(":memory:", policy=Policy.auto(budget=800)) as memory, serving(memory) as server:
+    with (
+        Memory(":memory:", policy=Policy.auto(budget=800, recall_tokens=90)) as memory,
+        serving(memory) as server,
+    ):
         fill(memory)
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 1360, "height": 1090}, device_scale_factor=1.5)

@@ -152,7 +152,7 @@ def test_notes_plans_facts_and_what_was_hidden_show_with_their_sources(page, pho
     go_to_turn(page, 1)
     expect(page.locator("#trace .warning")).to_have_count(0)
     expect(page.locator("tr.part-due")).to_contain_text("2026-03-06 Friday")
-    expect(page.locator("tr.part-note")).to_contain_text("gravel bike")
+    expect(page.locator("tr.part-note")).to_contain_text("2026-03-02 user: ")
     fact = page.locator("tr.part-profile li", has_text="peanuts")
     expect(fact).to_contain_text("2026-03-02")
 

@@ -45,6 +45,7 @@ def test_a_turn_with_the_callers_own_model(api, chat):
     ]
     trace = api("GET", f"{CHAT}/messages/{turn['answer']['id']}/trace")
     assert trace["tokens"] == api("GET", CHAT + "/usage")["items"][0]["tokens"] > 0
+    assert trace["messages"] == [{"role": "user", "content": chat.messages()[0].text}]
     api("POST", CHAT + "/turns", {"replace": turn["answer"]["id"], "answer": "Again."})
     assert texts(chat)[1:] == ["Again."]
 
