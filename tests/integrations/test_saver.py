@@ -9,7 +9,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 
-from galpi import ConflictError, ErasedError, InputError, Retention
+from galpi import ConflictError, ErasedError, InputError, Retention, StoreError
 
 pytest.importorskip("langgraph")
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
@@ -299,3 +299,20 @@ def test_a_subgraph_stays_out_when_its_root_was_refused_steps_earlier(memory, db
         saver.put(subgraph, saved.checkpoint, {"parents": {"": "never put"}}, {})
     assert b"forget me" not in on_disk(db)
     assert len(say(graph_of(saver, graph_of(None)), "anew")["messages"]) == 2
+
+
+def test_a_damaged_thread_raises_and_can_be_deleted(open_memory, db):
+    from tests.servers.test_damage import change_a_bit, stored_values
+
+    for thread in ("t", "other"):
+        say(graph_of(GalpiSaver(open_memory())), "Hello", config(thread=thread))
+    for name, key in stored_values(db, "jimin"):
+        if name == "locker/thread/t":
+            change_a_bit(db, (name, key), "jimin")
+    memory = open_memory()
+    graph = graph_of(GalpiSaver(memory))
+    with pytest.raises(StoreError, match="damaged"):
+        texts(graph)
+    assert texts(graph, config(thread="other")) == ["Hello", "re: Hello"]
+    memory.conversation("t", user="jimin").erase()
+    assert memory.admin.check() == []

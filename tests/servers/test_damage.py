@@ -220,13 +220,26 @@ def test_deleting_reaches_a_fork_whichever_copy_is_damaged(open_memory, db, hold
     assert not any(b"locker" in value for value in stored_values(db).values())
 
 
-def test_a_lost_record_does_not_let_a_turn_overwrite_messages(db):
+@pytest.mark.parametrize("write", [say, lambda chat, text: chat.add([U(text), A("Yes")])])
+def test_a_lost_record_does_not_let_messages_be_overwritten(db, write):
     messages = two_conversations(db)
     overwrite(db, ("state", "conversation/c"), None)
     with Memory(db) as memory:
         chat = memory.conversation("c", user="u")
-        say(chat, "Again")
+        write(chat, "Again")
         assert chat.messages()[:-2] == messages
+
+
+@pytest.mark.parametrize("log", ["messages/c", "media/c"])
+def test_an_image_goes_with_its_message_whichever_is_damaged(open_memory, db, log):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 2_000}}
+    [message, _] = open_memory().conversation("c", user="u").add([U([image]), A("A cat.")])
+    change_a_bit(db, (log, 1))
+    memory = open_memory()
+    chat = memory.conversation("c", user="u")
+    assert "QUJD" not in sent_text(chat.context("What is it?")) and len(memory.admin.check()) == 1
+    chat.delete(message.id)
+    assert not any(b"QUJD" in value for value in stored_values(db).values())
 
 
 def test_a_user_is_erased_even_if_their_key_is_damaged(db):

@@ -125,6 +125,12 @@ class MessageLog:
             return
         self._caches.add_read(conversation, self._record(conversation), asked.first, sized)
 
+    def ensure_cached(self, conversation: str) -> None:
+        """Read the newest messages unless some are cached. That also shows if the record lags behind them."""
+        if not self._caches.end(conversation):
+            asked = self.catch_up_slice(conversation)
+            self.catch_up(conversation, asked, self._read(asked))
+
     def _backward(self, conversation: str, cache: MessageCache) -> Iterator[Message]:
         """The cached messages, then older ones, read in pages that each double the cache."""
         yield from reversed(cache.messages)

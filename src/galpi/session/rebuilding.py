@@ -73,7 +73,8 @@ def _conversation(replica: Replica, conversation: str) -> ConversationRecord:
     record.rewrites = rewrites[-1][0] if rewrites else 0
     record.muted = _maybe_muted(messages, rewritten)
     record.isolated = record.exists
-    record.tombstones = True
+    record.tombstones = True  # these two only make readers look
+    record.media = True
     record.attempts = now if snapshot.documents[0] else None
     choose_opening(record, messages)
     return record

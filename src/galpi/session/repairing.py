@@ -50,6 +50,7 @@ def remove_unreadable(transaction: Transaction, conversation: str, positions: Co
     log = records.messages_log(conversation)
     for position in positions:
         transaction.entries[log, position] = None
+        transaction.entries[records.media_log(conversation), position] = None
         transaction.entries[records.traces_log(conversation), position] = None
     stored = transaction.session.log.stream(conversation)
     staying = [message for message in stored if transaction.entries.get((log, message.position), True)]

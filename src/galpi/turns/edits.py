@@ -36,6 +36,7 @@ def add(
 ) -> list[Message]:
     """Mask and append messages. One that was deleted under the same id is not stored again."""
     session = transaction.session
+    session.log.ensure_cached(conversation)
     transaction.get(ConversationRecord, conversation)
     ids = {id for message in messages for id in (message.id, message.source_id) if id}
     if deleted := with_tombstones(session, conversation, ids):
