@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from typer.testing import CliRunner
 
-from galpi import InputError, Memory, Policy, StoreError
+from galpi import InputError, Memory, Policy, Retention, StoreError
 from galpi.cli import app
 from galpi.recall import jobs
 from galpi.stores.checksums import PREFIX_BYTES
@@ -240,6 +240,15 @@ def test_an_image_goes_with_its_message_whichever_is_damaged(open_memory, db, lo
     assert "QUJD" not in sent_text(chat.context("What is it?")) and len(memory.admin.check()) == 1
     chat.delete(message.id)
     assert not any(b"QUJD" in value for value in stored_values(db).values())
+
+
+def test_a_damaged_message_expires_with_its_turn(open_memory, db):
+    messages = two_conversations(db)
+    change_a_bit(db, ("messages/c", 2))
+    memory = open_memory(retention=Retention(max_turns=1))
+    memory.admin.prune()
+    assert memory.conversation("c", user="u").messages() == messages[4:]
+    assert memory.admin.check() == []
 
 
 def test_a_user_is_erased_even_if_their_key_is_damaged(db):

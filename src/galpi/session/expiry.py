@@ -19,7 +19,8 @@ from galpi.privacy.retention import Retention
 from galpi.session import attempts, buckets, rewriting
 from galpi.session.changes import ChangeFeed
 from galpi.session.jobs import Effort
-from galpi.session.records import NEVER, ConversationRecord, Perishable
+from galpi.session.records import NEVER, ConversationRecord, Perishable, messages_log
+from galpi.session.repairing import remove_unreadable
 from galpi.session.session import Transaction, UserSession
 from galpi.session.withheld import Withheld, withheld
 
@@ -283,16 +284,22 @@ def _expire_turns(transaction: Transaction, conversation: str, retention: Retent
     surplus_turns = 0 if retention.max_turns is None else record.turns - retention.max_turns
     expired: list[Message] = []
     record.oldest = None
-    for turn in split_turns(without_system(transaction.session.log.without_media.stream(conversation))):
-        said_at = min(message.at or now for message in turn)
-        too_old = retention.max_age and now - said_at >= retention.max_age
-        if surplus_turns > 0 or too_old:
-            expired += turn
-            if turn[0].opens_turn:
-                surplus_turns -= 1
-            continue
-        record.oldest = min(record.oldest or said_at, said_at)
-        if not record.unordered:
-            break
+    with transaction.session.damage.watching() as damaged:
+        for turn in split_turns(without_system(transaction.session.log.without_media.stream(conversation))):
+            said_at = min(message.at or now for message in turn)
+            too_old = retention.max_age and now - said_at >= retention.max_age
+            if surplus_turns > 0 or too_old:
+                expired += turn
+                if turn[0].opens_turn:
+                    surplus_turns -= 1
+                continue
+            record.oldest = min(record.oldest or said_at, said_at)
+            if not record.unordered:
+                break
     rewriting.remove(transaction, conversation, expired, "expired")
+    # A damaged message has no date, so it expires with the next one.
+    last = expired[-1].position if expired else 0
+    log = messages_log(conversation)
+    if unreadable := {int(key) for name, key in damaged if name == log and int(key) < last}:
+        remove_unreadable(transaction, conversation, unreadable, "expired")
     return len(expired)

@@ -7,7 +7,7 @@ from galpi.session.damage import Address
 from galpi.session.lookup import forks_of, position_in
 from galpi.session.rebuilding import recounted
 from galpi.session.rewriting import add_tombstone, choose_opening, note_rewrite, remove
-from galpi.session.session import Removal, Transaction, UserSession
+from galpi.session.session import Cause, Removal, Transaction, UserSession
 
 
 def damaged_among(session: UserSession, conversation: str, ids: Collection[str]) -> dict[str, int]:
@@ -19,18 +19,23 @@ def damaged_among(session: UserSession, conversation: str, ids: Collection[str])
     return {id: position for id, position in positions.items() if Address(log, position) in damaged}
 
 
-def delete_damaged(transaction: Transaction, conversation: str, ids: Collection[str]) -> None:
-    """Delete those of the messages that are damaged, here or in a fork, and the forks' copies of them."""
+def delete_damaged(
+    transaction: Transaction, conversation: str, ids: Collection[str], damaged_here: dict[str, int]
+) -> None:
+    """Delete what `damaged_among` found, its copies in forks, and damaged copies of the rest."""
     session = transaction.session
-    damaged_here = damaged_among(session, conversation, ids)
-    for holder in (conversation, *forks_of(session, conversation)):
-        damaged = damaged_among(session, holder, ids)
-        copies = session.log.pick((holder, position) for position in damaged_here.values()).values()
-        remove(transaction, holder, [copy for copy in copies if copy.id in ids])
-        if damaged:
-            remove_unreadable(transaction, holder, set(damaged.values()))
-        for id, position in (damaged_here | damaged).items():
-            add_tombstone(transaction, holder, id, position)
+    _delete_unreadable(transaction, conversation, damaged_here)
+    for fork in forks_of(session, conversation):
+        copies = session.log.pick((fork, position) for position in damaged_here.values()).values()
+        remove(transaction, fork, [copy for copy in copies if copy.id in ids])
+        _delete_unreadable(transaction, fork, damaged_among(session, fork, ids))
+
+
+def _delete_unreadable(transaction: Transaction, conversation: str, positions: dict[str, int]) -> None:
+    if positions:
+        remove_unreadable(transaction, conversation, set(positions.values()))
+    for id, position in positions.items():
+        add_tombstone(transaction, conversation, id, position)
 
 
 def delete_damaged_record(session: UserSession, kind: type[records.Record], id: str) -> bool:
@@ -45,7 +50,9 @@ def delete_damaged_record(session: UserSession, kind: type[records.Record], id: 
     return session.update(plan)
 
 
-def remove_unreadable(transaction: Transaction, conversation: str, positions: Collection[int]) -> None:
+def remove_unreadable(
+    transaction: Transaction, conversation: str, positions: Collection[int], cause: Cause = "deleted"
+) -> None:
     """Remove damaged or lost messages and what was derived from them, and count the rest anew."""
     log = records.messages_log(conversation)
     for position in positions:
@@ -59,4 +66,4 @@ def remove_unreadable(transaction: Transaction, conversation: str, positions: Co
     choose_opening(record, staying)
     transaction.put(conversation, record)
     if positions:
-        transaction.announce(Removal(conversation, "deleted", frozenset(positions)))
+        transaction.announce(Removal(conversation, cause, frozenset(positions)))

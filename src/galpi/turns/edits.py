@@ -154,7 +154,7 @@ def delete(transaction: Transaction, conversation: str, ids: Sequence[str]) -> i
     copies = {copy.id: copy for fork, held in by_fork.items() for copy in with_units(session, fork, held)}
     rewriting.delete(transaction, conversation, messages, copies.values())
     branches.delete_earlier_copies(transaction, conversation, messages)
-    repairing.delete_damaged(transaction, conversation, set(ids))
+    repairing.delete_damaged(transaction, conversation, set(ids), damaged)
     only_in_forks = {copy.id for held in by_fork.values() for copy in held}
     return len(messages) + len(only_in_forks) + len(damaged)
 
