@@ -106,6 +106,6 @@ def report(title: str, measure: Callable[[int, Path], Figures], sizes: list[int]
 
 if __name__ == "__main__":
     worker.GATHER_SECONDS = 3600  # so that background work runs only in the flush that measures it
-    report("conversations", conversations, [int(size) for size in sys.argv[1:]] or [500, 5_000, 50_000])
+    report("conversations", conversations, [int(size) for size in sys.argv[1:]] or [500, 5_000])
     report("photos of 4 MB", photos, [3, 30])
     report("MB of text with no space", unbroken_text, [1, 10])

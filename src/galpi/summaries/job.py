@@ -181,7 +181,7 @@ def _cramped_window(session: UserSession, conversation: str, covered: int) -> in
 def lead_in_to(session: UserSession, conversation: str, first: int) -> list[Message]:
     """The messages just before the position `first`, on which the next passages may lean."""
     muted = session.conversation(conversation).muted
-    earlier = session.log.stream(conversation, max(first - LEAD_IN, 0), first - 1)
+    earlier = session.log.without_media.stream(conversation, max(first - LEAD_IN, 0), first - 1)
     return [message for message in earlier if message.position not in muted]
 
 
@@ -195,7 +195,7 @@ def next_batch(
     longest = max(LEAST_ANSWER_TOKENS, calls * most // max(span.last - span.first, 1)) if for_model else most
     messages: list[Message] = []
     tokens = 0
-    for message in session.log.stream(conversation, *span):
+    for message in session.log.without_media.stream(conversation, *span):
         if message.role == "system" or message.position in muted:
             continue
         size = message.tokens

@@ -81,7 +81,7 @@ class SummaryService:
 
     def text(self, session: UserSession, conversation: str) -> str:
         """The model's summary in full, or else the extracted one."""
-        stored = session.table(Summaries).get(conversation, Summaries())
+        stored = session.record(Summaries, conversation) or Summaries()
         return text_of(stored.written.lines or stored.extracted.lines)
 
     def notes(self, session: UserSession, conversations: Sequence[str]) -> list[str]:

@@ -59,5 +59,7 @@ def offer_summaries(
 
 
 def _has_others(session: UserSession, conversation: str) -> bool:
+    if session.is_partial:
+        return True
     records = reversed(session.table(ConversationRecord).items())
     return any(record.messages and id != conversation for id, record in records)

@@ -51,7 +51,7 @@ def stored_usage(session: UserSession, conversation: str, last: int, limit: int 
     traces = _traces_backward(session, conversation, last)
     by_turn = islice(groupby(traces, lambda entry: numbers.at(entry[0])), limit)
     latest = [(number, *next(entries)) for number, entries in by_turn]
-    ends = session.log.pick((conversation, position) for _, position, _ in latest)
+    ends = session.log.without_media.pick((conversation, position) for _, position, _ in latest)
     usage = []
     for number, position, value in reversed(latest):
         if end := ends.get((conversation, position)):

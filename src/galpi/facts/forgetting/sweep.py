@@ -43,7 +43,7 @@ def positions_reached(session: UserSession, conversation: str, target: Target, l
     record = session.conversation(conversation)
     positions: list[int] = []
     is_whole = True
-    for turn in split_turns(without_system(session.log.stream(conversation, last=last))):
+    for turn in split_turns(without_system(session.log.without_media.stream(conversation, last=last))):
         reached = [] if _is_later(turn[0], target) else list(reached_in_turn(turn, conversation, target))
         positions += [message.position for message in reached]
         is_whole = is_whole and len(reached) == len(turn)
