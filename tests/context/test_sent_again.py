@@ -1,5 +1,6 @@
 """With nothing deleted, a stored trace's `messages` are what its turn was sent."""
 
+import base64
 import json
 import random
 import re
@@ -232,6 +233,21 @@ def test_turns_that_do_not_simply_follow_the_last_are_rebuilt(open_memory):
     check(memory, lived)
     chat.fork("copy")
     check(memory, [("copy", answer, sent) for _, answer, sent in lived])
+
+
+def test_stored_images_are_rebuilt_in_the_window_and_in_pins(open_memory):
+    url = "data:image/png;base64," + base64.b64encode(random.Random(0).randbytes(30_000)).decode()
+    picture = U([{"type": "text", "text": "My cat."}, {"type": "image_url", "image_url": {"url": url}}])
+    memory = open_memory(policy=Policy.window(turns=1, budget=20_000))
+    chat = memory.conversation("c", user="u")
+    lived = []
+    for asked in (picture, "Is she cute?", "Sure?"):
+        with chat.turn(asked) as turn:
+            sent = turn.messages
+            lived.append(("c", turn.reply("Yes."), sent))
+        chat.pin(chat.messages()[0])
+        assert url in str(sent)
+    check(open_memory(), lived)
 
 
 def test_a_masked_value_stays_masked(open_memory):
