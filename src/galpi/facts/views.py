@@ -57,6 +57,8 @@ class View:
         self, line: ProfileLine, known: Callable[[ProfileLine], bool] | None = None
     ) -> list[ProfileLine]:
         """The later statements that hold, and may change this one or one another; with `known`, of those."""
+        if line.id not in self.links.later and line.id not in self.profile.ended_by:
+            return []
         found: dict[str, ProfileLine] = {}
         unvisited = [line]
         while unvisited:

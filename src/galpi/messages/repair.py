@@ -91,6 +91,8 @@ def _is_plain_dialogue(messages: Sequence[Message]) -> bool:
 
 def sendable(message: Message, carries: Carries) -> Message | None:
     """The message with a placeholder for each part that the format cannot carry. None if it is empty."""
+    if isinstance(message.content, str) and message.content.strip():
+        return message
     parts: list[Part] = []
     for part in message.parts:
         if isinstance(part, Text):

@@ -19,7 +19,7 @@ from galpi.session.rows import message_or_none
 from galpi.session.session import UserSession
 from galpi.stores.contract import Slice
 
-_MAX_BYTES = 4 * 2**20
+_MAX_BYTES = 16 * 2**20
 _BYTES_PER_ENTRY = 250  # beyond its text
 _BYTES_PER_MESSAGE = 500
 _SHORT_HISTORY = 6_000  # rows, which may well fit in the cache whole

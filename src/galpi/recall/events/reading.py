@@ -59,7 +59,7 @@ _NO_SUBJECT = word_set("""
 
 def events_in(passage: str, message: Message, said_on: date) -> list[NamedTime]:
     """The times ahead that a passage of this message names."""
-    if not _may_hold_events(message):
+    if not _may_hold_events(passage, message):
         return []
     return [time for time in times_in(passage, said_on) if _is_event(time, passage, message, said_on)]
 
@@ -68,7 +68,7 @@ def event_terms(passage: str, message: Message) -> Iterator[str]:
     """The terms that the passage is indexed under, beside its words."""
     if message.role == "user" and _may_change_a_plan(passage):
         yield CHANGE_TERM
-    if message.at and _may_hold_events(message) and mentions_time(passage):
+    if message.at and _may_hold_events(passage, message) and mentions_time(passage):
         for said_on in _possible_days(message.at):
             for event in events_in(passage, message, said_on):
                 yield from day_terms(event.period)
@@ -106,7 +106,11 @@ def is_reply(passage: str, said_on: date) -> bool:
     return bool(_pattern(_REPLY_OPENING).match(passage.lower())) or not subject_of(passage, said_on)
 
 
-def _may_hold_events(message: Message) -> bool:
+def _may_hold_events(passage: str, message: Message) -> bool:
+    if message.role == "tool" and message.at:
+        # Results are full of past dates, and only a full date ahead counts. Some zone may be in last year.
+        earliest = message.at.year - 1 if message.at.month == 1 else message.at.year
+        return any(int(year) >= earliest for year in _pattern(r"2\d{3}").findall(passage))
     return message.role != "assistant" or bool(message.name) or len(message.text) <= _LONGEST_CONFIRMATION
 
 
