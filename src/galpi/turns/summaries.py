@@ -30,7 +30,7 @@ def offer_summaries(
     conversation = inputs.conversation
     if not (policy.summary_share or policy.recall_share):
         return
-    stored = options.summaries or session.table(Summaries).get(conversation)
+    stored = options.summaries or session.record(Summaries, conversation)
     changes = Changes(
         ended=engine.facts.outdated(session, conversation),
         changed_in=partial(engine.facts.changed_in, session, conversation),
