@@ -35,7 +35,7 @@ HANDED_OUT = {
     "Admin",
     "MemoryTools",
 }  # callers do not construct these
-INTERNAL = {"extra", "position", "nonce", "offset", "prefix", "opens_turn", "blocks"}
+INTERNAL = {"extra", "position", "nonce", "offset", "prefix", "opens_turn", "blocks", "stored"}
 
 
 def is_public(name):

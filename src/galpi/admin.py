@@ -31,7 +31,7 @@ class Admin:
         return self._sessions.settings.reload().retention
 
     def prune(self, *, dry_run: bool = False) -> list[Expired]:
-        """Delete what has expired, for all users. Any call for one user does the same for them."""
+        """Delete what has expired, for all users. Any call for a user does this for that user."""
         self._sessions.settings.reload()
         found: list[Expired] = []
         for user in self._sessions.users():

@@ -158,7 +158,10 @@ class Conversation:
         return Turn(self._engine, request, timeout)
 
     def ask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
-        """A whole turn through the Memory's model. `options` are those of `turn`. It runs `chat.tools()`."""
+        """A whole turn through the Memory's model. `options` are those of `turn`.
+
+        If you pass `chat.tools()` in `tools`, it also runs the model's calls to them.
+        """
         return "".join(self._model_turn(question, options, stream=False).pieces())
 
     async def aask(self, question: object = None, **options: Unpack[TurnOptions]) -> str:
@@ -183,7 +186,7 @@ class Conversation:
         at: datetime | None = None,
         policy: Policy | None = None,
     ) -> Context:
-        """The context that a turn would get, storing nothing. `at` stands for now.
+        """The context that a turn would get, storing nothing. `at` is the time to build it for, if not now.
 
         With no question it is for a bot that speaks first, and shows what is due.
         """
@@ -229,7 +232,7 @@ class Conversation:
     ) -> list[Message]:
         """Append messages in one commit, without waiting for a running turn, and return what was stored.
 
-        `at` is when they were said. Their order is that of the commits, whatever `at` says.
+        `at` is when they were said. They are still added at the end, whatever `at` says.
         """
         given = read_messages(messages)
         said_at = _optional_time(at)
@@ -324,7 +327,7 @@ class Conversation:
     ) -> EditedMessage:
         """Replace a message's text, its metadata, or both. Its id, calls, images and files stay.
 
-        So do its copies in forks: the result's `forks` names those that still hold the old text.
+        Forks are not changed: the result's `forks` names those that still hold the old text.
         """
         with self._session() as session:
             edited = session.update(
@@ -337,7 +340,7 @@ class Conversation:
         return EditedMessage(**asdict(detached(edited)), forks=forks)
 
     def pin(self, id: MessageId, pinned: bool = True) -> None:
-        """A pinned message is in every context."""
+        """Put a message in every context of this conversation, unless it is forgotten."""
         with self._session() as session:
             session.update(lambda change: edits.pin(change, self.id, _id_of(id), pinned))
 
@@ -368,7 +371,10 @@ class Conversation:
         return new
 
     def forks(self, message: MessageId | None = None) -> list[str]:
-        """The ids of the forks that hold copies of its messages, or of this one. It may have been erased."""
+        """The ids of the forks that hold a copy of `message`, or of any message.
+
+        With no `message`, it also works on an erased conversation.
+        """
         with self._session() as session:
             session.refresh()
             if message is None:
@@ -379,7 +385,7 @@ class Conversation:
     def erase(self) -> list[str]:
         """Delete the conversation and all that was derived from it. Its id can be reused.
 
-        No `fork` goes with it: the result has the ids of those that still hold its text.
+        Its forks stay. Returns the ids of those that still hold its text.
         """
         with self._session() as session:
             session.refresh()

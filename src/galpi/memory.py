@@ -42,7 +42,7 @@ class Memory:
 
     - `location`: a file's path, `":memory:"`, `"dir:PATH"`, a server's URL, or a function that opens a store.
     - `model`: `"provider:name"`, a LangChain chat model or a function. It is called with `model_options`.
-    - `digest_model`: another model than the chat's for summaries, facts and queries.
+    - `digest_model`: the model for summaries, notes, facts and queries. `model` if None.
     - `embedder`: a Hugging Face ONNX model's name, `"provider:name"` or a function.
     - `budget`: input tokens for each context. If None, memory gets 3,000 on top of what must be sent.
     - `policy`: how a budget is spent. `Policy.auto()` if None.

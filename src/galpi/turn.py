@@ -95,7 +95,7 @@ class Turn:
             self._written.append(text)
 
     def reply(self, answer: object = None, *, metadata: Mapping[str, Any] | None = None) -> Message:
-        """Commit the turn, and return the stored answer that counts: on a replay, the first."""
+        """Commit the turn, and return its stored answer. On a replay, that is the first attempt's."""
         if not self._is_open():
             assert self.answer
             return self.answer

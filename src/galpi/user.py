@@ -76,7 +76,8 @@ class User:
     ) -> list[Found]:
         """The messages that match, best first, from one conversation or from all, whatever the consent.
 
-        They were said from `since` to just before `until`. With only those and no query, newest first.
+        `since` and `until` bound when they were said, and `until` is excluded. With no query, it lists
+        the messages within those bounds, newest first.
         """
         words = "" if query is None else limits.checked_text(query, "The query")
         limit = limits.checked_count(limit, "limit")
@@ -122,7 +123,7 @@ class User:
             return self._engine.facts.remember(session, self._masked(text), key, request)
 
     def correct(self, fact_id: str | Fact, text: str) -> Fact:
-        """Reword a fact, under a new id. It reaches the same conversations; its turns are forgotten."""
+        """Reword a fact, under a new id. It reaches the same conversations. The old words are forgotten."""
         id = _id_of(fact_id)
         text = limits.checked_text(text, "The fact")
         with self._session() as session:

@@ -31,7 +31,7 @@ class PolicySettings(TypedDict, total=False):
 class Policy(Struct, frozen=True, kw_only=True):
     """How a budget is spent. Its defaults are those of `auto`; the other presets only set other values."""
 
-    budget: int = DEFAULT_BUDGET  # input tokens. If not set: 3,000 for memory, and what must be sent
+    budget: int = DEFAULT_BUDGET  # input tokens. If not set: 3,000 on top of what must be sent
     tokenizer: TokenizerChoice | None = None  # None: the model's if it is known, else o200k_base
 
     # Caps on single parts.
@@ -55,7 +55,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     summary_turns: int | None = None  # how many turns before the window the summary covers; None: all
     summary_prompt: str | None = None  # replaces the instructions to a model that summarises
 
-    # Turns beyond the window wait until more than one of these is unsummarised.
+    # Turns beyond the window are summarised once they exceed any of these limits.
     fold_messages: int | None = None
     fold_turns: int | None = None
     fold_tokens: int | None = None
@@ -112,7 +112,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         tokens: int | None = None,
         **settings: Unpack[PolicySettings],
     ) -> Self:
-        """All but the last turn is summarised whenever more than this has gathered; by default 5 turns."""
+        """Summarises all but the last turn, whenever the new turns exceed a limit: by default 5 turns."""
         if messages is None and turns is None and tokens is None:
             turns = 5
         return cls._only(

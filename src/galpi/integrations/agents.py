@@ -37,7 +37,6 @@ _COMING_QUESTION = Message("user", "…")  # marks are placed by where the quest
 class GalpiSession(SessionABC):
     """The SDK gets the history that fits `budget`, with the profile, pins and summary.
 
-    The runner passes `wrapper` if all four methods take it. That tells its calls from the application's.
     `documents` are texts, or a function from the question to texts; `recall` and `compact` send them.
     `model` names the agent's model, for its token counts and cache marks. `compact` finds it by itself.
     """
@@ -60,6 +59,8 @@ class GalpiSession(SessionABC):
         self._popping = threading.Lock()
         self._asked: list[tuple[Any, Any]] = []  # each question as sent, and as typed
         self._added_by_hand = False  # the last items, which a run with no input may be about to answer
+
+    # The runner passes `wrapper` if all four methods take it. That tells its calls from the application's.
 
     async def get_items(self, limit: int | None = None, *, wrapper: object = None) -> list[Any]:
         """With `limit`, the latest items as they are stored."""

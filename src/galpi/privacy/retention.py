@@ -11,7 +11,7 @@ FOREVER = timedelta(days=365_000)
 
 
 class Retention(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """How long things are kept. The first limit reached applies; `galpi.FOREVER` is one that never is."""
+    """How long things are kept. The first limit reached applies; `galpi.FOREVER` is never reached."""
 
     ttl: timedelta | None = None  # a whole conversation goes this long after its last write
     max_age: timedelta | None = None  # a turn goes this long after it was said

@@ -44,7 +44,7 @@ class _OwnedItem(NamedTuple):
 class GalpiStore(BaseStore):
     """Items belong to the run's `user_id`, or to `user`, or else to a user whom their namespace names.
 
-    A user finds an item that was put for no user by its whole namespace, or under a prefix in `shared`.
+    To find an unowned item, a user must name its whole namespace, unless it is under a prefix in `shared`.
     """
 
     supports_ttl = True

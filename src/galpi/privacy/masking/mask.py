@@ -21,7 +21,7 @@ _GROUPS = {"secrets": SECRET_KINDS, "all": ALL_KINDS}
 class Mask:
     """Replaces secrets and personal data with placeholders such as `[masked card 4242]`.
 
-    `kinds` is "secrets", "all", or names of kinds, among which those two may stand. `patterns` adds kinds
+    `kinds` is "secrets", "all", or a list of kinds, which may include those two. `patterns` adds kinds
     by regular expression. `function` gets each text last. `before_model` hides the values from the model too.
     """
 
