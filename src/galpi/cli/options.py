@@ -21,7 +21,9 @@ Store = Annotated[
 ]
 User = Annotated[str, typer.Option(envvar="GALPI_USER", help="The user's id.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Budget = Annotated[int | None, typer.Option(help="Input tokens; 3,000 by default.")]
+Budget = Annotated[
+    int | None, typer.Option(help="Input tokens. If not set, 3,000 on top of what must be sent.")
+]
 Preset = Annotated[str, typer.Option("--policy", help=", ".join(PRESETS) + ".")]
 System = Annotated[str | None, typer.Option(help="System text, instead of the stored one.")]
 Tokenizer = Annotated[str | None, typer.Option(help="A vocabulary's name or a tokenizer.json.")]

@@ -92,7 +92,7 @@ def serve(
     max_body_mib: Annotated[int, typer.Option(min=1, help="The largest request.")] = 32,
     max_requests: Annotated[int, typer.Option(min=1, help="Running or waiting, in each worker.")] = 1000,
 ) -> None:
-    """Serve the REST API, the OpenAI-compatible proxy and the inspector. The key is GALPI_API_KEY."""
+    """Serve the REST API, the inspector, and a proxy for OpenAI and Anthropic. The key is GALPI_API_KEY."""
     settings = msgspec.convert(locals(), _ServerOptions)
     if workers > 1 and store == ":memory:":
         raise InputError("Workers cannot share :memory:. Name a file or a database.")
