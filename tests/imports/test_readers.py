@@ -1,3 +1,4 @@
+import asyncio
 import html
 import io
 import json
@@ -6,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from galpi import InputError
+from galpi.server.mcp import create_mcp
 from galpi.transfer.imports.values import streamed_values
 from tests.imports.samples import START, chatgpt, dialogue, grow, lines, said, skipped, texts
 from tests.shared_data import shared_path
@@ -93,6 +95,12 @@ def test_what_chatgpt_was_not_to_remember_stays_in_its_conversation(open_memory,
     assert "Jimin" in sent
     assert "Haeundae" not in sent
     assert "live in Busan" not in sent
+
+    server = create_mcp(memory.user("jimin"))
+    for tool, arguments in [("search", {"query": "name Busan"}), ("list", {})]:
+        shown = str(asyncio.run(server.call_tool(tool, arguments)))
+        assert "Jimin" in shown
+        assert "Busan" not in shown
 
 
 def claude(id, parent, sender, minute, **more):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -11,7 +11,10 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from galpi import GalpiError, User
+from galpi.facts import profile
 from galpi.messages.message import Json
+from galpi.recall.results import Found
+from galpi.session.withheld import is_shared
 from galpi.tools.memory_tools import MemoryTools
 from galpi.tools.schemas import READ, SEARCH
 
@@ -22,6 +25,8 @@ INSTRUCTIONS = (
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _DELETES = ToolAnnotations(destructive_hint=True, open_world_hint=False)
+
+_Item = TypeVar("_Item", Found, profile.Fact)
 
 
 class Passage(BaseModel, from_attributes=True):
@@ -64,9 +69,8 @@ def create_mcp(user: User) -> MCPServer:
     def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Matches:
         """Find passages of the user's past conversations, and remembered facts, best first."""
         with _explained():
-            _check_consent(user)
-            passages = user.search(query, limit)
-            facts = user.facts(about=query)[:limit]
+            passages = _shareable(user, user.search(query, limit))
+            facts = _shareable(user, user.facts(about=query))[:limit]
         return Matches.model_validate({"passages": passages, "facts": facts})
 
     @server.tool(annotations=_READS, description=SEARCH["description"])
@@ -102,17 +106,18 @@ def create_mcp(user: User) -> MCPServer:
     ) -> Facts:
         """The facts remembered about the user, newest first."""
         with _explained():
-            _check_consent(user)
-            facts = user.facts()[::-1]
+            facts = _shareable(user, user.facts())[::-1]
         return Facts.model_validate({"facts": facts[offset : offset + limit], "total": len(facts)})
 
     return server
 
 
-def _check_consent(user: User) -> None:
-    """What a tool returns goes into another conversation, which a user may have refused."""
+def _shareable(user: User, items: list[_Item]) -> list[_Item]:
+    """The items that may go into another conversation, as all that a tool returns does."""
     if user.consented() is False:
         raise ToolError("The user has refused memory across conversations, so nothing can be shown.")
+    with user._engine.session(user.id) as session:
+        return [item for item in items if is_shared(session, item.conversation or "")]
 
 
 def _described(function: Json, parameter: str) -> Any:
