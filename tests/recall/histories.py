@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
 from galpi import Policy
-from galpi.context import builder
+from galpi.context import budgeting
 from galpi.stores.contract import Scan
 
 START = datetime(2026, 1, 5, 12, tzinfo=UTC)
@@ -40,7 +40,7 @@ def tell(memory, conversation, *texts, day=0):
 def recalled(memory, question, conversation="new", budget=1000, who="u"):
     """What recall quotes, with no profile or notes to quote it first."""
     policy = Policy(budget=budget, profile_share=0, summary_share=0)
-    with patch.object(builder, "NOTES_SHARE", 0):
+    with patch.object(budgeting, "NOTES_SHARE", 0):
         context = memory.conversation(conversation, user=who).context(question, policy=policy, at=NOW)
     found = re.search(r"<recalled>\n(.*)\n</recalled>", context.messages[-1]["content"], re.DOTALL)
     return found[1] if found else ""

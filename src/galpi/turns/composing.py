@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
-from galpi.context.builder import build_prefix
+from galpi.context.budgeting import build_prefix
 from galpi.context.context import ContextPrefix
 from galpi.context.dating import NO_QUESTION, Calendar
 from galpi.context.inputs import ContextInputs
