@@ -12,7 +12,8 @@ from galpi.privacy.masking.kinds import is_anonymous
 
 CLOCK_SKEW = timedelta(hours=1)  # within a conversation, a smaller step back in time is a clock's error
 
-Reach = Callable[[FactRecord, FactRecord], bool]  # whether a newer fact is known where an older one is sent
+# Whether a newer fact is known where an older one is sent.
+Visibility = Callable[[FactRecord, FactRecord], bool]
 
 
 class Fact(Struct, frozen=True):
@@ -37,7 +38,7 @@ class Profile:
     change of its topic, or a model cites the words that end it. In every other case both hold.
     """
 
-    def __init__(self, reaches: Reach | None = None) -> None:
+    def __init__(self, reaches: Visibility | None = None) -> None:
         self.records: dict[str, FactRecord] = {}  # in the order said
         self.ended_by: dict[str, str] = {}
         self._reaches = reaches
@@ -144,7 +145,7 @@ def in_order(statements: Iterable[tuple[str, FactRecord]]) -> list[tuple[str, Fa
     return [(place[-1], record) for place, record in timed]
 
 
-def merged(statements: Iterable[tuple[str, FactRecord]], reaches: Reach | None = None) -> Profile:
+def merged(statements: Iterable[tuple[str, FactRecord]], reaches: Visibility | None = None) -> Profile:
     profile = Profile(reaches)
     for id, record in in_order(statements):
         profile.add(id, record)

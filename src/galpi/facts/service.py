@@ -21,8 +21,9 @@ from galpi.facts.links import MOST_RELEVANT
 from galpi.facts.profile import Fact, Profile, merged, plain
 from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactCursor, FactRecord, new_id
+from galpi.facts.removal import facts_outlive, goes_with, is_by_forgetting
 from galpi.facts.superseded import drop_superseded, superseded_facts
-from galpi.facts.views import View, Views, audience_of, reach
+from galpi.facts.views import View, Views, audience_of, visibility
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
@@ -167,7 +168,7 @@ class FactService:
         return session.slot(Views).for_audience(session, audience, tokenizer, self._zone)
 
     def _listed(self, session: UserSession) -> Profile:
-        return merged(session.table(FactRecord).items(), reach(session, self._crosses(session)))
+        return merged(session.table(FactRecord).items(), visibility(session, self._crosses(session)))
 
     def _fact(self, session: UserSession, id: str) -> Fact:
         return next(fact for fact in self.find(session, history=True) if fact.id == id)
@@ -186,16 +187,10 @@ class FactService:
 
 def _facts_that_go(transaction: Transaction, removal: Removal) -> dict[str, FactRecord]:
     session = transaction.session
-    if removal.cause == "muted" or removal.unmuted:  # forgetting knows which of their facts are meant
+    if is_by_forgetting(removal) or facts_outlive(session, removal):
         return {}
-    if removal.cause == "expired" and retention_of(session, removal.conversation).facts:
-        return {}
-    return {
-        id: fact
-        for id, fact in facts_of(session, removal.conversation).items()
-        if any(map(removal.covers, (*fact.sources, fact.question_at)))
-        if not (removal.cause == "edited" and fact.by == "application")  # a correction outlasts an edit
-    }
+    facts = facts_of(session, removal.conversation)
+    return {id: fact for id, fact in facts.items() if goes_with(fact, removal)}
 
 
 def _undo_rewrites(transaction: Transaction, gone: Mapping[str, FactRecord]) -> None:

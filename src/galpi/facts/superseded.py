@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import field
 
 from galpi.facts.records import FactRecord
+from galpi.facts.removal import loses_source
 from galpi.session.records import Perishable
 from galpi.session.session import Removal, Transaction, UserSession
 
@@ -33,6 +34,5 @@ def superseded_facts(session: UserSession) -> dict[str, FactRecord]:
 def drop_superseded(transaction: Transaction, removal: Removal) -> None:
     """They go as soon as any of their words is deleted, edited, expired or forgotten."""
     for id, fact in superseded_facts(transaction.session).items():
-        is_its_source = fact.conversation == removal.conversation
-        if is_its_source and any(map(removal.covers, (*fact.sources, fact.question_at))):
+        if loses_source(fact, removal):
             transaction.remove(SupersededFact, id)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from galpi.facts.index import facts_of, far_reaching_facts, is_far_reaching
 from galpi.facts.lines import ProfileLine
 from galpi.facts.links import Links
-from galpi.facts.profile import Profile, Reach, in_order, merged, when_said
+from galpi.facts.profile import Profile, Visibility, in_order, merged, when_said
 from galpi.facts.records import FactRecord
 from galpi.messages.tokenizer import Tokenizer
 from galpi.session.changes import ChangeFeed
@@ -146,7 +146,7 @@ def audience_of(session: UserSession, conversation: str, crosses: bool) -> Audie
     return Audience(None if is_like_others else conversation, crosses, session.account.consent)
 
 
-def reach(session: UserSession, crosses: bool) -> Reach:
+def visibility(session: UserSession, crosses: bool) -> Visibility:
     """For listing a user's facts: one has ended only if its own conversation sees what ended it."""
 
     def reaches(newer: FactRecord, older: FactRecord) -> bool:

@@ -3,13 +3,12 @@
 A statement has a topic only if it says nothing else, so that ending it loses nothing else.
 """
 
-from galpi.facts.acts.rule import Rule
+from galpi.facts.acts.rule import END, Rule
 
 _OPENING = (
     r"^(?:(?:hi|hello|hey|oh|well|so|actually|btw|by the way|update|news|good news|big news|fyi"
     r"|guess what)\W+)*"
 )
-_END = r"[\sㄱ-ㅣ.!~^]*$"
 _PROPER = r"(?-i:[A-Z][\w'&-]*(?: [A-Z][\w'&-]*){0,3})"
 _ROLE = r"an? [a-z-]+(?: (?!and|but|who|with|on|to|for|too)[a-z-]+){0,2}"
 _I_HAVE = r"(?:i|we)(?:'ve| have)? (?:just |recently |finally |now )?"
@@ -17,7 +16,7 @@ _LATELY = (
     r"(?: (?:now|today|yesterday|recently|(?:last|this) (?:week|weekend|month)|a "
     r"(?:few days|week|month) ago))?"
 )
-_CLAUSE_END = rf"{_LATELY}(?:{_END}|[,;] | and | for (?:work|a new job))"
+_CLAUSE_END = rf"{_LATELY}(?:{END}|[,;] | and | for (?:work|a new job))"
 _NOT_SURE = r"\?|\b(?:also|too|as well|second|side|part-time|if|years ago|in (?:19|20)\d\d|when i|then)\b"
 
 _I = r"^(?:(?:아|참|근데|사실|안녕하세요)\W+)*(?:(?:나는?|난|저는?|전|제가|내가|우리|저희) )?"
@@ -37,8 +36,8 @@ _COMPANY = r"\w*(?:전자|은행|증권|물산|건설|화학|제약|그룹|테�
 PLAIN = {
     "name": Rule(
         pattern=rf"{_OPENING}(?:my name(?: is|'s)|(?:please |you can |just )?call me) {_PROPER}"
-        rf"(?: now| from now on)?{_END}"
-        rf"|{_I}(?:제|내) 이름은 \w{{2,5}}?{_IS}{_END}",
+        rf"(?: now| from now on)?{END}"
+        rf"|{_I}(?:제|내) 이름은 \w{{2,5}}?{_IS}{END}",
         matches=("Hi, my name is Marisol.", "Call me Kim", "제 이름은 지민이에요"),
         rejects=(
             "My name is Lena and I bake.",
@@ -49,9 +48,9 @@ PLAIN = {
     ),
     "home": Rule(
         pattern=rf"{_OPENING}(?:(?:i|we) (?:now |currently )?live in|{_I_HAVE}"
-        rf"(?:moved|relocated) to) {_PROPER}{_LATELY}{_END}"
-        rf"|{_I}{_KOREAN_LATELY}{_CITY}(?:에서?)? ?(?:살아요?|삽니다|살고 ?있\w+){_END}"
-        rf"|{_I}{_KOREAN_LATELY}{_CITY}으?로 이사 ?{_DID}{_END}",
+        rf"(?:moved|relocated) to) {_PROPER}{_LATELY}{END}"
+        rf"|{_I}{_KOREAN_LATELY}{_CITY}(?:에서?)? ?(?:살아요?|삽니다|살고 ?있\w+){END}"
+        rf"|{_I}{_KOREAN_LATELY}{_CITY}으?로 이사 ?{_DID}{END}",
         matches=(
             "I live in New York.",
             "I moved to Leeds last week.",
@@ -66,15 +65,15 @@ PLAIN = {
         ),
     ),
     "employer": Rule(
-        pattern=rf"{_OPENING}i (?:now |currently )?work (?:at|for) {_PROPER}(?: now)?{_END}"
+        pattern=rf"{_OPENING}i (?:now |currently )?work (?:at|for) {_PROPER}(?: now)?{END}"
         rf"|{_I}{_KOREAN_LATELY}(?:{_COMPANY}(?:에|에서)? ?(?:다녀요?|다닙니다|일해요?)"
-        rf"|\w+으?로 이직 ?{_DID}){_END}",
+        rf"|\w+으?로 이직 ?{_DID}){END}",
         matches=("I work at Acme.", "나 한빛전자 다녀", "저 누리소프트로 이직했어요"),
         rejects=("I work for free", "요즘 정형외과 다녀"),
     ),
     "job": Rule(
-        pattern=rf"{_OPENING}(?:i (?:now |currently )?work as|my job is) {_ROLE}(?: now)?{_END}"
-        rf"|{_I}(?:(?:제|내) )?직업은 \w+{_IS}{_END}",
+        pattern=rf"{_OPENING}(?:i (?:now |currently )?work as|my job is) {_ROLE}(?: now)?{END}"
+        rf"|{_I}(?:(?:제|내) )?직업은 \w+{_IS}{END}",
         matches=("I work as a nurse.", "제 직업은 약사예요"),
         rejects=("I work as a nurse and love it.", "I'm also a yoga instructor."),
     ),

@@ -1,6 +1,6 @@
 """Requests to remember. What they cover crosses conversations, so a mere "remember" is not enough."""
 
-from galpi.facts.acts.rule import Rule
+from galpi.facts.acts.rule import END, Rule
 
 _OPENING = (
     r"^(?:(?:ok|okay|oh|and|also|so|hey|btw|just|please|pls|one more thing|by the way|for the future)\W+)*"
@@ -21,7 +21,6 @@ _KOREAN_ASKS = (
     r"|기억하세요|기억 ?부탁\w*|(?:메모해|알아) ?(?:둬요?|두세요|놔)|잊(?:지|어버리지) ?"
     r"(?:마|마요|마세요|말아 ?(?:줘|주세요)))"
 )
-_END = r"[\sㄱ-ㅣ.!~^]*$"
 
 # The thing to remember is in the sentence: in the group "note", or else all of it.
 WITH_NOTE = (
@@ -55,7 +54,7 @@ WITH_NOTE = (
     Rule(
         pattern=rf"^(?P<note>.{{8,}}?)(?:[,;]| -| so| and) (?:so )?(?:please )?"
         rf"(?:{_REMEMBER} (?:that|this|it)|keep (?:that|this) in mind)"
-        rf"(?:,? please)?{_END}",
+        rf"(?:,? please)?{END}",
         unless=r"\bi (?:\w+ ){0,4}and remember",
         matches=("I'm colour-blind, remember that.", "My flight is on the 4th so please keep that in mind"),
         rejects=("I can't remember that.", "I try to read it and remember it."),
@@ -68,8 +67,8 @@ WITH_NOTE = (
     Rule(
         pattern=rf"^(?!(?:(?:이|그)(?:거|것|건|걸)\w? |꼭 |잘 |좀 |방금 \w+ (?:거 )?)+"
         rf"(?:기억|잊|메모|알아)).{{4,}}"
-        rf"(?:{_KOREAN_ASKS}(?:{_END}|(?<=[래요])\?$)|(?:[거것걸점]|[다라]고|니까|야|,) "
-        rf"(?:꼭 |잘 )?기억해{_END})",
+        rf"(?:{_KOREAN_ASKS}(?:{END}|(?<=[래요])\?$)|(?:[거것걸점]|[다라]고|니까|야|,) "
+        rf"(?:꼭 |잘 )?기억해{END})",
         unless=r"(?:[다라]고|걸로) 기억해\W*$|(?:나를?|날|저를) (?:꼭 )?(?:기억|잊)",
         matches=(
             "나 땅콩 알레르기 있는 거 기억해 줘",
@@ -96,7 +95,7 @@ ALONE = (
     ),
     Rule(
         pattern=rf"^(?:(?:이|그)(?:거|것|건|걸)\w? |꼭 |잘 |좀 |방금 \w+ (?:거 )?)*"
-        rf"(?:{_KOREAN_ASKS}|기억해)(?:{_END}|(?<=래요)\?$|(?<=래)\?$)",
+        rf"(?:{_KOREAN_ASKS}|기억해)(?:{END}|(?<=래요)\?$|(?<=래)\?$)",
         matches=("기억해 줘", "그거 꼭 기억해 줘", "방금 말한 거 잊지 마"),
         rejects=("기억해?", "기억해요"),
     ),

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+END = r"[\sㄱ-ㅣ.!~^]*$"  # a sentence's end, after any stops, laughs and smileys
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:

@@ -5,7 +5,7 @@ from functools import partial
 
 from galpi.errors import NotFoundError
 from galpi.facts.forgetting.echoes import clue_for
-from galpi.facts.forgetting.records import HiddenFact, Target
+from galpi.facts.forgetting.records import ForgetTarget, HiddenFact
 from galpi.facts.forgetting.sweep import batches, positions_reached
 from galpi.facts.forgetting.targets import all_facts, remainder, repeats, target_of_facts, with_text
 from galpi.facts.profile import merged
@@ -48,12 +48,12 @@ def mute_replaced(transaction: Transaction, facts: Mapping[str, FactRecord], tex
     _mute(list(session.table(ConversationRecord)), _target(session, facts, keeping=text), transaction)
 
 
-def _target(session: UserSession, facts: Mapping[str, FactRecord], keeping: str = "") -> Target:
+def _target(session: UserSession, facts: Mapping[str, FactRecord], keeping: str = "") -> ForgetTarget:
     speaker = next((fact.speaker for fact in facts.values() if fact.speaker), None)
     return target_of_facts(session, facts, speaker, keeping)
 
 
-def _mute(conversations: list[str], target: Target, transaction: Transaction) -> None:
+def _mute(conversations: list[str], target: ForgetTarget, transaction: Transaction) -> None:
     session = transaction.session
     for conversation in conversations:
         last = session.conversation(conversation).next - 1
@@ -61,7 +61,7 @@ def _mute(conversations: list[str], target: Target, transaction: Transaction) ->
             muting.mute(transaction, conversation, set(positions))
 
 
-def _is_repeat(fact: FactRecord, target: Target) -> bool:
+def _is_repeat(fact: FactRecord, target: ForgetTarget) -> bool:
     """One of the application's counts only if it says no more than the forgotten one did."""
     if not fact.conversation:
         keys = {key.lower() for key in clue_for(fact.text).keys}

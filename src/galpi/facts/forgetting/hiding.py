@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from galpi.facts.forgetting.records import HiddenFact, Hiding, Target
+from galpi.facts.forgetting.records import ForgetTarget, HiddenFact, Hiding
 from galpi.facts.forgetting.requests import Request, request_in
 from galpi.facts.forgetting.sweep import positions_reached, reached_in_turn
 from galpi.facts.forgetting.targets import (
@@ -19,9 +19,9 @@ from galpi.facts.forgetting.targets import (
 )
 from galpi.facts.profile import merged
 from galpi.facts.records import FactCursor, FactRecord
+from galpi.facts.removal import facts_outlive, goes_with, is_by_forgetting
 from galpi.messages.message import Message
 from galpi.session import muting
-from galpi.session.expiry import retention_of
 from galpi.session.log import Place
 from galpi.session.lookup import forks_of, turn_around
 from galpi.session.records import NEVER
@@ -115,7 +115,7 @@ def _start(
     id: str,
     conversation: str,
     turn: Sequence[Message],
-    target: Target,
+    target: ForgetTarget,
     facts: Collection[str],
 ) -> None:
     """Hide the facts, those that repeat them, and what the target reaches up to the end of this turn."""
@@ -192,11 +192,11 @@ def finish(transaction: Transaction, id: str) -> None:
 def on_removal(transaction: Transaction, removal: Removal) -> None:
     """Hidden facts go with their sources. A hiding is lifted when its message is taken back."""
     session = transaction.session
-    if removal.cause == "muted" or removal.unmuted:
+    if is_by_forgetting(removal):
         return
-    if not (removal.cause == "expired" and retention_of(session, removal.conversation).facts):
+    if not facts_outlive(session, removal):
         for id, hidden in session.table(HiddenFact).items():
-            if hidden.fact.conversation == removal.conversation and _goes(hidden.fact, removal):
+            if goes_with(hidden.fact, removal):
                 transaction.remove(HiddenFact, id)
                 transaction.remove(FactRecord, id)  # this very transaction may have brought it back
     for id in session.table(Hiding):
@@ -204,12 +204,6 @@ def on_removal(transaction: Transaction, removal: Removal) -> None:
         is_here = hiding and hiding.position and hiding.conversation == removal.conversation
         if hiding and is_here and removal.covers(hiding.position):
             _take_back(transaction, id, hiding, removal)
-
-
-def _goes(fact: FactRecord, removal: Removal) -> bool:
-    if removal.cause == "edited" and fact.by == "application":  # a correction outlasts an edit
-        return False
-    return any(map(removal.covers, (*fact.sources, fact.question_at)))
 
 
 def _take_back(transaction: Transaction, id: str, hiding: Hiding, removal: Removal) -> None:

@@ -14,7 +14,7 @@ from galpi.session.records import Perishable, Record
 State = Literal["asked", "sweeping", "done", "lifting"]
 
 
-class Target(Struct, frozen=True, omit_defaults=True):
+class ForgetTarget(Struct, frozen=True, omit_defaults=True):
     """What is to be forgotten, in a form that any message can be checked against."""
 
     speaker: str | None = None  # whose turns it reaches; None for anyone's
@@ -36,7 +36,7 @@ class Hiding(Record):
     message: str = ""
     facts: tuple[str, ...] = ()  # the ids of those that it hides
     remainders: tuple[str, ...] = ()  # the ids of the facts that keep what else those said
-    target: Target | None = None  # only while sweeping, since it has the words
+    target: ForgetTarget | None = None  # only while sweeping, since it has the words
 
 
 class HiddenFact(Perishable):

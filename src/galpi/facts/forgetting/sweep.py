@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from galpi.facts.forgetting.echoes import has_word, searchable_text
-from galpi.facts.forgetting.records import Target
+from galpi.facts.forgetting.records import ForgetTarget
 from galpi.messages.message import Message
 from galpi.messages.turns import split_turns, without_system
 from galpi.session.lookup import branches_of
@@ -38,7 +38,7 @@ def fits_one_batch(session: UserSession, conversations: Collection[str]) -> bool
     return sum(session.conversation(name).messages for name in conversations) <= _BATCH_MESSAGES
 
 
-def positions_reached(session: UserSession, conversation: str, target: Target, last: int) -> list[int]:
+def positions_reached(session: UserSession, conversation: str, target: ForgetTarget, last: int) -> list[int]:
     """The positions up to `last` that say or repeat the target, with `TITLE` if the title does."""
     record = session.conversation(conversation)
     positions: list[int] = []
@@ -57,7 +57,7 @@ def positions_reached(session: UserSession, conversation: str, target: Target, l
     return positions
 
 
-def reached_in_turn(turn: Sequence[Message], conversation: str, target: Target) -> Iterator[Message]:
+def reached_in_turn(turn: Sequence[Message], conversation: str, target: ForgetTarget) -> Iterator[Message]:
     """The whole turn if its question says it. Else those of its answers, calls and results that do."""
     question = turn[0] if turn[0].opens_turn else None
     speaker = question.name or "" if question else ""
@@ -82,13 +82,13 @@ def reached_in_turn(turn: Sequence[Message], conversation: str, target: Target) 
             yield answer
 
 
-def _says(question: Message, target: Target) -> bool:
+def _says(question: Message, target: ForgetTarget) -> bool:
     text = searchable_text(question)
     if len(target.words) > 1 and all(has_word(text, word) for word in target.words):
         return True
     return any(clue.is_in(text) for clue in target.clues)
 
 
-def _is_later(message: Message, target: Target) -> bool:
+def _is_later(message: Message, target: ForgetTarget) -> bool:
     is_named = message.id in target.messages
     return target.until is not None and (message.at or NEVER) > target.until and not is_named

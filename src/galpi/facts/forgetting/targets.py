@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from galpi.facts.forgetting.echoes import Clue, clue_for, has_word
 from galpi.facts.forgetting.naming import SUBJECTS, Description, descriptions
-from galpi.facts.forgetting.records import HiddenFact, Target
+from galpi.facts.forgetting.records import ForgetTarget, HiddenFact
 from galpi.facts.forgetting.requests import Request, request_in
 from galpi.facts.forgetting.unkept import unkept_statements
 from galpi.facts.profile import Profile, merged
@@ -36,7 +36,7 @@ Facts = dict[str, FactRecord]
 class Resolved(NamedTuple):
     """A target, and the ids of the facts that state it."""
 
-    target: Target
+    target: ForgetTarget
     facts: list[str]
 
 
@@ -63,10 +63,10 @@ def own_facts(session: UserSession, conversation: str, message: Message, speaker
 
 def target_of_facts(
     session: UserSession, facts: Mapping[str, FactRecord], speaker: str | None, keeping: str = ""
-) -> Target:
+) -> ForgetTarget:
     """The messages that the facts came from, and whatever repeats them, but for the words of `keeping`."""
     clues = [_clue(fact, fact.text, keeping) for fact in facts.values()]
-    return Target(speaker, messages=_source_ids(session, facts.values()), clues=_telling(clues))
+    return ForgetTarget(speaker, messages=_source_ids(session, facts.values()), clues=_telling(clues))
 
 
 def resolve(session: UserSession, conversation: str, message: Message, request: Request) -> Resolved | None:
@@ -75,7 +75,7 @@ def resolve(session: UserSession, conversation: str, message: Message, request: 
     facts = own_facts(session, conversation, message, speaker)
     resolved: Resolved | None
     if request.scope == "everything":
-        resolved = Resolved(Target(speaker, everything=True), list(facts))
+        resolved = Resolved(ForgetTarget(speaker, everything=True), list(facts))
     elif request.scope == "conversation":
         resolved = _this_conversation(session, conversation, message, facts)
     elif request.scope == "named":
@@ -83,11 +83,11 @@ def resolve(session: UserSession, conversation: str, message: Message, request: 
     elif request.scope == "topic":
         resolved = _topic(session, conversation, message, request.what, facts)
     elif own := _stated_before(session, message, request):  # "I live in York. Don't remember that."
-        resolved = Resolved(Target(speaker, messages=frozenset([message.id])), own)
+        resolved = Resolved(ForgetTarget(speaker, messages=frozenset([message.id])), own)
     elif len(request.before.split()) > 2 and request.scope != "previous":
         resolved = None  # "I'm the king of Spain. Just kidding."
     elif len(request.before.split()) > 2 and clue_for(request.before).rare:  # "It's 7731. Forget that."
-        resolved = Resolved(Target(speaker, messages=frozenset([message.id])), [])
+        resolved = Resolved(ForgetTarget(speaker, messages=frozenset([message.id])), [])
     else:
         resolved = _previous(session, conversation, message, request, facts)
     if resolved is None:
@@ -168,7 +168,7 @@ def _named(
     if not (named or unkept or words):
         return None
     sources = _source_ids(session, [*named.values(), *unkept])
-    target = Target(message.name or "", messages=sources, words=words, clues=_telling(clues))
+    target = ForgetTarget(message.name or "", messages=sources, words=words, clues=_telling(clues))
     return Resolved(target, list(named))
 
 
