@@ -9,7 +9,7 @@ import pytest
 from galpi import BudgetError, InputError, Memory, Policy, fit
 from galpi.context.compaction import LOOP_CEILING
 from galpi.context.shortening import is_result, shorten
-from galpi.context.steps import ResultNames, Step, list_of_steps, split_steps
+from galpi.context.steps import ResultNames, ToolStep, list_of_steps, split_steps
 from galpi.context.trace import decode_trace, encode_trace
 from galpi.messages.tokenizer import tokenizer_for
 from tests.dialogue import A, T, U, calls, filler, sent_text
@@ -119,7 +119,9 @@ def test_the_stored_trace_is_enough_to_rebuild_what_was_sent(chat):
 
     def steps(reason):
         messages = stored[rows[reason].first :][: rows[reason].count]
-        return [Step(step, names, tokenizer, readable=bool(rows["t"].last)) for step in split_steps(messages)]
+        return [
+            ToolStep(step, names, tokenizer, readable=bool(rows["t"].last)) for step in split_steps(messages)
+        ]
 
     question = QUESTION + list_of_steps(steps("cf"), rows["cf"].last)
     stubs = [message for step in (steps("cs") if "cs" in rows else ()) for message in step.with_stubs]

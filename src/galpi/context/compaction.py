@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from galpi.context.shortening import JOIN_TOKENS, is_result, possible_saving, shorten
-from galpi.context.steps import ResultNames, Step, can_read_again, list_of_steps, split_steps
+from galpi.context.steps import ResultNames, ToolStep, can_read_again, list_of_steps, split_steps
 from galpi.context.trace import Reason, RowContent, TraceRow
 from galpi.context.turns import sending_cost
 from galpi.messages.cost import with_content
@@ -72,7 +72,7 @@ class ToolLoop:
     def _start_again(self) -> None:
         self.tokens = 0  # if all were sent whole
         self._calls: Sequence[Message] = []
-        self._steps: list[Step] = []
+        self._steps: list[ToolStep] = []
         self._starts = [0]  # of each step among `_calls`, and then their end
         self._names = ResultNames()
         self._room = 0
@@ -87,7 +87,7 @@ class ToolLoop:
         if calls[: len(self._calls)] != self._calls:
             self._start_again()
         for messages in split_steps(self._reopen_last_step() + calls[len(self._calls) :]):
-            step = Step(messages, self._names, self._tokenizer, readable=self._readable)
+            step = ToolStep(messages, self._names, self._tokenizer, readable=self._readable)
             self._steps.append(step)
             self._starts.append(self._starts[-1] + len(messages))
             self.tokens += step.tokens
@@ -203,7 +203,7 @@ class ToolLoop:
             self._listings = {(folded, room): self._new_listing(self._steps[:folded], room)}
         return self._listings[folded, room]
 
-    def _new_listing(self, steps: list[Step], room: int) -> _Listing:
+    def _new_listing(self, steps: list[ToolStep], room: int) -> _Listing:
         recount = self._tokenizer.recount
         for_lines = room - recount(list_of_steps(steps, 0))
         first = _first_within(lambda n: recount(steps[n].line) + 1, 0, len(steps), for_lines)

@@ -55,8 +55,8 @@ def split_steps(messages: Sequence[Message]) -> Iterator[list[Message]]:
         yield step
 
 
-class Step:
-    """Its messages, counted. Each form is made once, when it is first needed."""
+class ToolStep:
+    """One answer's calls and their results, counted. Each form is made once, when it is first needed."""
 
     def __init__(
         self, messages: Sequence[Message], names: ResultNames, tokenizer: Tokenizer, *, readable: bool
@@ -122,7 +122,7 @@ class Step:
         return f"call {READ_TOOL}({json.dumps(self._names[id(result)], ensure_ascii=False)})"
 
 
-def list_of_steps(steps: Sequence[Step], listed: int) -> str:
+def list_of_steps(steps: Sequence[ToolStep], listed: int) -> str:
     """What follows the question: a line for each of the last `listed` steps, and a tally of the rest."""
     unlisted = steps[: len(steps) - listed]
     lines = ["Steps that the assistant has already taken for this request, oldest first:"]

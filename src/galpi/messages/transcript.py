@@ -74,6 +74,12 @@ def visible_texts(message: Message) -> list[str]:
     return [text for text in texts if text]
 
 
+def as_text_without_thinking(message: Message) -> str:
+    """Like `as_text`, but an answer loses the reasoning that it may begin with."""
+    text = as_text(message)
+    return without_thinking(text) if message.role == "assistant" else text
+
+
 def without_thinking(text: str) -> str:
     """A model's answer without the reasoning that it may begin with. It is always the text's end."""
     thinking = _THINKING.match(text) if "<th" in text or "</think>" in text else None

@@ -15,9 +15,9 @@ from galpi.session.jobs import Effort, WaitsForModel
 from galpi.session.records import traces_log
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Slice
+from galpi.summaries.coverage import PositionRange, range_to_cover
 from galpi.summaries.extractive import merged
 from galpi.summaries.passages import LEAD_IN, lines_in
-from galpi.summaries.reach import Reach, reach
 from galpi.summaries.records import Summaries, SummaryPart
 from galpi.summaries.references import keep_written
 from galpi.summaries.written import PIECE_TOKENS, ModelSummariser
@@ -44,7 +44,7 @@ class _Extension(NamedTuple):
     """Which of the two summaries to extend, and over which messages."""
 
     part: Literal["written", "extracted"]
-    reach: Reach
+    span: PositionRange
 
 
 class SummaryJob(WaitsForModel):
@@ -104,8 +104,8 @@ class SummaryJob(WaitsForModel):
         record = session.conversation(conversation)
         stored = session.table(Summaries).get(conversation, _NO_SUMMARIES)
 
-        def beyond(covered: int) -> Reach | None:
-            return reach(
+        def beyond(covered: int) -> PositionRange | None:
+            return range_to_cover(
                 self._policy,
                 record,
                 session.log.newest_first(conversation),
@@ -130,10 +130,10 @@ class SummaryJob(WaitsForModel):
             stored = session.table(Summaries).get(conversation, _NO_SUMMARIES)
             sources = SourceSnapshot.take(session, conversation)
             old: SummaryPart = SummaryPart() if fresh else getattr(stored, extension.part)
-            first = max(extension.reach.first, old.last + 1, 0 if writer else stored.written.last + 1)
+            first = max(extension.span.first, old.last + 1, 0 if writer else stored.written.last + 1)
             calls = max(self._calls_left(session, conversation), 1)
             messages, last = next_batch(
-                session, conversation, Reach(first, extension.reach.last), bool(writer), calls
+                session, conversation, PositionRange(first, extension.span.last), bool(writer), calls
             )
             lead_in = [] if writer or not old.last else lead_in_to(session, conversation, first)
             budget = session.conversation(conversation).budget or self._policy.budget
@@ -159,7 +159,7 @@ class SummaryJob(WaitsForModel):
             return True
 
         with session:
-            return session.update(plan) and last < extension.reach.last
+            return session.update(plan) and last < extension.span.last
 
 
 def _cramped_window(session: UserSession, conversation: str, covered: int) -> int | None:
@@ -186,7 +186,7 @@ def lead_in_to(session: UserSession, conversation: str, first: int) -> list[Mess
 
 
 def next_batch(
-    session: UserSession, conversation: str, span: Reach, for_model: bool, calls: int
+    session: UserSession, conversation: str, span: PositionRange, for_model: bool, calls: int
 ) -> tuple[list[Message], int]:
     """The next messages to fold, and the last position that they account for."""
     muted = session.conversation(conversation).muted

@@ -12,7 +12,7 @@ from galpi.derived.snapshot import SourceSnapshot
 from galpi.errors import ModelError
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
-from galpi.messages.transcript import as_text, without_thinking
+from galpi.messages.transcript import as_text_without_thinking
 from galpi.session.jobs import Effort, WaitsForModel
 from galpi.session.session import Transaction, UserSession
 from galpi.summaries.job import FactReader
@@ -156,7 +156,7 @@ def _ending(session: UserSession, conversation: str, last: int) -> list[Message]
     kept = []
     for message in reversed(read_span(session, conversation, last - QUICK_READ + 1, last)):
         if message.tokens > MESSAGE_TOKENS:
-            text = without_thinking(as_text(message)) if message.role == "assistant" else as_text(message)
+            text = as_text_without_thinking(message)
             message = with_content(message, tokenizer.clip(text, MESSAGE_TOKENS) + "…")
         room -= min(message.tokens or MESSAGE_TOKENS, MESSAGE_TOKENS) + 1
         if room < 0:

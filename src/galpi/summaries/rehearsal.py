@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from galpi.context.policy import Policy
 from galpi.session.session import UserSession
+from galpi.summaries.coverage import PositionRange, range_to_cover
 from galpi.summaries.extractive import merged
 from galpi.summaries.job import lead_in_to, next_batch
 from galpi.summaries.passages import lines_in
-from galpi.summaries.reach import Reach, reach
 from galpi.summaries.records import Summaries, SummaryPart
 
 MOST_REHEARSED = 2_000  # of the latest messages
@@ -30,18 +30,23 @@ def rehearsed(
         offset = message.offset + message.tokens
         then = replace(record, budget=budget, next=message.position + 1, offset=offset)
         then.tokens = record.tokens - (record.offset - offset)
-        if wanted := reach(policy, then, reversed(messages[:count]), summary.last, None):
+        if wanted := range_to_cover(policy, then, reversed(messages[:count]), summary.last, None):
             earlier = summary if policy.summary_turns is None else SummaryPart()
             summary = _extended(session, conversation, earlier, wanted, room, zone)
     return Summaries(extracted=summary if summary.first else SummaryPart())
 
 
 def _extended(
-    session: UserSession, conversation: str, summary: SummaryPart, wanted: Reach, room: int, zone: tzinfo
+    session: UserSession,
+    conversation: str,
+    summary: SummaryPart,
+    wanted: PositionRange,
+    room: int,
+    zone: tzinfo,
 ) -> SummaryPart:
     while summary.last < wanted.last:
         first = max(wanted.first, summary.last + 1)
-        messages, last = next_batch(session, conversation, Reach(first, wanted.last), False, 1)
+        messages, last = next_batch(session, conversation, PositionRange(first, wanted.last), False, 1)
         lead_in = lead_in_to(session, conversation, first) if summary.last else []
         found = lines_in([*lead_in, *messages], zone, after=first - 1)
         lines = (

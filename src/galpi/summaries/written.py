@@ -9,7 +9,7 @@ from galpi.messages.lookups import is_memory_result
 from galpi.messages.message import Message
 from galpi.messages.quoting import quoted
 from galpi.messages.tokenizer import Tokenizer
-from galpi.messages.transcript import as_text, without_thinking
+from galpi.messages.transcript import as_text_without_thinking, without_thinking
 from galpi.models.model import Model
 from galpi.summaries.lines import text_of, within
 from galpi.summaries.records import SummaryLine
@@ -136,5 +136,5 @@ def _transcript(messages: Sequence[Message], zone: tzinfo) -> Iterator[str]:
         if _day_of(message, zone) != day:
             day = _day_of(message, zone)
             yield f"[{day}]"
-        text = without_thinking(as_text(message)) if message.role == "assistant" else as_text(message)
+        text = as_text_without_thinking(message)
         yield f"{message.name or message.role}: {text}"

@@ -56,7 +56,6 @@ _COUNTS = _numbered(
     first=1,
 ) | {"보름": 15}
 _VAGUE_COUNTS = ("couple", "few", "몇", "며칠")
-_DAY_COUNTS = ["하루", "이틀", "사흘", "나흘", "며칠", "닷새", "열흘", "보름"]
 _ORDINALS = _numbered("first 1st 첫 첫째 1, second 2nd 둘째 2, third 3rd 셋째 3, fourth 4th 넷째 4", first=0)
 _ORDINALS |= {"last": -1, "마지막": -1}
 _STEPS = _numbered(

@@ -10,7 +10,7 @@ from galpi.messages.turns import split_turns_backward, without_system
 from galpi.session.records import ConversationRecord
 
 
-class Reach(NamedTuple):
+class PositionRange(NamedTuple):
     """The first and last position of some messages."""
 
     first: int
@@ -25,13 +25,13 @@ class _TurnStart(NamedTuple):
     turns: int
 
 
-def reach(
+def range_to_cover(
     policy: Policy,
     record: ConversationRecord,
     newest_first: Iterable[Message],
     covered: int,
     cramped_window: int | None,
-) -> Reach | None:
+) -> PositionRange | None:
     """The positions that the summary should cover, if that is further than `covered`.
 
     `cramped_window` is the size of the last turn's window, if that had to start beyond the summary.
@@ -61,9 +61,9 @@ def reach(
         return None
     if policy.summary_turns is not None:
         beyond += islice(turns, max(policy.summary_turns - 1, 0))
-        return Reach(beyond[-1].first.position, kept.first.position - 1)
+        return PositionRange(beyond[-1].first.position, kept.first.position - 1)
     if _is_triggered(policy, record, budget, chain(beyond, turns), covered):
-        return Reach(1, kept.first.position - 1)
+        return PositionRange(1, kept.first.position - 1)
     return None
 
 
