@@ -30,9 +30,8 @@ from galpi.tools.memory_tools import MemoryTools
 from galpi.tools.schemas import offered_in
 from galpi.turn import Turn
 from galpi.turns import browsing, edits
-from galpi.turns.composing import compose
+from galpi.turns.previews import compose_for_question
 from galpi.turns.request import TurnRequest, read_client_messages, read_context_options, read_question
-from galpi.turns.state import state_for_question
 from galpi.turns.traces import stored_trace, stored_usage
 
 MessageId = str | Message
@@ -206,12 +205,7 @@ class Conversation:
         )
         with engine.session_for_turn(self.user, self.id) as session:
             session.refresh(self.id)
-            if engine.mask and engine.mask.before_model:
-                asked = engine.masked(asked, next(session.log.newest_first(self.id), None))
-            state = state_for_question(session, self.id, asked)
-            prefix, calls = compose(
-                engine, session, self.id, options, state.messages, superseded=state.stored, now=now
-            )
+            prefix, calls = compose_for_question(engine, session, self.id, options, asked, now)
         return prefix.completed(calls)
 
     def tools(self) -> MemoryTools:
@@ -441,7 +435,7 @@ class Conversation:
         with self._session() as session:
             session.refresh(self.id)
             recent = recent_talk(session, self.id, question)
-        if engine.mask and engine.mask.before_model:
+        if engine.masks_before_model:
             question = engine.masked_text(question)
         return lambda: stand_alone(question, recent, engine.digest_model)
 

@@ -115,6 +115,11 @@ class Engine:
         consent = session.account.consent
         return self.long_term if consent is None else consent
 
+    @property
+    def masks_before_model(self) -> bool:
+        """Whether the model, too, gets only masked text."""
+        return bool(self.mask and self.mask.before_model)
+
     def masked(self, messages: Sequence[Message], previous: Message | None = None) -> list[Message]:
         """Mask messages by themselves. `previous` comes before them, and may have asked for a value."""
         if not self.mask:

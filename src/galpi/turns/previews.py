@@ -3,13 +3,29 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from galpi.context.context import Context
+from galpi.context.context import Context, ContextPrefix
 from galpi.engine import Engine
 from galpi.messages.message import Message
 from galpi.session.session import UserSession
 from galpi.turns.composing import compose
 from galpi.turns.matching import matches_stored
 from galpi.turns.request import ContextOptions
+from galpi.turns.state import state_for_question
+
+
+def compose_for_question(
+    engine: Engine,
+    session: UserSession,
+    conversation: str,
+    options: ContextOptions,
+    asked: list[Message],
+    now: datetime,
+) -> tuple[ContextPrefix, list[Message]]:
+    """What `compose` would give a turn that began with these messages. The session must be up to date."""
+    if engine.masks_before_model:
+        asked = engine.masked(asked, next(session.log.newest_first(conversation), None))
+    state = state_for_question(session, conversation, asked)
+    return compose(engine, session, conversation, options, state.messages, superseded=state.stored, now=now)
 
 
 def context_within_turn(
@@ -22,7 +38,7 @@ def context_within_turn(
     if (is_answered and len(running) == 1) or not matches_stored(stored[:1], running[:1]):
         stored = []
     running = _with_stored_counts(running, stored)
-    if engine.mask and engine.mask.before_model:
+    if engine.masks_before_model:
         latest = session.log.newest_first(conversation)
         previous = next((m for m in latest if not stored or m.position < stored[0].position), None)
         running = engine.masked(running, previous)

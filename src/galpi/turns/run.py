@@ -206,9 +206,8 @@ class TurnRun:
         return self._context
 
     def _messages_for_model(self) -> list[Message]:
-        mask = self.engine.mask
         messages = self.state.messages
-        if not (mask and mask.before_model):
+        if not self.engine.masks_before_model:
             return messages
         return [*map(with_signed, messages, self.engine.masked(messages, self._previous))]
 

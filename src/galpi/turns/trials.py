@@ -11,9 +11,8 @@ from galpi.engine import Engine
 from galpi.session.session import UserSession
 from galpi.summaries.records import Summaries
 from galpi.summaries.rehearsal import MOST_REHEARSED, rehearsed
-from galpi.turns.composing import compose
+from galpi.turns.previews import compose_for_question
 from galpi.turns.request import ContextOptions, read_context_options, read_question
-from galpi.turns.state import state_for_question
 
 # How a trial falls short of really running with its settings.
 Difference = Literal["picked_summary", "partial_summary", "long_system_text", "no_facts"]
@@ -50,12 +49,7 @@ def try_question(
         options = replace(options, summaries=summaries)
 
     asked = read_question(question)
-    if engine.mask and engine.mask.before_model:
-        asked = engine.masked(asked, next(session.log.newest_first(conversation), None))
-    state = state_for_question(session, conversation, asked)
-    prefix, calls = compose(
-        engine, session, conversation, options, state.messages, superseded=state.stored, now=datetime.now(UTC)
-    )
+    prefix, calls = compose_for_question(engine, session, conversation, options, asked, datetime.now(UTC))
     trace = prefix.completed(calls).trace
     return TrialResult(trace, is_rehearsed, _differences(engine, session, conversation, options, trace))
 
