@@ -25,6 +25,7 @@ from galpi.messages.model_traits import ModelTraits, traits_of
 from galpi.messages.reading import message_items, read_messages
 from galpi.messages.tokenizer import Tokenizer, TokenizerChoice, tokenizer_for
 from galpi.messages.turns import last_turn_start
+from galpi.text.size import utf8_size
 
 TYPICAL_MESSAGE_BYTES = 130
 GENEROUS_TOKEN_BYTES = 6
@@ -243,7 +244,7 @@ def _likely_to_overflow(items: list[Any], budget: int) -> int:
     """How many of the last items to read first. A guess that is too low costs only time."""
     for length, item in enumerate(reversed(items), 1):
         text = item.get("content") if type(item) is dict else getattr(item, "content", None)
-        size = len(text.encode(errors="replace")) if type(text) is str else TYPICAL_MESSAGE_BYTES
+        size = utf8_size(text) if type(text) is str else TYPICAL_MESSAGE_BYTES
         budget -= MESSAGE_FRAME + size // GENEROUS_TOKEN_BYTES
         if budget < 0:
             return length

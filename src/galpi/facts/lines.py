@@ -14,6 +14,7 @@ from galpi.messages.tokenizer import Tokenizer
 from galpi.session.log import Place
 from galpi.text.dates import dated
 from galpi.text.periods import local_time
+from galpi.text.size import utf8_size
 from galpi.text.words import word_keys
 
 # What a subject adds to a statement's score, when there is no room for all.
@@ -99,13 +100,18 @@ class ProfileLine:
             weight += _PASSING_ANSWER_WEIGHT
         if _DESCRIBES_SELF.search(fact.text):
             weight += _SELF_WEIGHT
-        weight += _WEIGHT_PER_BYTE * min(len(fact.text.encode(errors="replace")), _MOST_WEIGHED_BYTES)
+        weight += _WEIGHT_PER_BYTE * min(utf8_size(fact.text), _MOST_WEIGHED_BYTES)
         if fact.asked:
             weight += _ASKED_WEIGHT
         if fact.topic:
             weight += _TOPIC_WEIGHT
-        tier = 0 if fact.key or fact.instruction else 1 if self.is_binding else 2
-        return tier, -weight, self.id
+        return self._tier(), -weight, self.id
+
+    def _tier(self) -> int:
+        """Fields and instructions come first, then the rest of what the application set, then statements."""
+        if self.fact.key or self.fact.instruction:
+            return 0
+        return 1 if self.is_binding else 2
 
 
 def line_of(fact: FactRecord, zone: tzinfo) -> str:

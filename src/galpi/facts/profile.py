@@ -10,7 +10,8 @@ from msgspec import Struct
 from galpi.facts.records import FactRecord, Origin
 from galpi.privacy.masking.kinds import is_anonymous
 
-CLOCK_SKEW = timedelta(hours=1)  # within a conversation, a smaller step back in time is a clock's error
+# Within a conversation, a smaller step back in time is a clock's error.
+_LEAST_STEP_BACK = timedelta(hours=1)
 
 # Whether a newer fact is known where an older one is sent.
 Visibility = Callable[[FactRecord, FactRecord], bool]
@@ -137,7 +138,7 @@ def in_order(statements: Iterable[tuple[str, FactRecord]]) -> list[tuple[str, Fa
     at = None
     for id, record in by_place:
         follows = before is not None and record.position and before.conversation == record.conversation
-        if not (at and follows and timedelta(0) < at - record.at < CLOCK_SKEW):
+        if not (at and follows and timedelta(0) < at - record.at < _LEAST_STEP_BACK):
             at = record.at
         timed.append(((at, *when_said(record)[1:], id), record))
         before = record

@@ -6,6 +6,7 @@ from functools import cache
 from math import sqrt
 
 from galpi.text.scorer import Scores, score_sentence
+from galpi.text.size import utf8_size
 
 FOREMOST = 10.0  # added for a decision or a change in the user's life; nothing else comes near it
 MOST_ORDINARY = 5.0
@@ -125,7 +126,7 @@ def _details(text: str) -> float:
 
 
 def _brevity(text: str) -> float:
-    return min(1.0, sqrt(_USUAL_BYTES / len(text.encode(errors="replace"))))
+    return min(1.0, sqrt(_USUAL_BYTES / utf8_size(text)))
 
 
 def _has(cue: str, text: str) -> bool:

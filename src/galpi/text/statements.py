@@ -8,6 +8,7 @@ from itertools import pairwise
 from galpi.text.own_words import Sentence, own_sentences_of_burst
 from galpi.text.scorer import Scores, score_sentence
 from galpi.text.sentences import split_sentences
+from galpi.text.size import utf8_size
 
 # The score from which a passage is a statement. Korean drops subjects, so more of it looks personal.
 _THRESHOLD = 0.72
@@ -145,20 +146,20 @@ def _last_question(message: str) -> str | None:
     """The last question near the end of the bot's message, if it is short enough to quote."""
     for sentence in reversed(split_sentences(message[-_QUESTION_REACH:].rstrip())[-3:]):
         if _ASKS.search(sentence):
-            return sentence.strip() if _size(sentence) <= _LONGEST_QUESTION else None
+            return sentence.strip() if utf8_size(sentence) <= _LONGEST_QUESTION else None
     return None
 
 
 def _stands_alone(parts: Sequence[Sentence]) -> bool:
     """Whether a reply names its own subject and says enough of it, unlike "네 땅콩이요" or "Yes, I do"."""
     text = " ".join(part.text for part in parts)
-    return _size(text) > _LONGEST // 2 or (mentions_self(text) and _size(text) > _LONGEST // 4)
+    return utf8_size(text) > _LONGEST // 2 or (mentions_self(text) and utf8_size(text) > _LONGEST // 4)
 
 
 def _clauses(sentence: Sentence) -> Iterator[Sentence]:
     """The sentence, or its pieces if it is too long to quote. Each cut is the best one near the middle."""
     text = sentence.text
-    if _size(text) > _LONGEST:
+    if utf8_size(text) > _LONGEST:
         for pattern in _CLAUSE_BREAKS:
             breaks = [found for found in pattern.finditer(text, 12) if found.end() < len(text) - 8]
             if breaks:
@@ -166,7 +167,7 @@ def _clauses(sentence: Sentence) -> Iterator[Sentence]:
                 yield from _clauses(sentence.piece(0, cut.start()))
                 yield from _clauses(sentence.piece(cut.end(), len(text)))
                 return
-    if _size(text) <= 2 * _LONGEST:
+    if utf8_size(text) <= 2 * _LONGEST:
         yield sentence
 
 
@@ -175,7 +176,7 @@ def _place(part: Sentence, groups: list[list[Sentence]], burst: Sequence[str]) -
     group = groups[-1] if groups else []
     is_sent_apart = bool(group) and _is_sent_apart(group[-1], part, burst)
     subject = _borrowed_subject(part, group, is_sent_apart)
-    fits = sum(_size(member.text) + 1 for member in [*group, part]) <= _LONGEST
+    fits = sum(utf8_size(member.text) + 1 for member in [*group, part]) <= _LONGEST
     if group and fits and (subject or _continues(part, group[-1], is_sent_apart)):
         group.append(part)
     else:
@@ -244,7 +245,3 @@ def _best_reading(sentence: str) -> Scores:
 
 def _threshold(text: str) -> float:
     return _KOREAN_THRESHOLD if _KOREAN.search(text) else _THRESHOLD
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
