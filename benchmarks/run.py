@@ -11,7 +11,7 @@ from benchmarks.inputs.talk import Talk, as_messages
 from galpi import Memory
 
 CHAT = "chat"  # each user's one conversation
-CROWD_MESSAGES = 10
+CROWD_MESSAGES = 6
 MESSAGES_AT_EACH_SIZE, MOST_COPIES = 600, 30
 
 

@@ -1,7 +1,7 @@
 """Where exchanges come from: the generator, or a file of the user's own."""
 
 import random
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, cycle, islice, pairwise
 from pathlib import Path
 
@@ -40,11 +40,17 @@ class Talk:
             yield question, answer, exchanges.tool_steps() if self._language else []
 
     def history(self, size, purpose="history"):
-        """Whole turns, until there are `size` messages."""
-        messages, turns = [], self.turns(purpose)
-        while len(messages) < size:
-            messages += turn_messages(*next(turns))
-        return messages
+        """Whole turns, until there are `size` messages. Callers share the list."""
+        return _history(self, size, purpose)
+
+
+@lru_cache(maxsize=64)  # every system in a race starts from the same ones
+def _history(talk, size, purpose):
+    messages = []
+    turns = talk.turns(purpose)
+    while len(messages) < size:
+        messages += turn_messages(*next(turns))
+    return messages
 
 
 def turn_messages(question, answer, steps=()):

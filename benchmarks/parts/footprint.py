@@ -12,7 +12,7 @@ from benchmarks.report.tables import number, table
 from benchmarks.run import CHAT, in_new_process
 from galpi import Memory
 
-TURNS = {"galpi default": 300, "GalpiSaver": 50, "SqliteSaver": 50}
+TURNS = {"galpi default": 200, "GalpiSaver": 50, "SqliteSaver": 50}
 CACHE_MIB = 16  # less than the users' histories, so that the bound is put to work
 WRITERS = 5  # one user in so many takes a turn; the others ask for a context
 

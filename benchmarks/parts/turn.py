@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from benchmarks.race.rounds import LARGE, Contender, Lane, race
 from benchmarks.report.tables import distinct, pivot, size_of, timing, where
 
-ROUNDS = 30
+ROUNDS = 20
 STORED_ONCE = 2_000  # from this many messages, galpi's lanes start from a copy of one file
 LIBRARY = ("galpi window", "galpi window, async", "galpi default", "galpi default, async")
 AT_ANY_SIZE = (*LIBRARY, "SQLiteSession", "bare commit")

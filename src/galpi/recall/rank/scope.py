@@ -75,7 +75,7 @@ class ScopeFilter:
     @cached_property
     def tokens(self) -> int:
         """Roughly what it would take to quote every allowed row."""
-        return int(self._index.rows.tokens[: self._size].sum(where=self.allows))
+        return int((self._index.rows.tokens[: self._size] * self.allows).sum())  # `where=` is far slower
 
     def statements(self, count: int) -> Array:
         """About so many of the rows in which people most surely state a fact, a wish or a change."""
