@@ -110,7 +110,10 @@ class Trial:
                 return user, "What do I have tomorrow?"
             case "dated":
                 return user, question, datetime.now(UTC) - timedelta(days=1)
-            case "context" | "notes" | "search" | "search_tool" | "remember_tool":
+            case "notes":
+                self._site.memory.user(user).consent(True)  # or nothing reaches a new conversation
+                return user, question
+            case "context" | "search" | "search_tool" | "remember_tool":
                 return user, question
             case "add":
                 return user, as_messages([exchange])
@@ -140,5 +143,7 @@ class Trial:
         memory = self._site.memory
         if method == "fork":
             memory.conversation(id, user=user).erase()
+        elif method == "notes":
+            memory.user(user).consent(None)
         elif method == "import_":
             memory.user(user).erase()
