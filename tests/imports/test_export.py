@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -43,3 +44,12 @@ def test_an_unknown_format_exports_nothing(memory):
     with pytest.raises(InputError, match="json, markdown, openai"):
         memory.user("jimin").export("xml")
     assert memory.admin.audit() == []
+
+
+def test_a_message_from_the_year_one_can_be_shown_west_of_utc(open_memory):
+    memory = open_memory(timezone="America/New_York")
+    chat = memory.conversation("c", user="u")
+    chat.add("The key is under the kumquat.", at=datetime(1, 1, 1, tzinfo=UTC))
+    call = {"id": "1", "function": {"name": "search_memory", "arguments": '{"query": "kumquat"}'}}
+    assert "kumquat" in chat.tools().run(call)["content"]
+    assert "kumquat" in memory.user("u").export("markdown")

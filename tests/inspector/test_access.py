@@ -14,7 +14,8 @@ ROUTES = sorted(
     if route.path not in ("/sign-in", "/sign-out")
 )
 POSTS = [route for route in ROUTES if route[0] == "POST"]
-CHANGES = [route for route in POSTS if route[1] not in ("/user/search", "/user/export", "/try")]
+JUMP = ("POST", "/conversation/turn")  # it changes nothing, but redirects
+CHANGES = [route for route in POSTS if route[1] not in ("/user/search", "/user/export", "/try", JUMP[1])]
 OWN_PAGE = {"/", "/user", "/user/export", "/user/consent", "/user/erase", "/conversation/erase"}
 OWN_PAGE |= {"/fact/add", "/fact/edit", "/fact/forget"}
 
@@ -35,7 +36,14 @@ def send(memory):
 
         before = state()
         query = {"user": user.id, "conversation": "c", "message": before[0][0].id, "fact": fact.id}
-        form = {"text": "new", "query": "private", "choice": "yes", "question": "Hm?", "budget": 500}
+        form = {
+            "text": "new",
+            "query": "private",
+            "choice": "yes",
+            "question": "Hm?",
+            "budget": 500,
+            "turn": 1,
+        }
         form["seal"] = client.seal if seal is None else seal
         response = client.request(*route, params=query, data=form, **options)
         changed = state() != before
@@ -46,6 +54,10 @@ def send(memory):
     return send
 
 
+def status_of_reading(route):
+    return 303 if route == JUMP else 200
+
+
 def statuses(send, client, routes, **options):
     return {send(client, route, **options)[0] for route in routes}
 
@@ -53,7 +65,9 @@ def statuses(send, client, routes, **options):
 def test_the_key_opens_every_route(server, send):
     with visiting(server, server.key) as client:
         for route in ROUTES:
-            assert send(client, route) == ((303, True) if route in CHANGES else (200, False)), route
+            assert send(client, route) == (
+                (303, True) if route in CHANGES else (status_of_reading(route), False)
+            ), route
 
 
 def test_nothing_opens_without_a_live_credential(server, send):
@@ -71,7 +85,9 @@ def test_a_user_s_token_opens_only_their_own_page(server, send):
 def test_a_read_only_token_changes_nothing_and_is_offered_nothing(server, send, memory, chat):
     with visiting(server, server.token(read_only=True)) as client:
         for route in ROUTES:
-            assert send(client, route) == (403 if route in CHANGES else 200, False), route
+            assert send(client, route) == (403 if route in CHANGES else status_of_reading(route), False), (
+                route
+            )
         say(chat, "Hello.", "Hi.")
         memory.user("jimin").remember("Likes tea")
         for path in ("/user", "/conversation", "/message"):

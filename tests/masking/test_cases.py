@@ -8,7 +8,7 @@ from unicodedata import normalize
 import pytest
 
 from galpi.privacy.masking import Mask
-from galpi.privacy.masking.detectors.prefilter import Prefilter
+from galpi.privacy.masking.detectors.prefilter import Prefilter, Signs
 
 CASES = Path(__file__).with_name("cases.txt").read_text("utf-8").splitlines()
 
@@ -86,6 +86,6 @@ def test_the_prefilter_loses_no_finding(monkeypatch):
     values.append("4111\n    1111\n    1111\n    1111")
     texts = ["".join(pieces) for pieces in product(["", "x\n"], labels, [" ", ": ", "=", "\n"], values)]
     filtered = list(map(Mask("all").text, texts))
-    monkeypatch.setattr(Prefilter, "matches", lambda self, text: True)
+    monkeypatch.setattr(Signs, "found_in", lambda self, text: self._keys)
     monkeypatch.setattr(Prefilter, "regions", lambda self, text: [(0, text)])
     assert filtered == list(map(Mask("all").text, texts)) != texts

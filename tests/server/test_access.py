@@ -25,8 +25,23 @@ ON_NO_USER = {
     "GET /inspector/",
     "POST /inspector/sign-out",
 }
-POSTS_THAT_READ = ("/count_tokens", "/context", "/try", "/search", "/export", "/sign-out")
-FORM = {"text": "New.", "query": "order", "question": "Order?", "choice": "yes", "budget": "3000"}
+POSTS_THAT_READ = (
+    "/count_tokens",
+    "/context",
+    "/try",
+    "/search",
+    "/export",
+    "/sign-out",
+    "/conversation/turn",
+)
+FORM = {
+    "text": "New.",
+    "query": "order",
+    "question": "Order?",
+    "choice": "yes",
+    "budget": "3000",
+    "turn": "1",
+}
 BODIES = {
     "completions": {"model": "m", "user": "jimin", "messages": [{"role": "user", "content": "Order?"}]},
     "responses": {"model": "m", "user": "jimin", "input": "Order?"},

@@ -10,6 +10,7 @@ import msgspec
 
 from galpi import Trace
 from galpi.messages.transcript import chat_text
+from galpi.text import periods
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -72,4 +73,4 @@ def print_sent(trace: Trace, heading: str) -> None:
 
 
 def local_time(at: datetime | None) -> str:
-    return f"{at.astimezone():%Y-%m-%d %H:%M}" if at else ""
+    return f"{periods.local_time(at, None):%Y-%m-%d %H:%M}" if at else ""

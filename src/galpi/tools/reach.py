@@ -12,6 +12,7 @@ from galpi.messages.message import Message
 from galpi.messages.quoting import escape_tags
 from galpi.session.lookup import position_in
 from galpi.session.session import UserSession
+from galpi.text.periods import local_time
 from galpi.turns.running import running_turn
 
 LONGEST_SEARCH = 2_000  # tokens
@@ -78,7 +79,7 @@ class Reach:
 
     def labelled(self, id: str, at: datetime, text: str) -> str:
         """The text after its id and date. Its own lines are indented, so none poses as a hit."""
-        line = f"[{id}] {at.astimezone(self.engine.timezone):%Y-%m-%d} {text}"
+        line = f"[{id}] {local_time(at, self.engine.timezone):%Y-%m-%d} {text}"
         return "\n  ".join(escape_tags(line).splitlines())
 
 

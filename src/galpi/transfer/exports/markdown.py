@@ -9,6 +9,7 @@ import msgspec
 from galpi.facts.profile import Fact
 from galpi.messages.message import Json
 from galpi.messages.transcript import as_text
+from galpi.text.periods import local_time
 from galpi.transfer.exports.document import Export, ExportedConversation, message_of
 
 _CONSENT = {True: "given", False: "withdrawn", None: "not stated"}
@@ -71,7 +72,7 @@ def _metadata(metadata: Json) -> Iterator[str]:
 
 
 def _time(at: datetime, zone: tzinfo) -> str:
-    return f"{at.astimezone(zone):%Y-%m-%d %H:%M}"
+    return f"{local_time(at, zone):%Y-%m-%d %H:%M}"
 
 
 def _inline(text: str) -> str:
