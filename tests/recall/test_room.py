@@ -185,3 +185,49 @@ def test_a_passing_remark_or_a_new_subject_does_not_fill_the_room(memory, remark
 def test_a_question_with_no_mark_is_one_too(memory, question):
     crowd(memory, 40)
     assert filler(40)[7]["content"] in recalled(memory, question, budget=3000)
+
+
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ("tried the ethiopain resturant", "how much was the Ethiopian restaurant?"),
+        ("tried the Ethiopian restaurant", "how much was the ethiopain resturant?"),
+    ],
+)
+def test_a_misspelt_subject_brings_the_rest_of_its_burst(memory, said, question):
+    crowd(memory)
+    tell(memory, "a", said, "sooo good", "bit pricy tho", "like 45 each")
+    text = recalled(memory, question)
+    assert said in text
+    assert "like 45 each" in text
+
+
+def test_the_record_that_matches_comes_before_the_start_of_its_result(memory):
+    crowd(memory)
+    orders = [{"id": f"ORD-{7000 + n}", "tracking": f"1Z{n * 7919:08d}"} for n in range(200)]
+    call = {"id": "1", "type": "function", "function": {"name": "orders", "arguments": "{}"}}
+    messages = [
+        user("Where is it?"),
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": json.dumps(orders)},
+        assistant("On its way."),
+    ]
+    memory.conversation("a", user="u").add(messages, at=START)
+    assert orders[77]["tracking"] in sent(memory, "What is the tracking number of ORD-7077?", budget=260)
+
+
+@pytest.mark.parametrize("greeting", ["good morning :) hope you slept well", "Hi, hope you're doing well!"])
+def test_a_good_wish_recalls_nothing(memory, greeting):
+    tell(memory, "a", "I hope I sleep well, since a good morning is rare.")
+    assert "<recalled>" not in sent(memory, greeting)
+
+
+def test_plans_leave_room_to_a_question_that_only_names_their_day(memory):
+    tomorrow = (NOW + timedelta(1)).date().isoformat()
+    for n in range(40):
+        tell(memory, str(n), f"I have a meeting with client {n} on {tomorrow} about the contract.")
+
+    def plans(question):
+        return sent(memory, question).partition("</recalled>")[0].count("a meeting")
+
+    assert 0 < 2 * plans("What should I cook for dinner tomorrow?") <= plans("What do I have tomorrow?") + 1

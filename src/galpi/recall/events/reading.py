@@ -91,6 +91,12 @@ def periods_asked(question: str, today: date) -> list[Period]:
     return periods
 
 
+def has_own_subject(question: str, today: date) -> bool:
+    """Whether a question is about more than the calendar, as "what shall I cook on Sunday?" is."""
+    rest = _pattern(_ASKS_WHAT_IS_DUE).sub(" ", question[-_LONGEST_QUESTION:].lower())
+    return len(subject_of(rest, today)) > 1
+
+
 def subject_of(passage: str, said_on: date) -> set[str]:
     """The words by which two passages can be told to speak of the same plan."""
     for time in times_in(passage, said_on):

@@ -11,7 +11,7 @@ from galpi.stores.contract import Scan
 
 SPACE = "index"  # holds the catalog, and each segment under its number
 CATALOG_KEY = "catalog"
-INDEX_VERSION = 2  # raise it whenever passages, terms or rows are derived differently
+INDEX_VERSION = 3  # raise it whenever passages, terms or rows are derived differently
 
 UncommittedDocuments = Mapping[tuple[str, str], bytes | None]  # a transaction's, by space and key
 

@@ -25,6 +25,7 @@ from galpi.recall.text.terms import (
     unspaced_terms,
     words_of,
 )
+from galpi.recall.text.typos import corrected, skeleton
 from galpi.text.dates import Period, periods_in
 from galpi.text.follow_ups import is_follow_up
 from galpi.text.last_time import look_back_in
@@ -34,6 +35,7 @@ _LONGEST = 1200  # characters read of a question
 _LONGEST_RECENT = 400
 _MOST_PERIODS = 4
 _MOST_WORDS_WIDENED = 8
+_MISSPELT_LIKENESS = 0.9
 
 _BORROWED_WEIGHT = {"user": 0.8, "assistant": 0.5}  # how much a borrowed term counts
 
@@ -97,9 +99,8 @@ def query_for(question: str, recent: Sequence[Message], now: datetime, *, relate
     look_back = look_back_in(text, now.date(), opens_conversation=not recent)
     if look_back:
         cues |= {"asks", "recollects"}
-    if (
-        look_back and look_back.names_latest and not look_back.words
-    ):  # "last time" and "talk" are not what was talked about
+    if look_back and look_back.names_latest and not look_back.words:
+        # "Last time" and "talk" are not what was talked about.
         terms = {}
         numbers = []
     elif not (periods and not own_words) and is_follow_up(text, own_words):
@@ -137,11 +138,12 @@ def _terms(text: str) -> tuple[dict[int, Term], list[int], int]:
     count = len({*found, *stems}) + len(korean)
     numbers = []
     for stem in stems:
-        numbers.append(vocabulary.table().forms.get(stem))
-        weight = vocabulary.weight_of(numbers[-1])
+        number = vocabulary.table().forms.get(stem)
+        numbers.append(corrected(stem) if number is None else number)
+        weight = vocabulary.weight_of(number)
         found.append((stem, Term(weight, True)))
         if has_beginning(stem):
-            found.append((beginning(stem), Term(weight * _GUESS, numbers[-1] is None)))
+            found.append((beginning(stem), Term(weight * _GUESS, number is None)))
     for word in korean:
         if bare := _ENDING.sub("", word):
             numbers.append(vocabulary.korean_number(bare))
@@ -170,7 +172,7 @@ def _korean_terms(bare: str, weight: float) -> list[tuple[str, Term]]:
 
 
 def _widened(numbers: list[int]) -> list[Meant]:
-    """The most telling of these words, each with its related words."""
+    """The most telling of these words, each with its related words and its misspellings."""
     table = vocabulary.table()
     keys = np.frombuffer(table.keys, "<u4")
     bounds = np.frombuffer(table.bounds, "<u4")
@@ -179,7 +181,12 @@ def _widened(numbers: list[int]) -> list[Meant]:
     words = []
     for number in sorted(numbers, key=vocabulary.weight_of, reverse=True)[:_MOST_WORDS_WIDENED]:
         part = slice(bounds.item(number), bounds.item(number + 1))
-        words.append(Meant(vocabulary.weight_of(number), keys[related[part]], likenesses[part] / 100))
+        its_keys = keys[related[part]]
+        its_likenesses = likenesses[part] / 100
+        if misspelt := skeleton(table.terms[number]):
+            its_keys = np.concatenate([its_keys, [term_key(misspelt)]], dtype=keys.dtype, casting="unsafe")
+            its_likenesses = np.concatenate([its_likenesses, [_MISSPELT_LIKENESS]])
+        words.append(Meant(vocabulary.weight_of(number), its_keys, its_likenesses))
     return words
 
 

@@ -50,8 +50,22 @@ def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> S
         "goes on from a match": best_around[BEFORE_2],
         "related words": related * (2 - related),  # a faint likeness says much already
         "related words around": scaled(weights[words] @ nearby[words]),
+        "opens its message": _leads(index, rows, own, best_around[SELF]),
         "opens a sitting": index.links.sitting[rows] == around[SELF],
     }
+
+
+def _leads(index: Index, rows: Array, own: Array, best_in_message: Array) -> Array:
+    """Whether each is its message's first passage, or the record of a tool's result that matches best."""
+    its_traits = index.rows.traits[rows]
+    opens: Array = its_traits & traits.OPENS > 0
+    is_record = its_traits & (traits.PERSON | traits.MODEL | traits.OPENS) == 0
+    if not is_record.any():
+        return opens
+    # Where the start matches as well, the question names what all the records have.
+    has_best_start = np.isin(index.links.message[rows], rows[opens & (own == best_in_message)])
+    leads: Array = opens | (is_record & (own == best_in_message) & (own > 0) & ~has_best_start)
+    return leads
 
 
 def spread(index: Index, rows: Array, table: Array) -> Array:
@@ -101,7 +115,6 @@ _TRAIT_SIGNALS = {
     "a model's, not asked for": (traits.MODEL, "own words"),
     "a model's, of the present": (traits.MODEL, "-past"),
     "a person's": (traits.PERSON, ""),
-    "opens its message": (traits.OPENS, ""),
     "asks": (traits.PERSON | traits.ASKS, ""),
     "a time, asked for": (traits.PERSON | traits.DATED, "time"),
     "a number, asked for": (traits.NUMBER, "amount"),

@@ -27,11 +27,14 @@ _OTHER_PLEASANTRIES = (
     r"|[하호히흐]{2}|요){1,6}|[\u1100-\u11ff]+|(?:h[ae]){2,}h?|hm+"
     r"|ありがとう\w{0,6}|こんにちは|おはよう\w{0,5}|はい|了解\w{0,4}|谢谢你?|你好|好的|再见"
 )
-# Questions that only greet.
+# Questions and wishes that only greet.
 _HOW_ARE_YOU = (
     r"\b(?:how(?: are| r| have)? (?:you|u|ya)(?: been| doing)?"
     r"|how(?: s|s| is| are| was) (?:it going|things|life"
-    r"|everything|your (?:day|weekend))|(?:what s|whats) (?:up|new)|(?:are )?you (?:there|around))\b"
+    r"|everything|your (?:day|weekend))|(?:what s|whats) (?:up|new)|(?:are )?you (?:there|around)"
+    r"|(?:hope|did) (?:you|u)(?: re| are)? (?:sle(?:pt|ep)|doing|ha(?:d|ve|ving) an?)"
+    r" (?:well|ok|good|great|nice)(?: (?:day|night|weekend))?"
+    r"|hope (?:you|u|all)(?: re| are| s| is) (?:well|ok|good))\b"
     r"|(?<![가-힣])(?:잘 ?(?:지[내냈]|잤|있었)|^뭐 ?[해하](?=[요니냐]?$)"
     r"|밥은? ?먹었|식사는? ?하셨|별일 ?없|오랜만)[가-힣]{0,4}"
 )

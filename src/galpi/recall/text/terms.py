@@ -11,6 +11,7 @@ from zlib import crc32
 
 from galpi.recall.text import vocabulary
 from galpi.recall.text.stems import stems_of
+from galpi.recall.text.typos import skeleton
 from galpi.text.words import COMMON_PAIRS, ascii_words
 
 _HANGUL = "가-힣"
@@ -57,7 +58,8 @@ def terms_of(text: str) -> list[str]:
 def terms_in(words: Words) -> list[str]:
     """The terms of these words. Those that hold a word as it was typed come last."""
     known = vocabulary.table()
-    terms = [beginning(stem) for stem in words.stems if stem not in known.forms and has_beginning(stem)]
+    unknown = [stem for stem in words.stems if stem not in known.forms and has_beginning(stem)]
+    terms = [*map(beginning, unknown), *filter(None, map(skeleton, unknown))]
     if words.korean:
         numbers = map(vocabulary.korean_number, words.korean)
         terms += [known.terms[number] for number in numbers if number is not None]
