@@ -13,6 +13,7 @@ from galpi.recall.rank.ranking import ScoredRows
 from galpi.recall.text.traits import ASKS, CHANGE, LENGTHY, PERSON
 
 _SAME_SUBJECT = 0.25  # of what the best hit matches
+_SAME_SUBJECT_IF_LONG = 0.5
 _MAX_CORRECTIONS = 2
 _QUESTION_PENALTY = 2.0  # the same question, asked before, matches best but states nothing
 _LIKELY_CHANGE = 50  # percent
@@ -28,7 +29,8 @@ def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
     rows, scores, table, _ = scored
     traits = index.rows.traits[rows]
     stating = scores - np.where(traits & ASKS, _QUESTION_PENALTY, 0.0)
-    place = max((stating == highest(stating)).nonzero()[0].tolist(), key=lambda n: index.locate(rows.item(n)))
+    equals = (stating == highest(stating)).nonzero()[0].tolist()
+    place = max(equals, key=lambda place: index.locate(rows.item(place)))  # the newest
     best = rows.item(place)
     subject = table[:, place] == 1
     if not subject.any():
@@ -39,13 +41,15 @@ def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
     is_related = ((table[subject] > 0) & (table[subject] < 1)).any(axis=0)
     replies = index.links.neighbours[index.links.message.item(best)]
     is_reply = (rows == replies[AFTER_1]) | (rows == replies[AFTER_2])
-    same_speaker = (index.rows.speaker[rows] == index.rows.speaker[best]) & (
-        traits & PERSON == traits[place] & PERSON
-    )
-    may_follow = same_speaker & (index.rows.time[rows] >= original.time)
-    announces = _announces_change(index, rows)
-    is_change = may_follow & announces & ((overlap >= _SAME_SUBJECT) | is_related | is_reply)
-    restates = may_follow & (overlap == 1) & (traits & ASKS == 0)
+    same_name = index.rows.speaker[rows] == index.rows.speaker[best]
+    same_side = traits & PERSON == traits[place] & PERSON
+    may_follow = same_name & same_side & (index.rows.time[rows] >= original.time)
+    # A long passage shares some words by chance, and a wrong guess at one costs much room.
+    is_short = index.rows.tokens[rows] <= _SHORT
+    may_share_subject = (overlap >= _SAME_SUBJECT) | is_related | is_reply
+    shares_subject = np.where(is_short, may_share_subject, overlap >= _SAME_SUBJECT_IF_LONG)
+    is_change = may_follow & shares_subject & _announces_change(index, rows)
+    restates = may_follow & is_short & (overlap == 1) & (traits & ASKS == 0)
 
     def follows(row: int) -> bool:
         location = index.locate(row)

@@ -145,6 +145,7 @@ def statement_signals(index: Index, rows: Array, cues: frozenset[str]) -> Signal
 def joint_signals(signals: Signals) -> Signals:
     """Where one signal changes what another is worth."""
     joint = {
+        "a person's words": signals["words"] * signals["a person's"],
         "related words, beside the very words": signals["related words"] * signals["words around"],
         "opens a sitting, in quick chat": signals["opens a sitting"] * (1 - signals["at length"].mean()),
     }
