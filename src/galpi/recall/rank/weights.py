@@ -36,7 +36,7 @@ WITHOUT_VECTORS = {
     "words around, for advice": -1.42,
     "related words, beside the very words": -1.52,
     "a model's, not asked for": -1.96,
-    "a model's, of the present": -2.42
+    "a model's, of the present": -2.42,
 }
 
 WITH_VECTORS = {
@@ -79,5 +79,5 @@ WITH_VECTORS = {
     "words around, for advice": -1.69,
     "related words, beside the very words": -1.78,
     "a model's, not asked for": -1.94,
-    "a model's, of the present": -2.43
+    "a model's, of the present": -2.43,
 }
