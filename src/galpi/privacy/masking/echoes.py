@@ -9,6 +9,7 @@ _WORD = Lazy(r"[A-Za-z\d]+")
 _GOES_ON = Lazy(r"\w|[-.,:/]\d|[원년개명]")
 _CONTINUES = Lazy(r"(?:[A-Za-z\d$]|\d[-.,:/])\Z")
 _LONGEST_ECHO = 200
+_FEW_VALUES = 32  # so many searches of a text are quicker than splitting it into words
 
 
 def is_distinctive(value: str) -> bool:
@@ -38,7 +39,7 @@ class Echoes:
 
     def __call__(self, passage: Passage) -> Iterator[Finding]:
         text = passage.text
-        if self._places.keys().isdisjoint(_WORD.re.findall(text)):
+        if not self._may_be_in(text):
             return
         for word in _WORD.re.finditer(text):
             for offset, length in self._places.get(word[0], ()):
@@ -49,3 +50,8 @@ class Echoes:
                     _GOES_ON.re.match(text, end) or _CONTINUES.re.search(passage.before(start, 2))
                 ):
                     yield Finding(start, end, kind)
+
+    def _may_be_in(self, text: str) -> bool:
+        if len(self._kinds) <= _FEW_VALUES:
+            return any(value in text for value in self._kinds)
+        return not self._places.keys().isdisjoint(_WORD.re.findall(text))

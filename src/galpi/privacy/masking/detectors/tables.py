@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
 from galpi.privacy.masking.detectors.password_shapes import is_strong, value_at
 
-_HEADING = Lazy(
-    r"(?:^|[|,\t])[ *\"]{0,32}+(?:pass(?:word|wd|code)|pwd?|비밀 ?번호|비번|패스워드)"
-    r"[ *\"\r]{0,32}+(?![^|,\t\n])"
-)
+_HEADING_END = Lazy(r"(?:pass(?:word|wd|code)|pwd?|비밀 ?번호|비번|패스워드)[ *\"\r]{0,32}+(?![^|,\t\n])")
+_HEADING = Lazy(rf"(?:^|[|,\t])[ *\"]{{0,32}}+{_HEADING_END.source}")
 # For the prefilter: a heading, with all the rows below it.
 HEADED_ROWS = r"(?:pass(?:word|wd|code)|\bpwd?\b|비밀 ?번호|비번|패스워드)[^\n]*(?:\n[^\n]*[|,\t][^\n]*)*"
 _LINE = Lazy(r"[^\n]+|(?<=\n)\n")
 
 
 def find_columns(passage: Passage) -> Iterator[Finding]:
+    if not _HEADING_END.re.search(passage.lower):
+        return
     separator = ""
     width = 0
     column = 0
