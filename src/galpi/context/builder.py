@@ -83,7 +83,7 @@ class ContextBuilder:
         self._limit = budget  # on all the tokens
 
         # The running calls are not part of the prefix, but their room stays free.
-        self.loop = ToolLoop(inputs.tools, tokenizer)
+        self.loop = inputs.loop or ToolLoop(inputs.tools, tokenizer)
         self.loop.follow(inputs.running[1:])
         self._loop_room = self.loop.least
         self._shared_room = 0

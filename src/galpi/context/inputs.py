@@ -5,6 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from galpi.context.compaction import ToolLoop
 from galpi.context.dating import Calendar
 from galpi.context.documents import Document
 from galpi.context.trace import LineReference, TraceNote
@@ -73,6 +74,7 @@ class ContextInputs(Struct, kw_only=True):
     tools: Sequence[Json] = ()
     documents: Sequence[Document] = ()
     running: Sequence[Message] = ()  # the question, at the position it has or will have, then its calls
+    loop: ToolLoop | None = None  # of the turn's previous prefix, so that its work on the calls is kept
     target: Target = Target()
     stretches: bool = False  # no budget was set, so what must be sent comes on top of it
 

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from galpi.context.budgeting import build_prefix
+from galpi.context.compaction import ToolLoop
 from galpi.context.context import ContextPrefix
 from galpi.context.dating import NO_QUESTION, Calendar
 from galpi.context.inputs import ContextInputs
@@ -42,11 +43,13 @@ def compose(
     *,
     superseded: Sequence[Message],
     now: datetime,
+    loop: ToolLoop | None = None,
 ) -> tuple[ContextPrefix, list[Message]]:
     """Build the context up to the running turn's question. Returns it, and the calls and results after it.
 
     `superseded` are the stored messages that `running` repeats or replaces, so they are not history.
     With no `running` turn, the context is for a bot that speaks first.
+    `loop` is that of the turn's previous prefix, if it had one.
     """
     may_loop = options.tools or (running and running[-1].role != "user")
     if may_loop and options.policy.profile_share:
@@ -91,6 +94,7 @@ def compose(
         tools=options.tools,
         documents=options.documents,
         running=[question, *calls],
+        loop=loop,
         target=options.target,
         stretches=options.stretches,
         turns=turns,

@@ -196,6 +196,7 @@ class TurnRun:
             messages,
             superseded=self.state.stored,
             now=self._asked_at,
+            loop=self._prefix.loop if self._prefix else None,
         )
         self._messages_in_prefix = len(messages) - len(calls)
         return self._complete(self._prefix, calls)
