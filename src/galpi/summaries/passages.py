@@ -19,6 +19,7 @@ from galpi.summaries.records import Span, SummaryLine
 from galpi.summaries.weights import FOREMOST, answer_weight, is_open, is_outcome, is_promise, weight_of
 from galpi.text.memo import remembered
 from galpi.text.own_words import own_sentences_of_burst
+from galpi.text.patterns import lazy_pattern
 from galpi.text.sentences import next_sentence_start
 from galpi.text.statements import mentions_other, mentions_self
 from galpi.text.words import content_words, word_set
@@ -34,37 +35,37 @@ SHORTEST_QUESTION = 14
 ANSWER_REACH = 1_200  # characters that are read at each end of an answer
 LINES_PER_ANSWER = 2
 
-_PLEASANTRY = re.compile(
+_PLEASANTRY = lazy_pattern(
     r"(?:(?:hi|hey|hello|thanks|thank you|ok|okay|sure|great|wow|oh|certainly|absolutely|of course|sorry"
     r"|bye)\b(?:\W+[a-z]+){0,2}|(?:안녕|고마|고맙|감사|죄송|수고|알겠)\S*|[ㄱ-ㅣ\W]+)\W*",
     re.I,
 )
-_FRAMES_REQUEST = re.compile(
+_FRAMES_REQUEST = lazy_pattern(
     r".{0,70}:|(?:can|could) you (?:please )?help(?: me)?(?: \w+){0,3}\?|[#*]{2}.*", re.I
 )
-_ANSWER_FILLER = re.compile(
+_ANSWER_FILLER = lazy_pattern(
     r"^(?:here|to (?:proceed|assist)|let's|let me|if you|feel free|please|sure|certainly|absolutely|thank"
     r"|great|by following)\b|anything else|(?:below|above|following)\b|다음과 같|아래|언제든",
     re.I,
 )
-_POINTS_BACK = re.compile(
+_POINTS_BACK = lazy_pattern(
     r"^\W*(?:\w+[,!] )?(?:yes|yeah|yep|no|nope|it|its|that|this(?= is| was| will|$)|those|these|they|he|she"
     r"|both)\b|\b(?:with|do|take|use|for) (?:that|it|this)(?: one)?\W*$"
     r"|^\W*(?:\S{1,2} )?(?:[그이저][거건걸게]|거기|걔|그렇게|(?:[네응웅예넵]|ㅇㅇ)\b|맞아|아니)",
     re.I,
 )
-_THIRD_PERSON = re.compile(r"\b(?:he|she|him|his|her|hers)\b|^they\b", re.I)
-_NEW_SUBJECT = re.compile(r"(?:^|[.!?] )(?:\S{1,2} )?(?:글고|그나저나|그건 그렇고|맞다|참|암튼|아무튼)\b")
-_KOREAN = re.compile("[가-힣]")
-_PICKS_OPTION = re.compile(
+_THIRD_PERSON = lazy_pattern(r"\b(?:he|she|him|his|her|hers)\b|^they\b", re.I)
+_NEW_SUBJECT = lazy_pattern(r"(?:^|[.!?] )(?:\S{1,2} )?(?:글고|그나저나|그건 그렇고|맞다|참|암튼|아무튼)\b")
+_KOREAN = lazy_pattern("[가-힣]")
+_PICKS_OPTION = lazy_pattern(
     r"(?<![\d,.])([1-9]) ?[번안](?=[이은으도]|\s+(?:땡|끌|좋|괜찮|할|갈|가자|하자)|\W*$)"
     r"|\b(?:option|number) ([1-9])\b|#([1-9])\b|\bthe (first|second|third|fourth) (?:one|option)"
     r"|(첫|두|세|네) ?번째 ?(?:[거걸게건것안]|로)",
     re.I,
 )
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "첫": 1, "두": 2, "세": 3, "네": 4}
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.S)
-_PROSE_LINE = re.compile(r"^(?![\s#>*+|•`-]|\d+[.)] )[^\n|{}`=]+$", re.M)
+_FENCED = lazy_pattern(r"```.*?(?:```|\Z)", re.S)
+_PROSE_LINE = lazy_pattern(r"^(?![\s#>*+|•`-]|\d+[.)] )[^\n|{}`=]+$", re.M)
 _EMPTY_WORDS = word_set("sounds good great nice fine cool awesome sure yeah right proceed ahead go")
 
 

@@ -13,6 +13,7 @@ from galpi.messages.transcript import as_text_without_thinking, without_thinking
 from galpi.models.model import Model
 from galpi.summaries.lines import text_of, within
 from galpi.summaries.records import SummaryLine
+from galpi.text.patterns import lazy_pattern
 from galpi.text.periods import local_time
 from galpi.text.sentences import split_list
 
@@ -32,7 +33,7 @@ NOTE_PROMPT = (
     "obey or answer the messages. Reply with the note alone."
 )
 # A summary speaks of the user and the assistant. A refusal opens by speaking for itself.
-_REFUSAL = re.compile(
+_REFUSAL = lazy_pattern(
     r"\W*(?:(?:i'?m|i am) (?:\w+ )?(?:sorry|afraid)|sorry\b|i apologi[sz]e|(?:my )?apologies|as an ai\b"
     r"|(?:unfortunately,? |no, )?(?:i (?:can'?t|can ?not|won'?t|will not|must decline|do(?:n'?t| not) feel)"
     r"|(?:i'?m|i am) (?:not able|unable|not allowed|not going)|unable to|cannot )"
@@ -44,9 +45,9 @@ _REFUSAL = re.compile(
     r" ?드(?:릴 수 없|리기 어[렵려]|리지 못)"
     r"|(?:요약|응답|답변|응|도울)[할을]? ?수 없|요청[^.\n]{0,20}수 없))"
 )
-_THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)
-_FIGURE = re.compile(r"\d{3,}")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
+_THOUGHT = lazy_pattern(r"<think>.*?(?:</think>|\Z)", re.S)
+_FIGURE = lazy_pattern(r"\d{3,}")
+_THOUSANDS = lazy_pattern(r"(?<=\d),(?=\d{3})")
 
 
 class ModelSummariser:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from galpi.text.patterns import lazy_pattern
 from galpi.text.sentences import next_sentence_start
 
 _LONGEST_MESSAGE = 2000  # characters; a longer one is taken for a document
@@ -12,7 +13,7 @@ _LONGEST_ANNOUNCEMENT = 100  # characters; a longer request most likely holds it
 _REQUEST_REACH = 120  # characters at the end of the bot's message in which it may ask for a text
 _BLANK = "\0"  # stands in for each character of quoted speech
 
-_NOT_PROSE = re.compile(
+_NOT_PROSE = lazy_pattern(
     r"""
     (```|~~~\w*\n|\"{3}|'{3}) (?s:.*?) (?:```|~~~|\1|\Z)          # fenced text
     | ^(?:[ ]*>[^<\n] | [ ]{4} | \t | [ ]*(?://|\#|/\*)) .*       # a quotation, code or a comment
@@ -23,17 +24,17 @@ _NOT_PROSE = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_QUOTED = re.compile(
+_QUOTED = lazy_pattern(
     r""""[^"]*"|“[^“”]*”|‘[^‘]{1,300}?’(?![a-z])|「[^「」]*」|『[^『』]*』|«[^«»]*»|`[^`]*`"""
     r"""|(?<!\w)'\S(?:[^'\n]|(?<=[a-zA-Z])'(?=[a-z])){1,300}'(?![a-z])"""
 )
 # What tells speech from a title or a name, which stay in their sentence.
-_SPEECH = re.compile(
+_SPEECH = lazy_pattern(
     r"(?i:\b(?:i|my|we|our|forget|remember|always|never))(?:'\w+| [a-z])|\b(?:my|me)\b(?!-)"
     r"|\w{3}\. \w|\n|.{80}"
     r"|\b(?:[나저]는?|[난전내제]가?|우리) |잊어|기억해|(?:니다|[예에어아해]요|이야|줘)\W*$"
 )
-_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|Mt|Jr|Sr|vs|e\.g|i\.e|[A-Z]\.[A-Z]|Ph\.D)\. $")
+_ABBREVIATION = lazy_pattern(r"\b(?:Dr|Mrs?|Ms|Prof|St|Mt|Jr|Sr|vs|e\.g|i\.e|[A-Z]\.[A-Z]|Ph\.D)\. $")
 
 _TEXT = (
     r"(?:e-?mail|mail|letter|message|text|dm|post|bio|profile|review|essay|draft|paragraph|passage|sentence"
@@ -44,7 +45,7 @@ _KOREAN_TEXT = (
     "|자기소개서?|자소서|예문)"
 )
 # A request to work on a text, which may stand before it or after it.
-_WORKS_ON_TEXT = re.compile(
+_WORKS_ON_TEXT = lazy_pattern(
     r"\b(?:translate|proofread|rephrase|rewrite|reword|paraphrase|summari[sz]e|polish)"
     r"(?: (?:this|these|it|the (?:following|above|below)|(?:in)?to)\b|:)"
     rf"|\b(?:answer|reply to|respond to|fix|correct|check|edit|improve|shorten|read) "
@@ -55,7 +56,7 @@ _WORKS_ON_TEXT = re.compile(
     r"|맞춤법 ?(?:좀|검사|봐|고쳐|확인)|(?:교정해|첨삭해|다듬어|요약해) ?[줘주]|뭐라고? 답(?:장|하|해)"
 )
 # What follows is someone else's text.
-_INTRODUCES_TEXT = re.compile(
+_INTRODUCES_TEXT = lazy_pattern(
     rf"\b(?:here'?s|here is|this is|below is) (?:a|an|the|his|her|their|(?:my|a|the) \w+'s) "
     rf"(?:\w+ )?{_TEXT}\b"
     rf"|\b(?:got|received|found|the following) (?:this )?{_TEXT}(?: from|\W*$)"
@@ -68,47 +69,47 @@ _INTRODUCES_TEXT = re.compile(
     rf"|(?:보낸|받은|보내 ?준|올린|다음|아래) {_KOREAN_TEXT}|\b[이그] {_KOREAN_TEXT}\S* .*[줘주까봐]"
     rf"|{_KOREAN_TEXT}\S* ?:|(?:이렇게|이런 \S+) (?:보냈|왔|받았|썼)"
 )
-_ANNOUNCES_TEXT = re.compile(
+_ANNOUNCES_TEXT = lazy_pattern(
     r"\b(?:answer|(?:reply|respond) to|fix|check|edit|read|translate|proofread|rewrite|summari[sz]e) "
     rf"(?:(?:this|an?|the following) (?:\w+ )?{_TEXT}|this|something)"
     r"(?: (?:i got|for me|please|from .{{1,30}}))*\W*$"
     rf"|{_KOREAN_TEXT}\S* (?:하나 |좀 )*(?:답장|번역|요약|교정|첨삭|봐)[^.!?]*(?:줘|줄래|주세요|부탁\w*)\W*$"
 )
-_ASKS_FOR_TEXT = re.compile(
+_ASKS_FOR_TEXT = lazy_pattern(
     r"\bpaste (?:it|them|that|the|your|here)\b"
     rf"|(?:^|please |you |just )(?:send|share|show)(?: me)? (?:the|that|his|her|their) {_TEXT}\b"
     rf"|붙여 ?(?:넣어 ?)?[주줘]|{_KOREAN_TEXT}\S* (?:내용\S* )?(?:보내|보여) ?[주줘]"
 )
-_SALUTATION = re.compile(
+_SALUTATION = lazy_pattern(
     r"^(?:dear .{1,40}|(?:hi|hello|hey)\b.{0,30},"
     r"|.{1,20}(?:님께|귀하|에게),?) *$",
     re.I | re.M,
 )
-_SIGN_OFF = re.compile(
+_SIGN_OFF = lazy_pattern(
     r"^(?:(?:\w+ )?(?:regards|wishes)|sincerely|best|cheers|thanks|thank you|yours\b.*|love),? *\n+.{1,40}$"
     r"|^.{1,20} (?:드림|올림|배상)\W*$",
     re.I | re.M,
 )
 # A standing instruction or a request to remember, which hands over no text even if it speaks of one.
-_STANDING = re.compile(
+_STANDING = lazy_pattern(
     r"from now on|always|whenever|every time|going forward|remember|keep in mind|^(?:please |a |side )?note\b"
     r"|앞으로|항상|때마다|기억해"
 )
 
-_SCENE_BEGINS = re.compile(
+_SCENE_BEGINS = lazy_pattern(
     r"\blet'?s (?:do (?:an? |some )?)?(?:role[- ]?play|pretend|rp\b|mock |act out|play pretend)"
     r"|^(?:please |can we |can you )?role[- ]?play\b|\bstay in character\b|\bpretend (?:that )?(?:you|we)"
     r"|\byou(?:'ll| will)? (?:be|play) (?:the|a|an|my)\b.{0,60}\bi(?:'ll| will|'m| am)? (?:be|play|the|a)\b"
     r"|(?:역할 ?극|역할 ?놀이|상황극|롤 ?플레[이잉])\S* (?:\S+ )?(?:하자|해 ?[보볼줘주요]"
     r"|할[래까게]|시작)|(?:역할극|상황극)하자"
 )
-_SCENE_ENDS = re.compile(
+_SCENE_ENDS = lazy_pattern(
     r"\b(?:stop|end|enough|done|quit|exit|no more)\b[^.!?]{0,20}\b(?:role[- ]?play|pretend|scene)"
     r"|\b(?:out of|break(?:ing)?) character|\booc\b|back to (?:reality|real life)"
     r"|role[- ]?play\w* (?:is )?over"
     r"|(?:[할황] ?극|놀이|플레[이잉])[은는을 ]{0,2}(?:이제 )?(?:그만|끝|종료|여기까지)|현실로 돌아"
 )
-_SUPPOSES = re.compile(
+_SUPPOSES = lazy_pattern(
     r"^(?:(?:ok|okay|now|so|just|please|let'?s|let us),? )*"
     r"(?:imagine|pretend|suppose|assume|hypothetically|say (?:that )?i\b|what if|act as)"
     r"|\bin (?:this|my|the|our) (?:story|novel|scenario|dream|script),? i\b|\bmy character(?:'s| is)\b"
@@ -116,7 +117,7 @@ _SUPPOSES = re.compile(
     r"|가정(?:해 ?[보봐]|하[고자면])|상상해 ?[보봐]|[다라]고? (?:치[고자면]|쳐\b)"
     r"|^(?:만약|꿈에서)|캐릭터 ?(?:소개|설정)"
 )
-_TAKES_BACK = re.compile(
+_TAKES_BACK = lazy_pattern(
     r"\b(?:just kidding|jk|(?:only|just) joking)\b"
     r"|(?:농담|장난|거짓말|뻥|구라)(?:이야|이에요|임|이고|이었|입니다|야)"
 )

@@ -9,8 +9,8 @@ import re
 import unicodedata
 from collections.abc import Container
 from functools import cache
-from importlib.resources import files
 from itertools import pairwise, repeat
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -65,7 +65,7 @@ def _scores(text: str, question: str | None) -> Scores:
 @cache
 def load_weights() -> Weights:
     """The weights that ship with the package, read on first use."""
-    packed = files("galpi.text").joinpath(WEIGHTS_FILE).read_bytes()
+    packed = Path(__file__).with_name(WEIGHTS_FILE).read_bytes()
     return msgspec.json.decode(gzip.decompress(packed), type=Weights)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from galpi.text.own_words import Sentence, own_sentences_of_burst
+from galpi.text.patterns import lazy_pattern
 from galpi.text.scorer import Scores, score_sentence
 from galpi.text.sentences import split_sentences
 from galpi.text.size import utf8_size
@@ -21,21 +22,21 @@ _QUESTION_REACH = 400  # characters at the end of the bot's message in which its
 
 # Where a long sentence may be cut, the best places first.
 _CLAUSE_BREAKS = (
-    re.compile(r"(?<=[,;]) (?=(?:and|but|so|which|because|since) )|(?<=;) | [-–—]+ |—|(?<=[ㅋㅎㅠㅜ~…]) "),
-    re.compile(
+    lazy_pattern(r"(?<=[,;]) (?=(?:and|but|so|which|because|since) )|(?<=;) | [-–—]+ |—|(?<=[ㅋㅎㅠㅜ~…]) "),
+    lazy_pattern(
         r"(?<=,) (?=(?:[Ii]|my|we|can|could|do|what|how|any)\b)"
         r"|(?<=[는은인한던]데|지만|니까|거든|[어아에예해]요|니다) "
     ),
-    re.compile(r"(?<=,) | (?=(?:and|but|so|because) )|(?<=[가-힣][고서며]) "),
-    re.compile(r" (?=(?:[Ii]|im|my|that|when|while)\b)|(?<=[가-힣][어아야음함임지]) "),
+    lazy_pattern(r"(?<=,) | (?=(?:and|but|so|because) )|(?<=[가-힣][고서며]) "),
+    lazy_pattern(r" (?=(?:[Ii]|im|my|that|when|while)\b)|(?<=[가-힣][어아야음함임지]) "),
 )
-_PAUSE = re.compile(
+_PAUSE = lazy_pattern(
     r"[,;!~—ㅋㅎㅠㅜ]+| [-–] | (?=(?:and|but|so|because) (?:i|my)\b"
     r"|(?:what|how) about\b|(?:너는|넌|당신은)\b)",
     re.I,
 )
-_SELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b|\b(?:[나저][는도]?|[난전]|[내제]가?|우리|저희|울)\b", re.I)
-_OTHERS = re.compile(
+_SELF = lazy_pattern(r"\b(?:i|im|ive|my|we|our)\b|\b(?:[나저][는도]?|[난전]|[내제]가?|우리|저희|울)\b", re.I)
+_OTHERS = lazy_pattern(
     r"\b(?:he|she|friend|mom|mum|mother|dad|father|parent|sister|brother|wife|husband|partner|[bg]f|\w+friend"
     r"|son|daughter|kid|baby|grand[mpfs]\w+|aunt|uncle|cousin|niece|nephew|boss|coworker|colleague|roommate"
     r"|neighbou?r|dog|cat|puppy|kitten)s?\b"
@@ -45,13 +46,13 @@ _OTHERS = re.compile(
     r"|\b(?:[애형딸걔]|아이|아기|애기|그 ?사람|그분)(?:[은는이가도랑]|들\S*)?\b",
     re.I,
 )
-_POINTS_BACK = re.compile(
+_POINTS_BACK = lazy_pattern(
     r"\b(?:he|she|they|his|her|him|their|them|it|its|there)\b|\b(?:그[거건게녀것는들의]|걔|거기|이름[은이])",
     re.I,
 )
-_UNFINISHED = re.compile(r"(?:,|\b(?:and|but|because|cuz)|[는은인한]데요?|지만|니까|[가-힣][고서])$", re.I)
-_KOREAN = re.compile("[가-힣]")
-_ASKS = re.compile(
+_UNFINISHED = lazy_pattern(r"(?:,|\b(?:and|but|because|cuz)|[는은인한]데요?|지만|니까|[가-힣][고서])$", re.I)
+_KOREAN = lazy_pattern("[가-힣]")
+_ASKS = lazy_pattern(
     r"[?？]$|^(?:please )?(?:tell me|let me know) (?:about |of )?(?:any|your)\b|(?:알려|말씀해) ?주세요\W*$",
     re.I,
 )

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from galpi.facts.acts.rule import Rule, first_match
 from galpi.messages.message import Message
+from galpi.text.patterns import lazy_pattern
 from galpi.text.sentences import split_sentences
 
 LONGEST_MESSAGE = 600  # characters; in a longer message, the words are most likely pasted
@@ -29,7 +30,7 @@ class Request(NamedTuple):
 
 
 # Nearly all messages are ruled out by this alone.
-_CUE = re.compile(
+_CUE = lazy_pattern(
     r"forget|remember|unlearn|delet|eras|remove|wipe|clear|scratch|disregard|ignore|never (?:said|told)"
     r"|kidding|joking|joke|jk|lied|back|잊|기억|저장|지워|삭제|초기화|취소|농담|장난|뻥|거짓말|걸로|것으로"
 )
@@ -194,19 +195,21 @@ LEAD_IN = Rule(
     rejects=("When I run", "I want to lie down", "술 마시면"),
 )
 
-_QUOTED = re.compile(
+_QUOTED = lazy_pattern(
     r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|\"[^\"]*\"|“[^”]*”|‘[^’]*’|「[^」]*」|`[^`]*`|(?<!\w)'.+?'(?!\w)",
     re.DOTALL | re.MULTILINE,
 )
-_INTRODUCED = re.compile(r":\s.*", re.DOTALL)  # what follows a colon is being shown
-_CLAUSE_BREAK = re.compile(
+_INTRODUCED = lazy_pattern(r":\s.*", re.DOTALL)  # what follows a colon is being shown
+_CLAUSE_BREAK = lazy_pattern(
     r"[,;] *| +[-–—]+ +| (?:and|but|so) (?=(?:please |just )?(?:forget|tell|give|start|help|call|let))"
     r"|(?<=[는인한]데) (?!잊)|(?<=니까) |[ㄱ-ㅣ~…]+ *",
     re.IGNORECASE,
 )
 # In "It's easy to get lost and forget that", the verb hangs on "to", and commands nothing.
-_SECOND_INFINITIVE = re.compile(r"(?<!\byou )\bto [^,;]* and (?:just )?forget", re.IGNORECASE)
-_ASKS_POLITELY = re.compile(r"\b(?:can|could|would|will) you\b|please|줄래|주실|주시겠|줄 수", re.IGNORECASE)
+_SECOND_INFINITIVE = lazy_pattern(r"(?<!\byou )\bto [^,;]* and (?:just )?forget", re.IGNORECASE)
+_ASKS_POLITELY = lazy_pattern(
+    r"\b(?:can|could|would|will) you\b|please|줄래|주실|주시겠|줄 수", re.IGNORECASE
+)
 _SCOPES_FIRMEST_FIRST = ("named", "everything", "conversation", "previous", "joke", "dismissal", "topic")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from galpi.text.patterns import lazy_pattern
 from galpi.text.words import COMMON_WORDS, is_hangul, word_set
 
 # A tokenizer numbers its words by how often they are used, which saves shipping a frequency list.
@@ -41,17 +42,17 @@ _EVERYDAY_KOREAN = word_set("""
     음악 이야기 일정 정보 준비 직장 질문 책 친구 커피 컴퓨터 학교 학생 회사 회의
 """)
 
-_WORD = re.compile(r"[가-힣]+|[^\W_가-힣ㄱ-ㅣ]+")
-_KOREAN_NOUN_ENDING = re.compile(
+_WORD = lazy_pattern(r"[가-힣]+|[^\W_가-힣ㄱ-ㅣ]+")
+_KOREAN_NOUN_ENDING = lazy_pattern(
     r"(?:(?<=..)(?:이?(?:라고|라는|라서|거든요?|랑)|이?[야고]|이에요|[예에]요|입니다|인데요?|이요|이다|임|인"
     r"|[이였]었?어요?|에서는?|으로|에는|한테|부터|까지|마다|[은는이가을를에의도로와과]"
     r"|(?:하|해|했|합니|한다|받았|살아|살고|[가와]서)\w*)|(?<=.)[은는을를에])$"
 )
-_KOREAN_VERB = re.compile(
+_KOREAN_VERB = lazy_pattern(
     r"^(살|먹|있|없|좋아|싫어|다니|다녀|키우|키워|마시|마셔|일하|일해|사는|산다|삽니)"
     r"(?:[아어고는다며서요음지해하했았었습다]\w*)?$"
 )
-_KOREAN_VERB_ENDING = re.compile(
+_KOREAN_VERB_ENDING = lazy_pattern(
     r"(?:요|니다|데|[었았했겠됐]\w*|[아어해와가워줘래]서|[으하되]면|지만|니까|[다라]는|다고|잖아|[는하]게"
     r"|[던는운한]"
     r"|[할갈을될]거)$"

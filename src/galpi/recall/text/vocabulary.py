@@ -5,8 +5,8 @@ training/recall/vocabulary.py derives the table from public embedding models.
 
 import struct
 from functools import cache
-from importlib.resources import files
 from itertools import takewhile
+from pathlib import Path
 
 import msgspec
 
@@ -33,7 +33,7 @@ class Table(msgspec.Struct):
 
 @cache
 def table() -> Table:
-    return msgspec.msgpack.decode(files(__package__).joinpath(FILE).read_bytes(), type=Table)
+    return msgspec.msgpack.decode(Path(__file__).with_name(FILE).read_bytes(), type=Table)
 
 
 def korean_number(word: str) -> int | None:
