@@ -43,11 +43,13 @@ class Profile:
         self.records: dict[str, FactRecord] = {}  # in the order said
         self.ended_by: dict[str, str] = {}
         self._reaches = reaches
+        self._wordings: dict[str, str] = {}
         self._held: dict[tuple[str, str, str], list[str]] = defaultdict(list)  # by speaker and label
 
     def add(self, id: str, record: FactRecord) -> None:
         """Take a statement that is later than all others."""
-        own = [("words", wording_of(record))]
+        self._wordings[id] = wording_of(record)
+        own = [("words", self._wordings[id])]
         if record.key and not is_anonymous(record.key):
             own.append(("key", record.key))
         candidates = [old for old in record.ends if old in self.records]
@@ -73,7 +75,7 @@ class Profile:
     def is_repeated(self, id: str) -> bool:
         """Whether it ended only because it was said again."""
         newer = self.ended_by.get(id)
-        return newer is not None and wording_of(self.records[newer]) == wording_of(self.records[id])
+        return newer is not None and self._wordings[newer] == self._wordings[id]
 
     def with_history(self, ids: Iterable[str]) -> set[str]:
         """These, and all that they ended, however long ago."""

@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from galpi.text.dates import Period, periods_in
+from galpi.text.dates import Period, mentions_time, periods_in
 from galpi.text.words import content_words, word_keys
 
 _LONGEST_QUESTION = 240  # characters
@@ -80,11 +80,12 @@ def look_back_in(question: str, today: date, *, opens_conversation: bool) -> Loo
     if len(question) > _LONGEST_QUESTION:
         return None
     text = question.lower().replace("’", "'")
+    if not (opens_conversation or mentions_time(text) or _patterns()["latest"].search(text)):
+        return None  # most messages, which are spared the other patterns
     cues = {name for name, pattern in _patterns().items() if pattern.search(text)}
     if not cues:
         return None
     periods, undated = periods_in(text, today)
-    periods = [period for period in periods if period.first <= today]
     if "latest" not in cues and not periods and not opens_conversation:
         return None
     words = [word for word in content_words(undated) if word_keys(word) - _FRAME_KEYS]

@@ -140,7 +140,10 @@ class Index:
 
     def counts(self, keys: Array) -> Array:
         """How many rows hold each term. For many terms it is far quicker than `postings`."""
-        counts = np.array(list(map(len, map(self._tail.get, keys.tolist(), repeat(_NO_POSTINGS)))), np.intp)
+        counts = np.zeros(len(keys), np.intp)
+        if self._tail:
+            in_tail = map(self._tail.get, keys.tolist(), repeat(_NO_POSTINGS))
+            counts += np.fromiter(map(len, in_tail), np.intp, len(keys))
         order = keys.argsort()  # sorted keys are found faster
         ordered = keys[order]
         counts[order] += sum([segment.counts_of(ordered) for segment in self._segments])
@@ -149,8 +152,9 @@ class Index:
     def rows_in(self, postings: Sequence[Postings]) -> Array:
         """The postings as rows of the index, one term's after another's."""
         buffers = list(chain.from_iterable(postings))
-        rows = np.array(self._buffer_starts * len(postings), np.intp).repeat(list(map(len, buffers)))
-        rows += np.frombuffer(b"".join(buffers), np.uint16).astype(np.intp)
+        lengths = np.fromiter(map(len, buffers), np.intp, len(buffers))
+        rows = np.array(self._buffer_starts * len(postings), np.intp).repeat(lengths)
+        rows += np.frombuffer(b"".join(buffers), np.uint16)
         return rows
 
     def as_postings(self, rows: list[int]) -> dict[int, list[int]]:

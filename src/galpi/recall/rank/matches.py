@@ -1,13 +1,12 @@
 """The passages that share terms with a query, or hold words related to its own."""
 
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from galpi.recall.index.index import Index, Postings
 from galpi.recall.index.rows import Array, places_of
-from galpi.recall.question.query import Meant, Query
+from galpi.recall.question.query import Meant, Query, Term
 from galpi.recall.rank.scope import PERSON_VOTES, ScopeFilter
 
 _MAX_TERMS = 40
@@ -49,13 +48,15 @@ class Matches(NamedTuple):
         return table.reshape(-1, width)[:, 1:]
 
 
-class _Lookup(NamedTuple):
-    """A term to read from the index."""
+class _Found(NamedTuple):
+    """Terms that were read from the index. Each list has an entry for each."""
 
-    key: int
-    column: int
-    strength: float
-    telling: bool
+    keys: list[int]
+    postings: list[Postings]
+    counts: list[int]  # of the postings
+    columns: list[int]
+    strengths: list[float]
+    telling: list[bool]
 
 
 def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
@@ -65,27 +66,26 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     terms = sorted(query.terms.items(), key=lambda item: item[1], reverse=True)[: 3 * _MAX_TERMS]
     words = [word for word in query.words if word.keys.item(0) not in named]
 
-    lookups = [_Lookup(key, n, 1.0, term.telling) for n, (key, term) in enumerate(terms)]
-    found = _affordable(index, lookups, [term.weight for _, term in terms], allowed)
-    found += _found(index, _related_lookups(index, words, len(terms), allowed))
+    own = _own_terms(index, terms, allowed)
+    related = _related_terms(index, words, len(terms), allowed)
 
-    counts = [count for _, _, count in found]
-    rows = index.rows_in([postings for _, postings, _ in found])
-    cells = np.array([lookup[1:] for lookup, _, _ in found], float).reshape(-1, 3).repeat(counts, axis=0)
-    columns = cells[:, 0].astype(np.intp)
-    strengths = cells[:, 1]
+    rows = index.rows_in(own.postings + related.postings)
+    counts = np.array(own.counts + related.counts, np.intp)
+    columns = np.array(own.columns + related.columns, np.intp).repeat(counts)
+    strengths = np.array(own.strengths + related.strengths, float).repeat(counts)
+    telling = np.array(own.telling + related.telling, bool).repeat(counts)
     holders = np.bincount(columns, allowed.votes[rows] * (strengths == 1), len(terms) + len(words))
     rarity = np.log((allowed.all_votes + PERSON_VOTES) / (holders + PERSON_VOTES / 2))
-    weights = rarity.clip(0.05) * [*(term.weight for _, term in terms), *(word.weight for word in words)]
+    weights = np.maximum(rarity, 0.05) * [*(term.weight for _, term in terms), *(word.weight for word in words)]
     telling_weights = weights[: len(terms)] * [term.telling for _, term in terms]
     whole_weight = float(telling_weights.sum())
 
     kept = allowed.allows[rows]
     if 0 < len(named) < len(terms):
         # Others mostly use a name to address its bearer. From the bearer it is a word: Bill's "my bill".
-        for (lookup, _, count), end in zip(found, accumulate(counts), strict=True):
-            if lookup.key in named:
-                kept[end - count : end] &= index.rows.speaker[rows[end - count : end]] == lookup.key
+        keys = np.array(own.keys + related.keys).repeat(counts)
+        for name in named:
+            kept &= (keys != name) | (index.rows.speaker[rows] == name)
 
     # Only the columns that have an entry stay, and of a long question's terms only the rarest.
     is_used = np.bincount(columns[kept], minlength=len(weights)) > 0
@@ -96,7 +96,7 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
         rows=rows[kept],
         columns=(is_used.cumsum() - 1)[columns[kept]],
         strengths=strengths[kept],
-        telling=cells[kept, 2] > 0,
+        telling=telling[kept],
         weights=weights[is_used],
         terms=min(len(used_terms), _MAX_TERMS),
         whole_weight=whole_weight,
@@ -106,38 +106,41 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     )
 
 
-_Found = tuple[_Lookup, Postings, int]  # with how many postings there are
-
-
-def _found(index: Index, lookups: list[_Lookup]) -> list[_Found]:
-    postings = index.postings([lookup.key for lookup in lookups])
-    return list(zip(lookups, postings, [sum(map(len, pieces)) for pieces in postings], strict=True))
-
-
-def _affordable(
-    index: Index, lookups: list[_Lookup], weights: list[float], allowed: ScopeFilter
-) -> list[_Found]:
+def _own_terms(index: Index, terms: list[tuple[int, Term]], allowed: ScopeFilter) -> _Found:
     """The query's own terms. If they have too many postings, the rarest."""
-    found = _found(index, lookups)
-    left = _MAX_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
-    if sum([count for _, _, count in found]) <= left:
-        return found
-    # One process may have indexed the window and another not yet, so it must not count.
-    costs = [count - allowed.in_window(pieces) for _, pieces, count in found]
-    chosen: list[_Found] = []
-    for number in sorted(range(len(found)), key=lambda number: costs[number] / weights[number] ** 4):
+    keys = [key for key, _ in terms]
+    postings = index.postings(keys)
+    counts = [sum(map(len, pieces)) for pieces in postings]
+    most = _MAX_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
+    columns = list(range(len(terms)))
+    if sum(counts) > most:
+        # One process may have indexed the window and another not yet, so it must not count.
+        costs = [count - allowed.in_window(pieces) for pieces, count in zip(postings, counts, strict=True)]
+        columns = _affordable(costs, [term.weight for _, term in terms], most)
+    return _Found(
+        keys=[keys[column] for column in columns],
+        postings=[postings[column] for column in columns],
+        counts=[counts[column] for column in columns],
+        columns=columns,
+        strengths=[1.0] * len(columns),
+        telling=[terms[column][1].telling for column in columns],
+    )
+
+
+def _affordable(costs: list[int], weights: list[float], left: int) -> list[int]:
+    """The numbers of the terms that cost least for their weight, until nothing is `left`."""
+    chosen: list[int] = []
+    for number in sorted(range(len(costs)), key=lambda number: costs[number] / weights[number] ** 4):
         if costs[number] and (costs[number] <= left or not chosen):
-            chosen.append(found[number])
+            chosen.append(number)
             left -= costs[number]
     return chosen
 
 
-def _related_lookups(
-    index: Index, words: list[Meant], first_column: int, allowed: ScopeFilter
-) -> list[_Lookup]:
+def _related_terms(index: Index, words: list[Meant], first_column: int, allowed: ScopeFilter) -> _Found:
     """The related terms that the index has. If they are too many, the nearest and rarest."""
     if not words:
-        return []
+        return _Found([], [], [], [], [], [])
     keys = np.concatenate([word.keys for word in words])
     likenesses = np.concatenate([word.likenesses for word in words])
     columns = np.arange(first_column, first_column + len(words)).repeat([len(word.keys) for word in words])
@@ -151,5 +154,13 @@ def _related_lookups(
     best = held[((counts[held] + _FEW_POSTINGS) / likenesses[held] ** 3).argsort(kind="stable")]
     most = _MAX_RELATED_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
     best = best[counts[best].cumsum() <= most][:_MAX_RELATED_TERMS]
-    fields = (keys[best], columns[best], likenesses[best], likenesses[best] >= _TELLING_LIKENESS)
-    return list(map(_Lookup, *(field.tolist() for field in fields)))
+    best_keys = keys[best].tolist()
+    strengths = likenesses[best].tolist()
+    return _Found(
+        keys=best_keys,
+        postings=index.postings(best_keys),
+        counts=counts[best].tolist(),
+        columns=columns[best].tolist(),
+        strengths=strengths,
+        telling=[strength >= _TELLING_LIKENESS for strength in strengths],
+    )
