@@ -1,6 +1,7 @@
 """As many excerpts as fit, as the text that a model reads."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.excerpts import Excerpt
@@ -55,7 +56,7 @@ class _Packer:
         self.free = room
         self._room = room
         self._gap_tokens = gap_tokens
-        self._sent = sent
+        self._was_sent = cache(sent.__contains__)  # each passage is asked about several times
         self._chosen: list[list[tuple[Excerpt, float]]] = []  # by unit, with their scores
         self._shown: set[tuple[str, str]] = set()
         self._days: set[tuple[tuple[float, str], str]] = set()  # of each sitting
@@ -75,7 +76,7 @@ class _Packer:
                 return
         if self._is_sent(excerpt):
             self._elsewhere.add(excerpt.location.place)
-        elif not self._is_shown(excerpt):
+        elif self._identity(excerpt) not in self._shown:
             self._take([excerpts[row] for row in (unit.row, *unit.lead_in) if row in excerpts], unit.score)
 
     def finish(self) -> Recalled:
@@ -115,7 +116,7 @@ class _Packer:
         return self._identity(excerpt) in self._shown or self._is_sent(excerpt)
 
     def _is_sent(self, excerpt: Excerpt) -> bool:
-        return len(excerpt.passage) >= _LEAST_REPEAT and excerpt.passage in self._sent
+        return len(excerpt.passage) >= _LEAST_REPEAT and self._was_sent(excerpt.passage)
 
     @staticmethod
     def _identity(excerpt: Excerpt) -> tuple[str, str]:

@@ -51,6 +51,7 @@ class _Schedule:
     def __init__(self) -> None:
         self.due = _NOT_DUE
         self.default: Retention | None = None  # the store's rule that `due` rests on; None to start over
+        self._tick = -1  # the session's, when it last caught up
         self._own_rules: dict[str, Retention | None] = {}  # of the conversations that have had one
         self._conversations = ChangeFeed(ConversationRecord, cached_only=True)
         self._buckets = ChangeFeed(buckets.Bucket)
@@ -62,6 +63,9 @@ class _Schedule:
 
     def catch_up(self, session: UserSession, default: Retention) -> None:
         """Bring `due` up to date, looking only at the records that have changed."""
+        tick = session.tick
+        if self._tick == tick and self.default is default:
+            return
         if self.default is not default and self.default != default:
             self.default = default
             self.due = _NOT_DUE
@@ -83,6 +87,7 @@ class _Schedule:
         for id in self._buckets.pending(session):
             self.due = min(self.due, _bucket_due(session, id))
         self._buckets.advance(session.tick)
+        self._tick = tick
 
     def _follow_conversations(self, session: UserSession, default: Retention) -> None:
         waiting = withheld(session)

@@ -29,6 +29,7 @@ from galpi.recall.text.typos import corrected, skeleton
 from galpi.text.dates import Period, periods_in
 from galpi.text.follow_ups import is_follow_up
 from galpi.text.last_time import look_back_in
+from galpi.text.memo import remembered
 from galpi.text.words import PARTICLES, word_set
 
 _LONGEST = 1200  # characters read of a question
@@ -173,21 +174,20 @@ def _korean_terms(bare: str, weight: float) -> list[tuple[str, Term]]:
 
 def _widened(numbers: list[int]) -> list[Meant]:
     """The most telling of these words, each with its related words and its misspellings."""
+    telling = sorted(numbers, key=vocabulary.weight_of, reverse=True)[:_MOST_WORDS_WIDENED]
+    return [_meant(number) for number in telling]
+
+
+@remembered
+def _meant(number: int) -> Meant:
     table = vocabulary.table()
-    keys = np.frombuffer(table.keys, "<u4")
-    bounds = np.frombuffer(table.bounds, "<u4")
-    related = np.frombuffer(table.related, "<u2")
-    likenesses = np.frombuffer(table.likenesses, np.uint8)
-    words = []
-    for number in sorted(numbers, key=vocabulary.weight_of, reverse=True)[:_MOST_WORDS_WIDENED]:
-        part = slice(bounds.item(number), bounds.item(number + 1))
-        its_keys = keys[related[part]]
-        its_likenesses = likenesses[part] / 100
-        if misspelt := skeleton(table.terms[number]):
-            its_keys = np.concatenate([its_keys, [term_key(misspelt)]], dtype=keys.dtype, casting="unsafe")
-            its_likenesses = np.concatenate([its_likenesses, [_MISSPELT_LIKENESS]])
-        words.append(Meant(vocabulary.weight_of(number), its_keys, its_likenesses))
-    return words
+    part = slice(*np.frombuffer(table.bounds, "<u4")[number : number + 2].tolist())
+    keys = np.frombuffer(table.keys, "<u4")[np.frombuffer(table.related, "<u2")[part]]
+    likenesses = np.frombuffer(table.likenesses, np.uint8)[part] / 100
+    if misspelt := skeleton(table.terms[number]):
+        keys = np.concatenate([keys, [term_key(misspelt)]], dtype=keys.dtype, casting="unsafe")
+        likenesses = np.concatenate([likenesses, [_MISSPELT_LIKENESS]])
+    return Meant(vocabulary.weight_of(number), keys, likenesses)
 
 
 def _only_asks(word: str) -> bool:

@@ -37,8 +37,9 @@ def corrections_of(index: Index, scored: ScoredRows) -> dict[int, list[int]]:
         return {}
 
     original = index.locate(best)
-    overlap = table[subject].mean(axis=0)
-    is_related = ((table[subject] > 0) & (table[subject] < 1)).any(axis=0)
+    held = table[subject]
+    overlap = held.sum(axis=0) / len(held)
+    is_related = ((held > 0) & (held < 1)).any(axis=0)
     replies = index.links.neighbours[index.links.message.item(best)]
     is_reply = (rows == replies[AFTER_1]) | (rows == replies[AFTER_2])
     same_name = index.rows.speaker[rows] == index.rows.speaker[best]

@@ -76,7 +76,10 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     telling = np.array(own.telling + related.telling, bool).repeat(counts)
     holders = np.bincount(columns, allowed.votes[rows] * (strengths == 1), len(terms) + len(words))
     rarity = np.log((allowed.all_votes + PERSON_VOTES) / (holders + PERSON_VOTES / 2))
-    weights = np.maximum(rarity, 0.05) * [*(term.weight for _, term in terms), *(word.weight for word in words)]
+    weights = np.maximum(rarity, 0.05) * [
+        *(term.weight for _, term in terms),
+        *(word.weight for word in words),
+    ]
     telling_weights = weights[: len(terms)] * [term.telling for _, term in terms]
     whole_weight = float(telling_weights.sum())
 

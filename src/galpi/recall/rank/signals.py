@@ -42,7 +42,7 @@ def word_signals(index: Index, rows: Array, matches: Matches, table: Array) -> S
     return {
         "words": own,
         "share of the words": by_terms / (matches.whole_weight + _LEAST_QUERY_WEIGHT),
-        "distinct words": table[terms].sum(axis=0).clip(max=6) / 3,
+        "distinct words": np.minimum(table[terms].sum(axis=0), 6) / 3,
         "words around": scaled(by_terms_around),
         "share of the words around": share_around,
         "words in the sitting": best_in_sitting(index, rows, own) * highest(share_around),
@@ -70,11 +70,12 @@ def _leads(index: Index, rows: Array, own: Array, best_in_message: Array) -> Arr
 
 def spread(index: Index, rows: Array, table: Array) -> Array:
     """Each line of values from 0 to 1, carried to the passages nearby and fading with the distance."""
-    steps = np.maximum(index.rows.tokens[rows[:-1]], _LEAST_STEP).astype(float)
-    skipped = np.diff(index.rows.position[rows].astype(float)) - 1
-    steps += skipped.clip(0) * _UNSEEN_MESSAGE
-    steps[np.diff(index.links.sitting[rows]) != 0] = _REACH_ONWARD
-    offsets = np.append(0.0, steps.cumsum())
+    positions = index.rows.position[rows].astype(float)
+    skipped = np.maximum(positions[1:] - positions[:-1] - 1, 0)
+    steps = np.zeros(len(rows))  # from the passage before
+    steps[1:] = np.maximum(index.rows.tokens[rows[:-1]], _LEAST_STEP) + skipped * _UNSEEN_MESSAGE
+    steps[_sitting_starts(index, rows)[1:]] = _REACH_ONWARD
+    offsets = steps.cumsum()
     onward = offsets / _REACH_ONWARD
     back = offsets / _REACH_BACK
     from_before = np.maximum.accumulate(table + onward, axis=-1) - onward
@@ -85,9 +86,18 @@ def spread(index: Index, rows: Array, table: Array) -> Array:
 
 def best_in_sitting(index: Index, rows: Array, values: Array) -> Array:
     """For each row, the highest value in its sitting. `rows` are in the order said."""
-    opens = np.diff(index.links.sitting[rows], prepend=-1) != 0
-    best: Array = np.maximum.reduceat(values, opens.nonzero()[0])[opens.cumsum() - 1]
+    starts = _sitting_starts(index, rows)
+    sittings = starts.searchsorted(np.arange(len(rows)), "right") - 1
+    best: Array = np.maximum.reduceat(values, starts)[sittings]
     return best
+
+
+def _sitting_starts(index: Index, rows: Array) -> Array:
+    """The places in `rows` at which another sitting begins."""
+    sittings = index.links.sitting[rows]
+    opens = np.ones(len(rows), bool)
+    opens[1:] = sittings[1:] != sittings[:-1]
+    return opens.nonzero()[0]
 
 
 def named_signals(index: Index, rows: Array, query: Query, matches: Matches) -> Signals:
