@@ -240,6 +240,19 @@ def test_an_old_policy_comes_back_from_300_turns_away(chat):
     assert policy in context.messages[-1]["content"]
 
 
+def test_the_summary_does_not_repeat_the_profile(memory, chat):
+    fact = "I am allergic to peanuts."
+    chat.add([U(fact), A("Noted.")])
+    for n in range(100):
+        chat.add([U(f"Question {n} is about routine item {n}."), A("That one needs no attention today.")])
+    memory.flush()
+    context = chat.context("Thanks!", budget=800)
+    check_context(context, 800)
+    head = context.messages[0]["content"]
+    assert "Summary of earlier turns" in head
+    assert head.count(fact) == 1
+
+
 def test_text_parts_are_searchable(chat):
     chat.add(
         [

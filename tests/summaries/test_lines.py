@@ -147,7 +147,7 @@ def test_short_lived_processes_leave_a_summary(open_memory):
 def test_an_old_trace_shows_the_summary_as_it_was_sent(open_memory, model):
     memory = open_memory(model=model, policy=SMALL)
     chat = memory.conversation("c", user="u")
-    [first, *_] = chat.add([U("We decided on Zanzibar."), A("Fine."), *filler(30)])
+    [_, _, first, *_] = chat.add([U("We decided on Zanzibar."), A("Fine."), *filler(30)])
     memory.flush()
     with chat.turn("Hi") as turn:
         [sent] = [entry for entry in turn.context.trace.entries if entry.part == "summary"]

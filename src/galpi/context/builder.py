@@ -76,6 +76,7 @@ class ContextBuilder:
         self.reserved = 0  # held back for pins, dates and the profile
         self._date_room = 0  # of those, the ones for dates
         self._profile_reserve = 0
+        self._summary_room = 0
         self._head_room = 0  # for the profile's head; its tail may take half as much again
         self.document_tokens = sum([document.tokens for document in inputs.documents])  # if all were sent
         self._add_essentials()
@@ -186,6 +187,7 @@ class ContextBuilder:
                 row.tokens += self.tokenizer.recount(self.layout.fields) + JOIN_TOKENS
             self.add_row(row, RowContent(text=head.whole))
             self.quoted.update(head.places)
+            self._trim_summary(head.text)
         return tail
 
     def add_statements(self, room: int, recalled: Collection[tuple[str, int]] = ()) -> None:
@@ -205,9 +207,24 @@ class ContextBuilder:
         summary = self.inputs.summary
         room = self._room_for_text(quotes.SUMMARY, room)
         if summary and room:
-            lines = summary.within(room)
+            self._summary_room = room
+            lines = summary.within(room, "")
             row = TraceRow(Reason.SUMMARY, 0, first=summary.first, last=summary.last, lines=lines.references)
             self._add_section(quotes.SUMMARY, lines.text, row)
+
+    def _trim_summary(self, profile: str) -> None:
+        """Take out of the summary what the profile's head, which is chosen after it, quotes too."""
+        summary = self.inputs.summary
+        if not (summary and profile and quotes.SUMMARY in self.layout.sections):
+            return
+        lines = summary.within(self._summary_room, profile)
+        if quotes.section(quotes.SUMMARY, lines.text) == self.layout.sections[quotes.SUMMARY]:
+            return
+        place = next(n for n, (row, _) in enumerate(self.rows) if row.reason == Reason.SUMMARY)
+        row, _ = self.rows.pop(place)
+        self.tokens -= row.tokens
+        del self.layout.sections[quotes.SUMMARY]
+        self._add_section(quotes.SUMMARY, lines.text, replace(row, lines=lines.references))
 
     def add_notes(self, room: int, first: Message) -> None:
         """Add the latest conversations' notes to the head. `first` opens the window."""

@@ -63,7 +63,7 @@ class Summary(Struct, frozen=True):
 
     first: int  # the positions that it covers
     last: int
-    within: Callable[[int], Lines]  # in at most so many tokens
+    within: Callable[[int, str], Lines]  # in at most so many tokens, less the lines that the text quotes
 
 
 class ContextInputs(Struct, kw_only=True):

@@ -72,8 +72,10 @@ class SummaryService:
             fitting = lru_cache(maxsize=4)(partial(_lines_within, conversation, stored, tokenizer))
             cached = cache[conversation] = _CachedSummary(stored, tokenizer, fitting)
 
-        def current(room: int) -> Lines:
+        def current(room: int, sent: str) -> Lines:
             lines = [line for _, line in changes.without_outdated(cached.fitting(room))]
+            if sent:
+                lines = [line for line in lines if not _repeats(line, sent)]
             return Lines(conversation, text_of(lines), [reference_to(line) for line in lines])
 
         first = stored.written.first or stored.extracted.first
@@ -134,6 +136,12 @@ def _remove_from_note(transaction: Transaction, removal: Removal) -> None:
         transaction.remove(Note, conversation)
     else:
         transaction.put(conversation, Note(note.written))
+
+
+def _repeats(line: SummaryLine, sent: str) -> bool:
+    """Whether `sent` has, in quotation marks, all the words of a line that quotes one message."""
+    words = line.text.partition(": ")[2]
+    return len(line.spans) == 1 and f'"{words}"' in sent
 
 
 def _quotes_any(line: SummaryLine, positions: frozenset[int]) -> bool:
