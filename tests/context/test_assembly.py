@@ -237,7 +237,8 @@ def test_an_old_policy_comes_back_from_300_turns_away(chat):
         )
     context = chat.context("그럼 이번 배포 일정을 어떻게 잡는 게 좋을까요?", budget=800)
     check_context(context, 800)
-    assert policy in context.messages[-1]["content"]
+    # It is recalled, unless a background job has put it in the head already.
+    assert any(policy in message["content"] for message in context.messages)
 
 
 def test_the_summary_does_not_repeat_the_profile(memory, chat):
