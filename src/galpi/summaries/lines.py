@@ -64,7 +64,7 @@ def within(
     for index in sorted(range(len(lines)), key=lambda index: -lines[index].weight):
         if room < _LEAST_LINE_TOKENS and kept:
             break
-        cost = tokenizer.count(escape_tags(shown(lines[index]))) + 1
+        cost = tokenizer.recount(escape_tags(shown(lines[index]))) + 1
         if cost <= room and wanted(lines[index]):
             kept.append(index)
             room -= cost

@@ -78,7 +78,7 @@ class _Sentence(NamedTuple):
 
 def lines_in(messages: Sequence[Message], zone: tzinfo, after: int = 0) -> list[SummaryLine]:
     """Every passage that can stand alone, in order. The messages up to position `after` only lead in."""
-    reader = _Reader(messages, zone)
+    reader = _Reader(messages, zone, after)
     spoken = [message for message in messages if message.role in ("user", "assistant") and message.text]
     lines: list[SummaryLine] = []
     for burst in _bursts(spoken):
@@ -115,9 +115,10 @@ def _in_one_sitting(earlier: Message, later: Message) -> bool:
 class _Reader:
     """Reads a conversation burst by burst, and keeps what a later passage may lean on."""
 
-    def __init__(self, messages: Sequence[Message], zone: tzinfo) -> None:
+    def __init__(self, messages: Sequence[Message], zone: tzinfo, after: int) -> None:
         self._messages = {message.position: message for message in messages}
         self._zone = zone
+        self._after = after  # the answers up to this position need no lines
         self._answer: Message | None = None  # the assistant's message just before
         self._other: _Sentence | None = None  # names whom the user has been talking about, if not themselves
         self._earlier: _Sentence | None = None  # the user's latest sentence that needed nothing
@@ -126,7 +127,8 @@ class _Reader:
     def read(self, burst: Sequence[Message]) -> list[SummaryLine]:
         if burst[0].role == "assistant":
             self._answer = burst[-1]
-            return [line for message in burst for line in self._answer_lines(message)]
+            new = [message for message in burst if message.position > self._after]
+            return [line for message in new for line in self._answer_lines(message)]
         lines = []
         for passage in _passages(_own_sentences(burst)):
             if line := self._user_line(passage):
