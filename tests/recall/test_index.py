@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from galpi.recall import excerpts
-from galpi.recall.index import catalog, segment, storage
+from galpi.recall.index import catalog, sealing, segment, storage
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
@@ -121,12 +121,53 @@ def test_a_late_seal_does_not_bring_deleted_terms_back(open_memory, monkeypatch,
             removals.pop()()
         return made
 
-    monkeypatch.setattr(storage, "segments_from", slowly)
+    monkeypatch.setattr(sealing, "segments_from", slowly)
     memory.conversation("b", user="u").add(filler(600))
     memory.flush()
     assert not removals
     assert term_key("quillon") not in sealed_keys(memory)
     assert bool(sealed_keys(memory)) == (what != "user")
+
+
+def sealed_passages(memory):
+    """Each stored passage's row, by its conversation's name, with the keys of its terms."""
+    passages = []
+    with memory._engine.session("u") as session:
+        _, segments = storage.load_segments(session)
+    for part in segments:
+        keys = part.posting_keys()
+        for number, (conversation, *row) in enumerate(zip(*part.rows, strict=True)):
+            passages.append((part.conversations[conversation], row, keys[part.postings == number].tolist()))
+    return sorted(passages)
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_sealing_copies_from_memory_what_it_would_derive(open_memory, monkeypatch, is_edited):
+    memory = open_memory()
+    monkeypatch.setattr(memory._engine.worker, "notify", lambda *_: None)
+    memory.conversation("a", user="u").add(filler(200))
+    [kayak] = tell(memory, "b", "The kayak is red.")
+    assert recalled(memory, "kayak")
+    tell(memory, "a", "The paddle is long.")
+    if is_edited:
+        memory.conversation("b", user="u").edit(kayak.id, "The canoe is green.")
+
+    derived = []
+    monkeypatch.setattr(
+        sealing, "segments_from", lambda new: derived.extend(new) or segment.segments_from(new)
+    )
+    sealing.seal_new_messages(memory._engine.session("u"))
+    assert len(derived) == (4 if is_edited else 2)
+    copied = sealed_passages(memory)
+
+    with memory._engine.session("u") as session:
+        session.update(catalog.drop_index)
+    fresh = open_memory()
+    with fresh._engine.session("u") as session:
+        session.refresh()
+    sealing.seal_new_messages(session)
+    assert len(derived) > 200
+    assert sealed_passages(fresh) == copied
 
 
 def test_the_index_works_on_an_encrypted_store(open_memory):

@@ -57,7 +57,7 @@ class SealingJob:
         return unsealed.count(session) >= _MIN_MESSAGES_SEALED
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
-        from galpi.recall.index.storage import seal_new_messages
+        from galpi.recall.index.sealing import seal_new_messages
 
         seal_new_messages(session)
 

@@ -82,6 +82,13 @@ class LiveIndex:
             for name, record in self._changed_records(session).items()
         )
 
+    def holds(self, conversation: str, position: int, rewrites: int) -> bool:
+        """Whether the index has the message as it was when its conversation had so many rewrites."""
+        indexed = self._indexed.get(conversation)
+        if not (self._loaded and indexed):
+            return False
+        return position < indexed.next and indexed.rewrites == rewrites
+
     def removed_since(self, earlier: Index) -> RemovedPositions | None:
         """What the index has lost, if it was rebuilt straight from `earlier`. Else None."""
         if self._previous is not None and self._previous() is earlier:

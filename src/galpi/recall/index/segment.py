@@ -1,7 +1,7 @@
 """A sealed part of the index: some passages, and for each term the ones that hold it."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -66,6 +66,17 @@ class Segment(NamedTuple):
         for number, conversation in enumerate(self.conversations):
             if conversation in removed:
                 keep_row &= ~self.rows.matching(number, removed[conversation])
+        return self._keeping(keep_row)
+
+    def only(self, positions: Mapping[str, Sequence[int]]) -> "Segment":
+        """The part of the segment that holds these messages, which are listed by conversation."""
+        keep_row = np.zeros(self.size, bool)
+        for number, conversation in enumerate(self.conversations):
+            if conversation in positions:
+                keep_row |= self.rows.matching(number, positions[conversation])
+        return self._keeping(keep_row) if keep_row.any() else empty_segment()
+
+    def _keeping(self, keep_row: Array) -> "Segment":
         if keep_row.all():
             return self
         rows = Rows(*(column[keep_row] for column in self.rows))

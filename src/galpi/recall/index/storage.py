@@ -2,14 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from galpi.errors import StoreError
-from galpi.recall.index.backlog import MessageBatch, RemovedPositions, next_batch, reconcile_batch
+from galpi.recall.index.backlog import MessageBatch, RemovedPositions, reconcile_batch
 from galpi.recall.index.catalog import (
     CATALOG_KEY,
     SPACE,
@@ -22,12 +21,10 @@ from galpi.recall.index.catalog import (
     read_document,
 )
 from galpi.recall.index.rows import ROW_TYPES, Array, Rows
-from galpi.recall.index.segment import Segment, count_to_merge, empty_segment, merge_segments, segments_from
-from galpi.session.records import ConversationRecord
+from galpi.recall.index.segment import Segment, count_to_merge, empty_segment, merge_segments
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan
 
-_BATCH_CHARACTERS = 1_400_000
 _MAX_ROWS_COMPRESSED = 4_000  # the terms of more would take too long to decompress in a fresh process
 
 
@@ -44,19 +41,6 @@ def load_segments(session: UserSession) -> tuple[Catalog, list[Segment]]:
         return catalog, [decode_segment(values.pop(str(number), b"")) for number in catalog.segments]
     except DamagedSegmentError:
         return empty_catalog(), []
-
-
-def seal_new_messages(session: UserSession) -> None:
-    """Store segments for the messages that have none yet. The session is unlocked while they are built."""
-    with session:
-        conversations = list(session.table(ConversationRecord))
-    while conversations:
-        with session:
-            batch = next_batch(session, conversations, read_catalog(session).coverage, _BATCH_CHARACTERS)
-        segments = segments_from(batch.messages)
-        with session:
-            session.update(partial(_add_segments, batch, segments))
-        conversations = batch.unfinished
 
 
 def remove_from_segments(transaction: Transaction, removals: Sequence[Removal]) -> None:
@@ -88,7 +72,7 @@ def remove_from_segments(transaction: Transaction, removals: Sequence[Removal]) 
     transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
 
 
-def _add_segments(batch: MessageBatch, segments: list[Segment], transaction: Transaction) -> None:
+def add_segments(batch: MessageBatch, segments: list[Segment], transaction: Transaction) -> None:
     """Store the segments built from a batch, merging each with the newest stored ones if those are small."""
     catalog = read_catalog(transaction.session)
     covered, removed = reconcile_batch(transaction, batch, catalog.coverage)
