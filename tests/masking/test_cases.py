@@ -85,6 +85,7 @@ def test_the_prefilter_loses_no_finding(monkeypatch):
     values = ["Xy7#kkQp9z!", "bluegiraffe", "YWRtaW46czNjcg==", "a8F3k2L9q0Zx7입니다만", "D4419283"]
     values.append("4111\n    1111\n    1111\n    1111")
     texts = ["".join(pieces) for pieces in product(["", "x\n"], labels, [" ", ": ", "=", "\n"], values)]
+    texts += ["".join(pieces) for pieces in product(values, [" ", " \t ", "/", "\n "], ["pass", "pass\nx"])]
     filtered = list(map(Mask("all").text, texts))
     monkeypatch.setattr(Signs, "found_in", lambda self, text: self._keys)
     monkeypatch.setattr(Prefilter, "regions", lambda self, text: [(0, text)])

@@ -77,7 +77,9 @@ _MOST_WORDS = 9
 _MOST_IN_A_ROW = 4
 PREFILTER = Prefilter(
     r"pass ?(?:word|wd|code|phrase)",
-    r"(?:^|[^a-z])(?:pass|pwd?|p/w|pin(?:code|number)?|wi-?fi|log ?in)(?:[^a-z]|$)",
+    # "pass", unless it is alone on its line, as Python's statement is.
+    r"(?:^|[^a-z])pass[^a-z\n]|(?:[^a-z\s]|\S[^\S\n]+)pass(?:\n|$)",
+    r"(?:^|[^a-z])(?:pwd?|p/w|pin(?:code|number)?|wi-?fi|log ?in)(?:[^a-z]|$)",
     r"(?:door|gate|lock|garage|alarm|entry|keypad|lockbox) code|creds|credentials",
     r"비밀 ?번호|비번|패스워드|암호|핀 ?(?:번호|코드)|도어락|현관|로그인|와이파이",
     HEADED_ROWS,

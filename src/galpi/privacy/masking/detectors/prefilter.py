@@ -9,6 +9,9 @@ import re2
 K = TypeVar("K")
 
 _REACH = 256  # characters; no detector reads further from its sign, for a label or for a value
+# RE2 keeps the search states that it has met. Source code needs about 7 MB, and under the default limit
+# it kept dropping them and working them out again.
+_MOST_BYTES = 32 * 2**20
 
 
 class Prefilter:
@@ -89,5 +92,6 @@ def _options() -> Any:
     options.longest_match = True  # a sign may take in the whole table or key that follows it
     options.case_sensitive = False
     options.never_capture = True
+    options.max_mem = _MOST_BYTES
     options.log_errors = False
     return options
