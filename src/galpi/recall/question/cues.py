@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import cache
 
 from galpi.recall.text.small_talk import is_small_talk
+from galpi.text.memo import remembered
 from galpi.text.sentences import split_sentences
 from galpi.text.words import ascii_words
 
@@ -86,7 +87,7 @@ def cues_in(text: str) -> frozenset[str]:
     cues = _found(_CUES, text)
     if len(text.split()) >= _SEVERAL_WORDS:
         cues.append("several words")
-    asking = _asking_sentences(text)
+    asking = list(filter(_is_asking, split_sentences(text)))
     if asking:
         cues += ["asks", *_found(_ASKED_CUES, " ".join(asking))]
     return frozenset(cues)
@@ -94,12 +95,13 @@ def cues_in(text: str) -> frozenset[str]:
 
 def asks(question: str) -> bool:
     """Whether a turn asks for something. Of a long one, only the end is read."""
-    return bool(_asking_sentences(question[-_LONGEST:])) and not is_small_talk(question)
+    return any(map(_is_asking, split_sentences(question[-_LONGEST:]))) and not is_small_talk(question)
 
 
-def _asking_sentences(text: str) -> list[str]:
-    """The sentences that ask or request something."""
-    return [sentence for sentence in split_sentences(text) if "?" in sentence or _found(_ASKS, sentence)]
+@remembered
+def _is_asking(sentence: str) -> bool:
+    """Whether the sentence asks or requests something."""
+    return "?" in sentence or bool(_found(_ASKS, sentence))
 
 
 def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool) -> Need:

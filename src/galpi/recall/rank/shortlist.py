@@ -7,7 +7,7 @@ import numpy as np
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import BEFORE_1
-from galpi.recall.index.rows import Array
+from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.cues import Need
 from galpi.recall.question.query import Query
 from galpi.recall.rank.best import highest
@@ -59,7 +59,8 @@ def units_for(
         row = rows.item(place)
         changes = corrections.get(row, [])
         if offer.changes_of and index.rows.traits.item(row) & PERSON:
-            changes = changes + changes_in(index, offer.changes_of(index.locate(row).place))
+            later = offer.changes_of(index.locate(row).place)
+            changes = changes + changes_in(index, later) if later else changes
         changes = [change for change in changes if allowed.allows[change]]
         before = lead_in(index, row, allowed)
         estimates = {each: index.rows.tokens.item(each) for each in (row, *before, *changes)}
@@ -126,7 +127,7 @@ def _is_worthwhile(index: Index, ranking: Ranking) -> Array:
 def _ordered(index: Index, rows: Array, values: Array, is_last: Array) -> Array:
     """The order of falling value, which does not depend on the order in which the rows were loaded."""
     columns = index.rows
-    conversations, numbers = np.unique(columns.conversation[rows], return_inverse=True)
-    names = [index.conversations[number] for number in conversations.tolist()]
-    by_name = np.argsort(sorted(range(len(names)), key=names.__getitem__))[numbers]
+    numbers = columns.conversation[rows]
+    in_name_order = sorted(set(numbers.tolist()), key=index.conversations.__getitem__)
+    by_name = places_of(np.array(in_name_order, np.intp), len(index.conversations))[numbers]
     return np.lexsort((columns.position[rows], by_name, columns.time[rows], values.round(5), ~is_last))[::-1]

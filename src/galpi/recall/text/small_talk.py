@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from galpi.recall.text.terms import plain
+from galpi.text.memo import remembered
 from galpi.text.words import COMMON_WORDS, word_set
 
 _PLEASANTRIES = word_set("""
@@ -42,6 +43,7 @@ _WORD = re.compile(r"[^\W_]+")
 _LONGEST_SMALL_TALK = 80
 
 
+@remembered
 def is_small_talk(text: str) -> bool:
     """Whether the text only greets, thanks or agrees."""
     if len(text) > _LONGEST_SMALL_TALK:
