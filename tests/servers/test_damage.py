@@ -168,19 +168,21 @@ def test_any_one_damaged_value_leaves_the_rest_working(tmp_path, monkeypatch, fo
             assert not [name for name, _ in stored_values(location) if name in ("messages/c", "traces/c")]
 
 
-def test_a_rebuilt_record_keeps_what_was_forgotten_and_refused(db):
+@pytest.mark.parametrize("id", ["c", "fork"])
+def test_a_rebuilt_record_keeps_what_was_forgotten_and_refused(db, id):
     with Memory(db, long_term=True) as memory:
         user = memory.user("u")
         say(memory.conversation("c", user="u"), "I am allergic to peanuts.")
         say(memory.conversation("c", user="u"), "Good morning")
         memory.flush()
         user.forget(user.facts()[0])
+        memory.conversation("c", user="u").fork("fork")
         user.consent(False)
-    change_a_bit(db, ("state", "conversation/c"))
+    change_a_bit(db, ("state", f"conversation/{id}"))
     change_a_bit(db, ("state", "account/"))
     with Memory(db, long_term=True) as memory:
         for _ in range(2):
-            sent = sent_text(memory.conversation("c", user="u").context("Any allergies?"))
+            sent = sent_text(memory.conversation(id, user="u").context("Any allergies?"))
             assert "Good morning" in sent and "peanuts" not in sent
             assert memory.user("u").consented() is False
             memory.admin.repair()

@@ -6,7 +6,7 @@ from galpi.session import records
 from galpi.session.appending import count_message, write_message, written_record
 from galpi.session.lookup import forks_of, messages_by_id, tombstones, with_units
 from galpi.session.records import ConversationRecord
-from galpi.session.rewriting import add_tombstone, choose_opening
+from galpi.session.rewriting import add_tombstone, choose_opening, note_rewrite
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import LAST_POSITION, Slice
 
@@ -52,7 +52,8 @@ def fork(transaction: Transaction, origin: str, new: str, at_message: str | None
     record.isolated = source.isolated
     record.ancestors = (*source.ancestors, origin)
     if source.rewrites:
-        record.rewrites += 1  # or it would send reasoning that an edit has voided
+        # Or it would send reasoning that an edit has voided. The log also keeps what is muted from damage.
+        note_rewrite(transaction, new, list(record.muted))
     record.updated = max(record.updated, record.written)
 
 
