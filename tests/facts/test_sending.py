@@ -129,6 +129,15 @@ def test_whatever_is_sent_can_be_seen_corrected_and_forgotten(memory, change):
     assert profile(memory, "a") == ""
 
 
+def test_a_long_series_is_never_sent_without_its_latest(open_memory):
+    memory = open_memory(long_term=True)
+    for number in range(100):
+        tell(memory, f"We decided on plan {number} for the warehouse layout.", conversation="a", at=MARCH)
+    texts = [profile(memory, "new", "What next?", budget=n) for n in (400, 1_000, 3_000)]
+    assert all("plan 99 " in text for text in texts if "warehouse" in text)
+    assert "warehouse" in texts[-1]
+
+
 def test_a_remembered_fact_is_not_borrowed_once_it_has_changed(memory):
     tell(memory, "Remember that I live in Leeds.", conversation="a")
     assert "Leeds" in sent(memory, "new")

@@ -1,8 +1,11 @@
 """Which statements bear on a question, and which later ones may change an earlier one."""
 
+import math
+import re
 from collections import Counter, defaultdict
 
 from galpi.facts.lines import ProfileLine
+from galpi.facts.profile import wording_of
 from galpi.facts.subjects import NOWADAYS, REPLACES, subjects_asked
 from galpi.recall.text import terms, vocabulary
 from galpi.text.words import word_keys
@@ -18,6 +21,7 @@ _LEAST_WEIGHT = 0.7
 _GUESSES = 2
 _LEAST_RELEVANCE = 0.2
 _QUESTION_CHARACTERS = 1_000
+_NUMBER = re.compile(r"\d+(?: \d+)*")  # in plain wording, a decimal point is a space
 _ONE_VALUE = frozenset({"name", "home", "job"})
 _TOO_BROAD = frozenset({"limit", "meal", "family"})  # to tell that two statements are about the same thing
 _TIME_KEYS = word_keys("now today yesterday last week month year 이제 지금 요즘 오늘 어제 지난달 이번주")
@@ -28,6 +32,8 @@ class Links:
 
     def __init__(self) -> None:
         self.later: dict[str, list[tuple[float, str]]] = defaultdict(list)  # how strongly, and which
+        self._series: dict[str, list[str]] = {}  # by id: the statements that differ from it only in numbers
+        self._series_by_wording: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._by_key: dict[str, list[ProfileLine]] = defaultdict(list)
         self._by_term: dict[str, list[ProfileLine]] = defaultdict(list)
         self._unplaced: list[ProfileLine] = []  # those with no subject
@@ -40,6 +46,10 @@ class Links:
             strengths = self._may_change(line, numbers)
             for earlier in sorted(strengths, key=lambda id: (-strengths[id], id))[:MOST_LINKS]:
                 self.later[earlier].append((strengths[earlier], line.id))
+            if _NUMBER.search(line.fact.text):
+                series = self._series_by_wording[line.fact.speaker, _NUMBER.sub("0", wording_of(line.fact))]
+                series.append(line.id)
+                self._series[line.id] = series
         for key in line.keys:
             self._by_key[key].append(line)
         for number in numbers:
@@ -48,6 +58,15 @@ class Links:
             self._unplaced.append(line)
         for subject in line.subjects:
             self._by_subject[subject].append(line)
+
+    def from_statement(self, id: str) -> list[tuple[float, str]]:
+        """The later statements that may change this one, and how strongly.
+
+        The latest of a series, such as a weekly weight, is always among them, however long the series is.
+        """
+        links = self.later.get(id, [])
+        latest = self._series.get(id, [id])[-1]
+        return links if latest == id else [*links, (math.inf, latest)]
 
     def relevant(self, question: str) -> list[ProfileLine]:
         """The statements that bear on the question, best first."""

@@ -57,14 +57,14 @@ class View:
         self, line: ProfileLine, known: Callable[[ProfileLine], bool] | None = None
     ) -> list[ProfileLine]:
         """The later statements that hold, and may change this one or one another; with `known`, of those."""
-        if line.id not in self.links.later and line.id not in self.profile.ended_by:
+        if not self.links.from_statement(line.id) and line.id not in self.profile.ended_by:
             return []
         found: dict[str, ProfileLine] = {}
         unvisited = [line]
         while unvisited:
             older = unvisited.pop()
             if self.holds(older, known):
-                links = self.links.later.get(older.id, ())
+                links = self.links.from_statement(older.id)
                 likeliest = sorted(link for link in links if known is None or known(self.lines[link[1]]))
                 ids = [id for _, id in likeliest[-MOST_CHANGES:]]
             else:
