@@ -1,10 +1,13 @@
 """Short ways to write and read conversations in tests."""
 
+import base64
 import json
+import os
+import struct
 
 from galpi.testing.conformance.conversations import say, texts
 
-__all__ = ["A", "S", "T", "U", "calls", "filler", "roles", "say", "sent_text", "texts"]
+__all__ = ["A", "S", "T", "U", "calls", "filler", "png", "roles", "say", "sent_text", "texts"]
 
 
 def S(text):
@@ -47,3 +50,9 @@ def roles(messages):
 
 def sent_text(context):
     return json.dumps(context.messages, ensure_ascii=False)
+
+
+def png(width, height):
+    """Base64 with a PNG's header, and as large as a real picture."""
+    header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, height)
+    return base64.b64encode(header + os.urandom(600_000)).decode()

@@ -12,8 +12,7 @@ from galpi.messages.message import File, Image, Message
 from galpi.messages.tokenizer import tokenizer_for
 from galpi.session import appending, media
 from galpi.stores.sqlite import SqliteStore
-from tests.dialogue import A, U, filler, say, sent_text
-from tests.models.test_dialects import png
+from tests.dialogue import A, U, filler, png, say, sent_text
 
 SIZE = 60_000
 

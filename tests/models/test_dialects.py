@@ -1,9 +1,5 @@
 """Where one provider differs from the others, in what it sends and in what it wants back."""
 
-import base64
-import os
-import struct
-
 import openai
 import pytest
 from langchain_core.messages import AIMessage
@@ -11,18 +7,12 @@ from langchain_core.messages import AIMessage
 from galpi import Policy, fit
 from galpi.messages.reading import read_messages
 from galpi.models.choice import model_for
-from tests.dialogue import A, T, U, calls
+from tests.dialogue import A, T, U, calls, png
 from tests.provider_rules import check_anthropic, check_chat, check_responses
 
 TOOLS = [{"type": "function", "function": {"name": "look_up", "parameters": {"type": "object"}}}]
 CALL = [("look_up", {})]
 THOUGHT = {"type": "thinking", "thinking": "Let me see.", "signature": "sig"}
-
-
-def png(width, height):
-    """Base64 with a PNG's header, and as large as a real picture."""
-    header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, height)
-    return base64.b64encode(header + os.urandom(600_000)).decode()
 
 
 PICTURE = png(1024, 1024)
