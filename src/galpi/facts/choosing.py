@@ -127,11 +127,8 @@ class ContextProfile:
         return self._view.later_places(place)
 
     def _after_all_facts(self) -> datetime:
-        if "after all" not in self._view.cached:
-            latest = max((line.fact.at for line in self._view.lines.values()), default=NEVER)
-            self._remember("after all", min(latest, _END_OF_TIME) + timedelta.resolution)
-        after_all: datetime = self._view.cached["after all"]
-        return after_all
+        latest = self._view.latest[0] if self._view.latest else NEVER
+        return min(latest, _END_OF_TIME) + timedelta.resolution
 
     def _plan(self, head_room: int, room: int) -> _Plan:
         view = self._view
