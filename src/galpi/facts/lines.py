@@ -105,7 +105,7 @@ class ProfileLine:
             weight += _ASKED_WEIGHT
         if fact.topic:
             weight += _TOPIC_WEIGHT
-        return self._tier(), -weight, self.id
+        return self._tier(), -weight, fact.text + self.id  # not the random id alone, so that runs agree
 
     def _tier(self) -> int:
         """Fields and instructions come first, then the rest of what the application set, then statements."""

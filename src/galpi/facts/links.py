@@ -44,7 +44,7 @@ class Links:
         numbers = _telling_words(line.fact.text)
         if line.fact.conversation:
             strengths = self._may_change(line, numbers)
-            for earlier in sorted(strengths, key=lambda id: (-strengths[id], id))[:MOST_LINKS]:
+            for earlier in sorted(strengths, key=lambda id: -strengths[id])[:MOST_LINKS]:
                 self.later[earlier].append((strengths[earlier], line.id))
             if _NUMBER.search(line.fact.text):
                 series = self._series_by_wording[line.fact.speaker, _NUMBER.sub("0", wording_of(line.fact))]

@@ -65,7 +65,8 @@ class View:
             older = unvisited.pop()
             if self.holds(older, known):
                 links = self.links.from_statement(older.id)
-                likeliest = sorted(link for link in links if known is None or known(self.lines[link[1]]))
+                known_links = (link for link in links if known is None or known(self.lines[link[1]]))
+                likeliest = sorted(known_links, key=lambda link: link[0])
                 ids = [id for _, id in likeliest[-MOST_CHANGES:]]
             else:
                 ids = [self.profile.ended_by[older.id]]
