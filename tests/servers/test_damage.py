@@ -244,6 +244,17 @@ def test_an_image_goes_with_its_message_whichever_is_damaged(open_memory, db, lo
     assert not any(b"QUJD" in value for value in stored_values(db).values())
 
 
+def test_a_rebuilt_record_loses_no_message_to_the_stores_retention(db):
+    with Memory(db, retention=Retention(max_turns=1)) as memory:
+        chat = memory.conversation("c", user="u")
+        chat.update(retention=Retention())
+        for question in "abc":
+            say(chat, question)
+    change_a_bit(db, ("state", "conversation/c"))
+    with Memory(db) as memory:
+        assert len(memory.conversation("c", user="u").messages()) == 6
+
+
 def test_a_damaged_message_expires_with_its_turn(open_memory, db):
     messages = two_conversations(db)
     change_a_bit(db, ("messages/c", 2))

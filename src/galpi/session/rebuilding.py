@@ -6,6 +6,7 @@ from copy import copy
 from datetime import UTC, datetime
 
 from galpi.messages.message import Message
+from galpi.privacy.retention import Retention
 from galpi.session import records
 from galpi.session.appending import count_message
 from galpi.session.buckets import Bucket, contents_name
@@ -73,6 +74,8 @@ def _conversation(replica: Replica, conversation: str) -> ConversationRecord:
     record.rewrites = rewrites[-1][0] if rewrites else 0
     record.muted = _maybe_muted(messages, rewritten)
     record.isolated = record.exists
+    if record.exists:
+        record.retention = Retention()  # it may have had a rule of its own, and a guess must delete nothing
     record.tombstones = True  # these two only make readers look
     record.media = True
     record.attempts = now if snapshot.documents[0] else None
