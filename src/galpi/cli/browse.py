@@ -28,7 +28,7 @@ def list_(
     if json:
         output.print_json([{"user": id, **msgspec.structs.asdict(info)} for id, info in found])
     elif found:
-        rows = [(id, c.id, output.local_time(c.updated_at), f"{c.messages:,}", c.title) for id, c in found]
+        rows = [(id, c.id, output.shown_time(c.updated_at), f"{c.messages:,}", c.title) for id, c in found]
         output.print_table(
             ("user", "conversation", "updated", "messages", "title"), rows, numbers=["messages"]
         )
@@ -67,6 +67,6 @@ def print_messages(messages: Sequence[Message]) -> None:
     for message in messages:
         output.say(message.name or message.role, "bold cyan", end="  ")
         output.say(
-            f"{output.local_time(message.at)}  {message.id}{'  interrupted' * message.interrupted}", "dim"
+            f"{output.shown_time(message.at)}  {message.id}{'  interrupted' * message.interrupted}", "dim"
         )
         output.say(as_text(message))

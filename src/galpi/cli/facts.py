@@ -42,7 +42,7 @@ def _row(fact: Fact) -> list[str]:
     return [
         fact.id,
         fact.text,
-        output.local_time(fact.at),
+        output.shown_time(fact.at),
         fact.conversation or "",
-        output.local_time(fact.ended_at),
+        output.shown_time(fact.ended_at),
     ]

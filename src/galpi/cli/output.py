@@ -72,5 +72,5 @@ def print_sent(trace: Trace, heading: str) -> None:
     print_trace(trace)
 
 
-def local_time(at: datetime | None) -> str:
+def shown_time(at: datetime | None) -> str:
     return f"{periods.local_time(at, None):%Y-%m-%d %H:%M}" if at else ""

@@ -76,7 +76,7 @@ def audit(
         output.print_json(events)
     else:
         rows = [
-            (output.local_time(e.at), e.user, e.action, e.conversation, str(e.count or "")) for e in events
+            (output.shown_time(e.at), e.user, e.action, e.conversation, str(e.count or "")) for e in events
         ]
         output.print_table(("at", "user", "action", "conversation", "count"), rows, numbers=["count"])
 

@@ -24,7 +24,7 @@ def search(
         output.print_json([{field: getattr(hit, field) for field in _FIELDS} for hit in found])
     elif found:
         rows = [
-            (hit.conversation, hit.id, output.local_time(hit.at), hit.message.name or hit.role, hit.text)
+            (hit.conversation, hit.id, output.shown_time(hit.at), hit.message.name or hit.role, hit.text)
             for hit in found
         ]
         output.print_table(("conversation", "message", "said", "by", "text"), rows)

@@ -21,6 +21,7 @@ from galpi.text.memo import remembered
 from galpi.text.own_words import own_sentences_of_burst
 from galpi.text.patterns import lazy_pattern
 from galpi.text.sentences import next_sentence_start
+from galpi.text.size import utf8_size
 from galpi.text.statements import mentions_other, mentions_self
 from galpi.text.words import content_words, word_set
 
@@ -224,13 +225,13 @@ def _passages(sentences: Sequence[_Sentence]) -> list[list[_Sentence]]:
     passages: list[list[_Sentence]] = []
     size = 0
     for sentence in sentences:
-        size += _size(sentence.text)
+        size += utf8_size(sentence.text)
         leans = _POINTS_BACK.search(sentence.text) or _is_thin(sentence.text)
         if passages and size <= (LONGEST_LINE if leans else USUAL_LINE):
             passages[-1].append(sentence)
         else:
             passages.append([sentence])
-            size = _size(sentence.text)
+            size = utf8_size(sentence.text)
     return passages
 
 
@@ -264,7 +265,7 @@ def _stands_alone_in_answer(text: str) -> bool:
 @remembered
 def _best_of_answer(text: str) -> list[tuple[int, int, float]]:
     """The start, end and weight of its best sentences, in order. The summary and the note both ask."""
-    spans = [(start, end) for start, end in _prose(text) if _size(text[start:end]) <= LONGEST_LINE]
+    spans = [(start, end) for start, end in _prose(text) if utf8_size(text[start:end]) <= LONGEST_LINE]
     weighed = [(start, end, answer_weight(text[start:end])) for start, end in spans]
     weighed.sort(key=lambda each: each[2], reverse=True)
     usable = (each for each in weighed if _stands_alone_in_answer(text[each[0] : each[1]]))
@@ -297,7 +298,7 @@ def _question_in(answer: Message) -> _Sentence | None:
         _Sentence(text[start:end], (answer.position, start, end)) for start, end in list(_prose(text))[-2:]
     ]
     questions = [sentence for sentence in last if sentence.text.endswith(("?", "？"))]
-    return questions[-1] if questions and _size(questions[-1].text) >= SHORTEST_QUESTION else None
+    return questions[-1] if questions and utf8_size(questions[-1].text) >= SHORTEST_QUESTION else None
 
 
 def _option_in(answer: Message, picked: re.Match[str]) -> _Sentence | None:
@@ -314,13 +315,9 @@ def _option_in(answer: Message, picked: re.Match[str]) -> _Sentence | None:
 
 def _clipped(sentence: _Sentence, size: int) -> _Sentence:
     """The sentence, cut at a space if it is longer than `size`."""
-    if _size(sentence.text) <= size:
+    if utf8_size(sentence.text) <= size:
         return sentence
-    text = sentence.text[: len(sentence.text) * size // _size(sentence.text)]
+    text = sentence.text[: len(sentence.text) * size // utf8_size(sentence.text)]
     text = text.rpartition(" ")[0] or text
     position, start, _ = sentence.span
     return _Sentence(text, (position, start, start + len(text)))
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))

@@ -108,6 +108,10 @@ def compose(
         notes=engine.worker.notes(session.user),
     )
 
+    def window_start(offer: Offer) -> int:
+        """Nothing from here on is recalled: it is in the window, or this turn supersedes it."""
+        return min([offer.window_start, *skipped])
+
     def recall(offer: Offer) -> Recalled:
         return engine.retriever.recall(
             session,
@@ -116,7 +120,7 @@ def compose(
             recent=list(islice(history(), RECENT_MESSAGES))[::-1],
             now=now,
             crosses=crosses,
-            offer=replace(offer, window_start=min([offer.window_start, *skipped])),
+            offer=replace(offer, window_start=window_start(offer)),
             tokenizer=options.tokenizer,
         )
 
@@ -129,7 +133,7 @@ def compose(
             returning = speaks_first or last is None or calendar.follows_silence(last)
             return what_is_due(
                 session,
-                Scope(conversation, crosses, min([offer.window_start, *skipped])),
+                Scope(conversation, crosses, window_start(offer)),
                 asked,
                 sent=offer.sent,
                 returning=returning and not only_asked,
@@ -152,7 +156,7 @@ def compose(
 def _note_rendering(
     trace: StoredTrace, options: ContextOptions, record: ConversationRecord, now: datetime
 ) -> None:
-    """Add what the builder does not know of, and `turns.rebuilding` needs."""
+    """Record in the trace the settings that `turns.rebuilding` needs to write this context again."""
     rendering = trace.rendering
     assert rendering
     rendering.built_at = time.time()

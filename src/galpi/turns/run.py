@@ -66,7 +66,7 @@ class TurnRun:
         self.state = TurnState(TurnKind.NEW, [])
         self.answer: Message | None = None  # once it is stored, by this turn or by an earlier attempt
         self.replayed = False  # whether the answer is an earlier attempt's
-        self.hidden: list[Fact] = []  # by the stored turn
+        self.hidden: list[Fact] = []  # the facts that this turn hid, once it is stored
         self.after_commit: list[AfterCommit] = []  # what tools have asked for, which needs the stored turn
         self._conversation = request.conversation
         self._tokenizer = request.options.tokenizer
@@ -239,10 +239,11 @@ class TurnRun:
                     self.lease.end()  # the commit released it
             if not self.replayed:
                 reasoning = session.slot(SignedReasoning)
-                if done and not self.answer.tool_calls:
-                    reasoning.drop(self._conversation)
-                else:
+                turn_is_open = not done or bool(self.answer.tool_calls)
+                if turn_is_open:
                     reasoning.keep(self._conversation, messages, masked)
+                else:
+                    reasoning.drop(self._conversation)
                 self.engine.written(session, self._conversation, stored[self.state.kept :])
                 for action in self.after_commit:
                     action(session, stored[0])
