@@ -1,10 +1,11 @@
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from galpi import FOREVER, InputError, Retention
-from galpi.session import expiry
+from galpi.session import expiry, leases
 from tests.dialogue import A, S, T, U, calls, filler, say, sent_text, texts
 
 DAY = timedelta(days=1)
@@ -28,14 +29,28 @@ def test_a_new_turn_renews_all_of_a_conversation_which_then_expires_together(ope
     assert b"heliotrope" not in b"".join(path.read_bytes() for path in db.parent.iterdir())
 
 
-def test_a_conversation_that_expires_during_a_turn_keeps_that_turn(open_memory):
-    chat = open_memory(retention=Retention(ttl=timedelta(seconds=0.5))).conversation("c", user="u")
-    say(chat, "Old")
-    with chat.turn("New") as turn:
-        time.sleep(0.55)
-        assert not chat.exists()
+@pytest.mark.parametrize("lists_leases", [True, False])
+def test_a_turn_that_began_in_time_keeps_its_conversation(open_memory, monkeypatch, lists_leases):
+    if not lists_leases:
+        monkeypatch.setattr(leases, "ListsLeases", type("NoStore", (), {}))
+    memory, other = open_memory(), open_memory()
+    answered, failed, late = (memory.conversation(id, user="u") for id in ("answered", "failed", "late"))
+    for chat in (answered, failed, late):
+        say(chat, "Old")
+    with answered.turn("New") as turn:
+        with suppress(ZeroDivisionError), failed.turn("New"):
+            open_memory(retention=Retention(ttl=timedelta(seconds=0.5)))
+            time.sleep(0.5)
+            memory._engine.sessions.settings.reload()
+            with late.turn("New") as late_turn:
+                assert "Old" not in sent_text(late_turn.context)
+                late_turn.reply("ok")
+            other.admin.prune()
+            assert texts(failed) == ["Old", "ok"]
+            raise ZeroDivisionError
+        assert not failed.exists()
         turn.reply("ok")
-    assert texts(chat) == ["New", "ok"]
+    assert texts(answered) == ["Old", "ok", "New", "ok"]
 
 
 def test_max_age_takes_whole_turns_wherever_they_stand(open_memory):

@@ -27,7 +27,11 @@ def test_renewal_extends_own_places_and_revives_none(store):
     ahead_of(store, "elsewhere", 1, user="v")
     places = {("u", "c"): ["kept", "released"], ("v", "c"): ["elsewhere"], ("nobody", "c"): ["erased"]}
     assert store.renew(places, 30) == {"kept", "elsewhere"}
+    store.read("u", claim=Claim("lapsed", "dead", 1))
+    store.read("u", claim=Claim("left", "gone", 30))
+    store.release("u", Claim("left", "gone", 30))
     time.sleep(1.1)
+    assert (store.held("u"), store.held("nobody")) == ({"c"}, set())
     assert store.renew({("u", "c"): ["dead"]}, 30) == set()
     assert ahead_of(store, "next") == "kept"
     assert ahead_of(store, "next", user="v") == "elsewhere"

@@ -2,6 +2,8 @@
 
 A turn does not wait for that when many conversations have expired at once. It deletes only its own, the
 others are withheld from it, and `ExpiryJob` or any other call deletes them.
+
+A conversation outlasts its `ttl` while a turn that began in time is running, since that turn will renew it.
 """
 
 import time
@@ -19,6 +21,7 @@ from galpi.privacy.retention import Retention
 from galpi.session import attempts, buckets, rewriting
 from galpi.session.changes import ChangeFeed
 from galpi.session.jobs import Effort
+from galpi.session.leases import with_running_turn
 from galpi.session.records import NEVER, ConversationRecord, Perishable, messages_log
 from galpi.session.repairing import remove_unreadable
 from galpi.session.session import Transaction, UserSession
@@ -152,6 +155,17 @@ def sweep(session: UserSession) -> None:
             _delete_withheld(session, [own])
 
 
+def before_turn(session: UserSession, conversation: str) -> None:
+    """For a turn that has just got its lease, which keeps sweeps off: erase the conversation if it is late."""
+
+    def plan(transaction: Transaction) -> None:
+        if _has_lapsed(session, conversation, datetime.now(UTC)):
+            rewriting.erase(transaction, conversation, "expired")
+
+    if _has_lapsed(session, conversation, datetime.now(UTC)):
+        _commit(session, plan)
+
+
 def _read_what_may_be_seen(session: UserSession) -> None:
     """A turn whose memory does not cross sees no other conversation, but for the facts that it borrows."""
     if _turn_in.get() is None or session.hooks.crosses(session):
@@ -214,6 +228,13 @@ def _conversation_due(record: ConversationRecord, default: Retention) -> datetim
     return due
 
 
+def _has_lapsed(session: UserSession, conversation: str, now: datetime) -> bool:
+    """Whether the conversation is past its `ttl`."""
+    record = session.conversation(conversation)
+    ttl = retention_of(session, conversation).ttl
+    return record.exists and ttl is not None and record.written + ttl <= now
+
+
 def _bucket_due(session: UserSession, id: str) -> datetime:
     bucket = session.table(buckets.Bucket).get(id)
     if bucket is None:
@@ -266,17 +287,20 @@ def _expire_conversations(transaction: Transaction, conversations: list[str]) ->
     """Of these conversations, erase those that have expired whole, and remove the others' expired turns."""
     session = transaction.session
     now = datetime.now(UTC)
+    lapsed = [id for id in conversations if _has_lapsed(session, id, now)]
+    ended = set(lapsed) - with_running_turn(session.store, session.user, lapsed)
     reports: dict[str, Expired] = {}
     for conversation in conversations:
         record = session.conversation(conversation)
         retention = retention_of(session, conversation)
         if _conversation_due(record, retention) > now:
             continue
-        if retention.ttl and record.written + retention.ttl <= now:
+        if conversation in ended:
             rewriting.erase(transaction, conversation, "expired")
             reports[conversation] = Expired(session.user, conversation, record.messages, whole=True)
-        elif count := _expire_turns(transaction, conversation, retention, now):
-            reports[conversation] = Expired(session.user, conversation, count)
+        elif retention.max_turns or retention.max_age:
+            if count := _expire_turns(transaction, conversation, retention, now):
+                reports[conversation] = Expired(session.user, conversation, count)
     return reports
 
 

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from galpi.errors import StoreError
 from galpi.forks import reset_now_and_in_children
-from galpi.stores.contract import Claim, RenewsInBatches, Store
+from galpi.stores.contract import Claim, ListsLeases, RenewsInBatches, Store
 
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
@@ -21,6 +21,29 @@ _LONGEST_POLL = 0.05
 _LONGEST_PAUSE = 60.0
 
 log = logging.getLogger("galpi")
+
+
+def turn_lease(conversation: str) -> str:
+    """The name of the lease that a turn holds from its start to its commit."""
+    return "turn/" + conversation
+
+
+def with_running_turn(store: Store, user: str, conversations: Sequence[str]) -> set[str]:
+    """Those of the conversations in which a turn is running, in any process."""
+    if not conversations:
+        return set()
+    if isinstance(store, ListsLeases):
+        held = store.held(user)
+        return {id for id in conversations if turn_lease(id) in held}
+    return {id for id in conversations if _is_held(store, user, turn_lease(id))}
+
+
+def _is_held(store: Store, user: str, name: str) -> bool:
+    claim = Claim(name, os.urandom(8).hex(), LEASE_SECONDS)
+    try:
+        return store.read(user, claim=claim).ahead is not None
+    finally:
+        store.release(user, claim)
 
 
 class Lease:

@@ -149,3 +149,11 @@ class RenewsInBatches(Protocol):
         Other places in the same queues are cut to that time: they can exceed it only because the store's
         clock stepped back.
         """
+
+
+@runtime_checkable
+class ListsLeases(Protocol):
+    """What a `Store` may add. Without it, expiry claims each conversation's lease to see if it is free."""
+
+    def held(self, user: str) -> set[str]:
+        """The names of the user's leases that have a holder now."""

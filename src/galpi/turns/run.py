@@ -30,8 +30,9 @@ from galpi.messages.calls import last_unit, waiting_calls
 from galpi.messages.cost import counted
 from galpi.messages.message import Message, detached
 from galpi.privacy.masking.signed import with_signed
-from galpi.session import attempts, records, rewriting
+from galpi.session import attempts, expiry, records, rewriting
 from galpi.session.appending import append, new_nonce, note_request
+from galpi.session.leases import turn_lease
 from galpi.session.lookup import PastRequest, past_request, request_scan
 from galpi.session.session import Transaction, UserSession
 from galpi.session.signed_reasoning import SignedReasoning
@@ -62,7 +63,7 @@ class TurnRun:
         self.engine = engine
         self.request = request
         self.request_id = request.id or ""  # generated when the turn begins, if the caller gave none
-        self.lease = engine.sessions.leases.new(request.user, "turn/" + request.conversation)
+        self.lease = engine.sessions.leases.new(request.user, turn_lease(request.conversation))
         self.state = TurnState(TurnKind.NEW, [])
         self.answer: Message | None = None  # once it is stored, by this turn or by an earlier attempt
         self.replayed = False  # whether the answer is an earlier attempt's
@@ -85,6 +86,7 @@ class TurnRun:
             snapshot = session.refresh(self._conversation, self.lease.claim, *self._request_scans())
             if snapshot.ahead is None:
                 self.step.values["lease_wait_seconds"] = time.monotonic() - self.lease.began
+                expiry.before_turn(session, self._conversation)
                 self._begin(session, self._earlier_attempt(session, snapshot.documents))
         if snapshot.ahead:
             self.lease.limit_wait(snapshot.ahead)

@@ -39,6 +39,10 @@ def renew_places(path: Path, holders: Mapping[str, Sequence[str]], seconds: floa
     return [holder for _, holder in own.intersection(places)]
 
 
+def held_leases(path: Path) -> set[str]:
+    return {name for name, _ in _live_places(path)}
+
+
 def leave_place(path: Path, claim: Claim) -> None:
     places = _live_places(path)
     places.pop((claim.name, claim.holder), None)

@@ -24,7 +24,7 @@ from galpi.stores.contract import (
 from galpi.stores.directory.cache import JournalCache
 from galpi.stores.directory.files import remove_durably, replace_durably
 from galpi.stores.directory.journal import Journal, read_header
-from galpi.stores.directory.leases import leave_place, renew_places, take_place
+from galpi.stores.directory.leases import held_leases, leave_place, renew_places, take_place
 from galpi.stores.format import require_known_format
 from galpi.stores.names import name_hash
 
@@ -84,6 +84,10 @@ class DirectoryStore:
             with self._locked(user):
                 renewed.update(renew_places(self._claims_path(user), by_name, seconds))
         return renewed
+
+    def held(self, user: str) -> set[str]:
+        with self._locked(user):
+            return held_leases(self._claims_path(user))
 
     def contents(self, user: str) -> Contents:
         with self._journal(user) as journal:

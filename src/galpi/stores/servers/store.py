@@ -58,6 +58,9 @@ class ServerStore:
     def renew(self, places: Places, seconds: float) -> set[str]:
         return self._call(lambda driver: driver.renew(places, seconds))
 
+    def held(self, user: str) -> set[str]:
+        return self._call(lambda driver: driver.held(user))
+
     def contents(self, user: str) -> Contents:
         return self._call(lambda driver: driver.contents(user))
 

@@ -141,6 +141,10 @@ class SqlitePartition:
         )
         return [holder for _, holder, _ in live if holder in own]
 
+    def held(self) -> set[str]:
+        sql = "SELECT name FROM leases WHERE user = ? AND expires >= ?"
+        return {name for (name,) in self.db.execute(sql, (self.id, time.time()))}
+
     def release(self, claim: Claim) -> None:
         sql = "DELETE FROM leases WHERE user = ? AND name = ? AND holder = ?"
         self.db.execute(sql, (self.id, claim.name, claim.holder))

@@ -50,6 +50,9 @@ class SqliteStore:
 
         return self._connection.run("lease", extend)
 
+    def held(self, user: str) -> set[str]:
+        return self._connection.run("read", lambda db: SqlitePartition(db, user).held())
+
     def contents(self, user: str) -> Contents:
         return self._connection.run("read", lambda db: SqlitePartition(db, user).contents())
 

@@ -105,6 +105,9 @@ class MongoDriver:
     def renew(self, places: Places, seconds: float) -> set[str]:
         return self._leases.renew(places, seconds)
 
+    def held(self, user: str) -> set[str]:
+        return self._leases.held(Layout(user))
+
     def contents(self, user: str) -> Contents:
         layout = Layout(user)
         name = {"$arrayElemAt": [{"$split": ["$_id", "\0"]}, 0]}

@@ -50,6 +50,13 @@ class LeaseQueues:
             renewed.update(set(self._queues.distinct("queue.holder", leases)).intersection(holders))
         return renewed
 
+    def held(self, layout: Layout) -> set[str]:
+        has_holder = {"$expr": {"$gt": [{"$size": _LIVE}, 0]}}
+        prefix = _lease(layout, "")["_id"]
+        return {
+            queue["_id"].removeprefix(prefix) for queue in self._queues.find(layout.everything | has_holder)
+        }
+
     def release(self, layout: Layout, claim: Claim) -> None:
         self._queues.update_one(_lease(layout, claim.name), {"$pull": {"queue": {"holder": claim.holder}}})
 

@@ -35,6 +35,7 @@ RENEW = """
         FOR UPDATE SKIP LOCKED
     )) RETURNING holder
 """
+HELD = "SELECT name FROM galpi_claims WHERE owner = $1 AND expires > clock_timestamp()"
 UNSAFE_SETTINGS = {
     "fsync": "a power cut can corrupt the whole database",
     "full_page_writes": "a power cut can corrupt pages",
@@ -124,6 +125,9 @@ class PostgresDriver:
         holders = [holder for queue in places.values() for holder in queue]
         rows = self._query(RENEW, owners, names, holders, float(seconds))
         return {holder for (holder,) in rows}.intersection(holders)
+
+    def held(self, user: str) -> set[str]:
+        return {name for (name,) in self._query(HELD, name_hash(user))}
 
     def contents(self, user: str) -> Contents:
         return Contents(*self._query(CONTENTS, name_hash(user))[0])

@@ -130,6 +130,9 @@ class RedisDriver:
             pipeline.execute_command("EVALSHA", SCRIPT_ID, len(keys), *keys, "renew", request)
         return {holder.decode() for holders in pipeline.execute() for holder in holders}
 
+    def held(self, user: str) -> set[str]:
+        return {name.decode() for name in self._run("held", user, None)}
+
     def contents(self, user: str) -> Contents:
         return Contents(*([name.decode() for name in names] for names in self._run("contents", user, None)))
 

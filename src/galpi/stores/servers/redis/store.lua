@@ -174,6 +174,14 @@ function calls.renew()
     return renewed
 end
 
+function calls.held()
+    local names = {}
+    for _, name in ipairs(call('HKEYS', claims)) do
+        if #live_queue(name) > 0 then names[#names + 1] = name end
+    end
+    return names
+end
+
 function calls.release()
     leave_place(request)
 end
