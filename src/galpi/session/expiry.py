@@ -156,7 +156,7 @@ def sweep(session: UserSession) -> None:
 
 
 def before_turn(session: UserSession, conversation: str) -> None:
-    """For a turn that has just got its lease, which keeps sweeps off: erase the conversation if it is late."""
+    """Erase the conversation if the turn comes too late. The lease that it has just got keeps sweeps off."""
 
     def plan(transaction: Transaction) -> None:
         if _has_lapsed(session, conversation, datetime.now(UTC)):
@@ -298,9 +298,10 @@ def _expire_conversations(transaction: Transaction, conversations: list[str]) ->
         if conversation in ended:
             rewriting.erase(transaction, conversation, "expired")
             reports[conversation] = Expired(session.user, conversation, record.messages, whole=True)
-        elif retention.max_turns or retention.max_age:
-            if count := _expire_turns(transaction, conversation, retention, now):
-                reports[conversation] = Expired(session.user, conversation, count)
+            continue
+        limits_turns = retention.max_turns or retention.max_age
+        if limits_turns and (count := _expire_turns(transaction, conversation, retention, now)):
+            reports[conversation] = Expired(session.user, conversation, count)
     return reports
 
 
