@@ -49,7 +49,6 @@ LEAST_QUOTE_TOKENS = 8
 
 _ROW_ORDER = {reason: rank for rank, reason in enumerate(REASONS)}
 _NO_CONTENT = RowContent()
-_HISTORY_ALTERED = (Reason.HISTORY_NO_ROOM, Reason.HISTORY_PAST_LIMIT, Reason.RECENT_SHORTENED)
 
 
 class ContextBuilder:
@@ -64,6 +63,7 @@ class ContextBuilder:
         self.layout = Layout()
         self.quoted: set[tuple[str, int]] = set()  # the conversation and position of each message quoted
         self._fingerprint = UNREPEATABLE
+        self._history_is_altered = False  # whether some of it is left out or shortened
 
         # What the trace will say.
         self.rows: list[tuple[TraceRow, RowContent]] = []
@@ -228,12 +228,10 @@ class ContextBuilder:
 
     def add_notes(self, room: int, first: Message) -> None:
         """Add the latest conversations' notes to the head. `first` opens the window."""
+        if not self.inputs.latest_notes:
+            return
         room = self._room_for_text(quotes.NOTES, room)
-        if (
-            self.inputs.latest_notes
-            and room
-            and (notes := self.inputs.latest_notes(room, self.quoted, first))
-        ):
+        if room and (notes := self.inputs.latest_notes(room, self.quoted, first)):
             self._remember(quotes.NOTES, self._add_lines(Reason.NOTE, quotes.NOTES, notes))
 
     def add_last_time(self, room: int) -> None:
@@ -281,6 +279,7 @@ class ContextBuilder:
             if turn.shortened:
                 verbatim_from = number
                 self.rendering.shortened_to = turn.shortened_to
+                self._history_is_altered = True
         self.add_turns_row(Reason.RECENT_SHORTENED, turns[:verbatim_from])
         self.add_turns_row(Reason.RECENT, turns[verbatim_from:])
 
@@ -338,7 +337,7 @@ class ContextBuilder:
     def restore_reasoning(self, window: list[PastTurn]) -> None:
         """Put earlier reasoning back if all that its model saw before it is being sent again unchanged."""
         layout = self.layout
-        if layout.sections or layout.fields or any(row.reason in _HISTORY_ALTERED for row, _ in self.rows):
+        if layout.sections or layout.fields or self._history_is_altered:
             return
         if self.inputs.calendar and self.inputs.calendar.spans_sittings(window):
             return
@@ -414,8 +413,12 @@ class ContextBuilder:
         self.tokens += tokens
 
     def _note_left_out(self, reason: Reason, window: list[PastTurn]) -> None:
-        count = self.inputs.history_messages - sum([len(turn.stored) for turn in window])
-        tokens = self.inputs.history_tokens - sum([turn.stored_tokens for turn in window])
+        self._history_is_altered = True
+        count = self.inputs.history_messages
+        tokens = self.inputs.history_tokens
+        for turn in window:
+            count -= len(turn.stored)
+            tokens -= turn.stored_tokens
         self.add_row(TraceRow(reason, max(0, tokens), count=count))
 
     def _note_summary_gap(self, newest_left_out: int) -> None:

@@ -23,7 +23,6 @@ HEADINGS = (PROFILE, NOTES, PINS, SUMMARY, OPENING)  # in the order sent
 
 
 @lru_cache(maxsize=64)
-@lru_cache(maxsize=64)
 def tags_cost(mark: Mark, tokenizer: Tokenizer) -> int:
     """The cost of one pair of tags, such as <recalled>, with nothing between them."""
     return tokenizer.count(quoted(mark, "") + "\n\n") + 2 * JOIN_TOKENS

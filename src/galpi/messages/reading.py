@@ -33,15 +33,17 @@ _MESSAGE_FIELDS = (
 )
 # A shorter text is surely within the size limit: JSON takes at most six bytes for a character.
 _SHORT = limits.MAX_MESSAGE_BYTES // 6
+_ONE_MESSAGE = (str, bytes, Mapping)
 
 
 def read_messages(value: object, role: Role = "user") -> list[Message]:
     """One message or many. Bare text and bare content parts are given `role`."""
-    if isinstance(value, str) and len(value) < _SHORT:
-        return [Message(role, limits.clean_text(value))]
+    items = message_items(value)
+    if len(items) == 1 and isinstance(items[0], str) and len(items[0]) < _SHORT:
+        return [Message(role, limits.clean_text(items[0]))]
     messages: list[Message] = []
     follows_piece = False
-    for number, item in enumerate(message_items(value), 1):
+    for number, item in enumerate(items, 1):
         try:
             for message, is_piece in _read_item(item, role):
                 # The items of a response, or the blocks of a content list, make one message.
@@ -60,7 +62,9 @@ def read_messages(value: object, role: Role = "user") -> list[Message]:
 
 def message_items(value: object) -> list[object]:
     """One message or many as a list, with each item still as the caller gave it."""
-    is_one = isinstance(value, str | bytes | Mapping) or hasattr(value, "model_dump")
+    if type(value) is list and len(value) <= limits.MAX_MESSAGES_PER_CALL:
+        return value.copy()
+    is_one = isinstance(value, _ONE_MESSAGE) or hasattr(value, "model_dump")
     if is_one or _is_pair(value, tuple) or not isinstance(value, Iterable):
         return [value]
     items = list(islice(value, limits.MAX_MESSAGES_PER_CALL + 1))

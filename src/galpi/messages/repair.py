@@ -38,7 +38,10 @@ def repaired(
     ids = _CallIds(plain_ids, longest_id)
     answered: list[Message] = []
     for unit in units(kept):
-        answered += _with_one_result_each(unit, ids)
+        if unit[0].tool_calls:
+            answered += _with_one_result_each(unit, ids)
+        elif unit[0].role != "tool":  # a result without its call is left out
+            answered += unit
     alternating: list[Message] = []
     for role, run in groupby(answered, lambda message: message.role):
         if role == "tool":
@@ -123,9 +126,6 @@ def _placeholder(part: Image | File | Block) -> Text:
 def _with_one_result_each(unit: list[Message], call_ids: "_CallIds") -> Iterator[Message]:
     """A unit's calls under unique ids, and then one result for each, in the same order."""
     calls = pairs(unit)
-    if not calls:
-        yield from (message for message in unit if message.role != "tool")  # a result without its call
-        return
     ids = [call_ids.unique(call.id) for call, _ in calls]
     next_ids = iter(ids)
     for message in unit:

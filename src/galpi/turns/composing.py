@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from galpi.context.dating import NO_QUESTION, Calendar
 from galpi.context.inputs import ContextInputs
 from galpi.context.quotes import with_tags_escaped
 from galpi.context.trace import Reason, StoredTrace
-from galpi.context.turns import KnownTurns
+from galpi.context.turns import KnownTurns, PastTurn
 from galpi.engine import Engine
 from galpi.facts.forgetting.window import unforgotten
 from galpi.messages.message import Message
@@ -57,100 +58,161 @@ def compose(
         end = superseded[0].position if superseded else session.conversation(conversation).next
         engine.facts.rules.catch_up_if_near(session, conversation, end)
     engine.forgetting.settle(session, conversation)
-    record = session.conversation(conversation)
-    policy = options.policy
-    skipped = {message.position for message in superseded}
 
-    now = local_time(now, engine.timezone)
-    speaks_first = not running
-    running = running or [NO_QUESTION]
-    start = last_turn_start(running)
-    before_question = running[:start]  # a turn of tool calls, which this question closes
-    question = running[start]
-    calls = list(running[start + 1 :])
-    asked = "" if speaks_first else question.text
-    question = with_tags_escaped(question)
-    if not question.position:
-        question = replace(question, position=record.next)
-    is_stored_history = not (skipped or before_question)
+    sources = _Sources(engine, session, conversation, options, running, superseded, now)
+    inputs = sources.inputs(loop)
+    prefix = build_prefix(inputs, options.policy, options.budget, options.tokenizer)
+    _note_rendering(prefix.stored_trace, options, sources.record, sources.now)
+    if sources.record.media:
+        prefix.messages = session.log.with_media(conversation, prefix.messages, keep=True)
+    return prefix, list(inputs.running[1:])
 
-    def history() -> Iterator[Message]:
+
+class _Sources:
+    """Where the parts of one context come from. The builder calls back for those that depend on its room."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        session: UserSession,
+        conversation: str,
+        options: ContextOptions,
+        running: Sequence[Message],
+        superseded: Sequence[Message],
+        now: datetime,
+    ) -> None:
+        self._engine = engine
+        self._session = session
+        self._conversation = conversation
+        self._options = options
+        self.record = session.conversation(conversation)
+        self.now = local_time(now, engine.timezone)
+        self._superseded = superseded
+        self._skipped = {message.position for message in superseded}
+        self._speaks_first = not running
+        running = running or [NO_QUESTION]
+        start = last_turn_start(running)
+        self._before_question = running[:start]  # a turn of tool calls, which this question closes
+        self._question = running[start]
+        self._calls = running[start + 1 :]
+        self._asked = "" if self._speaks_first else self._question.text
+
+    def inputs(self, loop: ToolLoop | None) -> ContextInputs:
+        """All that the policy allows the context to hold."""
+        options = self._options
+        record = self.record
+        turns = self._turns()  # before any read, which may bring news of a deletion
+        system, pins = self._system_and_pins()
+        question = with_tags_escaped(self._question)
+        inputs = ContextInputs(
+            conversation=self._conversation,
+            system=system,
+            tools=options.tools,
+            documents=options.documents,
+            running=[replace(question, position=question.position or record.next), *self._calls],
+            loop=loop,
+            target=options.target,
+            stretches=options.stretches,
+            turns=turns,
+            history_messages=record.messages - len(self._superseded) + len(self._before_question),
+            history_tokens=record.tokens - sum([message.tokens for message in self._superseded]),
+            offset_scale=self._engine.tokenizer.per_token_of(options.tokenizer),
+            rewritten=record.rewrites > 0,
+            pins=pins,
+            notes=self._engine.worker.notes(self._session.user),
+        )
+        self._offer_memory(inputs)
+        return inputs
+
+    def _offer_memory(self, inputs: ContextInputs) -> None:
+        """Fill in the dates, recall, profile, summary and notes."""
+        engine = self._engine
+        options = self._options
+        policy = options.policy
+        if policy.dates:
+            inputs.calendar = Calendar(self.now, options.tokenizer)
+        if policy.recall_share:
+            crosses = engine.crosses(self._session)  # after the read of pins, which may bring news of consent
+            inputs.recall_crosses = crosses
+            inputs.asks = asks(self._asked)
+            inputs.recall = partial(self._recall, crosses)
+            if inputs.calendar:
+                inputs.due = partial(self._due, crosses, inputs.calendar)
+        if policy.profile_share:
+            inputs.profile = engine.facts.profile(
+                self._session, self._conversation, self._asked, options.tokenizer, self.now
+            )
+        offer_summaries(engine, self._session, inputs, options, now=self.now, skipped=self._skipped)
+
+    @property
+    def _is_stored_history(self) -> bool:
+        """Whether the messages before the question are just those that are stored."""
+        return not (self._skipped or self._before_question)
+
+    def _history(self) -> Iterator[Message]:
         """The messages before the question, newest first."""
-        stored = session.log.newest_first(conversation)
-        if record.muted.runs:
-            stored = unforgotten(stored, record.muted)
-        if is_stored_history:
+        stored = self._session.log.newest_first(self._conversation)
+        if self.record.muted.runs:
+            stored = unforgotten(stored, self.record.muted)
+        if self._is_stored_history:
             return stored
-        return chain(reversed(before_question), (m for m in stored if m.position not in skipped))
+        kept = (message for message in stored if message.position not in self._skipped)
+        return chain(reversed(self._before_question), kept)
 
-    known = session.log.slot(conversation, KnownTurns) if is_stored_history else KnownTurns()
-    # Before any read: one may bring news of a deletion, and `known` must go with the messages it came from.
-    turns = known.backward(history(), options.tokenizer, options.budget, options.kept_reasoning)
-    system, pins = _system_and_pins(session, conversation, options.system, skipped)
-    crosses = engine.crosses(session)  # after that read, which may bring news of consent
-    inputs = ContextInputs(
-        conversation=conversation,
-        system=system,
-        tools=options.tools,
-        documents=options.documents,
-        running=[question, *calls],
-        loop=loop,
-        target=options.target,
-        stretches=options.stretches,
-        turns=turns,
-        history_messages=record.messages - len(superseded) + len(before_question),
-        history_tokens=record.tokens - sum([message.tokens for message in superseded]),
-        offset_scale=engine.tokenizer.per_token_of(options.tokenizer),
-        rewritten=record.rewrites > 0,
-        pins=pins,
-        asks=bool(policy.recall_share) and asks(asked),
-        recall_crosses=crosses,
-        notes=engine.worker.notes(session.user),
-    )
+    def _turns(self) -> Iterator[PastTurn]:
+        """The history as turns. Those that are known go with the cached messages that they came from."""
+        options = self._options
+        if self._is_stored_history:
+            known = self._session.log.slot(self._conversation, KnownTurns)
+        else:
+            known = KnownTurns()
+        return known.backward(self._history(), options.tokenizer, options.budget, options.kept_reasoning)
 
-    def window_start(offer: Offer) -> int:
-        """Nothing from here on is recalled: it is in the window, or this turn supersedes it."""
-        return min([offer.window_start, *skipped])
+    def _system_and_pins(self) -> tuple[str, list[Message]]:
+        """The system text, which is the stored one unless the caller gave any, and the pinned messages."""
+        record = self.record
+        system = self._options.system
+        pinned = [n for n in record.pins if n not in self._skipped and n not in record.muted]
+        wanted = [*pinned, *record.system] if system is None else pinned
+        pins: list[Message] = []
+        if wanted:
+            found = self._session.log.pick([(self._conversation, n) for n in wanted], keep=True)
+            messages = sorted(found.values(), key=lambda message: message.position)
+            if system is None:
+                system = "\n\n".join(m.text for m in messages if m.position in record.system)
+            pins = [m for m in messages if m.position in pinned]
+            pins = [m for m in pins if not (m.role == "system" and m.text in system)]
+        return system if system and system.strip() else "", pins
 
-    def recall(offer: Offer) -> Recalled:
-        return engine.retriever.recall(
-            session,
-            conversation,
-            asked,
-            recent=list(islice(history(), RECENT_MESSAGES))[::-1],
-            now=now,
+    def _recall(self, crosses: bool, offer: Offer) -> Recalled:
+        return self._engine.retriever.recall(
+            self._session,
+            self._conversation,
+            self._asked,
+            recent=list(islice(self._history(), RECENT_MESSAGES))[::-1],
+            now=self.now,
             crosses=crosses,
-            offer=replace(offer, window_start=window_start(offer)),
-            tokenizer=options.tokenizer,
+            offer=replace(offer, window_start=self._window_start(offer)),
+            tokenizer=self._options.tokenizer,
         )
 
-    inputs.recall = recall
-    if policy.dates:
-        calendar = Calendar(now, options.tokenizer)
+    def _due(self, crosses: bool, calendar: Calendar, offer: Offer, only_asked: bool) -> Due:
+        last = next((message for message in self._history() if message.role != "system"), None)
+        returning = self._speaks_first or last is None or calendar.follows_silence(last)
+        return what_is_due(
+            self._session,
+            Scope(self._conversation, crosses, self._window_start(offer)),
+            self._asked,
+            sent=offer.sent,
+            returning=returning and not only_asked,
+            now=self.now,
+            room=offer.room,
+            tokenizer=self._options.tokenizer,
+        )
 
-        def due(offer: Offer, only_asked: bool) -> Due:
-            last = next((message for message in history() if message.role != "system"), None)
-            returning = speaks_first or last is None or calendar.follows_silence(last)
-            return what_is_due(
-                session,
-                Scope(conversation, crosses, window_start(offer)),
-                asked,
-                sent=offer.sent,
-                returning=returning and not only_asked,
-                now=now,
-                room=offer.room,
-                tokenizer=options.tokenizer,
-            )
-
-        inputs.calendar = calendar
-        inputs.due = due
-    if policy.profile_share:
-        inputs.profile = engine.facts.profile(session, conversation, asked, options.tokenizer, now)
-    offer_summaries(engine, session, inputs, options, now=now, skipped=skipped)
-    prefix = build_prefix(inputs, policy, options.budget, options.tokenizer)
-    _note_rendering(prefix.stored_trace, options, record, now)
-    prefix.messages = session.log.with_media(conversation, prefix.messages, keep=True)
-    return prefix, calls
+    def _window_start(self, offer: Offer) -> int:
+        """Nothing from here on is recalled: it is in the window, or this turn supersedes it."""
+        return min([offer.window_start, *self._skipped])
 
 
 def _note_rendering(
@@ -171,20 +233,3 @@ def _note_rendering(
     if record.muted.runs:
         window_start = min((row.first for row in trace.rows if row.reason in _WINDOW), default=record.next)
         rendering.muted = tuple(run for run in record.muted.runs if run[1] >= window_start - 1)
-
-
-def _system_and_pins(
-    session: UserSession, conversation: str, system: str | None, skipped: set[int]
-) -> tuple[str, list[Message]]:
-    """The system text, which is the stored one unless the caller gave any, and the pinned messages."""
-    record = session.conversation(conversation)
-    pinned = [
-        position for position in record.pins if position not in skipped and position not in record.muted
-    ]
-    wanted = [*pinned, *record.system] if system is None else pinned
-    found = session.log.pick([(conversation, n) for n in wanted], keep=True).values() if wanted else ()
-    messages = sorted(found, key=lambda message: message.position)
-    if system is None:
-        system = "\n\n".join(message.text for message in messages if message.position in record.system)
-    pins = [m for m in messages if m.position in pinned and not (m.role == "system" and m.text in system)]
-    return system if system.strip() else "", pins

@@ -16,8 +16,8 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from itertools import islice
 from operator import is_
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from galpi.context.context import Context, ContextPrefix
@@ -47,7 +47,7 @@ from galpi.turns.running import AfterCommit, note_running
 from galpi.turns.state import TurnKind, TurnState, replaced_state, retried_state, state_for_question
 
 
-class _Version(NamedTuple):
+class _Version(Struct, frozen=True):
     """A conversation's version, which any write to its messages changes."""
 
     life: tuple[str, datetime | None]  # changes when it or its user is erased
@@ -156,8 +156,10 @@ class TurnRun:
         """Masking needs it: after "What is the password?", a bare word is one."""
         stored = self.state.stored
         first = stored[0].position if stored else self._version_at_start.next_position
-        latest = islice(session.log.newest_first(self._conversation), len(stored) + 1)
-        return next((message for message in latest if message.position < first), None)
+        for message in islice(session.log.newest_first(self._conversation), len(stored) + 1):
+            if message.position < first:
+                return message
+        return None
 
     def _version(self, session: UserSession) -> _Version:
         record = session.conversation(self._conversation)
@@ -283,8 +285,9 @@ class TurnRun:
     def _masked_for_store(self, messages: list[Message]) -> list[Message]:
         settled = self.state.settled_results()
         fresh = [message for index, message in enumerate(messages) if index not in settled]
-        in_order = iter(self.engine.masked_for(self.request.user, fresh, self._previous))
-        masked = [message if index in settled else next(in_order) for index, message in enumerate(messages)]
+        masked = self.engine.masked_for(self.request.user, fresh, self._previous)
+        for index in settled:
+            masked.insert(index, messages[index])
         if all(map(is_, masked, messages)):
             return masked
         # The model saw other text than is stored, so its reasoning cannot be sent again.

@@ -41,14 +41,16 @@ class TurnState(Struct):
         """The messages that a commit would add."""
         return self.messages[self.kept :]
 
-    def settled_results(self) -> set[int]:
+    def settled_results(self) -> list[int]:
         """The indexes of long results that are as stored, so masked already, and far from any new message."""
-        old = zip(self.messages, self.stored[: max(0, self.kept - _NEARBY)], strict=False)
-        return {
+        if self.kept <= _NEARBY:
+            return []
+        old = zip(self.messages, self.stored[: self.kept - _NEARBY], strict=False)
+        return [
             index
             for index, (message, stored) in enumerate(old)
             if stored.role == "tool" and stored.tokens > _LONG_RESULT and message.content == stored.content
-        }
+        ]
 
 
 def state_for_question(session: UserSession, conversation: str, question: list[Message]) -> TurnState:

@@ -39,7 +39,7 @@ def read_marks(items: Iterable[object]) -> list[CallerMark]:
     marks: list[CallerMark] = []
     for item in items:
         is_plain = type(item) is dict and len(item) == 2 and type(item.get("content")) is str
-        if not is_plain:  # the usual, and quicker
+        if not (is_plain or type(item) is str):  # the usual, and quicker
             marks += _marks_in(_fields_of(item), in_system=False)
     return marks
 

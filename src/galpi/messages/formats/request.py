@@ -164,6 +164,7 @@ def _fill_in_reasoning(messages: list[Json], model: ModelTraits) -> None:
 def _drop_earlier_thinking_chunks(messages: list[Json]) -> None:
     """Only Mistral takes thinking in an answer's content. In the running turn, the same model wrote it."""
     for index, message in enumerate(messages):
-        has_chunks = type(message["content"]) is list and message["role"] == "assistant"
-        if has_chunks and any(later["role"] == "user" for later in messages[index:]):
+        if type(message["content"]) is not list or message["role"] != "assistant":
+            continue
+        if any(later["role"] == "user" for later in messages[index:]):
             message["content"] = message["content"][-1].get("text")
