@@ -20,6 +20,7 @@ _DEPTH = 3  # of dicts that are searched for lists
 _MESSAGES: set[type[BaseModel]] = {HumanMessage, AIMessage, ToolMessage, SystemMessage}
 # A loaded message has every field set, so those of one class can share the set of their names.
 _FIELD_NAMES: dict[type, set[str]] = {kind: set(kind.model_fields) for kind in _MESSAGES}
+_NO_TEXT = {"content": None}
 _set_fields = vars(BaseModel)["__dict__"].__set__
 _set_field_names = vars(BaseModel)["__pydantic_fields_set__"].__set__
 _set_extras = vars(BaseModel)["__pydantic_extra__"].__set__
@@ -29,7 +30,9 @@ pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder().decode
 
 Typed = tuple[str, bytes]  # as LangGraph's serializer writes a value
-PackedMessage = tuple[type, bytes]  # a message's class and its packed fields
+# A message's class, its text, and its other fields packed. Every copy of the message shares that one text,
+# so it is hashed once and compared by identity.
+PackedMessage = tuple[type, str | None, bytes]
 
 
 class InlineNode(Struct, array_like=True, tag="="):
@@ -85,16 +88,23 @@ def _pack_message(value: Any) -> PackedMessage | None:
     """
     if type(value) not in _MESSAGES or value.__pydantic_extra__:
         return None
+    fields = value.__dict__
+    text = fields.get("content")
     try:
-        return type(value), pack(value.__dict__)
+        if type(text) is str:
+            return type(value), text, pack(fields | _NO_TEXT)
+        return type(value), None, pack(fields)
     except (TypeError, OverflowError, UnicodeError):
         return None
 
 
-def _rebuild_message(kind: type, packed: bytes) -> Any:
+def _rebuild_message(kind: type, text: str | None, packed: bytes) -> Any:
     """A message of its own for each reader, without validating again what was validated once."""
+    fields = unpack(packed)
+    if text is not None:
+        fields["content"] = text
     message: Any = object.__new__(kind)
-    _set_fields(message, unpack(packed))
+    _set_fields(message, fields)
     _set_field_names(message, _FIELD_NAMES[kind])
     _set_extras(message, {})
     _set_private(message, None)
@@ -216,7 +226,8 @@ class Unpacker:
         kind, data = msgspec.msgpack.decode(self._log.entries[position], type=tuple[str, bytes])
         value = self._serde.loads_typed((kind, data))
         if packed := _pack_message(value):
+            self._log.positions.pop(packed, None)  # or the key would keep an equal text, not this one
             self._log.positions[packed] = position
-            if unpack(packed[1]) == value.__dict__:
+            if _rebuild_message(*packed).__dict__ == value.__dict__:
                 self._log.templates[position] = packed
         return value
