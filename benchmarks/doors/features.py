@@ -58,12 +58,15 @@ class Trial:
         most = min(
             self._run.scaled(MOST_SAMPLES), len(self._site.users) if method == "erase" else MOST_SAMPLES * 100
         )
-        seconds, effort = [], self._run.options.effort
-        while len(seconds) < most and sum(seconds) < effort * (
-            LONGEST_SECONDS if len(seconds) < FEWEST_SAMPLES else SECONDS
-        ):
+        seconds = []
+        while len(seconds) < most and not self._are_enough(seconds):
             seconds.append(await self._sample(door, method, checked=not seconds))
         return seconds
+
+    def _are_enough(self, seconds):
+        """It goes by the quickest call, or one wait for background work would decide the median."""
+        allowed = LONGEST_SECONDS if len(seconds) < FEWEST_SAMPLES else SECONDS
+        return len(seconds) * min(seconds, default=0) >= allowed * self._run.options.effort
 
     async def _sample(self, door, method, checked=False):
         user = next(self._users)
