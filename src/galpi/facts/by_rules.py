@@ -1,6 +1,6 @@
 """The job that reads each conversation for facts, in order and with no model."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from itertools import islice
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from galpi.derived.quota import ModelCallQuota
 from galpi.facts.bursts import MOST_MESSAGES, Burst, bursts_in
 from galpi.facts.forgetting.hiding import note_request
 from galpi.facts.forgetting.requests import request_in
-from galpi.facts.index import facts_of
+from galpi.facts.index import facts_at
 from galpi.facts.records import FactCursor, FactRecord, new_id
 from galpi.messages.message import Message
 from galpi.session.changes import ChangeFeed
@@ -25,13 +25,25 @@ SCENE_MESSAGES = 60  # a role-play that nobody ends is taken to last this long
 _MOST_SCENES = 8
 
 
+class Findings:
+    """The facts that called for a commit, until it is made, so that their burst is read only once."""
+
+    def __init__(self) -> None:
+        self.by_burst: dict[Hashable, list[FactRecord]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return 1_000 * len(self.by_burst)
+
+
 class _Progress:
     """What this process knows beyond the stored cursors."""
 
     def __init__(self) -> None:
         # How far it has read and found nothing to store: a conversation's rewrites, and a position.
         self.quiet: dict[str, tuple[int, int]] = {}
-        self.looked_at: dict[str, tuple[int, int]] = {}  # its rewrites and end, when it last stated nothing
+        # Its rewrites, cursor and end when it was last looked at, and whether that called for a commit.
+        self.looked_at: dict[str, tuple[tuple[int, int, int], bool]] = {}
         self._behind: set[str] = set()
         self._feeds = [ChangeFeed(ConversationRecord), ChangeFeed(FactCursor)]
 
@@ -146,14 +158,12 @@ def _from(session: UserSession, conversation: str, first: int) -> Iterator[Messa
 
 def _store(transaction: Transaction, conversation: str, cursor: FactCursor, bursts: Iterable[Burst]) -> None:
     """Make the stored facts of these bursts what they state now. One that is unchanged keeps its id."""
-    stored: dict[int, dict[str, FactRecord]] = {}
-    for id, fact in facts_of(transaction.session, conversation).items():
-        if fact.by == "rules":
-            stored.setdefault(fact.position, {})[id] = fact
+    session = transaction.session
     for burst in bursts:
-        found = _facts_in(transaction.session, conversation, cursor, burst)
+        found = _facts_in(session, conversation, cursor, burst, keep=False)
         for message in burst.messages:
-            earlier = stored.pop(message.position, {})
+            stored = facts_at(session, conversation, message.position)
+            earlier = {id: fact for id, fact in stored.items() if fact.by == "rules"}
             if message.position <= cursor.obeyed and any(not fact.asked for fact in earlier.values()):
                 found += _upgraded(conversation, message, found)
             for id, fact in earlier.items():
@@ -177,8 +187,13 @@ def _upgraded(conversation: str, message: Message, found: list[FactRecord]) -> l
     return [fact] if fact else []
 
 
-def _facts_in(session: UserSession, conversation: str, cursor: FactCursor, burst: Burst) -> list[FactRecord]:
-    """What the burst states, if it is no make-believe. A role-play's start or end is noted in the cursor."""
+def _facts_in(
+    session: UserSession, conversation: str, cursor: FactCursor, burst: Burst, *, keep: bool
+) -> list[FactRecord]:
+    """What the burst states, if it is no make-believe. A role-play's start or end is noted in the cursor.
+
+    With `keep`, the next call for the same burst gets the facts without reading it.
+    """
     # The rules and the scorer's weights take a while to load, so `import galpi` leaves them.
     from galpi.facts.reading import facts_in
     from galpi.text.own_words import scene_change
@@ -201,7 +216,13 @@ def _facts_in(session: UserSession, conversation: str, cursor: FactCursor, burst
             return None
         return None if found.position in session.conversation(conversation).muted else found
 
-    return facts_in(Burst(real, burst.question), conversation, previous)
+    findings = session.slot(Findings).by_burst
+    positions = tuple(message.position for message in (burst.question, *real) if message)
+    key = (conversation, session.conversation(conversation).rewrites, positions)
+    found = findings.pop(key, None) or facts_in(Burst(real, burst.question), conversation, previous)
+    if keep and found:
+        findings[key] = found
+    return found
 
 
 def _cursor(session: UserSession, conversation: str) -> FactCursor:
@@ -223,17 +244,26 @@ def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     if record.next - cursor.by_rules > MOST_UNREAD:
         return True
     progress = session.slot(_Progress)
-    if progress.looked_at.get(conversation) == (record.rewrites, record.next):
-        return False
+    state = (record.rewrites, cursor.by_rules, record.next)
+    looked_at, is_worth = progress.looked_at.get(conversation, (None, False))
+    if looked_at != state:
+        is_worth = _states_something(session, conversation, cursor)
+        progress.looked_at[conversation] = state, is_worth
+    return is_worth
+
+
+def _states_something(session: UserSession, conversation: str, cursor: FactCursor) -> bool:
+    """Whether the unread messages hold a fact, a request to forget, or a role-play's start or end."""
+    record = session.conversation(conversation)
+    progress = session.slot(_Progress)
     read = max(cursor.by_rules, progress.quiet_until(conversation, record))
     messages = list(_from(session, conversation, read + 1))
     if any(map(request_in, messages)):
         return True
     trial = replace(cursor)
     for burst in bursts_in(messages, record.muted):
-        if _facts_in(session, conversation, trial, burst) or trial != cursor:
+        if _facts_in(session, conversation, trial, burst, keep=True) or trial != cursor:
             return True
-    progress.looked_at[conversation] = record.rewrites, record.next
     answered = [message.position for message in messages if message.role == "assistant"]
     if answered:  # a burst after the last answer may yet grow
         progress.quiet[conversation] = record.rewrites, answered[-1]

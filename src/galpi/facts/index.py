@@ -4,33 +4,35 @@ from collections import defaultdict
 
 from galpi.facts.records import FactRecord
 from galpi.session.changes import ChangeFeed
+from galpi.session.log import Place
 from galpi.session.session import UserSession
 
-_BYTES_PER_FACT = 200
+_BYTES_PER_FACT = 450
 
 
 class _FactIndex:
-    """The ids of a user's facts, by conversation, and of those that matter beyond their own."""
+    """The ids of a user's facts, by their messages, and of those that matter beyond their own."""
 
     def __init__(self) -> None:
-        self.by_conversation: dict[str, set[str]] = defaultdict(set)
+        self.by_message: dict[str, dict[int, set[str]]] = defaultdict(dict)  # by conversation and position
         self.far_reaching: set[str] = set()
-        self._conversations: dict[str, str] = {}  # by id
+        self._places: dict[str, Place] = {}  # by id
         self._changes = ChangeFeed(FactRecord)
 
     @property
     def nbytes(self) -> int:
-        return _BYTES_PER_FACT * len(self._conversations)
+        return _BYTES_PER_FACT * len(self._places)
 
     def follow(self, session: UserSession) -> None:
         table = session.table(FactRecord)
         for id in self._changes.take(session):
-            if id in self._conversations:
-                self.by_conversation[self._conversations.pop(id)].discard(id)
+            if id in self._places:
+                conversation, position = self._places.pop(id)
+                self.by_message[conversation][position].discard(id)
                 self.far_reaching.discard(id)
             if fact := table.get(id):
-                self._conversations[id] = fact.conversation
-                self.by_conversation[fact.conversation].add(id)
+                self._places[id] = (fact.conversation, fact.position)
+                self.by_message[fact.conversation].setdefault(fact.position, set()).add(id)
                 if is_far_reaching(fact):
                     self.far_reaching.add(id)
 
@@ -43,7 +45,13 @@ def is_far_reaching(fact: FactRecord) -> bool:
 def facts_of(session: UserSession, conversation: str) -> dict[str, FactRecord]:
     """The facts that came from one conversation, by id."""
     table = session.table(FactRecord)
-    return {id: table[id] for id in _index(session).by_conversation.get(conversation, ())}
+    return {id: table[id] for ids in _index(session).by_message.get(conversation, {}).values() for id in ids}
+
+
+def facts_at(session: UserSession, conversation: str, position: int) -> dict[str, FactRecord]:
+    """The facts that one message mainly states, by id."""
+    table = session.table(FactRecord)
+    return {id: table[id] for id in _index(session).by_message.get(conversation, {}).get(position, ())}
 
 
 def far_reaching_facts(session: UserSession) -> dict[str, FactRecord]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from galpi.context.policy import Policy
 from galpi.errors import ConflictError, ErasedError, InputError, NotFoundError
-from galpi.facts.by_rules import RuleFacts
+from galpi.facts.by_rules import Findings, RuleFacts
 from galpi.facts.choosing import ContextProfile
 from galpi.facts.correcting import reword
 from galpi.facts.forgetting import final
@@ -155,6 +155,7 @@ class FactService:
 
     def on_removal(self, transaction: Transaction, removal: Removal) -> None:
         """What goes when messages do: the facts that came from them, and the cursor if all of them go."""
+        transaction.session.slot(Findings).by_burst.clear()
         gone = _facts_that_go(transaction, removal)
         for id in gone:
             transaction.remove(FactRecord, id)

@@ -1,11 +1,12 @@
 """The job that folds turns into a conversation's summary."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from datetime import tzinfo
+from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol
 
 from galpi.context.policy import Policy
-from galpi.context.trace import Reason, decode_trace
+from galpi.context.trace import Reason, TraceRow, decode_trace
 from galpi.derived.quota import ModelCallQuota, summary_calls_left
 from galpi.derived.snapshot import SourceSnapshot
 from galpi.messages.cost import with_content
@@ -16,7 +17,7 @@ from galpi.session.records import traces_log
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Slice
 from galpi.summaries.coverage import PositionRange, range_to_cover
-from galpi.summaries.extractive import merged
+from galpi.summaries.extractive import LineTerms, merged
 from galpi.summaries.passages import LEAD_IN, lines_in
 from galpi.summaries.records import Summaries, SummaryPart
 from galpi.summaries.references import keep_written
@@ -45,6 +46,14 @@ class _Extension(NamedTuple):
 
     part: Literal["written", "extracted"]
     span: PositionRange
+
+
+class _LatestWindow:
+    """A session cache of the last `_overflowed_window`, which one run of the job asks for several times."""
+
+    nbytes = 0
+    state: tuple[str, int, int] | None = None  # the conversation, with its end and its rewrites
+    rows: list[TraceRow] | None = None
 
 
 class SummaryJob(WaitsForModel):
@@ -102,7 +111,7 @@ class SummaryJob(WaitsForModel):
     ) -> _Extension | None:
         """What there is to do, if anything. With `failing`, the model is not considered."""
         record = session.conversation(conversation)
-        stored = session.table(Summaries).get(conversation, _NO_SUMMARIES)
+        stored = session.record(Summaries, conversation) or _NO_SUMMARIES
 
         def beyond(covered: int) -> PositionRange | None:
             return range_to_cover(
@@ -127,7 +136,7 @@ class SummaryJob(WaitsForModel):
         """Fold one batch, and say whether there is more to do."""
         writer = self._writer() if self._writer and extension.part == "written" else None
         with session:
-            stored = session.table(Summaries).get(conversation, _NO_SUMMARIES)
+            stored = session.record(Summaries, conversation) or _NO_SUMMARIES
             sources = SourceSnapshot.take(session, conversation)
             old: SummaryPart = SummaryPart() if fresh else getattr(stored, extension.part)
             first = max(extension.span.first, old.last + 1, 0 if writer else stored.written.last + 1)
@@ -136,6 +145,7 @@ class SummaryJob(WaitsForModel):
                 session, conversation, PositionRange(first, extension.span.last), bool(writer), calls
             )
             lead_in = [] if writer or not old.last else lead_in_to(session, conversation, first)
+            terms = session.slot(LineTerms)
             budget = session.conversation(conversation).budget or self._policy.budget
         room = int(budget * self._policy.summary_share)
         if not messages:
@@ -144,13 +154,13 @@ class SummaryJob(WaitsForModel):
             lines = writer(old.lines, messages, last, room)
         else:
             found = lines_in([*lead_in, *messages], self._zone, after=first - 1)
-            lines = merged(old.lines, found, len(messages), room, session.tokenizer)
+            lines = merged(old.lines, found, len(messages), room, session.tokenizer, terms)
         new = SummaryPart(tuple(lines), old.first or first, last)
 
         def plan(transaction: Transaction) -> bool:
-            if (transaction.get(Summaries, conversation) or _NO_SUMMARIES) != stored:
-                return False
-            if not sources.unchanged(transaction, new.first - LEAD_IN, last):
+            is_same = (transaction.get(Summaries, conversation) or _NO_SUMMARIES) == stored
+            if not (is_same and sources.unchanged(transaction, new.first - LEAD_IN, last)):
+                terms.by_line.clear()  # they may be of lines that were deleted meanwhile
                 return False
             transaction.put(conversation, Summaries(new) if writer else Summaries(stored.written, new))
             if writer:
@@ -159,7 +169,7 @@ class SummaryJob(WaitsForModel):
             return True
 
         with session:
-            return session.update(plan) and last < extension.span.last
+            return session.update(plan, current=not writer) and last < extension.span.last
 
 
 def _cramped_window(session: UserSession, conversation: str, covered: int) -> int | None:
@@ -167,21 +177,39 @@ def _cramped_window(session: UserSession, conversation: str, covered: int) -> in
 
     A long system text, tools or documents leave the window less room than the policy suggests.
     """
-    if not session.conversation(conversation).budget:
+    record = session.conversation(conversation)
+    if not record.budget:
         return None
+    latest = session.slot(_LatestWindow)
+    state = (conversation, record.next, record.rewrites)
+    if latest.state != state:
+        latest.rows = _overflowed_window(session, conversation)
+        latest.state = state
+    if latest.rows is not None and all(row.first > covered + 1 for row in latest.rows):
+        return sum(row.tokens for row in latest.rows)
+    return None
+
+
+def _overflowed_window(session: UserSession, conversation: str) -> list[TraceRow] | None:
+    """The rows of the last turn's window, if it had no room for all of the history."""
     for _, value in session.read([Slice(traces_log(conversation), limit=1, newest=True)]).entries[0]:
         rows = decode_trace(value).rows
-        window = [row for row in rows if row.reason in (Reason.RECENT, Reason.RECENT_SHORTENED)]
-        overflowed = any(row.reason == Reason.HISTORY_NO_ROOM for row in rows)
-        if overflowed and all(row.first > covered + 1 for row in window):
-            return sum(row.tokens for row in window)
+        if any(row.reason == Reason.HISTORY_NO_ROOM for row in rows):
+            return [row for row in rows if row.reason in (Reason.RECENT, Reason.RECENT_SHORTENED)]
     return None
+
+
+def _messages_in(session: UserSession, conversation: str, span: PositionRange) -> Iterator[Message]:
+    """From the cache, if they are recent."""
+    return takewhile(
+        lambda message: message.position <= span.last, session.log.since(conversation, span.first)
+    )
 
 
 def lead_in_to(session: UserSession, conversation: str, first: int) -> list[Message]:
     """The messages just before the position `first`, on which the next passages may lean."""
     muted = session.conversation(conversation).muted
-    earlier = session.log.without_media.stream(conversation, max(first - LEAD_IN, 0), first - 1)
+    earlier = _messages_in(session, conversation, PositionRange(max(first - LEAD_IN, 1), first - 1))
     return [message for message in earlier if message.position not in muted]
 
 
@@ -195,7 +223,7 @@ def next_batch(
     longest = max(LEAST_ANSWER_TOKENS, calls * most // max(span.last - span.first, 1)) if for_model else most
     messages: list[Message] = []
     tokens = 0
-    for message in session.log.without_media.stream(conversation, *span):
+    for message in _messages_in(session, conversation, span):
         if message.role == "system" or message.position in muted:
             continue
         size = message.tokens

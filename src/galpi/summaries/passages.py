@@ -2,6 +2,9 @@
 
 A passage that leans on something takes that along: the person or pet whom it is about, the question that it
 answers, or the option that it picks. One that still says too little is left out.
+
+A message is read for the summary, again as the lead-in to later ones, and for the note. So what depends only
+on its text is `remembered`.
 """
 
 import re
@@ -84,7 +87,7 @@ def lines_in(messages: Sequence[Message], zone: tzinfo, after: int = 0) -> list[
     lines: list[SummaryLine] = []
     for burst in _bursts(spoken):
         lines += reader.read(burst)
-    return [line for line in lines if line.last > after]
+    return lines
 
 
 def opening_line(message: Message, zone: tzinfo) -> SummaryLine:
@@ -119,9 +122,9 @@ class _Reader:
     def __init__(self, messages: Sequence[Message], zone: tzinfo, after: int) -> None:
         self._messages = {message.position: message for message in messages}
         self._zone = zone
-        self._after = after  # the answers up to this position need no lines
+        self._after = after  # the messages up to this position need no lines
         self._answer: Message | None = None  # the assistant's message just before
-        self._other: _Sentence | None = None  # names whom the user has been talking about, if not themselves
+        self._said: list[_Sentence] = []  # by the user
         self._earlier: _Sentence | None = None  # the user's latest sentence that needed nothing
         self._request: _Sentence | None = None  # how the user's latest passage began
 
@@ -135,24 +138,25 @@ class _Reader:
             if line := self._user_line(passage):
                 lines.append(line)
             self._answer = None
-            self._follow_subject(passage)
+            self._said += passage
+            self._request = passage[0]
         self._answer = None
         return lines
 
     def _user_line(self, passage: list[_Sentence]) -> SummaryLine | None:
         texts = [sentence.text for sentence in passage]
         text = " ".join(texts)
-        leans = bool(_POINTS_BACK.search(text))
+        leans = _points_back(text)
         is_thin = _is_thin(text)
         reply_to = None
-        if picked := _PICKS_OPTION.search(text):
+        if picked := _picked_option(text):
             reply_to = _option_in(self._answer, picked) if self._answer else None
             leans = True
         elif self._answer and (leans or is_thin):
             reply_to = _question_in(self._answer)
-        weight = weight_of(texts, reply_to.text if reply_to else None)
+        weight = weight_of(tuple(texts), reply_to.text if reply_to else None)
 
-        about = self._near(self._other, passage) if _may_be_about_another(text) else None
+        about = self._other_before(passage) if _may_be_about_another(text) else None
         if not (reply_to or about or picked) and leans and (weight >= FOREMOST or is_open(text)):
             about = self._near(self._earlier, passage)
         if reply_to:
@@ -165,6 +169,8 @@ class _Reader:
             weight = max(weight, FOREMOST / 2)
         if not (leans or is_thin):
             self._earlier = passage[0]
+        if passage[-1].span[0] <= self._after:
+            return None
         leads = [_clipped(lead, LONGEST_LEAD) for lead in (reply_to, about) if lead]
         return self._line([*leads, *passage], weight, is_open(text))
 
@@ -181,13 +187,16 @@ class _Reader:
             lines.append(self._line([*leads, sentence], weight, promises))
         return lines
 
-    def _follow_subject(self, passage: list[_Sentence]) -> None:
-        for sentence in passage:
+    def _other_before(self, passage: list[_Sentence]) -> _Sentence | None:
+        """The sentence that names whom the user has just been talking about, if not themselves."""
+        for sentence in reversed(self._said):
+            if not self._near(sentence, passage):
+                break
             if _names_another(sentence.text):
-                self._other = sentence
-            elif _KOREAN.search(sentence.text) and not _may_be_about_another(sentence.text):
-                self._other = None
-        self._request = passage[0]
+                return sentence
+            if _KOREAN.search(sentence.text) and not _may_be_about_another(sentence.text):
+                break
+        return None
 
     def _near(self, lead: _Sentence | None, passage: list[_Sentence]) -> _Sentence | None:
         """`lead`, if it was said shortly before the passage."""
@@ -226,7 +235,7 @@ def _passages(sentences: Sequence[_Sentence]) -> list[list[_Sentence]]:
     size = 0
     for sentence in sentences:
         size += utf8_size(sentence.text)
-        leans = _POINTS_BACK.search(sentence.text) or _is_thin(sentence.text)
+        leans = _points_back(sentence.text) or _is_thin(sentence.text)
         if passages and size <= (LONGEST_LINE if leans else USUAL_LINE):
             passages[-1].append(sentence)
         else:
@@ -235,6 +244,12 @@ def _passages(sentences: Sequence[_Sentence]) -> list[list[_Sentence]]:
     return passages
 
 
+@remembered
+def _points_back(text: str) -> bool:
+    return bool(_POINTS_BACK.search(text))
+
+
+@remembered
 def _is_thin(text: str) -> bool:
     """Whether it has too few words to say anything by itself."""
     if syllables := len(_KOREAN.findall(text)):
@@ -245,19 +260,20 @@ def _is_thin(text: str) -> bool:
     return len(words) < (1 if mentions_self(text) else 3)
 
 
+@remembered
 def _names_another(text: str) -> bool:
     return mentions_other(_THIRD_PERSON.sub("", text))
 
 
+@remembered
 def _may_be_about_another(text: str) -> bool:
     """Whether it goes on about whoever was named before. Korean leaves such a subject out."""
-    if _names_another(text) or _NEW_SUBJECT.search(text):
-        return False
-    return not mentions_self(text) if _KOREAN.search(text) else bool(_THIRD_PERSON.search(text))
+    lacks_subject = not mentions_self(text) if _KOREAN.search(text) else bool(_THIRD_PERSON.search(text))
+    return lacks_subject and not (_names_another(text) or _NEW_SUBJECT.search(text))
 
 
 def _stands_alone_in_answer(text: str) -> bool:
-    if text.endswith((":", "?")) or _ANSWER_FILLER.search(text) or _POINTS_BACK.search(text):
+    if text.endswith((":", "?")) or _ANSWER_FILLER.search(text) or _points_back(text):
         return False
     return not _is_thin(text)
 
@@ -301,10 +317,19 @@ def _question_in(answer: Message) -> _Sentence | None:
     return questions[-1] if questions and utf8_size(questions[-1].text) >= SHORTEST_QUESTION else None
 
 
-def _option_in(answer: Message, picked: re.Match[str]) -> _Sentence | None:
-    """The item of the answer's numbered list that the user picks."""
-    name = next(filter(None, picked.groups())).lower()
-    pattern = rf"^[ #*]*(?:option )?{_ORDINALS.get(name, name)}(?:[.):]|[번안][.:]?) .+"
+@remembered
+def _picked_option(text: str) -> int:
+    """The number of the option that the text picks, or 0."""
+    picked = _PICKS_OPTION.search(text)
+    if not picked:
+        return 0
+    name = next(filter(None, picked.groups()))
+    return int(name) if name.isdigit() else _ORDINALS.get(name.lower(), 0)
+
+
+def _option_in(answer: Message, number: int) -> _Sentence | None:
+    """That item of the answer's numbered list."""
+    pattern = rf"^[ #*]*(?:option )?{number}(?:[.):]|[번안][.:]?) .+"
     text = answer.text
     item = re.compile(pattern, re.I | re.M).search(text, len(text) - len(without_thinking(text)))
     if not item:

@@ -15,6 +15,7 @@ from galpi.privacy.masking import Mask
 from galpi.session.jobs import Job
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.summaries.earlier import HeadCache
+from galpi.summaries.extractive import LineTerms
 from galpi.summaries.job import FactReader, SummaryJob
 from galpi.summaries.lines import text_of, within
 from galpi.summaries.note_jobs import PickedNotesJob, WrittenNotesJob
@@ -101,6 +102,7 @@ class SummaryService:
     def on_removal(self, transaction: Transaction, removal: Removal) -> None:
         """What goes when messages do: every line that may have come from them."""
         transaction.session.slot(_SummaryCache).latest.pop(removal.conversation, None)
+        transaction.session.slot(LineTerms).by_line.clear()
         transaction.session.slot(HeadCache).heads.clear()
         _remove_from_summary(transaction, removal)
         _remove_from_note(transaction, removal)

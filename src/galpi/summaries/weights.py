@@ -1,10 +1,10 @@
 """How much a passage is worth in a summary, and whether it leaves something open."""
 
 import re
-from collections.abc import Sequence
 from functools import cache
 from math import sqrt
 
+from galpi.text.memo import remembered
 from galpi.text.scorer import Scores, score_sentence
 from galpi.text.size import utf8_size
 
@@ -73,7 +73,8 @@ _CUES = {
 }
 
 
-def weight_of(sentences: Sequence[str], question: str | None) -> float:
+@remembered
+def weight_of(sentences: tuple[str, ...], question: str | None) -> float:
     """What a person's passage tells for its length. `question` is what it answers, if it needs that."""
     text = " ".join(sentences)
     scores = [score_sentence(sentence, question) for sentence in sentences]
@@ -91,8 +92,8 @@ def _is_foremost(sentence: str, scores: Scores) -> bool:
     """Whether it states a decision, or a change in the user's life."""
     if sentence.endswith("?"):
         return False
-    is_change = scores.change >= _LIKELY or _has("milestone", sentence)
-    return _has("decision", sentence) or (is_change and scores.fact >= _LIKELY)
+    is_change = scores.fact >= _LIKELY and (scores.change >= _LIKELY or _has("milestone", sentence))
+    return is_change or _has("decision", sentence)
 
 
 def answer_weight(sentence: str) -> float:
@@ -113,6 +114,7 @@ def is_promise(sentence: str) -> bool:
     return _has("promise", sentence)
 
 
+@remembered
 def is_open(text: str) -> bool:
     """Whether it promises, puts off, doubts or waits for something, or names a problem."""
     return _has("open", text) or _has("trouble", text)

@@ -87,10 +87,9 @@ def periods_in(question: str, today: date) -> tuple[list[Period], str]:
     return periods, question
 
 
-@remembered
 def mentions_time(text: str) -> bool:
     """Whether any words have the form of a time. If not, `times_in` finds none on any day."""
-    return next(_matches(_lowered(text)), None) is not None
+    return bool(_matching_rules(_lowered(text)))
 
 
 def _read(
@@ -107,15 +106,27 @@ def _read(
 
 
 def _matches(text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
-    """Try the rules that the text has a hint of, in their order."""
-    rules, by_hint, korean_hints = _rule_index()
+    rules, _, _ = _rule_index()
+    return ((rules[number], match) for number, match in _try_rules(_matching_rules(text), text))
+
+
+@remembered
+def _matching_rules(text: str) -> list[int]:
+    """Their numbers. Only the rules that the text has a hint of are tried, and few of those match."""
+    _, by_hint, korean_hints = _rule_index()
     words = ascii_words(text)
     words += [hint for hint in (["/"] if text.isascii() else korean_hints) if hint in text]
-    for number in sorted({number for hint in by_hint.keys() & words for number in by_hint[hint]}):
-        rule = rules[number]
-        for match in list(_compiled(rule.pattern).finditer(text)):
+    hinted = sorted({number for hint in by_hint.keys() & words for number in by_hint[hint]})
+    return sorted({number for number, _ in _try_rules(hinted, text)})
+
+
+def _try_rules(numbers: list[int], text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """The matches of these rules, in their order. What one has matched, no later one sees."""
+    rules, _, _ = _rule_index()
+    for number in numbers:
+        for match in list(_compiled(rules[number].pattern).finditer(text)):
             text = _blanked(text, match)
-            yield rule, match
+            yield number, match
 
 
 def _lowered(text: str) -> str:

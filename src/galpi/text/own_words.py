@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from galpi.text.memo import remembered
 from galpi.text.patterns import lazy_pattern
 from galpi.text.sentences import next_sentence_start
 
@@ -146,8 +147,23 @@ def own_sentences_of_burst(burst: Sequence[str], question: str | None = None) ->
 
     A request to work on a text, or to suppose something, reaches to the end of the burst.
     """
-    if question and _ASKS_FOR_TEXT.search(_folded(question[-_REQUEST_REACH:])):
+    if question and _asks_for_text(question[-_REQUEST_REACH:]):
         return []
+    return [Sentence(burst[n][start:end], n, start, end) for n, start, end in _own_spans(*burst)]
+
+
+@remembered
+def _asks_for_text(ending: str) -> bool:
+    return bool(_ASKS_FOR_TEXT.search(_folded(ending)))
+
+
+@remembered
+def _own_spans(*burst: str) -> list[tuple[int, int, int]]:
+    """The message, start and end of each. The profile, the summary and the note all ask."""
+    return [(sentence.message, sentence.start, sentence.end) for sentence in _own_among(burst)]
+
+
+def _own_among(burst: Sequence[str]) -> list[Sentence]:
     sentences = [sentence for index, text in enumerate(burst) for sentence in _prose(text, index)]
     own: list[Sentence] = []
     for sentence in sentences:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from galpi.recall.text import vocabulary
 from galpi.text.words import COMMON_WORDS, IRREGULAR_FORMS
 
 if sys.version_info >= (3, 15):  # PyStemmer has no wheel for it. These are the same rules, in Python.
@@ -34,12 +35,27 @@ _ARABIC_SPELLINGS = str.maketrans("أإآى", "اااي", "".join(map(chr, range
 _local = threading.local()  # a stemmer serves one thread
 
 
+class _Stems(dict[str, str]):
+    """Stems by word. Only ordinary words stay, so that no name or number outlives its deletion here."""
+
+    def __missing__(self, word: str) -> str:
+        stem = _stem_of(word)
+        if stem in vocabulary.table().forms:
+            self[word] = stem
+        return stem
+
+
+_stems = _Stems.fromkeys(COMMON_WORDS, "")
+
+
 def stems_of(words: list[str]) -> list[str]:
     """The stem of each lower-case word, except the commonest English words."""
-    stems = _stemmer("english")([IRREGULAR_FORMS.get(w, w) for w in words if w not in COMMON_WORDS])
-    if all(map(str.isascii, stems)):
-        return stems
-    return [_foreign_stem(word) for word in stems]
+    return list(filter(None, map(_stems.__getitem__, words)))
+
+
+def _stem_of(word: str) -> str:
+    stem = _stemmer("english")(IRREGULAR_FORMS.get(word, word))
+    return stem if stem.isascii() else _foreign_stem(stem)
 
 
 def _foreign_stem(word: str) -> str:
@@ -48,11 +64,11 @@ def _foreign_stem(word: str) -> str:
         return word
     if script.lastgroup in _AFFIXES:
         return _AFFIXES[script.lastgroup].sub("", word.translate(_ARABIC_SPELLINGS)) or word
-    return _stemmer(script.lastgroup)([word])[0] or word
+    return _stemmer(script.lastgroup)(word) or word
 
 
-def _stemmer(language: str) -> Callable[[list[str]], list[str]]:
+def _stemmer(language: str) -> Callable[[str], str]:
     if not hasattr(_local, language):
-        setattr(_local, language, new_stemmer(language).stemWords)
-    stem_words: Callable[[list[str]], list[str]] = getattr(_local, language)
-    return stem_words
+        setattr(_local, language, new_stemmer(language).stemWord)
+    stem_word: Callable[[str], str] = getattr(_local, language)
+    return stem_word

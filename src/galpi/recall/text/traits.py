@@ -54,6 +54,7 @@ _KOREAN = {
     r"|못(?<![가-힣].) |안 [돼되된됩먹]",
 }
 _TRAIT_OF_WORD = {word: trait for trait, words in _ENGLISH.items() for word in word_set(words)}
+_TRAIT_WORDS = frozenset(_TRAIT_OF_WORD)
 _DIGIT = re.compile("[0-9]")
 _RULE = re.compile(
     r"(?:^|[.!] |please )(?:always|never)\b|from now on"
@@ -65,7 +66,7 @@ _RULE = re.compile(
 def traits_of(passage: str, words: Words) -> int:
     """The traits that the text alone shows."""
     lowered = plain(passage).lower()
-    traits = sum({_TRAIT_OF_WORD[word] for word in ascii_words(lowered) if word in _TRAIT_OF_WORD})
+    traits = sum({_TRAIT_OF_WORD[word] for word in _TRAIT_WORDS.intersection(ascii_words(lowered))})
     if not lowered.isascii():
         traits |= sum([trait for trait, cues in _korean() if cues.search(lowered)])
     if (traits & HABIT or "from now on" in lowered) and _RULE.search(lowered):
