@@ -18,10 +18,17 @@ def test_the_public_names():
     )
 
 
+def modules_after(code):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    return set(subprocess.check_output(command, text=True).split())
+
+
+def test_fit_loads_no_store():
+    loaded = modules_after("import galpi; galpi.fit(['Hello'], 100); assert 'Memory' in dir(galpi)")
+    assert not loaded & {"sqlite3", "galpi.engine"}
+
+
 def test_importing_loads_nothing_heavy():
-    loaded = subprocess.check_output(
-        [sys.executable, "-c", "import galpi, sys; print(*sys.modules)"], text=True
-    )
     heavy = {
         "numpy",
         "asyncio",
@@ -33,7 +40,7 @@ def test_importing_loads_nothing_heavy():
         "phonenumbers",
         "splintr",
     }
-    assert not heavy.intersection(loaded.split())
+    assert not heavy & modules_after("from galpi import *")
 
 
 def test_the_server_names_its_missing_extra():

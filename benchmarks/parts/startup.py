@@ -15,6 +15,7 @@ PYTHON, IMPORT, CONTEXT = "Python alone", "`import galpi`", "`galpi context --fi
 COMMANDS = {
     PYTHON: ["-c", "pass"],
     IMPORT: ["-c", "import galpi"],
+    "`from galpi import Memory`": ["-c", "from galpi import Memory"],
     CONTEXT: [
         "-m",
         "galpi",
