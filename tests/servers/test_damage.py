@@ -13,6 +13,7 @@ from galpi.recall import jobs
 from galpi.stores.checksums import PREFIX_BYTES
 from galpi.stores.contract import SHARED, Commit
 from galpi.stores.location import open_store
+from galpi.stores.names import name_hash
 from galpi.stores.sqlite.versions import has_wal_reset_bug
 from galpi.transfer.maintenance.image import read_image
 from tests.dialogue import A, T, U, calls, filler, say, sent_text
@@ -272,6 +273,76 @@ def test_a_user_is_erased_even_if_their_key_is_damaged(db):
         assert ["cannot be read" in finding for finding in memory.admin.check()] == [True]
         memory.user("u").erase()
         assert (memory.users(), memory.admin.check()) == ([], [])
+
+
+@pytest.mark.parametrize("key", [None, KEY])
+def test_damaged_settings_stop_only_expiry_until_they_are_set_again(db, key):
+    with Memory(db, key=key, retention=Retention(max_turns=1)) as memory:
+        for user in "uv":
+            say(memory.conversation("c", user=user), "Hello")
+    change_a_bit(db, ("settings", "settings"), SHARED)
+    for wrong in {None, KEY, bytes(32)} - {key}:
+        with pytest.raises(StoreError, match="key"):
+            Memory(db, key=wrong)
+    with Memory(db, key=key) as memory:
+        memory.user("u").erase()
+        say(memory.conversation("c", user="v"), "Again")
+        say(memory.conversation("c", user="new"), "Heliotrope")
+        memory.admin.repair()
+        assert ["nothing expires" in finding for finding in memory.admin.check()] == [True]
+        assert len(memory.conversation("c", user="v").messages()) == 4
+    assert (b"Heliotrope" in db.read_bytes()) == (key is None)
+    with Memory(db, key=key, retention=Retention()) as memory:
+        assert (memory.users(), memory.admin.check()) == (["new", "v"], [])
+
+
+def test_an_encrypted_store_opens_with_its_key_though_its_settings_are_lost(db):
+    with Memory(db, key=KEY) as memory:
+        say(memory.conversation("c", user="u"), "Hello")
+    overwrite(db, ("settings", "settings"), None, SHARED)
+    with pytest.raises(StoreError, match="key"):
+        Memory(db, key=bytes(32))
+    with Memory(db, key=KEY) as memory:
+        assert len(memory.conversation("c", user="u").messages()) == 2
+
+
+@pytest.mark.parametrize("kind", ["redis"])
+@pytest.mark.parametrize("evicted", ["head", "values", "order", "revisions", "format"])
+def test_an_evicted_key_that_all_users_share_stops_none_of_them(server, evicted):
+    with Memory(server.url, retention=Retention(max_turns=5)) as memory:
+        memory.user("refused").consent(False)
+        memory.user("refused").erase()
+        say(memory.conversation("c", user="u"), "Hello")
+    server.run(
+        "DEL",
+        *server.run("KEYS", "galpi:format" if evicted == "format" else f"*{name_hash(SHARED)}:{evicted}"),
+    )
+    assert ("damaged" in doctor(server.url).output) == (evicted == "values")
+    with Memory(server.url) as memory:
+        assert memory.admin.retention().max_turns == (None if evicted == "values" else 5)
+        memory.user("u").erase()
+        memory.admin.repair()
+        assert (memory.users(), memory.user("refused").consented()) == ([], False)
+        assert len(memory.admin.check()) == (evicted == "values")
+
+
+@pytest.mark.parametrize("harm", [change_a_bit, lambda db, address: overwrite(db, address, None)])
+def test_a_missing_image_is_reported_until_it_is_repaired(open_memory, db, harm):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
+    open_memory().conversation("c", user="u").add([U([image]), A("A cat.")])
+    harm(db, ("media/c", 1))
+    memory = open_memory()
+    assert len(memory.admin.check()) == len(memory.admin.repair()) == 1
+    assert memory.admin.check() == []
+    assert "missing" in memory.conversation("c", user="u").messages()[0].text
+
+
+def test_a_format_1_trace_that_still_parses_costs_that_trace_alone(open_memory, db):
+    two_conversations(db)
+    overwrite(db, ("traces/c", 6), b"[1]")
+    memory = open_memory()
+    assert [usage.turn for usage in memory.conversation("c", user="u").usage()] == [1, 2]
+    assert len(memory.admin.check()) == 1
 
 
 def test_a_damaged_audit_event_costs_that_event_alone(memory, db):

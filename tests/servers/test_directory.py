@@ -72,12 +72,31 @@ def test_a_damaged_line_is_noted_and_the_note_is_kept(journal, reopen, good, bad
     assert journal.name in losses(reopen())[0]
 
 
-@pytest.mark.parametrize(("good", "bad"), [(b"user", b"\0"), (b'"u"', b'"v"')])
-def test_a_damaged_header_is_reported_and_stops_no_other_user(journal, reopen, good, bad):
-    write(reopen(), "other", entries=[("log", 1, b"1")])
-    journal.write_bytes(journal.read_bytes().replace(good, bad))
-    assert [journal.name in finding for finding in reopen().check()] == [True]
-    assert "other" in reopen().users()
+def test_any_changed_byte_is_noted_and_costs_its_own_line_at_most(store, journal, reopen):
+    write(store, entries=[("log", 2, b"2")], documents=[("s", "k", b'"overwritten"')])
+    write(store, entries=[("log", 3, b"3")], documents=[("s", "k", b'"live"')])
+    whole = journal.read_bytes()
+    for at, byte in enumerate(whole):
+        journal.write_bytes(whole[:at] + bytes([byte ^ 1 << at % 8]) + whole[at + 1 :])
+        survivor = reopen()
+        assert survivor.users() == ["u"] and losses(survivor), whole[: at + 1]
+        assert len({1, 2, 3} - set(positions(survivor, Slice("log")))) <= 1, whole[: at + 1]
+
+
+def test_a_user_whose_id_is_lost_is_reported_and_comes_back_with_a_write(store, reopen, tmp_path):
+    write(store, "지민", entries=[("log", 1, b"1")])
+    [path] = tmp_path.glob("history/users/*")
+    path.write_bytes(path.read_bytes().replace("지민".encode(), "지인".encode()))
+    assert [path.name in finding for finding in reopen().check()] == [True]
+    write(reopen(), "지민", entries=[("log", 2, b"2")])
+    assert (reopen().users(), reopen().check()) == (["지민"], [])
+    assert len(reopen().read("지민", [Slice("log")]).entries[0]) == 2
+
+
+def test_other_line_ends_are_no_damage(store, journal, reopen):
+    write(store, entries=[("log", 2, b"2")])
+    journal.write_bytes(journal.read_bytes().replace(b"\n", b"\r\n"))
+    assert (positions(reopen(), Slice("log")), losses(reopen())) == ([1, 2], [])
 
 
 def test_a_tail_lost_at_any_byte_is_noted(store, journal, reopen):

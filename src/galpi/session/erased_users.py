@@ -70,6 +70,13 @@ def last_erasure(store: Store, user: str, conversation: str = "") -> Erasure | N
     return decoded_or_none(found[key] or b"", Erasure) or _UNREADABLE
 
 
+def mended(space: str, key: str) -> tuple[str, str, bytes] | None:
+    """The document to store in place of a damaged one, if that is a note of an erasure."""
+    if space in (_SPACE, FORMAT_1_SPACE):
+        return sealed(space, key, msgspec.json.encode(_UNREADABLE))
+    return None
+
+
 def drop_check_bytes(store: Store) -> None:
     """Keep only the times of the erasures that format 1 noted."""
     while True:

@@ -1,5 +1,6 @@
 """What all processes must agree on: retention and encryption. It lives in the store's shared partition."""
 
+import logging
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,16 +12,25 @@ from galpi.errors import StoreError
 from galpi.privacy.encryption import Cipher, new_key
 from galpi.privacy.retention import Retention
 from galpi.session.record_cache import decoded_or_none
+from galpi.session.records import DATA_KEY, STATE
 from galpi.session.shared import opened, sealed
 from galpi.stores.contract import SHARED, Commit, Scan, Store
 
 FRESH_SECONDS = 1.0
 _SPACE = "settings"
 _KEY = "settings"
+ADDRESS = (_SPACE, _KEY)
+DAMAGED = (
+    "The store's settings are damaged, so nothing expires by its retention. "
+    "Set that again, with Memory(..., retention=...)."
+)
+_USERS_ASKED = 100  # for their data keys, when the settings are lost
 # Associated data, which binds each value that the master key seals to its purpose.
 _PROOF = "proof"
 _PREVIOUS = "previous"
 _USER = "user\0"
+
+log = logging.getLogger("galpi")
 
 
 class DataKey(NamedTuple):
@@ -45,8 +55,9 @@ class StoreSettings:
     def __init__(self, store: Store, key: bytes | None) -> None:
         self._store = store
         self._master = Cipher(key) if key else None
+        self._stand_in: SettingsDocument | None = None
         self.reload()
-        if self._master and not self._stored.key_proof and not store.users(limit=1):
+        if self._master and not self._stored.key_proof and not self.are_damaged:
             self.update(self._mark_encrypted)
         self.check_key()
 
@@ -54,6 +65,10 @@ class StoreSettings:
     def current(self) -> SettingsDocument:
         """The settings, at most a second old."""
         return self._stored if time.monotonic() < self._fresh_until else self.reload()
+
+    @property
+    def are_damaged(self) -> bool:
+        return self._stand_in is not None
 
     def reload(self) -> SettingsDocument:
         self._read()
@@ -67,8 +82,9 @@ class StoreSettings:
             alter(after)
             commit.documents = [sealed(_SPACE, _KEY, msgspec.json.encode(after))]
             commit.purge = True
-            if after == before or self._store.commit(SHARED, commit):
+            if (after == before and not self.are_damaged) or self._store.commit(SHARED, commit):
                 self._stored = after
+                self._stand_in = None
                 return
 
     def check_key(self) -> None:
@@ -132,16 +148,35 @@ class StoreSettings:
         self._master = new
 
     def _mark_encrypted(self, stored: SettingsDocument) -> None:
-        if self._master and not stored.key_proof:
-            stored.key_proof = self._master.seal(b"", _PROOF)
+        """For a store that is new, or that has this key and has lost its settings."""
+        guessed = self._guessed()
+        if self._master and not stored.key_proof and self._master.try_open(guessed.key_proof, _PROOF) == b"":
+            stored.key_proof = guessed.key_proof
+            stored.encrypting = guessed.encrypting
+
+    def _guessed(self) -> SettingsDocument:
+        """The settings as far as users' data keys tell them. A guess at retention could delete too much."""
+        scans = [Scan(STATE, DATA_KEY, DATA_KEY)]
+        users = self._store.users(limit=_USERS_ASKED)
+        found = {user: self._store.read(user, scans=scans).documents[0] for user in users}
+        keys = {user: documents[0].value for user, documents in found.items() if documents}
+        if self._master and (not users or any(self.is_current(*key) for key in keys.items())):
+            is_partly_plain = len(keys) < len(users) or b"" in keys.values()
+            return SettingsDocument(key_proof=self._master.seal(b"", _PROOF), encrypting=is_partly_plain)
+        return SettingsDocument(key_proof=b"of some other key" if keys else b"")
 
     def _read(self) -> tuple[Commit, SettingsDocument]:
         """Read the settings. The commit is empty, and applies only while they stay as they are."""
         snapshot = self._store.read(SHARED, scans=[Scan(_SPACE, _KEY, _KEY)])
         _, value, revision = snapshot.documents[0][0] if snapshot.documents[0] else (_KEY, b"{}", 0)
         stored = decoded_or_none(opened(_SPACE, _KEY, value) or b"", SettingsDocument)
-        if stored is None:  # a guess at the retention could delete what should stay
-            raise StoreError("The store's retention and key settings are damaged. Restore a backup.")
+        if stored is None:
+            if self._stand_in is None:
+                log.warning(DAMAGED)
+                self._stand_in = self._guessed()
+            stored = self._stand_in
+        else:
+            self._stand_in = None
         self._stored = stored
         self._fresh_until = time.monotonic() + FRESH_SECONDS
         return Commit(snapshot.epoch, [(_SPACE, _KEY, revision)]), stored

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from galpi.context.trace import Reason, Trace, TraceRow, Usage, decode_trace, explain, totals
+from galpi.context.trace import Reason, Trace, TraceRow, Usage, explain, readable_traces, totals
 from galpi.engine import Engine
 from galpi.errors import NotFoundError
 from galpi.facts.forgetting.service import hidden_ids
@@ -26,8 +26,7 @@ def stored_trace(engine: Engine, session: UserSession, conversation: str, messag
     """The trace of the turn that holds this message."""
     turn = turn_around(session, conversation, message.position) or [message]
     part = Slice(traces_log(conversation), message.position, turn[-1].position, limit=1)
-    for position, value in session.read([part]).entries[0]:
-        trace = decode_trace(value)
+    for position, trace in readable_traces(session.read([part]).entries[0]).items():
         # With its question deleted, a turn runs into the one before it.
         start = next((row.first for row in trace.rows if row.reason == Reason.QUESTION), 0)
         turn = [m for m in turn if start <= m.position <= position] or [message]
@@ -53,9 +52,11 @@ def stored_usage(session: UserSession, conversation: str, last: int, limit: int 
     latest = [(number, *next(entries)) for number, entries in by_turn]
     ends = session.log.without_media.pick((conversation, position) for _, position, _ in latest)
     usage = []
-    for number, position, value in reversed(latest):
-        if end := ends.get((conversation, position)):
-            trace = decode_trace(value)
+    readable = readable_traces([(position, value) for _, position, value in latest])
+    for number, position, _ in reversed(latest):
+        end = ends.get((conversation, position))
+        trace = readable.get(position)
+        if end and trace:
             usage.append(Usage(end.id, trace.budget, *totals(trace), turn=number))
     return usage
 

@@ -2,24 +2,24 @@
 
 import secrets
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-import msgspec
-
-from galpi.errors import StoreError
 from galpi.stores.contract import LOSSES, Commit
 from galpi.stores.directory.files import replace_durably, write_durably
 from galpi.stores.directory.lines import (
     JournalHeader,
     JournalLine,
+    decode_header,
     decode_line,
     encode_header,
     encode_line,
+    encode_mark,
+    is_as_marked,
     salvage_line,
 )
 from galpi.stores.directory.partition import ReplayedPartition
+from galpi.stores.names import name_hash
 
 MARK = b'{"commit":'
 SLACK_BYTES = 2**20
@@ -48,30 +48,36 @@ class Journal:
         if not self.path.exists():
             return self._reset(None)
         with self.path.open("rb") as file:
-            header = read_header(file)
+            first_line = file.readline()
+            whole_header = decode_header(first_line)
+            header = whole_header or _stand_in(first_line)
             was_rewritten = self._header is None or header.file != self._header.file
             if was_rewritten or self.path.stat().st_size < self.size:
                 self._reset(header, file.tell())
             file.seek(self.size)
-            return self._replay(file, header)
+            self._replay(file, header)
+        if not whole_header:
+            self._note_loss("had a damaged first line")
+        return None
 
     def create(self, user: str) -> None:
         self._rewrite(user, secrets.token_hex(16))
 
     def commit(self, user: str, commit: Commit) -> None:
-        mark = JournalLine(commit=self.partition.revision + 1)
-        changes = list(_changes(commit, self.partition.revision + 1))
-        for line in (*changes, mark):
+        revision = self.partition.revision + 1
+        changes = list(_changes(commit, revision))
+        for line in (*changes, JournalLine(commit=revision)):
             self.partition.apply(line)
         has_grown = self.size > 2 * self._first_size + SLACK_BYTES
         header = self._header
-        is_due = commit.purge or mark.commit == 1 or has_grown or self._must_rewrite
+        is_due = commit.purge or revision == 1 or has_grown or self._must_rewrite
         if is_due or not (header and header.size):
             return self._rewrite(user, self.epoch or secrets.token_hex(16))
         with self.path.open("r+b") as file:
             file.truncate(file.seek(self.size))  # the remains of a commit that was cut short
-            write_durably(file, map(encode_line, changes))
-            write_durably(file, [encode_line(mark)])  # on its own: a disk may write pages in any order
+            lines = list(map(encode_line, changes))
+            write_durably(file, lines)
+            write_durably(file, [encode_mark(revision, lines)])  # on its own: pages are written in any order
             self.size = file.tell()
             file.seek(0)
             file.write(encode_header(header, self.size))  # needs no sync: a smaller size is true as well
@@ -105,7 +111,10 @@ class Journal:
     def _apply(self, lines: list[bytes]) -> None:
         for text in lines:
             try:
-                self.partition.apply(decode_line(text))
+                line = decode_line(text)
+                self.partition.apply(line)
+                if not is_as_marked(line, lines):
+                    self._note_loss(f"had a changed byte in the commit that ends at byte {self.size:,}")
             except ValueError:
                 if salvaged := salvage_line(text):
                     self.partition.apply(salvaged)
@@ -122,8 +131,9 @@ class Journal:
 
     def _rewrite(self, user: str, epoch: str) -> None:
         """Write only what is live, which also purges the rest."""
-        mark = [JournalLine(commit=self.partition.revision)] if self.partition.revision else []
-        lines = list(map(encode_line, chain(self.partition.lines(), mark)))
+        lines = list(map(encode_line, self.partition.lines()))
+        if self.partition.revision:
+            lines.append(encode_mark(self.partition.revision, lines))
         header = JournalHeader(user, epoch, secrets.token_hex(8))
         size = len(encode_header(header, 0)) + sum(map(len, lines))
         replace_durably(self.path, [encode_header(header, size), *lines])
@@ -134,11 +144,10 @@ class Journal:
         self._must_rewrite = False
 
 
-def read_header(file: BinaryIO) -> JournalHeader:
-    try:
-        return msgspec.json.decode(file.readline(), type=JournalHeader)
-    except ValueError:
-        raise StoreError(f"{file.name} is damaged in line 1; mend it or restore it from a backup.") from None
+def _stand_in(damaged: bytes) -> JournalHeader:
+    """The header to go on with, alike in every process. The next commit writes a whole one."""
+    name = name_hash(damaged.hex())
+    return JournalHeader("", epoch=name, file=name)
 
 
 def _changes(commit: Commit, revision: int) -> Iterator[JournalLine]:

@@ -1,14 +1,17 @@
 """The lines of a journal: a header, then the changes of each commit followed by its mark.
 
-    {"user":"jimin","epoch":"…","file":"…","size":"000000000000512"}
+    {"user":"jimin","epoch":"…","file":"…","size":"000000000000512","check":"5be1a0c4"}
     {"log":"a","position":0,"check":"c11f9a02be","json":{"text":"안녕"}}
     {"space":"b","key":"k","revision":1,"base64":"AAE="}
-    {"commit":1}
+    {"commit":1,"check":"09d7e3f2"}
 
 A change that names a record but has no value deletes it; one that names only a log or space drops it.
+A mark's checksum covers the lines of its commit. Format 1 has no checksums.
 """
 
 import re
+from collections.abc import Sequence
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
@@ -17,20 +20,49 @@ from galpi.stores.checksums import MARK, PREFIX_BYTES
 
 JSON_FIELD = b',"json":'  # cannot occur earlier in a line, since the quotes in a name are escaped
 _VALUE_FIELD = re.compile(rb',"(?:check|json|base64)":')
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')
+_RETURN = b"\r"  # version control may add it to each line
 _SIZE_DIGITS = 15
 
 
-class JournalHeader(Struct):
+class JournalHeader(Struct, forbid_unknown_fields=True):
     """The first line of a journal."""
 
     user: str
     epoch: str
     file: str  # random; tells other processes that the file was rewritten
     size: str = ""  # of the file, at some commit. It has a fixed width, so that it is updated in place.
+    check: str = ""
 
 
 def encode_header(header: JournalHeader, size: int) -> bytes:
-    return msgspec.json.encode(msgspec.structs.replace(header, size=f"{size:0{_SIZE_DIGITS}}")) + b"\n"
+    header = JournalHeader(header.user, header.epoch, header.file, f"{size:0{_SIZE_DIGITS}}")
+    header.check = _checksum(msgspec.json.encode(header))
+    return msgspec.json.encode(header) + b"\n"
+
+
+def decode_header(text: bytes) -> JournalHeader | None:
+    """None if it is damaged."""
+    try:
+        header = msgspec.json.decode(text, type=JournalHeader)
+        is_format_1 = not (header.size or header.check)
+        is_whole = is_format_1 or encode_header(header, int(header.size)).rstrip() == text.rstrip()
+    except ValueError:
+        return None
+    return header if is_whole else None
+
+
+def salvage_user(header: bytes) -> str:
+    """The user that a damaged header seems to name."""
+    name = _STRING.match(header, len('{"user":'))
+    try:
+        return msgspec.json.decode(name[0], type=str) if name else ""
+    except ValueError:
+        return ""
+
+
+def _checksum(text: bytes) -> str:
+    return f"{crc32(text.replace(_RETURN, b'')):08x}"
 
 
 class JournalLine(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -41,7 +73,7 @@ class JournalLine(Struct, omit_defaults=True, forbid_unknown_fields=True):
     space: str | None = None
     key: str | None = None
     revision: int = 0
-    check: str = ""  # only in the file: the checksum that comes before a JSON value
+    check: str = ""  # only in the file: the checksum of a JSON value, or a mark's
     value: bytes | None = msgspec.field(default=None, name="base64")
     commit: int | None = None
 
@@ -69,6 +101,19 @@ def decode_line(text: bytes) -> JournalLine:
     return line
 
 
+def encode_mark(revision: int, changes: Sequence[bytes]) -> bytes:
+    return b'{"commit":%d,"check":"%b"}\n' % (revision, _commit_checksum(revision, changes).encode())
+
+
+def is_as_marked(line: JournalLine, commit: Sequence[bytes]) -> bool:
+    """False if the line is the mark that ends this commit, and its checksum does not match."""
+    return line.commit is None or not line.check or line.check == _commit_checksum(line.commit, commit[:-1])
+
+
+def _commit_checksum(revision: int, changes: Sequence[bytes]) -> str:
+    return _checksum(b"".join([*changes, b"%d" % revision]))
+
+
 def salvage_line(text: bytes) -> JournalLine | None:
     """A line that does not decode, with a value that no checksum accepts. None if its names are damaged."""
     names, *value = _VALUE_FIELD.split(text, maxsplit=1)
@@ -77,7 +122,7 @@ def salvage_line(text: bytes) -> JournalLine | None:
     except ValueError:
         return None
     line.value = MARK
-    return line if value else None
+    return line if value and line.commit is None else None
 
 
 def _is_json_line(value: bytes) -> bool:

@@ -12,6 +12,7 @@ from filelock import FileLock
 from galpi.errors import StoreError
 from galpi.stores.contract import (
     FORMAT_VERSION,
+    SHARED,
     Claim,
     Commit,
     Contents,
@@ -23,8 +24,9 @@ from galpi.stores.contract import (
 )
 from galpi.stores.directory.cache import JournalCache
 from galpi.stores.directory.files import remove_durably, replace_durably
-from galpi.stores.directory.journal import Journal, read_header
+from galpi.stores.directory.journal import Journal
 from galpi.stores.directory.leases import held_leases, leave_place, renew_places, take_place
+from galpi.stores.directory.lines import decode_header, salvage_user
 from galpi.stores.format import require_known_format
 from galpi.stores.names import name_hash
 
@@ -112,25 +114,21 @@ class DirectoryStore:
             remove_durably(self._journal_path(user))
 
     def check(self) -> list[str]:
+        """Other damage shows when the file's user is read."""
         findings = []
         with self._reporting():
             for path in self._journal_paths():
-                try:
-                    with self._lock(path.stem.rpartition("-")[2]):
-                        self._check_header(path)
-                except StoreError as damage:
-                    findings.append(str(damage))
+                with self._lock(_owner_hash(path)), suppress(FileNotFoundError), path.open("rb") as file:
+                    if _user_of(path, file.readline()) is None:
+                        findings.append(
+                            f"{path} has lost its user's id in line 1, so that user is not listed. "
+                            "Their next write mends it."
+                        )
         return findings
 
     def close(self) -> None:
         self._closed = True
         self._cache = JournalCache()
-
-    def _check_header(self, path: Path) -> None:
-        """Damage further on shows when the user is read."""
-        with suppress(FileNotFoundError), path.open("rb") as file:
-            if self._journal_path(read_header(file).user) != path:
-                raise StoreError(f"{path} names another user in line 1; mend it or restore it from a backup.")
 
     def _journal_path(self, user: str) -> Path:
         """The hash keeps ids distinct on any file system; the rest is for people."""
@@ -179,9 +177,21 @@ def _prepare_format(path: Path) -> None:
 
 
 def _committed_user(path: Path) -> str:
-    """The journal's user, or "" if it holds no commit, was just erased or has a damaged header."""
-    with suppress(FileNotFoundError, StoreError), path.open("rb") as file:
-        header = read_header(file)
-        has_lost_all = header.size.isdigit() and int(header.size) > file.tell()
-        return header.user if has_lost_all or file.read(1) else ""
+    """The journal's user, or "" if it holds no commit, was just erased or has lost the user's id."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        first_line = file.readline()
+        header = decode_header(first_line)
+        has_lost_all = header is None or int(header.size or 0) > file.tell()
+        if has_lost_all or file.read(1):
+            return _user_of(path, first_line) or ""
     return ""
+
+
+def _user_of(path: Path, first_line: bytes) -> str | None:
+    """The id that the file is named after. The header has it, and so has the name if the id is plain."""
+    candidates = (salvage_user(first_line), path.stem.rpartition("-")[0], SHARED)
+    return next((user for user in candidates if name_hash(user) == _owner_hash(path)), None)
+
+
+def _owner_hash(path: Path) -> str:
+    return path.stem.rpartition("-")[2]

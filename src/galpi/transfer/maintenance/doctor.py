@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from galpi.errors import StoreError
+from galpi.session import settings
 from galpi.session.cache import SessionCache
 from galpi.session.damage import Address
 from galpi.session.shared import read_shared
@@ -17,8 +18,10 @@ def findings(sessions: SessionCache) -> list[str]:
     found: list[str] = []
     try:
         found += sessions.store.check()
-        settings = sessions.settings.reload()
-        if settings.encrypting or settings.previous_key:
+        stored = sessions.settings.reload()
+        if sessions.settings.are_damaged:
+            found.append(settings.DAMAGED)
+        if stored.encrypting or stored.previous_key:
             found.append("A change of key is unfinished. Run `galpi encrypt` or `galpi rotate-key` again.")
         for user in sessions.users():
             found += _user_findings(sessions, user)
@@ -44,7 +47,7 @@ def _shared(store: Store) -> Iterator[tuple[Address, str]]:
             address = Address(space, key)
             if space == LOSSES:
                 yield address, key
-            elif value is None:
+            elif value is None and address != settings.ADDRESS:
                 yield address, f"{address} is damaged"
 
 

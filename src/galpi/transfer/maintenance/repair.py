@@ -7,15 +7,14 @@ from galpi.engine import Engine
 from galpi.errors import StoreError
 from galpi.facts.records import FactCursor, FactRecord
 from galpi.recall.index import catalog
-from galpi.session import audit
+from galpi.session import erased_users
 from galpi.session.records import STATE, ConversationRecord, messages_log, record_key
 from galpi.session.repairing import remove_unreadable
+from galpi.session.rewriting import restate
 from galpi.session.session import Removal, Transaction
 from galpi.stores.contract import LOSSES, SHARED, Commit, Store
 from galpi.transfer.maintenance.doctor import is_partly_copied, shared_damage
 from galpi.transfer.maintenance.survey import Survey, survey
-
-_DISPENSABLE = (audit.SPACE, LOSSES)
 
 
 def repair(engine: Engine) -> list[str]:
@@ -56,6 +55,9 @@ def _mend(found: Survey, transaction: Transaction) -> None:
             transaction.session.replace_if_damaged(transaction, str(key))
     for conversation, positions in unreadable.items():
         remove_unreadable(transaction, conversation, positions)
+    for conversation, position in found.without_media:
+        for message in transaction.session.log.stream(conversation, position, position):
+            restate(transaction, conversation, message)  # with a note in place of what is missing
     _drop_derived(found, transaction)
     if any(name == STATE and str(key).startswith(record_key(FactRecord, "")) for name, key in found.damaged):
         _read_again_for_facts(transaction)
@@ -83,10 +85,12 @@ def _read_again_for_facts(transaction: Transaction) -> None:
 
 
 def _repair_shared(store: Store) -> list[str]:
-    """Damaged events of the audit log go. A damaged note of an erasure stays, since it may hold a refusal."""
-    damage = {address: text for address, text in shared_damage(store).items() if address.name in _DISPENSABLE}
+    """What is damaged goes. But a note of an erasure may have held a refusal, and so becomes one."""
+    damage = shared_damage(store)
     if damage:
         commit = Commit(store.read(SHARED).epoch, purge=True)
-        commit.documents = [(name, str(key), None) for name, key in damage]
+        commit.documents = [
+            erased_users.mended(name, str(key)) or (name, str(key), None) for name, key in damage
+        ]
         store.commit(SHARED, commit)
     return list(damage.values())

@@ -68,7 +68,8 @@ class RedisDriver:
         self._client = _connect(url)
         stored = self._client.get(FORMAT_KEY)
         if stored is None:
-            if not create:  # with the settings, so that `galpi doctor` can vet a server before its first use
+            if not create and not self.users("", 1):  # with users, the key was evicted
+                # With the settings, so that `galpi doctor` can vet a server before its first use.
                 with closing(self):
                     raise StoreError("\n".join([NO_STORE, *self._risky_settings()]))
             self._client.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
@@ -91,7 +92,12 @@ class RedisDriver:
         self, user: str, slices: Sequence[Slice], scans: Sequence[Scan], claim: Claim | None
     ) -> Snapshot:
         ranges = [_range(s, 0) for s in slices] + [_range(s, s.since) for s in scans]
-        request = {"ranges": ranges, "claim": claim, "new_epoch": secrets.token_hex(16)}
+        request = {
+            "ranges": ranges,
+            "claim": claim,
+            "new_epoch": secrets.token_hex(16),
+            "shared": user == SHARED,
+        }
         epoch, revision, ahead, *found = self._run("read", user, request)
         return Snapshot(
             epoch.decode() if epoch else "",

@@ -104,13 +104,29 @@ local function keys_agree()
     return listed == 0 or call('EXISTS', head) == 1
 end
 
+-- Puts the documents together again from the keys that are left. A lost value comes back empty,
+-- which readers take for damage.
+local function rebuild(new_epoch)
+    local revision = tonumber(call('HGET', head, 'revision') or 0)
+    for _, written in ipairs(call('HVALS', revisions)) do revision = math.max(revision, tonumber(written)) end
+    call('HSET', head, 'epoch', new_epoch, 'revision', revision + 1)
+    local known = {call('HKEYS', values), call('HKEYS', revisions), keys_between('d', 'e', -1)}
+    call('DEL', order, revisions)
+    for _, keys in ipairs(known) do
+        for _, key in ipairs(keys) do put(key, call('HGET', values, key) or '', revision + 1) end
+    end
+end
+
 local EVICTED = "ERR some of this user's keys are missing, as after an eviction; " ..
     'set maxmemory-policy noeviction, then restore the user from a backup or erase them'
 
 -- Returns the epoch, the revision, the holder ahead, and for each range a flat list of
 -- key, value and (for documents) revision. A scan by revision is left for the caller to sort and cut.
 function calls.read()
-    if not keys_agree() then return redis.error_reply(EVICTED) end
+    if not keys_agree() then
+        if not request.shared then return redis.error_reply(EVICTED) end
+        rebuild(request.new_epoch)  -- every user needs the shared partition
+    end
     local ahead = false
     if request.claim ~= cjson.null then
         if call('EXISTS', head) == 0 then call('HSET', head, 'epoch', request.new_epoch, 'revision', 0) end
