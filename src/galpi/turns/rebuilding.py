@@ -70,6 +70,9 @@ class RebuiltContext:
         self._last_time: list[str] = []
         self._recalled: list[str] = []
         self._recalled_day = ""
+        # A context may recall dozens of messages, so they are read in one round trip.
+        recalled_rows = [row for row in trace.rows if row.reason == Reason.RECALLED]
+        self._recalled_messages = self._unedited(map(self._place_of, recalled_rows))
         self._asked = turn[:1] if turn[0].opens_turn else []  # the question may have been deleted
         self._window = self._past_turns(turn[0])
         self._question = Message("user", DELETED)
@@ -250,9 +253,12 @@ class RebuiltContext:
         text = "\n".join(line.text for line in lines)
         return RowContent(list(found.values()), text, changed=len(lines) < len(wanted), lines=lines)
 
+    def _place_of(self, recalled: TraceRow) -> Place:
+        return recalled.conversation or self._conversation, recalled.first
+
     def _add_recalled(self, row: TraceRow) -> RowContent:
-        conversation = row.conversation or self._conversation
-        message = self._unedited([(conversation, row.first)]).get((conversation, row.first))
+        conversation, position = self._place_of(row)
+        message = self._recalled_messages.get((conversation, position))
         if not (message and message.at):
             return RowContent(changed=True)
         whole = recallable_text(message)
