@@ -161,13 +161,22 @@ class GalpiSession(SessionABC):
         return _items_for(Target(self._model), [*messages, _COMING_QUESTION])[:-1]
 
     def _latest(self, limit: int) -> list[Any]:
-        messages = self._chat.messages(limit=checked_count(limit, "limit") + _LONGEST_UNIT)
-        return responses.items_of(messages)[-limit:] if limit else []
+        if not checked_count(limit, "limit"):
+            return []
+        return responses.items_of(self._newest_in_whole_units(limit))[-limit:]
+
+    def _newest_in_whole_units(self, count: int) -> list[Message]:
+        """Enough for `count` items. More are read only if a unit may be cut, or a message gives no item."""
+        messages = self._chat.messages(limit=count)
+        starts_in_unit = bool(messages) and (messages[0].role == "tool" or messages[0].tool_calls)
+        if starts_in_unit or not all(message.content for message in messages):
+            return self._chat.messages(limit=count + _LONGEST_UNIT)
+        return messages
 
     def _pop(self) -> Any | None:
         """galpi deletes calls and results together, so the rest of their unit is stored again."""
         with self._popping:
-            latest = self._chat.messages(limit=_LONGEST_UNIT)
+            latest = self._newest_in_whole_units(1)
             if not latest:
                 return None
             unit = list(units(latest))[-1]
