@@ -1,8 +1,9 @@
 """The index's passages as lines that a model can read. The one part of recall that keeps text."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from sys import getsizeof
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -17,13 +18,17 @@ from galpi.session.log import Place
 from galpi.session.records import messages_log
 from galpi.session.rows import message_or_none
 from galpi.session.session import UserSession
+from galpi.session.slots import CacheSlots
 from galpi.stores.contract import Slice
+
+T = TypeVar("T")
 
 _MAX_BYTES = 16 * 2**20
 _BYTES_PER_ENTRY = 250  # beyond its text
 _BYTES_PER_MESSAGE = 500
 _SHORT_HISTORY = 6_000  # rows, which may well fit in the cache whole
 _MAX_PAGE_SIZE = 64  # messages
+_LEAST_REPEAT = 8  # characters; a shorter line, such as "yes", may mean something else each time
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A day inside what a datetime can hold, so that any time zone can show them.
@@ -35,16 +40,18 @@ _QUARTER_HOUR = 900  # seconds; every time zone's midnight falls on one
 class Excerpt(Struct, frozen=True, gc=False):
     """A passage as it is quoted: "speaker: text". Joined, excerpts take at most the sum of their tokens."""
 
-    location: Location
-    passages: tuple[Passage, ...]  # its own, for a trace; none if it is the whole message as it was said
     message: Message
-    passage: str  # as it was said
+    place: Place
+    previous: Place  # of the message before it that has a passage; position 0 if there is none
+    passages: tuple[Passage, ...]  # its own, for a trace; none if it is the whole message as it was said
+    words: str  # as they were said; empty if too short to count as a repeat
     text: str
     tokens: int  # including the line break
     day: str  # the ISO date that it is shown under
     day_tokens: int
     sitting: tuple[float, str]  # when it began, and in which conversation
-    previous: int  # the position of the message before it that has a passage; 0 if there is none
+    identity: tuple[str, str]  # the same for excerpts that are shown once
+    order: tuple[float, str, int, int]  # by sitting, then as said
 
 
 class ExcerptCache:
@@ -54,11 +61,20 @@ class ExcerptCache:
         self._format: tuple[Tokenizer, tzinfo | None] | None = None  # what the excerpts were made with
         self.clear()
 
+    @property
+    def nbytes(self) -> int:
+        return self._bytes + sum([slot.nbytes for slot in self._slots.values()])
+
     def clear(self) -> None:
-        self.nbytes = 0
+        self._bytes = 0
         self._page_size = 1
         self._messages: dict[Place, Message | bytes] = {}  # bytes until first used
         self._clear_excerpts()
+
+    def slot(self, kind: type[T], tokenizer: Tokenizer, zone: tzinfo | None) -> T:
+        """Another cache of what rows say, which is dropped with the excerpts. It reports its `nbytes`."""
+        self._make_room(tokenizer, zone)
+        return self._slots.of(kind)
 
     def add_message(self, conversation: str, message: Message) -> None:
         """Keep a plain text message that the caller has read, to save reading it again."""
@@ -66,9 +82,9 @@ class ExcerptCache:
             return
         text = recallable_text(message)
         size = getsizeof(text) + _BYTES_PER_MESSAGE + _BYTES_PER_ENTRY
-        if text and self.nbytes + size < _MAX_BYTES // 2:
+        if text and self._bytes + size < _MAX_BYTES // 2:
             self._messages[conversation, message.position] = message
-            self.nbytes += size
+            self._bytes += size
 
     def get(
         self,
@@ -82,26 +98,38 @@ class ExcerptCache:
 
         A row whose message has just been deleted has none.
         """
-        if self._format != (tokenizer, zone):
-            self._format = (tokenizer, zone)
-            self._clear_excerpts()
+        self._make_room(tokenizer, zone)
         excerpts = self._excerpts
         missing = {row: index.locate(row) for row in rows if row not in excerpts}
         if not missing:
             return excerpts
 
-        unread = [location.place for location in missing.values() if location.place not in self._messages]
-        if unread:
-            self._read(session, unread, read_ahead=index.size < _SHORT_HISTORY)
+        messages = self.messages(session, index, [location.place for location in missing.values()])
         for row, location in missing.items():
-            if message := self._message(location.place):
+            if message := messages.get(location.place):
                 excerpts[row] = self._excerpt(index, row, location, message, tokenizer, zone)
         if self.nbytes > _MAX_BYTES:
             self.clear()
         return excerpts
 
+    def messages(self, session: UserSession, index: Index, places: Collection[Place]) -> dict[Place, Message]:
+        """Those of these messages that exist, without their media, in at most one round trip."""
+        unread = [place for place in places if place not in self._messages]
+        if unread:
+            self._read(session, unread, read_ahead=index.size < _SHORT_HISTORY)
+        return {place: message for place in places if (message := self._message(place))}
+
+    def _make_room(self, tokenizer: Tokenizer, zone: tzinfo | None) -> None:
+        """Drop what was made in another format, and everything if it has grown too large."""
+        if self.nbytes > _MAX_BYTES:
+            self.clear()
+        if self._format != (tokenizer, zone):
+            self._format = (tokenizer, zone)
+            self._clear_excerpts()
+
     def _clear_excerpts(self) -> None:
         self._excerpts: dict[int, Excerpt] = {}  # by row
+        self._slots = CacheSlots()
         self._days: dict[float, tuple[str, int]] = {}  # the date and its tokens, by quarter of an hour
         self._extra_tokens: dict[str, int] = {}  # by speaker
         self._last_text: tuple[Message | None, str] = (None, "")  # a long result takes time to prepare
@@ -116,7 +144,7 @@ class ExcerptCache:
             for position, value in entries:
                 if (conversation, position) not in self._messages:
                     self._messages[conversation, position] = value
-                    self.nbytes += len(value) + _BYTES_PER_ENTRY
+                    self._bytes += len(value) + _BYTES_PER_ENTRY
 
     def _message(self, place: Place) -> Message | None:
         """The cached message, decoded on first use."""
@@ -126,7 +154,7 @@ class ExcerptCache:
             if message is None:
                 return None
             self._messages[place] = message
-            self.nbytes += getsizeof(message.text) + _BYTES_PER_MESSAGE
+            self._bytes += getsizeof(message.text) + _BYTES_PER_MESSAGE
         return message
 
     def _excerpt(
@@ -163,12 +191,27 @@ class ExcerptCache:
         text = passage_line(message, whole, quoted, zone)
         passages = () if quoted == Passage(0, len(whole)) else (quoted,)
         tokens = count(f"{text}\n") + self._extra_tokens[speaker]
-        self.nbytes += 2 * getsizeof(text) + 2 * _BYTES_PER_ENTRY
+        self._bytes += 2 * getsizeof(text) + 3 * _BYTES_PER_ENTRY
 
         links = index.links
         sitting = (index.rows.time.item(links.sitting.item(row)), location.conversation)
         previous = index.rows.position.item(links.neighbours.item(links.message.item(row), BEFORE_1))
-        return Excerpt(location, passages, message, passage, text, tokens, day, day_tokens, sitting, previous)
+        may_repeat = len(passage) >= _LEAST_REPEAT
+        return Excerpt(
+            message=message,
+            place=location.place,
+            previous=(location.conversation, previous),
+            passages=passages,
+            words=passage if may_repeat else "",
+            text=text,
+            tokens=tokens,
+            day=day,
+            day_tokens=day_tokens,
+            sitting=sitting,
+            # A line is shown once a day. A short one is shown each time, but for a fork's copy of it.
+            identity=(day if may_repeat else message.id, text),
+            order=(*sitting, location.position, location.start),
+        )
 
 
 def _local_time(timestamp: float, zone: tzinfo | None) -> datetime:

@@ -99,7 +99,7 @@ class Retriever:
             return _without_fork_copies(session, scope, rows, excerpts)
 
         units = units_for(index, query, ranking, allowed, offer)
-        recalled = pack(units, read, ranking.room, tokenizer, offer.sent)
+        recalled = pack(units, index.rows.tokens.item, read, ranking.room, tokenizer, offer.sent)
         if embedder_fault:
             return replace(recalled, notes=[f"The embedder {embedder_fault}; recall went by words alone."])
         return recalled
@@ -114,6 +114,7 @@ class Retriever:
         from galpi.recall.rank.scope import FilterCache
         from galpi.recall.search import best_passages, latest_messages
 
+        session.slot(RecallUsage).has_recalled = True
         query = query_for(words, [], now, related=False)
         if words.strip():
             index, vector, _ = self._prepare(session, query, scope)
@@ -212,9 +213,9 @@ def _without_fork_copies(
     excerpts = {row: excerpts[row] for row in rows if row in excerpts}
     possible_originals = set()
     for excerpt in excerpts.values():
-        position = excerpt.message.position
+        conversation, position = excerpt.place
         in_context = scope.window_start <= position < record.next or position in scope.pins
-        if in_context and (record.ancestors or session.conversation(excerpt.location.conversation).ancestors):
+        if in_context and (record.ancestors or session.conversation(conversation).ancestors):
             possible_originals.add((scope.conversation, position))
     if not possible_originals:
         return excerpts

@@ -1,24 +1,28 @@
 """What is due: the events of some days, each with what the user later said to move or cancel it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import NamedTuple
+
+import numpy as np
 
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.events.due import HEADING, Due, DueLine, LineKind
-from galpi.recall.events.reading import CHANGE_TERM, day_terms, events_in, is_reply, subject_of
+from galpi.recall.events.passages import Passage, PassageReader, Quote, Wording
+from galpi.recall.events.reading import CHANGE_TERM, day_terms
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.results import Scope
 from galpi.recall.text.passages import recallable_text
-from galpi.recall.text.small_talk import is_small_talk
-from galpi.recall.text.terms import term_key
+from galpi.recall.text.terms import term_keys
 from galpi.session.log import Place
 from galpi.session.session import UserSession
 from galpi.session.withheld import is_shared
-from galpi.text.dates import NamedTime, times_in
-from galpi.text.periods import Period, local_time
+from galpi.text.dates import NamedTime
+from galpi.text.periods import Period
 from galpi.text.tense import Tense
 
 _DAYS_BEFORE_RETURN = 4
@@ -29,26 +33,11 @@ _MOST_CHANGES = 3  # of one event: the latest
 _LONGEST_LEAD_IN = 160  # characters
 _NEARBY = 4  # messages; a change this soon after an event need not name it
 
-_Quote = tuple[DueLine, Message]
-
-
-class _Passage(NamedTuple):
-    """A passage of the index, read from the store."""
-
-    location: Location
-    message: Message
-    text: str
-    said_on: date
-
-    def quote(self, kind: LineKind, period: Period) -> _Quote:
-        start = self.location.start
-        return DueLine(kind, *self.location.place, start, start + len(self.text), period), self.message
-
 
 class _Event(NamedTuple):
     """A passage, and the time in it that is due."""
 
-    passage: _Passage
+    passage: Passage
     time: NamedTime
 
 
@@ -56,9 +45,8 @@ class _Entry(NamedTuple):
     """An event and its changes, as they are quoted."""
 
     period: Period
-    quotes: list[_Quote]
-    text: str
-    tokens: int
+    quotes: list[Quote]
+    wording: Wording
 
 
 class Agenda:
@@ -67,12 +55,11 @@ class Agenda:
     def __init__(self, session: UserSession, scope: Scope, now: datetime, tokenizer: Tokenizer) -> None:
         self._session = session
         self._scope = scope
-        self._zone = now.tzinfo
         self._today = now.date()
-        self._tokenizer = tokenizer
         live = session.slot(LiveIndex)
         is_current = live.covers(session, scope.conversation, scope.window_start)
         self._index: Index = live.index if is_current else live.update(session)
+        self._reader = PassageReader(session, self._index, tokenizer, now.tzinfo)
 
     def asked(self, periods: Sequence[Period], room: int, sent: str) -> Due:
         """The events of these periods, as many as fit `room`. What `sent` quotes is not repeated."""
@@ -100,10 +87,10 @@ class Agenda:
         """The events of these periods: the user's own first, then exact days, then the nearest."""
         events = []
         for passage in self._passages([term for period in periods for term in day_terms(period)]):
-            times = events_in(passage.text, passage.message, passage.said_on)
-            due = [time for time in times if any(map(time.period.overlaps, periods))]
-            if due and not is_small_talk(passage.text):  # "see you tomorrow"
-                events.append(_Event(passage, min(due, key=lambda time: time.period.length)))
+            for time in passage.events:
+                if any(map(time.period.overlaps, periods)):
+                    events.append(_Event(passage, time))
+                    break
 
         def rank(event: _Event) -> tuple[bool, bool, int]:
             period = event.time.period
@@ -111,26 +98,19 @@ class Agenda:
 
         return _without_echoes(sorted(events, key=rank))
 
-    def _passages(self, terms: list[str], since: float = float("-inf")) -> list[_Passage]:
+    def _passages(self, terms: list[str], since: float = float("-inf")) -> list[Passage]:
         """The latest passages within reach that have one of the terms, newest first."""
         index = self._index
-        rows = index.rows_in(index.postings([term_key(term) for term in terms]))
+        postings = index.postings(np.fromiter(term_keys(terms), "<u4"))
+        rows, _ = postings.read(np.arange(len(terms)))
         rows = rows[index.rows.time[rows] >= since]
-        lengths: dict[Location, int] = {}
-        for row in map(int, rows[index.rows.time[rows].argsort(kind="stable")[::-1]]):
-            location = index.locate(row)
-            if self._is_in_reach(*location.place):
-                lengths[location] = index.rows.length.item(row)
-                if len(lengths) == _MOST_READ:
+        latest: set[int] = set()
+        for row in rows[index.rows.time[rows].argsort(kind="stable")[::-1]].tolist():
+            if row not in latest and self._is_in_reach(*index.place_of(row)):
+                latest.add(row)
+                if len(latest) == _MOST_READ:
                     break
-        messages = self._session.log.without_media.pick({location.place for location in lengths})
-        passages = []
-        for location in sorted(lengths, reverse=True):
-            message = messages.get(location.place)
-            if message and message.at:
-                text = recallable_text(message)[location.start : location.start + lengths[location]]
-                passages.append(_Passage(location, message, text, local_time(message.at, self._zone).date()))
-        return passages
+        return sorted(self._reader.passages(list(latest)), key=attrgetter("location"), reverse=True)
 
     def _is_in_reach(self, conversation: str, position: int) -> bool:
         scope = self._scope
@@ -146,27 +126,30 @@ class Agenda:
         if not events:
             return Due()
         changes = self._passages([CHANGE_TERM], since=min(event.passage.location.time for event in events))
-        subjects = {change.location: subject_of(change.text, change.said_on) for change in changes}
         lead_ins = self._lead_ins(events)
         shown: set[Location] = set()
         entries: list[_Entry] = []
-        tokens = self._count(HEADING)
+        tokens = self._reader.count(HEADING)
         for event in events:
-            later = _changes_to(event, changes, subjects)
             if event.passage.location in shown:
                 continue
-            entry = self._entry(event, lead_ins.get(event.passage.location, []), later, sent)
-            if tokens + entry.tokens > room:
-                entry = self._entry(event, [], later, sent)
-            if tokens + entry.tokens <= room:
-                tokens += entry.tokens
+            quote = _quote_of(event, sent)
+            if tokens + self._reader.wording([quote]).tokens > room:
+                continue
+            later = _changes_to(event, changes)
+            lead_in = lead_ins.get(event.passage.location, [])
+            entry = self._entry(quote, lead_in, later)
+            if lead_in and tokens + entry.wording.tokens > room:
+                entry = self._entry(quote, [], later)
+            if tokens + entry.wording.tokens <= room:
+                tokens += entry.wording.tokens
                 shown.update(passage.location for passage in (event.passage, *later))
                 entries.append(entry)
         if not entries:
             return Due()
         entries.sort(key=lambda entry: entry.period)
         return Due(
-            text="\n".join([HEADING, *(entry.text for entry in entries)]),
+            text="\n".join([HEADING, *(entry.wording.text for entry in entries)]),
             tokens=tokens,
             lines=[line for entry in entries for line, _ in entry.quotes],
             messages=[message for entry in entries for _, message in entry.quotes],
@@ -176,13 +159,11 @@ class Agenda:
         """For each event that is a reply, the short messages just before it, which name its subject."""
         wanted: dict[Location, list[Place]] = {}
         for passage, _ in events:
-            at = passage.location
-            if passage.message.role == "user" and not at.start and is_reply(passage.text, passage.said_on):
+            if passage.is_reply:
+                at = passage.location
                 before = [(at.conversation, at.position - back) for back in (2, 1)]
                 wanted[at] = [place for place in before if place[1] > 0 and self._is_in_reach(*place)]
-        found = self._session.log.without_media.pick(
-            {place for places in wanted.values() for place in places}
-        )
+        found = self._reader.messages({place for places in wanted.values() for place in places})
         short = {
             place: message
             for place, message in found.items()
@@ -190,59 +171,56 @@ class Agenda:
         }
         return {at: [short[place] for place in places if place in short] for at, places in wanted.items()}
 
-    def _entry(self, event: _Event, lead_in: list[Message], changes: list[_Passage], sent: str) -> _Entry:
-        period = event.time.period
-        at = event.passage.location
-        if event.passage.text.strip() in sent:
-            start = at.start + event.passage.text.index(event.time.words, event.time.start)
-            pointer = DueLine(LineKind.POINTER, *at.place, start, start + len(event.time.words), period)
-            quotes = [(pointer, event.passage.message)]
-        else:
-            quotes = [event.passage.quote(LineKind.EVENT, period)]
+    def _entry(self, event: Quote, lead_in: list[Message], changes: list[Passage]) -> _Entry:
+        line, _ = event
+        quotes = [event]
         for message in lead_in:
             end = len(recallable_text(message))
-            line = DueLine(LineKind.LEAD_IN, at.conversation, message.position, 0, end, period)
-            quotes.append((line, message))
-        quotes += [change.quote(LineKind.CHANGE, period) for change in changes]
-        text = "\n".join(line.text(message, self._zone) for line, message in quotes)
-        return _Entry(period, quotes, text, self._count(text))
-
-    def _count(self, text: str) -> int:
-        """With the line break, and one to spare for how it joins the next line."""
-        return self._tokenizer.count(text + "\n") + 1
+            before = DueLine(LineKind.LEAD_IN, line.conversation, message.position, 0, end, line.period)
+            quotes.append((before, message))
+        quotes += [change.quote(LineKind.CHANGE, line.period) for change in changes]
+        return _Entry(line.period, quotes, self._reader.wording(quotes))
 
 
-def _changes_to(event: _Event, changes: list[_Passage], subjects: dict[Location, set[str]]) -> list[_Passage]:
-    """Of changes given newest first, those that may be to this event, oldest first."""
+def _quote_of(event: _Event, sent: str) -> Quote:
+    """The event's passage, or only a pointer to it if `sent` quotes it."""
+    passage, time = event
+    if passage.text.strip() not in sent:
+        return passage.quote(LineKind.EVENT, time.period)
+    start = passage.location.start + passage.text.index(time.words, time.start)
+    pointer = DueLine(LineKind.POINTER, *passage.location.place, start, start + len(time.words), time.period)
+    return pointer, passage.message
+
+
+def _changes_to(event: _Event, changes: list[Passage]) -> list[Passage]:
+    """Of changes given newest first, the latest that may be to this event, oldest first."""
     said = event.passage.location
-    changes = [change for change in changes if change.location > said]
-    if not changes:
-        return []
-    words = subject_of(event.passage.text, event.passage.said_on)
-
-    def bears_on_it(change: _Passage) -> bool:
+    found: list[Passage] = []
+    for change in changes:
         at = change.location
-        if at.conversation == said.conversation and at.position - said.position <= _NEARBY:
-            return True
-        days = [time.period for time in times_in(change.text, change.said_on, ahead=True)]
-        return event.time.period in days or not words.isdisjoint(subjects[at])
-
-    return list(filter(bears_on_it, changes))[:_MOST_CHANGES][::-1]
+        if at <= said or len(found) == _MOST_CHANGES:
+            break
+        is_nearby = at.conversation == said.conversation and at.position - said.position <= _NEARBY
+        if is_nearby or event.time.period in change.periods or event.passage.subject & change.subject:
+            found.append(change)
+    return found[::-1]
 
 
 def _without_echoes(events: list[_Event]) -> list[_Event]:
     """Leave out a fork's copies, and an answer or result that repeats the day of a nearby event."""
-    kept: list[_Event] = []
+    kept = []
+    kept_by_period: dict[Period, dict[str, Location]] = defaultdict(dict)  # where each text was said
     for event in events:
-        if not any(_repeats(event, other) for other in kept):
+        passage = event.passage
+        others = kept_by_period[event.time.period]
+        is_echo = passage.message.role != "user" and any(
+            _are_near(passage.location, other) for other in others.values()
+        )
+        if not is_echo and passage.text not in others:
+            others[passage.text] = passage.location
             kept.append(event)
     return kept
 
 
-def _repeats(event: _Event, other: _Event) -> bool:
-    if event.time.period != other.time.period:
-        return False
-    here = event.passage.location
-    there = other.passage.location
-    is_nearby = here.conversation == there.conversation and abs(here.position - there.position) <= _NEARBY
-    return event.passage.text == other.passage.text or (is_nearby and event.passage.message.role != "user")
+def _are_near(here: Location, there: Location) -> bool:
+    return here.conversation == there.conversation and abs(here.position - there.position) <= _NEARBY

@@ -29,6 +29,7 @@ _CHANGE_WORDS = word_set("""
     cancel cancels cancelled canceled cancelling canceling reschedule rescheduled rescheduling postpone
     postponed postponing moved pushed bumped delayed changed switched swapped scrapped instead bailed
 """)
+_ENGLISH_CHANGES = rf"(?<![a-z])(?:{'|'.join(sorted(_CHANGE_WORDS))})(?![a-z])"
 _CHANGE_PHRASES = (
     *("called off", "called it off", "is off", "'s off", "is now", "'s now", "fell through", "no longer"),
     *("not going", "not happening", "not coming", "n't make it", "brought forward", "move it", "move the"),
@@ -69,7 +70,9 @@ def event_terms(passage: str, message: Message) -> Iterator[str]:
     if message.role == "user" and _may_change_a_plan(passage):
         yield CHANGE_TERM
     if message.at and _may_hold_events(passage, message) and mentions_time(passage):
-        for said_on in _possible_days(message.at):
+        days = sorted(_possible_days(message.at))
+        # A result's dates are absolute, so the earliest day has all the events of the others.
+        for said_on in days[:1] if message.role == "tool" else days:
             for event in events_in(passage, message, said_on):
                 yield from day_terms(event.period)
 
@@ -101,21 +104,24 @@ def subject_of(passage: str, said_on: date) -> set[str]:
     """The words by which two passages can be told to speak of the same plan."""
     for time in times_in(passage, said_on):
         passage = passage.replace(time.words, " ")
-    words = words_of(plain(_pattern(_KOREAN_CHANGES).sub(" ", _without_change_words(passage))))
+    passage = _pattern(_ENGLISH_CHANGES).sub("", passage.lower())
+    if not passage.isascii():
+        passage = _pattern(_KOREAN_CHANGES).sub(" ", passage)
+    words = words_of(plain(passage))
     korean = {word[:2] for word in words.korean if len(word) > 1}.difference(COMMON_PAIRS)
     others = {stem for stem in words.stems if len(stem) > 1 and not stem.isdigit()}
     return (korean | others) - _NO_SUBJECT
 
 
-def is_reply(passage: str, said_on: date) -> bool:
+def is_reply(passage: str, subject: set[str]) -> bool:
     """Whether the passage leaves its subject to the messages before it: "Yes, it's on Friday"."""
-    return bool(_pattern(_REPLY_OPENING).match(passage.lower())) or not subject_of(passage, said_on)
+    return bool(_pattern(_REPLY_OPENING).match(passage.lower())) or not subject
 
 
 def _may_hold_events(passage: str, message: Message) -> bool:
     if message.role == "tool" and message.at:
-        # Results are full of past dates, and only a full date ahead counts. Some zone may be in last year.
-        earliest = message.at.year - 1 if message.at.month == 1 else message.at.year
+        # Results are full of past dates, and only a full date ahead counts.
+        earliest = min(_possible_days(message.at), default=date.max).year
         return any(int(year) >= earliest for year in _pattern(r"2\d{3}").findall(passage))
     return message.role != "assistant" or bool(message.name) or len(message.text) <= _LONGEST_CONFIRMATION
 
@@ -125,10 +131,6 @@ def _may_change_a_plan(passage: str) -> bool:
     if not _CHANGE_WORDS.isdisjoint(ascii_words(text)) or any(phrase in text for phrase in _CHANGE_PHRASES):
         return True
     return not text.isascii() and _pattern(_KOREAN_CHANGES).search(text) is not None
-
-
-def _without_change_words(passage: str) -> str:
-    return _pattern("[a-z]+").sub(lambda word: "" if word[0] in _CHANGE_WORDS else word[0], passage.lower())
 
 
 def _is_event(time: NamedTime, passage: str, message: Message, said_on: date) -> bool:

@@ -1,28 +1,24 @@
 """One user's inverted index in memory: sealed segments, and a tail that takes new messages cheaply."""
 
 from array import array
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate, chain, repeat
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
 from msgspec import Struct
 
 from galpi.messages.message import Message
 from galpi.recall.index.links import Links, build_links
+from galpi.recall.index.postings import Postings
 from galpi.recall.index.rows import Array, Rows, concatenate_rows, message_addresses, passages_of, rows_of
 from galpi.recall.index.segment import Segment, build_segment, count_to_merge, merge_segments
 from galpi.recall.text.traits import OPENS
 
 _MAX_TAIL_ROWS = 512
 _BYTES_PER_ENTRY = 180  # a term of the tail, a conversation, or a message's rows
-_NO_POSTINGS = array("H")
 _NULL_ROW = (-1, 0, 0, 0, 0.0, 0, 0, 0, 0, 0)  # in no conversation
-
-Postings = tuple[Any, ...]  # of one term: a buffer of 16-bit rows for each segment, and one for the tail
 
 
 class Location(Struct, frozen=True, order=True, gc=False):
@@ -111,6 +107,10 @@ class Index:
         conversation = self.conversations[rows.conversation.item(row)]
         return Location(rows.time.item(row), conversation, rows.position.item(row), rows.start.item(row))
 
+    def place_of(self, row: int) -> tuple[str, int]:
+        """The key in the log of the row's message."""
+        return (self.conversations[self.rows.conversation.item(row)], self.rows.position.item(row))
+
     def rows_of_message(self, conversation: str, position: int) -> list[int]:
         """The passages of one message, in order. Empty if the index lacks it."""
         place = (conversation, position)
@@ -131,39 +131,9 @@ class Index:
         has_passage = (rows < self.size) & (self.links.message.take(rows, mode="clip") == first_rows[nearest])
         return np.where(has_message & has_passage, rows, 0)
 
-    def postings(self, keys: list[int]) -> list[Postings]:
-        """Where each term occurs. It copies nothing, so that the commonest terms can be left unread."""
-        key_array = np.array(keys, "<u4")
-        by_segment: list[Sequence[Sized]] = [segment.postings_of(key_array) for segment in self._segments]
-        by_segment.append([self._tail.get(key, _NO_POSTINGS) for key in keys])
-        return list(zip(*by_segment, strict=True))
-
-    def counts(self, keys: Array) -> Array:
-        """How many rows hold each term. For many terms it is far quicker than `postings`."""
-        counts = np.zeros(len(keys), np.intp)
-        if self._tail:
-            in_tail = map(self._tail.get, keys.tolist(), repeat(_NO_POSTINGS))
-            counts += np.fromiter(map(len, in_tail), np.intp, len(keys))
-        order = keys.argsort()  # sorted keys are found faster
-        ordered = keys[order]
-        counts[order] += sum([segment.counts_of(ordered) for segment in self._segments])
-        return counts
-
-    def rows_in(self, postings: Sequence[Postings]) -> Array:
-        """The postings as rows of the index, one term's after another's."""
-        buffers = list(chain.from_iterable(postings))
-        lengths = np.fromiter(map(len, buffers), np.intp, len(buffers))
-        rows = np.array(self._buffer_starts * len(postings), np.intp).repeat(lengths)
-        rows += np.frombuffer(b"".join(buffers), np.uint16)
-        return rows
-
-    def as_postings(self, rows: list[int]) -> dict[int, list[int]]:
-        """The reverse of `rows_in`: the rows as postings, by the number of their buffer."""
-        by_buffer = defaultdict(list)
-        for row in rows:
-            buffer = bisect_right(self._buffer_starts, row) - 1
-            by_buffer[buffer].append(row - self._buffer_starts[buffer])
-        return by_buffer
+    def postings(self, keys: Array) -> Postings:
+        """Where the terms with these keys occur. It is valid until the index changes."""
+        return Postings(self._segments, self._tail, np.array([*self._first_rows, self.size]), keys)
 
     def _grow(self) -> None:
         extra_rows = 64 + self.size // 8
@@ -191,7 +161,7 @@ class Index:
 
     def _update_sizes(self) -> None:
         """Work out the first row of each segment and of the tail, and the memory that the arrays take."""
-        self._buffer_starts = list(accumulate([segment.size for segment in self._segments], initial=1))
+        self._first_rows = list(accumulate([segment.size for segment in self._segments], initial=1))
         arrays = [*self.rows, *self.links]
         for segment in self._segments:
             arrays += (*segment.rows, segment.keys, segment.bounds, segment.postings)

@@ -37,19 +37,13 @@ class Segment(NamedTuple):
         spans = zip(firsts.tolist(), lasts.tolist(), strict=True)
         return dict(zip(self.conversations, spans, strict=True))
 
-    def postings_of(self, keys: Array) -> list[memoryview]:
-        """The rows that hold each term, without copying them."""
-        starts = self.bounds[self.keys.searchsorted(keys)].tolist()
-        ends = self.bounds[self.keys.searchsorted(keys, "right")].tolist()
-        postings = self.postings.view(np.uint8).data.cast("H")  # else unaligned ones cannot be indexed
-        return [postings[start:end] for start, end in zip(starts, ends, strict=True)]
-
-    def counts_of(self, keys: Array) -> Array:
-        """How many rows hold each term."""
+    def ranges_of(self, keys: Array) -> tuple[Array, Array]:
+        """Where each term's postings start and end."""
         if not len(self.keys):
-            return np.zeros(len(keys), "<u4")
+            return np.zeros_like(keys), np.zeros_like(keys)
         places = self.keys[:-1].searchsorted(keys)
-        return np.where(self.keys[places] == keys, self.bounds[1:][places] - self.bounds[places], 0)
+        is_held = self.keys[places] == keys
+        return self.bounds[places], self.bounds[places + is_held]
 
     def posting_keys(self) -> Array:
         """The term key of each posting."""

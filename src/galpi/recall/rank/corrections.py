@@ -69,9 +69,14 @@ def changes_in(index: Index, places: Iterable[tuple[str, int]]) -> list[int]:
 
     Its links are generous. A short line is cheap to add in any case; a longer one must announce a change.
     """
-    rows = (row for place in islice(places, _MOST_LINKS) for row in index.rows_of_message(*place))
-    quoted = (row for row in rows if index.rows.tokens.item(row) <= _SHORT or _announces_change(index, row))
-    return sorted(islice(quoted, _MAX_CORRECTIONS), key=index.locate, reverse=True)
+    quoted = []
+    for place in islice(places, _MOST_LINKS):
+        for row in index.rows_of_message(*place):
+            if index.rows.tokens.item(row) <= _SHORT or _announces_change(index, row):
+                quoted.append(row)
+        if len(quoted) >= _MAX_CORRECTIONS:
+            break
+    return sorted(quoted[:_MAX_CORRECTIONS], key=index.locate, reverse=True)
 
 
 def _announces_change(index: Index, rows: Array | int) -> Array:

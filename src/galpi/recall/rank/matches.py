@@ -1,14 +1,17 @@
 """The passages that share terms with a query, or hold words related to its own."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from galpi.recall.index.index import Index, Postings
+from galpi.recall.index.index import Index
+from galpi.recall.index.postings import Postings
 from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.query import Meant, Query, Term
 from galpi.recall.rank.scope import PERSON_VOTES, ScopeFilter
 
+_MAX_TERMS_LOOKED_UP = 120
 _MAX_TERMS = 40
 _MAX_POSTINGS = 4_000  # in scope, as far as that can be told without reading them
 _MAX_RELATED_POSTINGS = 2_000
@@ -48,58 +51,56 @@ class Matches(NamedTuple):
         return table.reshape(-1, width)[:, 1:]
 
 
-class _Found(NamedTuple):
-    """Terms that were read from the index. Each list has an entry for each."""
+class _Wanted(NamedTuple):
+    """The terms to look up: first the query's own, then those related to its words."""
 
-    keys: list[int]
-    postings: list[Postings]
-    counts: list[int]  # of the postings
-    columns: list[int]
-    strengths: list[float]
-    telling: list[bool]
+    keys: Array
+    columns: Array
+    strengths: Array
+    telling: Array
 
 
 def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     """Look up the query's terms and related words, and weigh each by how rare it is."""
     named = [key for key in index.speakers.intersection(query.terms) if len(allowed.spoken_by(key))]
     speaker = named[0] if len(named) == 1 else 0
-    terms = sorted(query.terms.items(), key=lambda item: item[1], reverse=True)[: 3 * _MAX_TERMS]
+    terms = sorted(query.terms.items(), key=itemgetter(1), reverse=True)[:_MAX_TERMS_LOOKED_UP]
     words = [word for word in query.words if word.keys.item(0) not in named]
+    in_language = np.array([term.weight for _, term in terms] + [word.weight for word in words])
 
-    own = _own_terms(index, terms, allowed)
-    related = _related_terms(index, words, len(terms), allowed)
+    wanted = _wanted(index, terms, words)
+    postings = index.postings(wanted.keys)
+    own = _own_terms(postings, in_language[: len(terms)], allowed)
+    related = _related_terms(postings, wanted.strengths, len(terms), allowed)
+    rows, found = postings.read(np.concatenate([own, related]))
+    columns = wanted.columns[found]
 
-    rows = index.rows_in(own.postings + related.postings)
-    counts = np.array(own.counts + related.counts, np.intp)
-    columns = np.array(own.columns + related.columns, np.intp).repeat(counts)
-    strengths = np.array(own.strengths + related.strengths, float).repeat(counts)
-    telling = np.array(own.telling + related.telling, bool).repeat(counts)
-    holders = np.bincount(columns, allowed.votes[rows] * (strengths == 1), len(terms) + len(words))
+    votes = np.bincount(found, allowed.votes[rows], len(wanted.keys))
+    holders = np.bincount(wanted.columns, votes * (wanted.strengths == 1), len(in_language))
     rarity = np.log((allowed.all_votes + PERSON_VOTES) / (holders + PERSON_VOTES / 2))
-    weights = np.maximum(rarity, 0.05) * [
-        *(term.weight for _, term in terms),
-        *(word.weight for word in words),
-    ]
-    telling_weights = weights[: len(terms)] * [term.telling for _, term in terms]
+    weights = np.maximum(rarity, 0.05) * in_language
+    telling_weights = weights[: len(terms)] * wanted.telling[: len(terms)]
     whole_weight = float(telling_weights.sum())
 
     kept = allowed.allows[rows]
     if 0 < len(named) < len(terms):
         # Others mostly use a name to address its bearer. From the bearer it is a word: Bill's "my bill".
-        keys = np.array(own.keys + related.keys).repeat(counts)
         for name in named:
-            kept &= (keys != name) | (index.rows.speaker[rows] == name)
+            kept &= (wanted.keys[found] != name) | (index.rows.speaker[rows] == name)
 
     # Only the columns that have an entry stay, and of a long question's terms only the rarest.
-    is_used = np.bincount(columns[kept], minlength=len(weights)) > 0
+    is_used = np.zeros(len(weights), bool)
+    is_used[columns[kept]] = True
     used_terms = is_used[: len(terms)].nonzero()[0]
-    is_used[used_terms[weights[used_terms].argsort(kind="stable")[:-_MAX_TERMS]]] = False
-    kept &= is_used[columns]
+    if len(used_terms) > _MAX_TERMS:
+        is_used[used_terms[weights[used_terms].argsort(kind="stable")[:-_MAX_TERMS]]] = False
+        kept &= is_used[columns]
+    found = found[kept]
     return Matches(
         rows=rows[kept],
-        columns=(is_used.cumsum() - 1)[columns[kept]],
-        strengths=strengths[kept],
-        telling=telling[kept],
+        columns=(is_used.cumsum() - 1)[wanted.columns][found],
+        strengths=wanted.strengths[found],
+        telling=wanted.telling[found],
         weights=weights[is_used],
         terms=min(len(used_terms), _MAX_TERMS),
         whole_weight=whole_weight,
@@ -109,61 +110,43 @@ def matches_for(index: Index, query: Query, allowed: ScopeFilter) -> Matches:
     )
 
 
-def _own_terms(index: Index, terms: list[tuple[int, Term]], allowed: ScopeFilter) -> _Found:
-    """The query's own terms. If they have too many postings, the rarest."""
-    keys = [key for key, _ in terms]
-    postings = index.postings(keys)
-    counts = [sum(map(len, pieces)) for pieces in postings]
-    most = _MAX_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
-    columns = list(range(len(terms)))
-    if sum(counts) > most:
-        # One process may have indexed the window and another not yet, so it must not count.
-        costs = [count - allowed.in_window(pieces) for pieces, count in zip(postings, counts, strict=True)]
-        columns = _affordable(costs, [term.weight for _, term in terms], most)
-    return _Found(
-        keys=[keys[column] for column in columns],
-        postings=[postings[column] for column in columns],
-        counts=[counts[column] for column in columns],
-        columns=columns,
-        strengths=[1.0] * len(columns),
-        telling=[terms[column][1].telling for column in columns],
-    )
+def _wanted(index: Index, terms: list[tuple[int, Term]], words: list[Meant]) -> _Wanted:
+    """Each of the query's terms has a column, and each of its words one for all the related terms."""
+    keys = np.concatenate([np.array([key for key, _ in terms], "<u4"), *(word.keys for word in words)])
+    sizes = [1] * len(terms) + [len(word.keys) for word in words]
+    columns = np.arange(len(sizes)).repeat(sizes)
+    strengths = np.concatenate([np.ones(len(terms)), *(word.likenesses for word in words)])
+    telling = strengths >= _TELLING_LIKENESS
+    telling[: len(terms)] = [term.telling for _, term in terms]
+    wanted = _Wanted(keys, columns, strengths, telling)
+    if index.size <= _LARGE_INDEX:
+        return wanted
+    is_near = strengths >= _LEAST_LIKENESS_IF_LARGE
+    return _Wanted(*(values[is_near] for values in wanted))
 
 
-def _affordable(costs: list[int], weights: list[float], left: int) -> list[int]:
-    """The numbers of the terms that cost least for their weight, until nothing is `left`."""
+def _own_terms(postings: Postings, weights: Array, allowed: ScopeFilter) -> Array:
+    """Those of the query's own terms to read. If they have too many postings, the rarest."""
+    terms = np.arange(len(weights))
+    costs = postings.counts[: len(terms)]
+    left = _MAX_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
+    if costs.sum() <= left:
+        return terms
+    # One process may have indexed the window and another not yet, so it must not count.
+    costs = costs - postings.counts_among(terms, allowed.window)
+    order = (costs / weights**4).argsort(kind="stable")
     chosen: list[int] = []
-    for number in sorted(range(len(costs)), key=lambda number: costs[number] / weights[number] ** 4):
-        if costs[number] and (costs[number] <= left or not chosen):
-            chosen.append(number)
-            left -= costs[number]
-    return chosen
+    for term, cost in zip(order.tolist(), costs[order].tolist(), strict=True):
+        if cost and (cost <= left or not chosen):
+            chosen.append(term)
+            left -= cost
+    return np.array(chosen, np.intp)
 
 
-def _related_terms(index: Index, words: list[Meant], first_column: int, allowed: ScopeFilter) -> _Found:
-    """The related terms that the index has. If they are too many, the nearest and rarest."""
-    if not words:
-        return _Found([], [], [], [], [], [])
-    keys = np.concatenate([word.keys for word in words])
-    likenesses = np.concatenate([word.likenesses for word in words])
-    columns = np.arange(first_column, first_column + len(words)).repeat([len(word.keys) for word in words])
-    if index.size > _LARGE_INDEX:
-        is_near = likenesses >= _LEAST_LIKENESS_IF_LARGE
-        keys = keys[is_near]
-        likenesses = likenesses[is_near]
-        columns = columns[is_near]
-    counts = index.counts(keys)
-    held = counts.nonzero()[0]
-    best = held[((counts[held] + _FEW_POSTINGS) / likenesses[held] ** 3).argsort(kind="stable")]
+def _related_terms(postings: Postings, likenesses: Array, first: int, allowed: ScopeFilter) -> Array:
+    """Those of the terms from `first` on to read. If the index has too many, the nearest and rarest."""
+    counts = postings.counts
+    held = first + counts[first:].nonzero()[0]
+    best: Array = held[((counts[held] + _FEW_POSTINGS) / likenesses[held] ** 3).argsort(kind="stable")]
     most = _MAX_RELATED_POSTINGS * min(allowed.sparseness, _MAX_SPARSENESS)
-    best = best[counts[best].cumsum() <= most][:_MAX_RELATED_TERMS]
-    best_keys = keys[best].tolist()
-    strengths = likenesses[best].tolist()
-    return _Found(
-        keys=best_keys,
-        postings=index.postings(best_keys),
-        counts=counts[best].tolist(),
-        columns=columns[best].tolist(),
-        strengths=strengths,
-        telling=[strength >= _TELLING_LIKENESS for strength in strengths],
-    )
+    return best[counts[best].cumsum() <= most][:_MAX_RELATED_TERMS]

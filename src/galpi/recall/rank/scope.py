@@ -1,12 +1,11 @@
 """Which passages may be recalled."""
 
 import weakref
-from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 import numpy as np
 
-from galpi.recall.index.index import Index, Postings
+from galpi.recall.index.index import Index
 from galpi.recall.index.rows import Array, is_in
 from galpi.recall.rank.best import best_of
 from galpi.recall.results import Scope
@@ -15,7 +14,6 @@ from galpi.recall.text.traits import FILLER, HABIT, PERSON, RULE
 # A model repeats the user's words at length, so its passages say little about how rare a term is.
 PERSON_VOTES = 16  # to a model's one
 _WISH_BONUS = 30  # beside the chance of a fact, in percent
-_BYTES_PER_WINDOW_ROW = 100
 _UNKNOWN = -2  # no row's conversation
 
 
@@ -29,7 +27,7 @@ class ScopeFilter:
         position = index.rows.position[: index.size]
         here = conversation == index.conversation_numbers.get(scope.conversation, _UNKNOWN)
         allowed = here & (position < scope.window_start)
-        self._window = (here ^ allowed).nonzero()[0]
+        self.window: Array = (here ^ allowed).nonzero()[0]  # the rows that the context holds already
         if scope.pins:
             allowed[here] &= ~is_in(position[here], scope.pins)
         if scope.crosses:
@@ -47,23 +45,16 @@ class ScopeFilter:
         self._people = allowed & (index.rows.traits[: index.size] & PERSON > 0)
         # By row: how much it counts towards a term's frequency.
         self.votes: Array = allowed + self._people * np.uint8(PERSON_VOTES - 1)
-        self.all_votes = int(self.votes.sum())
+        count = int(np.count_nonzero(allowed))
+        self.all_votes = count + (PERSON_VOTES - 1) * int(np.count_nonzero(self._people))
         # How many rows outside the window there are for each allowed one.
-        self.sparseness = (index.size - len(self._window)) // (int(np.count_nonzero(allowed)) or 1)
+        self.sparseness = (index.size - len(self.window)) // (count or 1)
         self._spoken: dict[int, Array] = {}
         self._statements: dict[int, Array] = {}  # by how many were asked for
 
     @property
     def nbytes(self) -> int:
-        return (11 if self._spoken else 3) * self._size + _BYTES_PER_WINDOW_ROW * len(self._window)
-
-    def in_window(self, postings: Postings) -> int:
-        """How many of one term's postings are the window's."""
-        count = 0
-        for n, first, last, rows in self._window_postings:
-            if (held := postings[n]) and held[-1] >= first:
-                count += len(rows.intersection(held[bisect_left(held, first) : bisect_right(held, last)]))
-        return count
+        return (11 if self._spoken else 3) * self._size + int(self.window.nbytes)
 
     def spoken_by(self, speaker: int) -> Array:
         """The allowed rows of this speaker."""
@@ -89,12 +80,6 @@ class ScopeFilter:
             )
             self._statements[count] = best_of(self._index, rows, priority, count)
         return self._statements[count]
-
-    @cached_property
-    def _window_postings(self) -> list[tuple[int, int, int, set[int]]]:
-        """For each buffer with rows of the window: its number, the first and last of them, and all."""
-        buffers = self._index.as_postings(self._window.tolist())
-        return [(n, rows[0], rows[-1], set(rows)) for n, rows in buffers.items()]
 
 
 class FilterCache:

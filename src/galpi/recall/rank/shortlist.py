@@ -1,9 +1,9 @@
 """Which of the scored passages are worth reading, and what each must be shown with."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec import Struct
 
 from galpi.recall.index.index import Index
 from galpi.recall.index.links import BEFORE_1
@@ -28,15 +28,14 @@ _MATCHES_WELL = 0.5  # beside the best match
 _MOST_LEAD_INS = 3
 
 
-class Unit(NamedTuple):
+class Unit(Struct, frozen=True, gc=False):
     """A passage, and the others that it is not shown without. Each is a row."""
 
     row: int
     score: float
-    lead_in: list[int]  # what it needs in order to make sense
-    changes: list[int]  # what may have overruled it, newest first
+    lead_in: Sequence[int]  # what it needs in order to make sense
+    changes: Sequence[int]  # what may have overruled it, newest first
     is_filler: bool
-    estimates: dict[int, int]  # roughly the tokens of each of all these
 
 
 def units_for(
@@ -54,17 +53,19 @@ def units_for(
     else:
         places = (_is_worthwhile(index, ranking) & ~is_filler).nonzero()[0]
     # Filler goes last, and of equals the newest first.
-    order = _ordered(index, rows[places], values[places], is_filler[places])
-    for place in places[order].tolist():
+    places = places[_ordered(index, rows[places], values[places], is_filler[places])]
+    columns = index.rows
+    for place in places.tolist():
         row = rows.item(place)
+        traits = columns.traits.item(row)
         changes = corrections.get(row, [])
-        if offer.changes_of and index.rows.traits.item(row) & PERSON:
-            later = offer.changes_of(index.locate(row).place)
+        if offer.changes_of and traits & PERSON:
+            later = offer.changes_of(index.place_of(row))
             changes = changes + changes_in(index, later) if later else changes
-        changes = [change for change in changes if allowed.allows[change]]
-        before = lead_in(index, row, allowed)
-        estimates = {each: index.rows.tokens.item(each) for each in (row, *before, *changes)}
-        yield Unit(row, scores.item(place), before, changes, is_filler.item(place), estimates)
+        if changes:
+            changes = [change for change in changes if allowed.allows[change]]
+        before = lead_in(index, row, allowed) if traits & (TERSE | POINTS_BACK) else ()
+        yield Unit(row, scores.item(place), before, changes, is_filler.item(place))
 
 
 def lead_in(index: Index, row: int, allowed: ScopeFilter) -> list[int]:
