@@ -53,7 +53,7 @@ def candidates_for(
     by_meaning: Array,
 ) -> Array:
     """The best matches and the messages around them. If the turn needs more, the user's statements too."""
-    if need > Need.MATCHES and allowed.tokens <= _SMALL_HISTORY * room:
+    if need > Need.MATCHES and allowed.fits_in(_SMALL_HISTORY * room):
         return allowed.allows.nonzero()[0]
     count = _LEAST_SEEDS if need == Need.MATCHES else _LEAST_SEEDS + room // _TOKENS_PER_SEED
     marked = np.zeros(index.size, bool)
@@ -98,10 +98,8 @@ def _further_out(index: Index, seeds: Array) -> Array:
 
 def _prior(index: Index, rows: Array, query: Query, matches: Matches) -> Array:
     """A rough score from who said each passage, whether it opens its message and whether it states a fact."""
-    traits = index.rows.traits[rows]
-    prior: Array = np.where(traits & OPENS, 0.25, 0.0) + index.rows.fact[rows] * 0.002
-    if "reply" not in query.cues:
-        prior += np.where(traits & PERSON, 0.25, 0.0)
+    counted = OPENS if "reply" in query.cues else OPENS | PERSON
+    prior: Array = np.bitwise_count(index.rows.traits[rows] & counted) * 0.25 + index.rows.fact[rows] * 0.002
     if matches.speaker:
         prior += np.where(index.rows.speaker[rows] == matches.speaker, 0.3, 0.0)
     return prior

@@ -11,8 +11,8 @@ from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.query import Meant, Query, Term
 from galpi.recall.rank.scope import PERSON_VOTES, ScopeFilter
 
-_MAX_TERMS_LOOKED_UP = 120
-_MAX_TERMS = 40
+_MAX_TERMS_LOOKED_UP = 72
+_MAX_TERMS = 24
 _MAX_POSTINGS = 4_000  # in scope, as far as that can be told without reading them
 _MAX_RELATED_POSTINGS = 2_000
 _MAX_RELATED_TERMS = 100

@@ -14,6 +14,7 @@ from galpi.recall.text.traits import FILLER, HABIT, PERSON, RULE
 # A model repeats the user's words at length, so its passages say little about how rare a term is.
 PERSON_VOTES = 16  # to a model's one
 _WISH_BONUS = 30  # beside the chance of a fact, in percent
+_LEAST_TOKENS = 3  # of a row
 _UNKNOWN = -2  # no row's conversation
 
 
@@ -45,10 +46,10 @@ class ScopeFilter:
         self._people = allowed & (index.rows.traits[: index.size] & PERSON > 0)
         # By row: how much it counts towards a term's frequency.
         self.votes: Array = allowed + self._people * np.uint8(PERSON_VOTES - 1)
-        count = int(np.count_nonzero(allowed))
-        self.all_votes = count + (PERSON_VOTES - 1) * int(np.count_nonzero(self._people))
+        self._count = int(np.count_nonzero(allowed))
+        self.all_votes = self._count + (PERSON_VOTES - 1) * int(np.count_nonzero(self._people))
         # How many rows outside the window there are for each allowed one.
-        self.sparseness = (index.size - len(self.window)) // (count or 1)
+        self.sparseness = (index.size - len(self.window)) // (self._count or 1)
         self._spoken: dict[int, Array] = {}
         self._statements: dict[int, Array] = {}  # by how many were asked for
 
@@ -63,9 +64,12 @@ class ScopeFilter:
             self._spoken[speaker] = (spoken & self.allows).nonzero()[0]
         return self._spoken[speaker]
 
+    def fits_in(self, tokens: float) -> bool:
+        """Whether roughly so many tokens could quote every allowed row."""
+        return self._count * _LEAST_TOKENS <= tokens and self._tokens <= tokens
+
     @cached_property
-    def tokens(self) -> int:
-        """Roughly what it would take to quote every allowed row."""
+    def _tokens(self) -> int:
         return int((self._index.rows.tokens[: self._size] * self.allows).sum())  # `where=` is far slower
 
     def statements(self, count: int) -> Array:

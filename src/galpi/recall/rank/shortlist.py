@@ -48,7 +48,7 @@ def units_for(
     corrections = {} if query.periods else corrections_of(index, ranking.scored)
     values = _values(index, ranking)
     is_filler = _is_filler(index, ranking)
-    if ranking.need > Need.MATCHES and allowed.tokens <= _WHOLE_HISTORY * ranking.room:
+    if ranking.need > Need.MATCHES and allowed.fits_in(_WHOLE_HISTORY * ranking.room):
         places = np.arange(len(rows))
     else:
         places = (_is_worthwhile(index, ranking) & ~is_filler).nonzero()[0]

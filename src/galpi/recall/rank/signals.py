@@ -78,9 +78,10 @@ def spread(index: Index, rows: Array, table: Array) -> Array:
     offsets = steps.cumsum()
     onward = offsets / _REACH_ONWARD
     back = offsets / _REACH_BACK
-    from_before = np.maximum.accumulate(table + onward, axis=-1) - onward
-    from_after = np.maximum.accumulate((table - back)[..., ::-1], axis=-1)[..., ::-1] + back
-    nearby: Array = np.maximum(from_before, from_after).round(6)
+    from_before = np.fmax.accumulate(table + onward, axis=-1)
+    from_before -= onward
+    from_after = np.fmax.accumulate(table[..., ::-1] - back[::-1], axis=-1)[..., ::-1] + back
+    nearby: Array = np.maximum(from_before, from_after, out=from_before)
     return nearby
 
 
@@ -157,8 +158,12 @@ def joint_signals(signals: Signals) -> Signals:
     joint = {
         "a person's words": signals["words"] * signals["a person's"],
         "related words, beside the very words": signals["related words"] * signals["words around"],
-        "opens a sitting, in quick chat": signals["opens a sitting"] * (1 - signals["at length"].mean()),
+        "opens a sitting, in quick chat": signals["opens a sitting"] * (1 - _share(signals["at length"])),
     }
     if "a fact, for advice" in signals:
         joint["words around, for advice"] = signals["words around"]
     return joint
+
+
+def _share(flags: Array) -> float:
+    return np.count_nonzero(flags) / len(flags)
