@@ -184,7 +184,9 @@ def has_history(session: UserSession, scope: Scope) -> bool:
     """Whether the scope may hold any message: one before the window, or another conversation."""
     if min(session.conversation(scope.conversation).next, scope.window_start) > 1:
         return True
-    return scope.crosses and any(name != scope.conversation for name in session.table(ConversationRecord))
+    if not scope.crosses:
+        return False
+    return session.is_partial or any(name != scope.conversation for name in session.table(ConversationRecord))
 
 
 def _meaning(

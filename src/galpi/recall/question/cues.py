@@ -34,7 +34,8 @@ _CUES = {
     "advice": (
         r"suggest\w*|recommend\w*|should (?:i|we)|(?:i|we) should|can you|could you|help me"
         r"|how (?:can|do|should|would) i|advice|tips|recs|ideas?|what to"
-        r"|(?:what|which|where|any)\w* (?:\w+ ){0,3}(?:best|good)|must try",
+        r"|(?:what|which|where|any)\w* (?:\w+ ){0,3}(?:best|good)|must try"
+        r"|do you think|what if|how (?:i|we) (?:can|could)",
         r"추천|세요|십시오|줘|까요|[가-힣]까(?<!니까)|좋(?:아|습니까|을)"
         r"|[아어여사해꿔]야 ?[돼되하할겠]|[뭐뭘] ?[가-힣]{1,3}(?<![였었했])지|[도면] ?(?:돼|됩|되)",
     ),
@@ -53,7 +54,7 @@ _CUES = {
     "may omit self": ("(?!)", "[가-힣ぁ-ヿ一-鿿]"),  # these languages leave "I" unsaid
     "own words": (r"(?:did|have|had) i|i (?:said|told|mentioned)", r"(?<![가-힣])[내제]가 "),
 }
-# These count only in a sentence that asks.
+# These count only in a clause that asks.
 _ASKED_CUES = {
     "asks of self": (r"i|im|ive|my|mine|we|weve|our|about me", _CUES["self"][1]),
     "asks of you": ("you|your|ur|did u", "(?!)"),
@@ -67,6 +68,8 @@ _ASKED_CUES = {
         r"|(?<![가-힣])다 (?:말|알려)|覚えて|记得",
     ),
 }
+
+_CLAUSE_BREAK = re.compile(r"[,;:] | [-–—] ")
 
 _LONGEST = 600  # characters
 _SEVERAL_WORDS = 5
@@ -89,7 +92,7 @@ def cues_in(text: str) -> frozenset[str]:
         cues.append("several words")
     asking = list(filter(_is_asking, split_sentences(text)))
     if asking:
-        cues += ["asks", *_found(_ASKED_CUES, " ".join(asking))]
+        cues += ["asks", *_found(_ASKED_CUES, " ".join(map(_asking_part, asking)))]
     return frozenset(cues)
 
 
@@ -102,6 +105,12 @@ def asks(question: str) -> bool:
 def _is_asking(sentence: str) -> bool:
     """Whether the sentence asks or requests something."""
     return "?" in sentence or bool(_found(_ASKS, sentence))
+
+
+def _asking_part(sentence: str) -> str:
+    """The clauses that ask. "I quit my job, how should I budget?" only tells of the past."""
+    clauses = _CLAUSE_BREAK.split(sentence)
+    return " ".join(filter(_is_asking, clauses)) or sentence
 
 
 def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool) -> Need:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Container, Sequence
 from datetime import date, datetime, time, timedelta
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from galpi.messages.message import Message
 from galpi.recall.index.rows import Array
@@ -22,6 +24,7 @@ from galpi.recall.text.terms import (
     pairs,
     plain,
     term_key,
+    term_keys,
     unspaced_terms,
     words_of,
 )
@@ -59,7 +62,7 @@ _ENDING = re.compile(
 _CAPITALISED = re.compile(r"\b([A-Z][a-z]+)(['’]s)?\b")
 
 
-class Term(NamedTuple):
+class Term(Struct, frozen=True, order=True, gc=False):
     """How one of a query's terms counts."""
 
     weight: float  # beside one of the question's own words
@@ -138,8 +141,9 @@ def _terms(text: str) -> tuple[dict[int, Term], list[int], int]:
     found = [(term, Term(1.0, True)) for term in unspaced_terms(unspaced)]
     count = len({*found, *stems}) + len(korean)
     numbers = []
-    for stem in stems:
-        number = vocabulary.table().forms.get(stem)
+    forms = vocabulary.table().forms
+    for stem in dict.fromkeys(stems):
+        number = forms.get(stem)
         numbers.append(corrected(stem) if number is None else number)
         weight = vocabulary.weight_of(number)
         found.append((stem, Term(weight, True)))
@@ -149,8 +153,9 @@ def _terms(text: str) -> tuple[dict[int, Term], list[int], int]:
         if bare := _ENDING.sub("", word):
             numbers.append(vocabulary.korean_number(bare))
             found += _korean_terms(bare, vocabulary.weight_of(numbers[-1]))
-    found.sort(key=lambda pair: pair[1])  # so that a term keeps its highest weight
-    terms = {term_key(term): counts for term, counts in found}
+    found.sort(key=itemgetter(1))  # so that a term keeps its highest weight
+    by_term = dict(found)
+    terms = dict(zip(term_keys(by_term), by_term.values(), strict=True))
     return terms, [number for number in dict.fromkeys(numbers) if number is not None], count
 
 
