@@ -231,3 +231,10 @@ def test_plans_leave_room_to_a_question_that_only_names_their_day(memory):
         return sent(memory, question).partition("</recalled>")[0].count("a meeting")
 
     assert 0 < 2 * plans("What should I cook for dinner tomorrow?") <= plans("What do I have tomorrow?") + 1
+
+
+def test_news_before_a_request_is_no_question_about_the_past(memory):
+    memory.conversation("a", user="u").add(filler(900), at=NOW)
+    request = recalled(memory, "I rescheduled the balak, so how can I use the time?", "a", budget=3000)
+    question = recalled(memory, "I need it for a form, so when did I reschedule the balak?", "a", budget=3000)
+    assert len(request) < len(question)

@@ -128,7 +128,8 @@ def _is_worthwhile(index: Index, ranking: Ranking) -> Array:
 def _ordered(index: Index, rows: Array, values: Array, is_last: Array) -> Array:
     """The order of falling value, which does not depend on the order in which the rows were loaded."""
     columns = index.rows
-    numbers = columns.conversation[rows]
-    in_name_order = sorted(set(numbers.tolist()), key=index.conversations.__getitem__)
-    by_name = places_of(np.array(in_name_order, np.intp), len(index.conversations))[numbers]
+    by_name = columns.conversation[rows]
+    if len(index.conversations) > 1:
+        in_name_order = sorted(set(by_name.tolist()), key=index.conversations.__getitem__)
+        by_name = places_of(np.array(in_name_order, np.intp), len(index.conversations))[by_name]
     return np.lexsort((columns.position[rows], by_name, columns.time[rows], values.round(5), ~is_last))[::-1]
