@@ -1,3 +1,4 @@
+import json
 import random
 import re
 from pathlib import Path
@@ -21,10 +22,53 @@ def test_masking_twice_changes_nothing():
         assert mask.text(once) == once
 
 
-@pytest.mark.parametrize("kinds", ["secrets", "all", "api_key", "email"])
-def test_the_first_look_clears_nothing_that_a_detector_would_find(kinds):
+KEYS = [
+    "password",
+    "dbPass",
+    "pin_code",
+    "accessToken",
+    "api-key",
+    "cvv",
+    "myCC",
+    "cardNumber",
+    "SS#",
+    "ssn",
+    "bank.account",
+    "sort_code",
+    "passport",
+    "DL",
+    "phone",
+    "address",
+    "비밀번호",
+    "계좌",
+    "국민_123",
+    "order_id",
+    "name",
+    "type",
+    "value",
+    "value",
+    "new",
+    "data",
+    "a",
+    "b",
+    "c",
+]
+VALUES = [4821, 123, 5510293847, 4111111111111111, 37.5, None, "2025-03-21", "123-45-6789", "11-22-123456-78"]
+
+
+def random_json(rng, leaves, depth=0):
+    if depth > 5 or (depth and rng.random() < 0.6):
+        return rng.choice(rng.choice(leaves))
+    members = [random_json(rng, leaves, depth + 1) for _ in range(rng.randint(0, 4))]
+    return members if rng.random() < 0.3 else {rng.choice(KEYS): member for member in members}
+
+
+@pytest.mark.parametrize("kinds", ["secrets", "all", "card"])
+def test_passing_over_members_of_json_loses_no_finding(kinds):
+    rng = random.Random(1)
     cases = re.sub("[«»]", "", Path(__file__).with_name("cases.txt").read_text("utf-8")).splitlines()
-    pieces = [" ".join(case.split()[start:]) for case in cases for start in range(4)]
-    # A pattern of one's own can match anything, so it turns the first look off.
-    thorough, mask = Mask(kinds, patterns={"nothing": "(?!)"}), Mask(kinds)
-    assert list(map(mask.text, pieces)) == list(map(thorough.text, pieces))
+    leaves = [cases, " ".join(cases).split(), re.findall(r"\d[\d .-]+\d", "\n".join(cases)), KEYS, VALUES]
+    texts = [json.dumps(random_json(rng, leaves), ensure_ascii=n % 5 == 0) for n in range(1000)]
+    # A pattern of one's own can match anything, so every member is read.
+    thorough = Mask(kinds, patterns={"nothing": "(?!)"})
+    assert list(map(Mask(kinds).text, texts)) == list(map(thorough.text, texts)) != texts

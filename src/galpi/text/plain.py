@@ -18,7 +18,8 @@ _COMPATIBLE = (
     "\uff01-\uff5e\U0001d400-\U0001d7ff"  # full-width and mathematical
 )
 _JAMO = "\u1100-\u11ff"
-_UNUSUAL = re.compile(f"[{_INVISIBLE}{_JAMO}{_COMPATIBLE}{_DIGITS}{''.join(_LOOK_ALIKES)}\ud800-\udfff]")
+UNUSUAL_CHARACTERS = f"{_INVISIBLE}{_JAMO}{_COMPATIBLE}{_DIGITS}{''.join(_LOOK_ALIKES)}"  # a class's inside
+_UNUSUAL = re.compile(f"[{UNUSUAL_CHARACTERS}\ud800-\udfff]")
 _SYLLABLE = re.compile("[\u1100-\u115f][\u1160-\u11a7][\u11a8-\u11ff]?")
 _IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 

@@ -6,22 +6,22 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from galpi.privacy.masking.detectors.passage import Lazy
+from galpi.privacy.masking.detectors.passage import pattern
 
-_HEADER = Lazy(r"(?i)data:(?P<type>[\w.+-]+/[\w.+-]+)?(?:;[\w.+-]+=[\w.+-]+){0,4}(?P<base64>;base64)?,")
-_TEXT_TYPE = Lazy(
+_HEADER = pattern(r"(?i)data:(?P<type>[\w.+-]+/[\w.+-]+)?(?:;[\w.+-]+=[\w.+-]+){0,4}(?P<base64>;base64)?,")
+_TEXT_TYPE = pattern(
     r"(?i)text/.*|message/.*|application/(?:.*\+|x-)?(?:json|ndjson|xml|yaml|toml|sql|sh|javascript|pem-file)"
 )
-_PAYLOAD = Lazy(r"[\w+/=%\r\n-]*+")
+_PAYLOAD = pattern(r"[\w+/=%\r\n-]*+")
 
 
 def mask_data_url(url: str, mask: Callable[[str], str]) -> str | None:
     """None if it is no well-formed `data:` URL."""
-    header = _HEADER.re.match(url)
+    header = _HEADER.match(url)
     if not header:
         return None
-    if not _TEXT_TYPE.re.fullmatch(header["type"] or "text/plain"):
-        return url if not header["base64"] or _PAYLOAD.re.fullmatch(url, header.end()) else None
+    if not _TEXT_TYPE.fullmatch(header["type"] or "text/plain"):
+        return url if not header["base64"] or _PAYLOAD.fullmatch(url, header.end()) else None
     try:
         content = unquote_to_bytes(url[header.end() :])
         if header["base64"]:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 
-_WORD = Lazy(r"[A-Za-z\d]+")
-_GOES_ON = Lazy(r"\w|[-.,:/]\d|[원년개명]")
-_CONTINUES = Lazy(r"(?:[A-Za-z\d$]|\d[-.,:/])\Z")
+_WORD = pattern(r"[A-Za-z\d]+")
+_GOES_ON = pattern(r"\w|[-.,:/]\d|[원년개명]")
+_CONTINUES = pattern(r"(?:[A-Za-z\d$]|\d[-.,:/])\Z")
 _LONGEST_ECHO = 200
 _FEW_VALUES = 32  # so many searches of a text are quicker than splitting it into words
 
@@ -34,24 +34,22 @@ class Echoes:
                 self._kinds.setdefault(digits, kind)
         self._places: dict[str, set[tuple[int, int]]] = defaultdict(set)
         for value in self._kinds:
-            if 4 <= len(value) <= _LONGEST_ECHO and (word := _WORD.re.search(value)):
+            if 4 <= len(value) <= _LONGEST_ECHO and (word := _WORD.search(value)):
                 self._places[word[0]].add((word.start(), len(value)))
 
     def __call__(self, passage: Passage) -> Iterator[Finding]:
         text = passage.text
-        if not self._may_be_in(text):
+        if not self.may_be_in(text):
             return
-        for word in _WORD.re.finditer(text):
+        for word in _WORD.finditer(text):
             for offset, length in self._places.get(word[0], ()):
                 start = word.start() - offset
                 end = start + length
                 kind = self._kinds.get(text[start:end]) if start >= 0 and end <= len(text) else None
-                if kind and not (
-                    _GOES_ON.re.match(text, end) or _CONTINUES.re.search(passage.before(start, 2))
-                ):
+                if kind and not (_GOES_ON.match(text, end) or _CONTINUES.search(passage.before(start, 2))):
                     yield Finding(start, end, kind)
 
-    def _may_be_in(self, text: str) -> bool:
+    def may_be_in(self, text: str) -> bool:
         if len(self._kinds) <= _FEW_VALUES:
             return any(value in text for value in self._kinds)
-        return not self._places.keys().isdisjoint(_WORD.re.findall(text))
+        return not self._places.keys().isdisjoint(_WORD.findall(text))

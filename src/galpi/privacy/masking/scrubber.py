@@ -5,29 +5,43 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from galpi.errors import InputError
-from galpi.privacy.masking.detectors import addresses, documents, emails, keys, logins, numbers, passwords
+from galpi.privacy.masking.detectors import (
+    addresses,
+    documents,
+    emails,
+    keys,
+    logins,
+    numbers,
+    passwords,
+    tables,
+)
 from galpi.privacy.masking.detectors.cues import OTHER
 from galpi.privacy.masking.detectors.passage import Finding, Passage
 from galpi.privacy.masking.detectors.prefilter import Prefilter, Signs
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
-from galpi.privacy.masking.topics import NO_TOPIC, Topic, whole_value
-from galpi.text.plain import PlainText
+from galpi.privacy.masking.topics import NO_TOPIC, Topic, announcing_signs, whole_value
+from galpi.text.plain import UNUSUAL_CHARACTERS, PlainText
 
 Detector = Callable[[Passage], Iterable[Finding]]
 
 # Of two findings with the same extent, the earlier detector's names the kind.
 _DETECTORS: tuple[tuple[Detector, Prefilter, set[str]], ...] = (
-    (keys.find_keys, keys.PREFILTER, {"api_key", "private_key"}),
+    (keys.find_private_keys, keys.PRIVATE_PREFILTER, {"private_key"}),
+    (keys.find_issued_keys, keys.ISSUED_PREFILTER, {"api_key"}),
+    (keys.find_labelled_keys, keys.LABELLED_PREFILTER, {"api_key", "private_key"}),
     (logins.find_logins, logins.PREFILTER, {"password"}),
     (passwords.find_passwords, passwords.PREFILTER, {"password"}),
+    (tables.find_columns, tables.PREFILTER, {"password"}),
+    (passwords.find_unmistakable, passwords.LOGIN_PREFILTER, {"password"}),
     (documents.find_documents, documents.PREFILTER, {"passport", "licence", "account"}),
     (
         numbers.find_numbers,
         numbers.PREFILTER,
         {"rrn", "ssn", "card", "account", "passport", "licence", "phone"},
     ),
-    (documents.find_security_codes, documents.PREFILTER, {"card"}),
+    (numbers.find_wrapped_cards, numbers.WRAPPED_PREFILTER, {"card"}),
+    (documents.find_security_codes, documents.CODE_PREFILTER, {"card"}),
     (emails.find_emails, emails.PREFILTER, {"email"}),
     (addresses.find_addresses, addresses.PREFILTER, {"address"}),
 )
@@ -46,10 +60,12 @@ class Rules(NamedTuple):
     function: Callable[[str], str] | None
     prefilter: Prefilter | None = None  # of all detectors; without one, every text is read whole
     signs: Signs[Detector] | None = None  # without them, every detector reads it
+    json_prefilter: Prefilter | None = None  # without one, every member of a JSON text is read
+    echoes: Echoes | None = None
 
     def only(self, echoes: Echoes) -> "Rules":
         """Rules that look for nothing but repeats of known values."""
-        return Rules(self.kinds, [echoes], self.placeholder, {}, None)
+        return Rules(self.kinds, [echoes], self.placeholder, {}, None, echoes=echoes)
 
 
 def rules_for(
@@ -59,9 +75,19 @@ def rules_for(
     prefilter = Prefilter.any_of(wanted.values())
     names = "|".join(sorted(ALL_KINDS | patterns.keys()))
     placeholder = re.compile(rf"(\[masked (?:{names}|(?:card|phone) [0-9]{{4}})\])")
-    return Rules(
-        kinds | patterns.keys(), list(wanted), placeholder, patterns, function, prefilter, Signs(wanted)
-    )
+    in_json = None if patterns or function else _json_prefilter(kinds, wanted.values())
+    all_kinds = kinds | patterns.keys()
+    return Rules(all_kinds, list(wanted), placeholder, patterns, function, prefilter, Signs(wanted), in_json)
+
+
+def _json_prefilter(kinds: frozenset[str], prefilters: Iterable[Prefilter]) -> Prefilter:
+    """The signs of a member that masking might change, in JSON that has not been parsed."""
+    signs = [sign for prefilter in prefilters for sign in prefilter.in_json]
+    signs += announcing_signs(kinds)
+    signs += [r"\\", '"data:', f"(?-i:[{UNUSUAL_CHARACTERS}])"]  # these may hide any other sign
+    if "phone" in kinds:
+        signs.append(numbers.SIX_DIGITS)
+    return Prefilter(*dict.fromkeys(signs))
 
 
 class Scrubber:

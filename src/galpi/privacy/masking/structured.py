@@ -1,23 +1,19 @@
 """Masks JSON, parsed or as text, one value at a time and knowing its key."""
 
-import json
 import re
 from collections.abc import Container, Mapping
 from typing import Any
 
 from galpi.privacy.masking.data_urls import mask_data_url
-from galpi.privacy.masking.detectors.passage import Lazy
+from galpi.privacy.masking.detectors.cues import OTHER
+from galpi.privacy.masking.detectors.passage import pattern
+from galpi.privacy.masking.json_reader import NAMING_KEYS, JsonReader, is_json, parsed
 from galpi.privacy.masking.scrubber import Scrubber
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_key
+from galpi.text.plain import PlainText
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-# A value with its key, if it has one; or the end of an object or array.
-_MEMBER = Lazy(
-    rf"(?:(?P<key>{_STRING})\s*+:\s*+)?+"
-    rf"(?:(?P<value>{_STRING}|-?\d[\d.eE+-]*+)|(?P<opens>[\[{{])|-?[A-Za-z]++)|(?P<closes>[\]}}])"
-)
-_OPENS_JSON = Lazy(r'\s*+(?:\{\s*+"|\[\s*+[-\d"\[{])')
-_BASE64 = Lazy(r"[\w+/=\r\n-]{64,}+")
+_OPENS_JSON = pattern(r'\s*+(?:\{\s*+"|\[\s*+[-\d"\[{])')
+_BASE64 = pattern(r"[\w+/=\r\n-]{64,}+")
 _OPAQUE_KEYS = frozenset(
     [
         "signature",
@@ -34,13 +30,15 @@ _OPAQUE_KEYS = frozenset(
     ]
 )
 _REMEMBERED = 10_000
-_NAMING_KEYS = ("name", "key", "field", "label", "type")  # as in {"name": "password", "value": ...}
+_HARMLESS_TOPICS = frozenset(["", OTHER])
 
 
 def mask_string(scrubber: Scrubber, text: str, topic: Topic = NO_TOPIC) -> str:
     if text.startswith("data:") and (url := mask_data_url(text, lambda inner: mask_string(scrubber, inner))):
         return url
-    if _OPENS_JSON.re.match(text) and _is_json(text):
+    if not topic.kind and _cannot_hold_echo(scrubber, text):
+        return text
+    if _OPENS_JSON.match(text) and is_json(text):
         return _mask_json_text(scrubber, text, topic)
     return scrubber.text(text, topic)
 
@@ -48,7 +46,7 @@ def mask_string(scrubber: Scrubber, text: str, topic: Topic = NO_TOPIC) -> str:
 def mask_value(scrubber: Scrubber, value: Any, topic: Topic = NO_TOPIC, key: str = "") -> Any:
     """The value with its leaves masked; the same object if none was."""
     if isinstance(value, str):
-        is_opaque = key in _OPAQUE_KEYS and _BASE64.re.fullmatch(value) and not value.startswith("sk-")
+        is_opaque = key in _OPAQUE_KEYS and _BASE64.fullmatch(value) and not value.startswith("sk-")
         return value if is_opaque else _same_or(value, mask_string(scrubber, value, topic))
     if isinstance(value, int) and not isinstance(value, bool) and 100 <= value < 10**20:
         masked = scrubber.text(str(value), topic)
@@ -64,7 +62,9 @@ def mask_value(scrubber: Scrubber, value: Any, topic: Topic = NO_TOPIC, key: str
 class _JsonScope:
     """One JSON object or array, while its members are read in order."""
 
-    def __init__(self, outer: Topic) -> None:
+    def __init__(self, outer: Topic, is_in_announced: bool = False) -> None:
+        # Whether a member could be a secret because of a word that stands outside it.
+        self.is_announced = is_in_announced or outer.kind not in _HARMLESS_TOPICS
         self.outer = outer
         self.named = NO_TOPIC
         self.key = ""
@@ -77,8 +77,12 @@ class _JsonScope:
         return topic_of_key(self.key)
 
     def note(self, value: object) -> None:
-        if self.key in _NAMING_KEYS and isinstance(value, str) and not self.named.kind:
-            self.named = topic_of_key(value)
+        if self.key in NAMING_KEYS and isinstance(value, str) and not self.named.kind:
+            self.name(topic_of_key(value))
+
+    def name(self, topic: Topic) -> None:
+        self.named = topic
+        self.is_announced = self.is_announced or topic.kind not in _HARMLESS_TOPICS
 
     def enter(self, scrubber: Scrubber, key: str, taken: Container[str] = ()) -> str:
         """Move to a key, and return it masked. Keys that become alike are numbered."""
@@ -104,61 +108,52 @@ def _mask_mapping(scrubber: Scrubber, mapping: Mapping[Any, Any], topic: Topic) 
     return masked if changed else mapping
 
 
+def _cannot_hold_echo(scrubber: Scrubber, text: str) -> bool:
+    """Whether only repeats are looked for, and the text has none, nor anything that could encode one."""
+    echoes = scrubber.rules.echoes
+    if echoes is None or "\\" in text or "data:" in text:
+        return False
+    return not echoes.may_be_in(PlainText(text).text)
+
+
 def _mask_json_text(scrubber: Scrubber, text: str, topic: Topic) -> str:
     """Rewrites only the tokens that change, so that layout, number forms and repeated keys stay."""
+    reader = JsonReader(text, scrubber.rules.json_prefilter)
     scopes = [_JsonScope(topic)]
-    done = 0
-    pieces: list[str] = []
     # Rows repeat most of their members. Each of these needs no change, and leaves its scope so `named`.
-    clean: dict[tuple[str, Topic, Topic], Topic] = {}
-    for member in _MEMBER.re.finditer(text):
+    clean: dict[tuple[bytes, Topic, Topic], Topic] = {}
+    while member := reader.next_member(read_all=scopes[-1].is_announced):
         scope = scopes[-1]
-        case = (member[0], scope.outer, scope.named)
-        if case in clean:
-            scope.named = clean[case]
-            continue
         if member["closes"]:
             scopes.pop()
             continue
+        case = (member[0], scope.outer, scope.named)
+        if case in clean:
+            scope.name(clean[case])
+            continue
         changes = _changes_in(scrubber, member, scope)
         for part, masked in changes:
-            pieces += text[done : member.start(part)], json.dumps(masked, ensure_ascii="\\u" in member[part])
-            done = member.end(part)
+            reader.replace(member, part, masked)
         if member["opens"]:
-            scopes.append(_JsonScope(scope.topic))
+            scopes.append(_JsonScope(scope.topic, scope.is_announced))
         elif not changes and len(clean) < _REMEMBERED:
             clean[case] = scope.named
-    return "".join(pieces) + text[done:]
+    return reader.text()
 
 
-def _changes_in(scrubber: Scrubber, member: re.Match[str], scope: _JsonScope) -> list[tuple[str, Any]]:
+def _changes_in(scrubber: Scrubber, member: re.Match[bytes], scope: _JsonScope) -> list[tuple[str, Any]]:
     """Move the scope to this member. Returns its "key" and its "value", masked, if that changes them."""
     changes = []
     if member["key"]:
-        key = _parsed(member["key"])
+        key = parsed(member["key"])
         if (masked := scope.enter(scrubber, key)) != key:
             changes.append(("key", masked))
     if member["value"]:
-        value = _parsed(member["value"])
+        value = parsed(member["value"])
         scope.note(value)
         if (masked := mask_value(scrubber, value, scope.topic, scope.key)) != value:
             changes.append(("value", masked))
     return changes
-
-
-def _parsed(source: str) -> Any:
-    """A JSON string or whole number. None for a number of any other form, which is never masked."""
-    if source[0] == '"':
-        return json.loads(source, strict=False) if "\\" in source else source[1:-1]
-    return int(source) if source.isdigit() and len(source) <= 20 else None
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text, strict=False, parse_int=len)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _same_or(old: str, new: str) -> str:

@@ -1,12 +1,13 @@
 """The kind of value that a JSON key, or the question before a message, announces."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
-from galpi.privacy.masking.detectors.cues import OTHER, kinds_named
+from galpi.privacy.masking.detectors.cues import OTHER, cue_words, kinds_named
 from galpi.privacy.masking.detectors.keys import looks_random
-from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 from galpi.privacy.masking.detectors.password_shapes import (
     is_about_a_password,
     is_plain_password,
@@ -14,6 +15,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
     value_at,
 )
 from galpi.privacy.masking.detectors.passwords import PASSWORD_WORDS, is_hardware_pin
+from galpi.privacy.masking.detectors.prefilter import sign_of_words
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 from galpi.text.plain import PlainText
 
@@ -27,44 +29,60 @@ class Topic(NamedTuple):
 
 NO_TOPIC = Topic()
 
-_FIELD = Lazy(
-    r"(?:^| )(?:(?P<password>pass ?(?:word|wd|code|phrase)s?(?: confirm(?:ation)?| ?\d)?"
-    r"|pwd?|(?:db|smtp|user) pass"
-    r"|pin(?: code| number)?)"
-    r"|(?P<private_key>private ?key|mnemonic|seed phrase)"
-    r"|(?P<api_key>(?:api|secret|access|auth) ?key"
-    r"|(?:access|refresh|auth|api|bearer|session|bot|id) ?token|secret"
-    r"|authorization|^token)|(?P<card>cv[vc] ?2?|security code)"
-    r"|(?P<address>(?<!ip )(?<!mac )(?<!mail )(?<!wallet )address(?: line)?(?: ?[12])?|street))$"
-    r"|(?P<password_>비밀 ?번호|비번|패스워드|암호)$|(?P<address_>주소|배송지)$"
+_ENGLISH_FIELDS = {
+    "password": r"pass ?(?:word|wd|code|phrase)s?(?: confirm(?:ation)?| ?\d)?|pwd?|(?:db|smtp|user) pass"
+    r"|pin(?: code| number)?",
+    "private_key": r"private ?key|mnemonic|seed phrase",
+    "api_key": r"(?:api|secret|access|auth) ?key|(?:access|refresh|auth|api|bearer|session|bot|id) ?token"
+    r"|secret|authorization|(?<! )token",
+    "card": r"cv[vc] ?2?|security code",
+    "address": r"(?<!ip )(?<!mac )(?<!mail )(?<!wallet )address(?: line)?(?: ?[12])?|street",
+}
+_KOREAN_FIELDS = {"password": r"비밀 ?번호|비번|패스워드|암호", "address": r"주소|배송지"}
+_FIELD = pattern(
+    "|".join(
+        [rf"(?:^| )(?P<{kind}>{words})$" for kind, words in _ENGLISH_FIELDS.items()]
+        + [rf"(?P<{kind}_>{words})$" for kind, words in _KOREAN_FIELDS.items()]
+    )
 )
 # In `bank_fee` or `card_id` the last word says what the value is, and the others only what it belongs to.
-_OTHER_FIELD = Lazy(
+_OTHER_FIELD = pattern(
     r"(?:^| )(?:[ug]?u?ids?|at|ts|date|time|expiry|expires|count|size|views|limit|fee|rate|nonce|gtin)$"
     r"|(?:bank|branch) code$|(?:액|일시|일자|일|시각|한도|수수료)$"
 )
-_ABOUT_A_SECRET = Lazy(r"(?:has|is|show|hide|forgot|requires?|use) ")
-_LOCATION = Lazy(r"(?:/[\w.-]+){2,}/?|/[a-z]*|https?://[^\s@]+")
-_WORD_BREAK = Lazy(r"(?<=[a-z])(?=[A-Z])|[-_.\s]+")
-_REQUEST = Lazy(
+_ABOUT_A_SECRET = pattern(r"(?:has|is|show|hide|forgot|requires?|use) ")
+_LOCATION = pattern(r"(?:/[\w.-]+){2,}/?|/[a-z]*|https?://[^\s@]+")
+_WORD_BREAK = pattern(r"(?<=[a-z])(?=[A-Z])|[-_.\s]+")
+_REQUEST = pattern(
     r"\b(?:what(?:'s| is| was| are)|enter|provide|tell me|give me|send"
     r"|share|type|confirm|need|(?:i|we) (?:have|get)"
     r"|choose|would you like)\b|알려|입력|말씀|말해|보내|적어|불러|남겨|뭐|무엇|어떻게 되|필요|주세요|주시"
 )
-_WARNING = Lazy(r"\b(?:never|not|don't)\b|마세요|마십|않")
-_ASKED = Lazy(
+_WARNING = pattern(r"\b(?:never|not|don't)\b|마세요|마십|않")
+_ASKED = pattern(
     rf"(?P<password>{PASSWORD_WORDS})|(?P<api_key>api[ _]?(?:key|키)|access token)"
     rf"|(?P<card>cv[vc])|(?P<address>주소)"
 )
-_SENTENCE = Lazy(r"[^.?!\n]+")
-_ANSWER = Lazy(
+_SENTENCE = pattern(r"[^.?!\n]+")
+_ANSWER = pattern(
     r"(?i)\s*(?:(?:sure|ok|okay|yes|yeah|네|넵|응|음)[,.!]? )?"
     r"(?:(?:it's|its|it is|that's|try|use|make it|그건) )?"
 )
-_ANSWER_END = Lazy(
+_ANSWER_END = pattern(
     r"[\"'`]?[.~]? ?(?:(?:이?요|입니다|이?에요|예요|이?야|임|으?로 해 ?(?:줘|주세요))[.!~]*"
     r"|,? ?(?i:thanks|please|i think)[.!]?)?\s*\Z"
 )
+
+
+def announcing_signs(kinds: Container[str]) -> list[str]:
+    """The prefilter's signs for each word that announces one of these kinds, in a key or beside a number."""
+    english, korean = cue_words(kinds)
+    fields = [words for kind, words in [*_ENGLISH_FIELDS.items(), *_KOREAN_FIELDS.items()] if kind in kinds]
+    return [
+        *(rf"(?:{sign_of_words(words)})(?-i:[^a-z])" for words in english),  # as in `cardNumber`
+        *(sign_of_words(words) for words in korean),
+        *(rf'(?:{sign_of_words(words)})[^a-z"]*"' for words in fields),  # these end the key
+    ]
 
 
 def topic_of_key(key: str) -> Topic:
@@ -73,15 +91,15 @@ def topic_of_key(key: str) -> Topic:
 
 @lru_cache(maxsize=2048)
 def _topic_of_key(key: str) -> Topic:
-    words = _WORD_BREAK.re.sub(" ", PlainText(key).text).lower().strip()
-    if _ABOUT_A_SECRET.re.match(words):
+    words = _WORD_BREAK.sub(" ", PlainText(key).text).lower().strip()
+    if _ABOUT_A_SECRET.match(words):
         return NO_TOPIC
     if words.endswith(" pin") and is_hardware_pin(words.removesuffix("pin").replace(" ", "_")):
         return NO_TOPIC
-    if field := _FIELD.re.search(words):
+    if field := _FIELD.search(words):
         return Topic((field.lastgroup or "").rstrip("_"), True)
     kinds = kinds_named(words)
-    if _OTHER_FIELD.re.search(words):
+    if _OTHER_FIELD.search(words):
         is_document = words.endswith("id") and {"rrn", "passport", "licence"}.intersection(kinds)
         return Topic(kinds[-1] if is_document else OTHER)
     return Topic(kinds[-1]) if kinds else NO_TOPIC
@@ -90,11 +108,11 @@ def _topic_of_key(key: str) -> Topic:
 def topic_of_question(question: str) -> Topic:
     """What the end of a message asks for, if that is one kind of value."""
     asked: set[str] = set()
-    for sentence in _SENTENCE.re.findall(PlainText(question[-900:]).text[-300:].lower())[-3:]:
+    for sentence in _SENTENCE.findall(PlainText(question[-900:]).text[-300:].lower())[-3:]:
         if (
-            _REQUEST.re.search(sentence) or sentence.rstrip().endswith(":") or len(sentence) < 20
-        ) and not _WARNING.re.search(sentence):
-            secret = _ASKED.re.search(sentence)
+            _REQUEST.search(sentence) or sentence.rstrip().endswith(":") or len(sentence) < 20
+        ) and not _WARNING.search(sentence):
+            secret = _ASKED.search(sentence)
             kinds = [secret.lastgroup or ""] if secret else kinds_named(sentence)
             # "To refund the order, I need your account number": the thing asked for comes last.
             asked = {kinds[-1]} if kinds else asked
@@ -108,9 +126,9 @@ def whole_value(passage: Passage, topic: Topic) -> Finding | None:
         return Finding(0, len(text), topic.kind) if _fills_field(text, topic.kind) else None
     if topic.kind not in ("password", "api_key", "card"):
         return None
-    opening = _ANSWER.re.match(text)
+    opening = _ANSWER.match(text)
     value = value_at(text, opening.end() if opening else 0)
-    if not value or not _ANSWER_END.re.match(text, value.end):
+    if not value or not _ANSWER_END.match(text, value.end):
         return None
     if topic.kind == "password":
         fits = is_strong(value) or (len(value.text) >= 6 and is_plain_password(value.text))
@@ -130,4 +148,4 @@ def _fills_field(text: str, kind: str) -> bool:
         return len(text) >= 8 and (looks_random(text) or bool(re.search(r"\d", text)))
     if kind == "password" and is_about_a_password(text):
         return False
-    return not _LOCATION.re.fullmatch(text)  # "pwd" is also the working directory
+    return not _LOCATION.fullmatch(text)  # "pwd" is also the working directory

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 from galpi.privacy.masking.detectors.prefilter import Prefilter
 
 _PROVINCE = (
@@ -23,21 +23,21 @@ _NO_MEASURE = (
     r"(?![\d:%~A-Za-z]|[.,-]\d|[개명원만천억년월일시분초번회살세배장권건점위등주달차호층대곳잔평퍼박칸편단종병인](?<!인)|인[분승용실]"
     r"|가지|킬로|미터|정거장)"
 )
-_KOREAN = Lazy(
+_KOREAN = pattern(
     rf"(?<![가-힣]){_AREA}(?:(?P<road>[가-힣][가-힣\d]{{0,9}}(?:로 ?\d{{1,4}}(?:번|[가-힣])?길|[로길]))"
     r"|(?P<lot>[가-힣]{1,5}\d?(?:[동리]|[동로]\d가)))"
     rf" ?(?:산 ?|지하 ?)?\d{{1,4}}(?P<sub>-\d{{1,4}})?(?:(?P<numbered>번지)|{_NO_MEASURE}){_DETAIL}"
     r"(?: ?\([가-힣\d]{1,6}[동가](?:, ?[가-힣\w ]{1,20})?\))?"
 )
-_KOREAN_HINT = Lazy(r"[로길동리가] ?(?:산 ?|지하 ?)?\d")
-_KOREAN_FLAT = Lazy(
+_KOREAN_HINT = pattern(r"[로길동리가] ?(?:산 ?|지하 ?)?\d")
+_KOREAN_FLAT = pattern(
     r"(?:(?<![가-힣])[가-힣\w]{1,14} ?(?:아파트|빌라|오피스텔|맨션|타운|단지) ?"
     r"|(?<![\w]))\d{1,4}동 ?\d{3,4}호"
 )
-_ADDRESS_WORDS = Lazy(r"주소|배송지|거주|살아|살고|삽니|사는|이사|우리 ?집|저희 ?집|집은|배달|배송|택배")
+_ADDRESS_WORDS = pattern(r"주소|배송지|거주|살아|살고|삽니|사는|이사|우리 ?집|저희 ?집|집은|배달|배송|택배")
 _NO_DISTRICT = ("친구 ", "가구 ", "도구 ", "연구 ", "입구 ", "출구 ", "축구 ", "야구 ", "농구 ", "누구 ")
 # "로" is also the commonest particle: "카드로 3", "기본값으로 10".
-_PARTICLE = Lazy(r".*으로|.{0,1}로|(?:그|이|저|제|마음|맘|순서|차례|예정|계획)대로")
+_PARTICLE = pattern(r".*으로|.{0,1}로|(?:그|이|저|제|마음|맘|순서|차례|예정|계획)대로")
 
 _NAME = r"(?:[A-Z][A-Za-z'.-]{0,20}|\d{1,3}(?:st|nd|rd|th))"
 _STREET_TYPES = (
@@ -52,7 +52,7 @@ _POSTCODE = (
 )
 _TOWN = rf"(?:(?:,\s?|\s)(?:[A-Z][A-Za-z.'-]{{1,20}},? ){{0,4}}?{_POSTCODE})"
 _NUMBER = rf"(?:{_UNIT},? )?(?<![\w$.,:/-])\d{{1,5}}[A-Za-z]?(?:[-/]\d{{1,4}})?,? "
-_WESTERN = Lazy(
+_WESTERN = pattern(
     rf"{_NUMBER}(?:{_NAME} ){{1,4}}(?:{_STREET_TYPES}|{_STREET_TYPES.upper()})\b(?:\.?,? [NS][EW]\b)?"
     rf"(?P<unit>\.?,? {_UNIT})?(?P<town>\.?{_TOWN})?"
     rf"|(?:{_NUMBER}(?:{_NAME} ){{0,3}}{_NAME}(?:,? {_UNIT})?,\s"
@@ -61,7 +61,7 @@ _WESTERN = Lazy(
     rf"|{_NUMBER}[A-Z][a-z]{{1,20}}-(?:ro|daero|gil)\b(?: \d{{1,3}}(?:beon)?-gil)?"
     rf"(?:, [A-Z][a-z]{{1,20}}-(?:gu|si|dong|do))*)(?P<certain>)"
 )
-_FOREIGN = Lazy(
+_FOREIGN = pattern(
     rf"{_NUMBER}(?:[Rr]ue|Avenue|Boulevard|Via|Calle)(?: (?:de|du|des|la|del|di)){{0,2}}"
     rf"(?: [A-Z][a-zà-ÿ'-]{{2,20}}){{1,3}}"
     r"|\b(?:[A-ZÄÖÜ][a-zäöü]{2,20}(?:stra(?:ss|ß)e|str\.|gasse|platz|straat|gatan)"
@@ -86,48 +86,48 @@ _INTRODUCTION = (
 )
 _LOWER_NAME = r"(?:(?!the |wall |of |on |in |a |this |that |[ap]m )[a-z\d']{1,20} ){1,3}"
 # Once it is introduced, an address needs either capitals or a street's type, not both.
-_INTRODUCED = Lazy(
+_INTRODUCED = pattern(
     rf"{_INTRODUCTION}(\d{{1,5}}[A-Za-z]? (?:(?i:{_LOWER_NAME}(?:{_STREET_TYPES}))"
     rf"|[A-Z][a-z]{{2,20}}(?: [A-Z][a-z]{{2,20}}){{1,2}})\b(?:,? {_UNIT})?)"
 )
-_CASUAL = Lazy(rf" (?:at|from|to) (\d{{1,5}}[a-z]? {_LOWER_NAME}(?:street|st|road|rd|avenue|ave|blvd)\b)")
-_NUMBER_AND_NAME = Lazy(r"\d(?:[A-Za-z]?,? (?:[A-Z]|\d{1,3}[snrt])|(?<=[Oo][Xx] \d))")
-_NUMBER_AND_WORD = Lazy(r"\d[A-Za-z]? \d{0,3}[A-Za-z]")
-_NO_STREET = Lazy(
+_CASUAL = pattern(rf" (?:at|from|to) (\d{{1,5}}[a-z]? {_LOWER_NAME}(?:street|st|road|rd|avenue|ave|blvd)\b)")
+_NUMBER_AND_NAME = pattern(r"\d(?:[A-Za-z]?,? (?:[A-Z]|\d{1,3}[snrt])|(?<=[Oo][Xx] \d))")
+_NUMBER_AND_WORD = pattern(r"\d[A-Za-z]? \d{0,3}[A-Za-z]")
+_NO_STREET = pattern(
     r"\b(?:Google|Hard|Flash|USB|Disk|Test|Supreme|Wall|Milky|Best|Easy|Wheel|The|Day|Minutes?|For|Event|Star)\b"
 )
 PREFILTER = Prefilter(r"\d")
 
 
 def find_addresses(passage: Passage) -> Iterator[Finding]:
-    if not passage.text.isascii() and _KOREAN_HINT.re.search(passage.text):
+    if not passage.text.isascii() and _KOREAN_HINT.search(passage.text):
         yield from _korean_addresses(passage)
-    if _NUMBER_AND_NAME.re.search(passage.text):
+    if _NUMBER_AND_NAME.search(passage.text):
         yield from _western_addresses(passage)
-    if _NUMBER_AND_WORD.re.search(passage.text):
+    if _NUMBER_AND_WORD.search(passage.text):
         yield from _introduced_addresses(passage)
     if passage.mentions(_FOREIGN_HINTS):
-        for match in _FOREIGN.re.finditer(passage.text):
+        for match in _FOREIGN.finditer(passage.text):
             yield Finding(*match.span(), "address")
 
 
 def _western_addresses(passage: Passage) -> Iterator[Finding]:
-    for match in _WESTERN.re.finditer(passage.text):
+    for match in _WESTERN.finditer(passage.text):
         is_certain = match.lastgroup is not None  # it has a unit, a town or a postcode
-        if is_certain or not _NO_STREET.re.search(match[0]):
+        if is_certain or not _NO_STREET.search(match[0]):
             yield Finding(*match.span(), "address")
 
 
 def _introduced_addresses(passage: Passage) -> Iterator[Finding]:
-    for match in (*_INTRODUCED.re.finditer(passage.text), *_CASUAL.re.finditer(passage.lower)):
+    for match in (*_INTRODUCED.finditer(passage.text), *_CASUAL.finditer(passage.lower)):
         yield Finding(*match.span(1), "address")
 
 
 def _korean_addresses(passage: Passage) -> Iterator[Finding]:
-    for match in _KOREAN.re.finditer(passage.text):
+    for match in _KOREAN.finditer(passage.text):
         if _is_korean_address(passage, match):
             yield Finding(*match.span(), "address")
-    for match in _KOREAN_FLAT.re.finditer(passage.text):
+    for match in _KOREAN_FLAT.finditer(passage.text):
         yield Finding(*match.span(), "address")
 
 
@@ -135,7 +135,7 @@ def _is_korean_address(passage: Passage, match: re.Match[str]) -> bool:
     """A name and a number alone are not enough: it takes one sure sign or two weak ones."""
     road = match["road"] or ""
     area = match["area"]
-    if _PARTICLE.re.fullmatch(road) and road != "종로":
+    if _PARTICLE.fullmatch(road) and road != "종로":
         return False
     is_side_road = "로" in road[1:] and road.endswith("길")
     is_labelled_road = road and "주소" in passage.before(match.start(), 8)
@@ -147,7 +147,7 @@ def _is_korean_address(passage: Passage, match: re.Match[str]) -> bool:
         area.endswith(("구 ", "읍 ")) and match["lot"] and not area.endswith(_NO_DISTRICT),
         match["detail"],
         match["sub"],
-        passage.topic == "address" or _ADDRESS_WORDS.re.search(around),
+        passage.topic == "address" or _ADDRESS_WORDS.search(around),
         road and (area or match["detail"] or road.endswith(("대로", "길"))),
     )
     return sum(map(bool, weak_signs)) >= 2

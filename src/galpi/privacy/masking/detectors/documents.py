@@ -5,34 +5,35 @@ from string import ascii_lowercase
 
 from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_iban
-from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 from galpi.privacy.masking.detectors.prefilter import Prefilter
 
-_IBAN = Lazy(r"\b[a-z]{2}\d\d(?:[a-z\d]{11,30}\b|(?:[ -][a-z\d]{4}\b){2,7}(?:[ -][a-z\d]{1,3}\b)?)")
-_SERIAL = Lazy(
+_IBAN = pattern(r"\b[a-z]{2}\d\d(?:[a-z\d]{11,30}\b|(?:[ -][a-z\d]{4}\b){2,7}(?:[ -][a-z\d]{1,3}\b)?)")
+_SERIAL = pattern(
     r"(?<![\w-])(?:[a-z]{5}\d{6}[a-z9]{2}\d[a-z]{2}(?: ?\d\d)?|[a-z9]{5} \d{6} [a-z9]{2}\d[a-z]{2}"
     r"|(?=[a-z]{0,7}\d)(?=\d{0,9}[a-z])[a-z\d]{2,18}+(?:-\d{1,7}+){0,4}(?: \d{3,4}\b){0,3}"
     r"|[a-z]-\d{3}(?:-\d{2,4}){2,4})(?![\w-]|\.\w|@)"
 )
-_MIXED = Lazy(r"\d(?:(?<=[a-z]\d)|(?<=[a-z]-\d)|[a-z]|\d{5} [a-z])")
-_KOREAN_PASSPORT = Lazy(r"m\d{8}|[msrgdo]\d{3}[a-z]\d{4}")
-_BRITISH_LICENCE = Lazy(r"[a-z][a-z9]{4} ?\d[0156]\d[0-3]\d\d ?[a-z][a-z9]\d[a-z]{2}(?: ?\d\d)?")
+_MIXED = pattern(r"\d(?:(?<=[a-z]\d)|(?<=[a-z]-\d)|[a-z]|\d{5} [a-z])")
+_KOREAN_PASSPORT = pattern(r"m\d{8}|[msrgdo]\d{3}[a-z]\d{4}")
+_BRITISH_LICENCE = pattern(r"[a-z][a-z9]{4} ?\d[0156]\d[0-3]\d\d ?[a-z][a-z9]\d[a-z]{2}(?: ?\d\d)?")
 _DOCUMENT_WORDS = ("passport", "licen", "dl ", "dl#", "여권", "면허")
 _CODE_WORDS = ("cvv", "cvc", "security code", "보안코드", "보안 코드")
-_SECURITY_CODE = Lazy(
+_SECURITY_CODE = pattern(
     r"(?:cv[vc]2?|security code|보안 ?코드)"
     r"(?:[\s:=#'\"()]|is|code|number|번호|코드|[은는이가]){0,8}+(\d{3,4})"
     r"(?![\w자]|[-.,]\d)"
 )
 PREFILTER = Prefilter(
-    r"passport|licen[cs]e|(?:^|[^a-z])dln?(?:[^a-z]|$)|여권|면허|cv[vc]|security code|보안 ?코드",
+    r"passport|licen[cs]e|(?:^|[^a-z])dln?(?:[^a-z]|$)|여권|면허",
     r"\b[a-z]{2}\d\d[ -]?[a-z\d]{4}",  # an IBAN
-    r"\b[msrgdo]\d{3}[a-z\d]\d{4}|[a-z9]{5} ?\d{6} ?[a-z]",  # a Korean passport, a British licence
+    r"\b[msrgdo]\d{3}[a-z\d]\d{4}|\d{6} ?[a-z][a-z9]\d[a-z]",  # a Korean passport, a British licence
 )
+CODE_PREFILTER = Prefilter(r"cv[vc]|security code|보안 ?코드")
 
 
 def find_documents(passage: Passage) -> Iterator[Finding]:
-    if passage.has_digits(4) and _MIXED.re.search(passage.lower):
+    if passage.has_digits(4) and _MIXED.search(passage.lower):
         yield from _ibans(passage)
         yield from _serials(passage)
     elif passage.topic in ("passport", "licence") or passage.mentions(_DOCUMENT_WORDS):
@@ -41,12 +42,12 @@ def find_documents(passage: Passage) -> Iterator[Finding]:
 
 def find_security_codes(passage: Passage) -> Iterator[Finding]:
     if passage.mentions(_CODE_WORDS):
-        for match in _SECURITY_CODE.re.finditer(passage.lower):
+        for match in _SECURITY_CODE.finditer(passage.lower):
             yield Finding(*match.span(1), "card")
 
 
 def _ibans(passage: Passage) -> Iterator[Finding]:
-    for match in _IBAN.re.finditer(passage.lower):
+    for match in _IBAN.finditer(passage.lower):
         groups = match[0].replace("-", " ").split()
         # The last groups may be short words that follow the number.
         for count in range(len(groups), 0, -1):
@@ -66,18 +67,16 @@ def _is_hex(characters: str) -> bool:
 
 
 def _serials(passage: Passage) -> Iterator[Finding]:
-    for match in _SERIAL.re.finditer(passage.lower):
+    for match in _SERIAL.finditer(passage.lower):
         serial = match[0]
         digits = sum(map(str.isdigit, serial))
         if len(serial) < 7 or digits < 3:
             continue
         kind, is_label = cue_for(passage, *match.span())
-        if _BRITISH_LICENCE.re.fullmatch(serial):
+        if _BRITISH_LICENCE.fullmatch(serial):
             yield Finding(*match.span(), "licence")
         elif kind == "licence" or (kind == "passport" and len(serial) <= 11):
             if is_label or digits >= 6:
                 yield Finding(*match.span(), kind)
-        elif (
-            kind != OTHER and _KOREAN_PASSPORT.re.fullmatch(serial) and passage.text[match.start()].isupper()
-        ):
+        elif kind != OTHER and _KOREAN_PASSPORT.fullmatch(serial) and passage.text[match.start()].isupper():
             yield Finding(*match.span(), "passport")

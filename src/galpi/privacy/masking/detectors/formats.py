@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from galpi.privacy.masking.detectors.passage import Lazy
+from galpi.privacy.masking.detectors.passage import pattern
 
-_CARD_NETWORKS = Lazy(
+_CARD_NETWORKS = pattern(
     r"4\d{15}(?:\d{3})?|4\d{12}"  # Visa
     r"|(?:5[0-8]|2[2-7])\d{14}"  # Mastercard, Maestro, Mir
     r"|3[47]\d{13}"  # American Express
@@ -12,8 +12,8 @@ _CARD_NETWORKS = Lazy(
     r"|(?:35|6\d|81)\d{14}(?:\d{3})?"  # JCB, Discover, UnionPay
     r"|94\d{14}"  # Korean domestic cards
 )
-_COMMON_CARDS = Lazy(r"4|5[1-5]|22[2-9]|2[3-6]|27[01]|2720|3[0467]|35[2-8]|6011|6[25]|64[4-9]|94[0-4]")
-_OPENS_WITH_DAY = Lazy(r"2\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_COMMON_CARDS = pattern(r"4|5[1-5]|22[2-9]|2[3-6]|27[01]|2720|3[0467]|35[2-8]|6011|6[25]|64[4-9]|94[0-4]")
+_OPENS_WITH_DAY = pattern(r"2\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 
 
 def passes_luhn(digits: str) -> bool:
@@ -22,12 +22,12 @@ def passes_luhn(digits: str) -> bool:
 
 
 def is_card(digits: str) -> bool:
-    return bool(_CARD_NETWORKS.re.fullmatch(digits)) and passes_luhn(digits)
+    return bool(_CARD_NETWORKS.fullmatch(digits)) and passes_luhn(digits)
 
 
 def is_common_card(digits: str) -> bool:
     """Whether it starts as most cards do, and not with a date such as 250318, as many order numbers do."""
-    return bool(_COMMON_CARDS.re.match(digits)) and not _OPENS_WITH_DAY.re.match(digits)
+    return bool(_COMMON_CARDS.match(digits)) and not _OPENS_WITH_DAY.match(digits)
 
 
 def is_korean_barcode(digits: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 from galpi.privacy.masking.detectors.prefilter import Prefilter
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
@@ -19,16 +19,20 @@ _ISSUED = (
     r"(?:xai|pplx|tvly|nvapi|xkeysib|sq0atp|sq0csp|PMAK)-[\w-]{22,}",
     r"(?:lsv2_(?:pt|sk)|sb_secret|dckr_pat|sntry[su]|glsa|figd|ncp_iam)_[\w-]{20,}",
     r"pypi-AgE[\w-]{20,}|ATATT3[\w=-]{20,}|hv[sb]\.[\w-]{24,}|dapi[a-f\d]{32}\b",
-    r"SG\.[\w-]{16,32}\.[\w-]{16,}|SK[a-f\d]{32}\b|key-[a-f\d]{32}\b|[a-f\d]{32}-us\d\d?\b",  # mail and SMS
+    r"SG\.[\w-]{16,32}\.[\w-]{16,}|SK[a-f\d]{32}\b|key-[a-f\d]{32}\b",  # mail and SMS
     r"pat[A-Za-z\d]{14}\.[a-f\d]{64}\b|LTAI[A-Za-z\d]{20}\b",  # Airtable, Alibaba
     r"ops_eyJ[\w+/=]{40,}",  # 1Password
-    r"\d{8,10}:AA[\w-]{30,}",  # Telegram
-    r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # Discord
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON Web Token
 )
-_KEY = Lazy(rf"(?:(?<![\w-])|(?<=\\n)|(?<=/bot))(?:{'|'.join(_ISSUED)})")
-_WEBHOOK = Lazy(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
-_LABELLED = Lazy(
+# Any word could be the start of one of these, which slows the prefilter. So each has a sign from its middle.
+_UNPREFIXED = {
+    r"[a-f\d]{32}-us\d\d?\b": r"[a-f\d]-us\d",  # Mailchimp
+    r"\d{8,10}:AA[\w-]{30,}": r"\d:AA[\w-]{30}",  # Telegram
+    r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}": r"\.[\w-]{6}\.[\w-]{27}",  # Discord
+}
+_KEY = pattern(rf"(?:(?<![\w-])|(?<=\\n)|(?<=/bot))(?:{'|'.join([*_ISSUED, *_UNPREFIXED])})")
+_WEBHOOK = pattern(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
+_LABELLED = pattern(
     r"(?:(?:api|access|secret|private|auth|account|app|client|service|subscription|encryption|signing|master)"
     r"[ _-]?key|[?&](?:key|sig|x-amz-signature)(?==)"
     r"|(?P<weak>\bkey|_key|키(?<![가-힣]키))|token|secret|bearer|session(?:_?id)?(?==)"
@@ -36,16 +40,16 @@ _LABELLED = Lazy(
     r"(?:[\s:='\"`*>]|\b(?:is|was|id|value)\b|[은는이가를을값키]){1,8}+"
     r"(?P<value>[\w+/][\w+/.~%-]{11,}+={0,2})(?![(\[])"
 )
-_HARMLESS = Lazy(
+_HARMLESS = pattern(
     r"(?:page|next|cursor|continuation|sync|public|publishable|primary|foreign|partition|sort|cache"
     r"|idempotency|object|s3|row|공개|기본|캐시)[ _-]?\Z"
 )
-_WORDS = Lazy(
+_WORDS = pattern(
     r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|v(?=\d))\d{0,4}+(?:[-_./]++|\Z|(?<=[a-z])(?=[A-Z]))"
     r"|\d{1,4}+(?:[-_./]|\Z))++"
 )
 # A key that was cut short has no end line, so the body is matched, not the end.
-_PRIVATE_KEY = Lazy(
+_PRIVATE_KEY = pattern(
     r"-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:\s|\\[nr]|[\"'>])*+"
     r"(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80}|[A-Za-z\d+/=]{16,}+\.{0,3}"
@@ -55,45 +59,50 @@ _PRIVATE_KEY = Lazy(
 )
 _SEED_WORDS = ("phrase", "mnemonic", "구문", "니모닉")
 _SEED_WORD = r"(?!(?:the|and|for|your|are|with|not)\b)[a-z]{3,8}\b"  # a wallet's word list has none of these
-_SEED_PHRASE = Lazy(
+_SEED_PHRASE = pattern(
     r"(?:(?:seed|recovery|secret) phrase|mnemonic(?: phrase)?|(?:시드|복구) ?구문|니모닉)"
     rf"(?:[\s:='\"`]|\bis\b|[은는이가]){{1,8}}+({_SEED_WORD}(?:,?\s{_SEED_WORD}){{11,23}})"
 )
-PREFILTER = Prefilter(
-    r"-----begin [a-z\d ]*private key(?s:.*)|age-secret|(?:seed|recovery|secret) phrase|mnemonic|구문|니모닉",
-    rf"(?:^|[^\w-]|\\n|/bot)(?-i:{'|'.join(_ISSUED)})",
-    r"hooks\.slack\.com|/api/webhooks",
+_PEM_HEADER = r"-----begin [a-z\d ]*private key"
+_PRIVATE_WORDS = r"age-secret|(?:seed|recovery|secret) phrase|mnemonic|구문|니모닉"
+PRIVATE_PREFILTER = Prefilter(_PEM_HEADER + "(?s:.*)", _PRIVATE_WORDS, in_json=[_PEM_HEADER, _PRIVATE_WORDS])
+ISSUED_PREFILTER = Prefilter(
+    rf"(?:\b|\\n|/bot)(?-i:{'|'.join(_ISSUED)})", *_UNPREFIXED.values(), r"hooks\.slack\.com|/api/webhooks"
+)
+LABELLED_PREFILTER = Prefilter(
     r"(?:key|sig|signature|token|secret|bearer|session(?:_?id)?|basic|kakaoak|키|토큰|시크릿)"
     r"(?:[\s:='\"`*>은는이가를을값키]|is|was|id|value){1,8}[\w+/.~%=\x{80}-\x{10ffff}-]{16}",
 )
 
 
-def find_keys(passage: Passage) -> Iterator[Finding]:
+def find_private_keys(passage: Passage) -> Iterator[Finding]:
     if "-----BEGIN" in passage.text or "AGE-SECRET" in passage.text:
-        for match in _PRIVATE_KEY.re.finditer(passage.text):
+        for match in _PRIVATE_KEY.finditer(passage.text):
             yield Finding(*match.span(), "private_key")
     if passage.mentions(_SEED_WORDS):
-        for match in _SEED_PHRASE.re.finditer(passage.lower):
+        for match in _SEED_PHRASE.finditer(passage.lower):
             yield Finding(*match.span(1), "private_key")
-    for match in _KEY.re.finditer(passage.text):
+
+
+def find_issued_keys(passage: Passage) -> Iterator[Finding]:
+    for match in _KEY.finditer(passage.text):
         if looks_random(match[0]) or match[0].startswith(("AKIA", "ASIA")):
             yield Finding(*match.span(), "api_key")
     if "hooks" in passage.text:
-        for match in _WEBHOOK.re.finditer(passage.text):
+        for match in _WEBHOOK.finditer(passage.text):
             yield Finding(*match.span(1), "api_key")
-    yield from _labelled_keys(passage)
 
 
 def looks_random(value: str) -> bool:
     """False for names such as `settings.OPENAI_API_KEY` and `sk-learn-compatible-estimators`."""
-    return not (is_stand_in(value) or _WORDS.re.fullmatch(value))
+    return not (is_stand_in(value) or _WORDS.fullmatch(value))
 
 
-def _labelled_keys(passage: Passage) -> Iterator[Finding]:
-    for match in _LABELLED.re.finditer(passage.lower):
+def find_labelled_keys(passage: Passage) -> Iterator[Finding]:
+    for match in _LABELLED.finditer(passage.lower):
         start, end = match.span("value")
         value = passage.text[start:end].rstrip(".")
-        if _HARMLESS.re.search(passage.before(match.start(), 14)) or not looks_random(value):
+        if _HARMLESS.search(passage.before(match.start(), 14)) or not looks_random(value):
             continue
         if value.startswith(("/", "pk_")) or (match["weak"] and (len(value) < 24 or not value.isalnum())):
             continue

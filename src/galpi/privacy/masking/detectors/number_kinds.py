@@ -1,20 +1,21 @@
 """Tells what a number is, by its shape and by the words around it."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
 from galpi.privacy.masking.detectors import formats
 from galpi.privacy.masking.detectors.cues import OTHER, Cue, cue_for, is_on_its_way, speaks_of_paying
-from galpi.privacy.masking.detectors.passage import Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Passage, pattern
 
-_KOREAN_PHONE = Lazy(r"0(?:1[016-9]|2|[3-6][1-5]|70|50\d)\d{7,8}")
-_TOLL_FREE = Lazy(r"1?8(?:00|33|44|55|66|77|88)\d{7}|080\d{7}|080[08]\d{7}(?<!\d{12})")
+_KOREAN_PHONE = pattern(r"0(?:1[016-9]|2|[3-6][1-5]|70|50\d)\d{7,8}")
+_TOLL_FREE = pattern(r"1?8(?:00|33|44|55|66|77|88)\d{7}|080\d{7}|080[08]\d{7}(?<!\d{12})")
 _YEAR = r"(?:19|20)\d\d"
-_DATE = Lazy(  # alone, or before a time or a second date
+_DATE = pattern(  # alone, or before a time or a second date
     rf"(?:{_YEAR}[-. ](?:0?[1-9]|1[0-2])[-. ](?:0?[1-9]|[12]\d|3[01])|[0-3]?\d[-. ][0-3]?\d[-. ]{_YEAR}"
     rf"|{_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(?: |\Z)"
 )
-_KOREAN_ACCOUNT = Lazy(
+_KOREAN_ACCOUNT = pattern(
     r"(?:3333|3355|7979)-\d\d-\d{7}"  # KakaoBank
     r"|1[0-4]0-\d{3}-\d{6}|100[0-6]-\d{3}-\d{6}"  # Shinhan and K bank, Woori
     r"|\d{6}-\d\d-\d{6}|\d{3}-\d\d-\d{4}-\d{3}"  # Kookmin
@@ -38,7 +39,7 @@ _NEARBY_DIGITS = {
     "rrn": (13,),
     "ssn": (9,),
 }
-_LICENCE_REGION = Lazy(
+_LICENCE_REGION = pattern(
     r"(?:서울|부산|경기|강원|충[북남]|전[북남]|경[북남]|제주|대구|인천|광주|대전|울산)[ -]?\Z"
 )
 
@@ -114,11 +115,11 @@ def _is_ssn(number: Number) -> bool:
 def _is_korean_licence(number: Number) -> bool:
     if len(number.digits) == 12:
         return "11" <= number.digits[:2] <= "28" and not number.is_labelled(OTHER, "account")
-    return bool(_LICENCE_REGION.re.search(number.passage.before(number.start, 3)))
+    return bool(_LICENCE_REGION.search(number.passage.before(number.start, 3)))
 
 
 def _is_phone(number: Number) -> bool:
-    if _TOLL_FREE.re.fullmatch(number.digits) or not 9 <= len(number.digits) <= 12:
+    if _TOLL_FREE.fullmatch(number.digits) or not 9 <= len(number.digits) <= 12:
         return False
     if number.digits.startswith("010") and len(number.digits) == 11 and not number.is_labelled("account"):
         return not (number.is_unbroken and number.is_labelled(OTHER))
@@ -131,17 +132,17 @@ def _is_whole_phone(number: Number) -> bool:
 
 def _is_international_phone(number: Number) -> bool:
     digits = number.digits.removeprefix("00")
-    return not _TOLL_FREE.re.fullmatch(digits) and formats.is_international_phone(digits)
+    return not _TOLL_FREE.fullmatch(digits) and formats.is_international_phone(digits)
 
 
 def announced_kind(number: Number) -> str:
     """The kind of a number that only its context, or a bank's way of grouping it, gives away."""
     kind = number.cue.kind
-    if _DATE.re.match(number.text) and not (number.is_unbroken and number.cue.is_label):
+    if _DATE.match(number.text) and not (number.is_unbroken and number.cue.is_label):
         return ""
     if _could_be(kind, number):
         return kind
-    return "account" if kind != OTHER and _KOREAN_ACCOUNT.re.fullmatch(number.text) else ""
+    return "account" if kind != OTHER and _KOREAN_ACCOUNT.fullmatch(number.text) else ""
 
 
 def _could_be(kind: str, number: Number) -> bool:
@@ -153,12 +154,12 @@ def _could_be(kind: str, number: Number) -> bool:
         return is_sort_code or is_end_of_rrn
     if kind == "account" and not is_label:
         is_round_sum = number.is_unbroken and digits.endswith("0000")
-        return not is_round_sum and not _KOREAN_PHONE.re.fullmatch(digits)
-    return kind != "phone" or not _TOLL_FREE.re.fullmatch(digits)
+        return not is_round_sum and not _KOREAN_PHONE.fullmatch(digits)
+    return kind != "phone" or not _TOLL_FREE.fullmatch(digits)
 
 
-def _shape(source: str) -> Lazy:
-    return Lazy(rf"(?<![\d+])(?<!\d[-.])(?:{source})(?![-.]?\d)")
+def _shape(source: str) -> re.Pattern[str]:
+    return pattern(rf"(?<![\d+])(?<!\d[-.])(?:{source})(?![-.]?\d)")
 
 
 _GAP = r"(?: ?[-.] ?|[ \t]{1,2})"
@@ -181,7 +182,7 @@ _PHONE_WITH_AREA_CODE = _shape(
     r"|0[1-9](?:[ .]\d\d){4}|07\d{9}"  # French, British mobile
 )
 # In order of precedence.
-RULES: tuple[tuple[str, Lazy, Callable[[Number], bool]], ...] = (
+RULES: tuple[tuple[str, re.Pattern[str], Callable[[Number], bool]], ...] = (
     ("phone", _INTERNATIONAL_PHONE, _is_international_phone),
     ("card", _LONG_CARD, lambda number: formats.is_card(number.digits)),
     ("card", _CARD, _is_card),

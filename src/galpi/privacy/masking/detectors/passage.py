@@ -1,8 +1,9 @@
 """What every detector reads and returns."""
 
 import re
-from functools import cached_property
 from typing import NamedTuple
+
+from galpi.text.patterns import lazy_pattern
 
 
 class Finding(NamedTuple):
@@ -14,15 +15,9 @@ class Finding(NamedTuple):
     is_guess: bool = False  # only its shape tells, and a random id may have that shape
 
 
-class Lazy:
+def pattern(source: str) -> re.Pattern[str]:
     """A regular expression that is compiled on first use. Hangul is no word character in it."""
-
-    def __init__(self, source: str) -> None:
-        self.source = source
-
-    @cached_property
-    def re(self) -> re.Pattern[str]:
-        return re.compile(self.source, re.ASCII)
+    return lazy_pattern(source, re.ASCII)
 
 
 _DIGITS = bytes(48 if chr(byte) in "0123456789" else 32 for byte in range(256))

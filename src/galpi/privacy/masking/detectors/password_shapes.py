@@ -2,22 +2,22 @@
 
 from typing import NamedTuple
 
-from galpi.privacy.masking.detectors.passage import Lazy
+from galpi.privacy.masking.detectors.passage import pattern
 from galpi.privacy.masking.detectors.stand_ins import is_stand_in
 
-_VALUE = Lazy(
+_VALUE = pattern(
     r"(?P<quote>\\?[\"'`]|\*\*)(?P<quoted>(?![\s,)])[^\n]{1,128}?)(?P=quote)(?!\w)"
     r"|「(?P<bracketed>[^\n」]{1,64})」"
     r"|\(?(?P<bare>(?:(?!&\w{1,30}=|;\w[\w ]{0,30}=|</|\\n|,\w{1,30}[=:]|\([가-힣])[!#-_a-~]){1,128}+)"
 )
-_CODE = Lazy(
+_CODE = pattern(
     r"[A-Za-z_$@][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*+)*+(?:[(\[<].*)"  # a call or a subscript
     r"|[A-Za-z_$]++(?:(?:\??\.|->|::)[A-Za-z_][A-Za-z_]++\d?)++!?"  # an attribute
     r"|[A-Za-z]++(?:[-_/'][A-Za-z]++)++|(?i:(?:new_?|old_?)?password[12])"
     r"|_\w+|--?[a-z-]+|[{\[<].*|\$\{.*|\w+=.*"
     r"|\w+://.*|[~.]?/[\w./-]*|[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|\$2[aby]\$.*|\$argon2.*"
 )
-_TERM = Lazy(
+_TERM = pattern(
     r"(?i)\$[\d,.]+(?:/[a-z]+)?|(?:pbkdf2|scrypt)[:_].*"
     r"|(?:sha|md|aes|rsa|base|utf|argon|pbkdf|wpa|oauth|fido|hs|rs"
     r"|ipv|tls|win(?:dows)?|ios|office|python|auth"
@@ -26,16 +26,16 @@ _TERM = Lazy(
     r"|\d+(?:[-~+]\d*)?-?(?:char\w*|digits?|bits?|bytes?|days?|times|letters?|st|nd|rd|th|x|[ap]m|ms|mins?|%)"
     r"|\d\d?[-~/]\d\d?|\d{4}-\d\d-\d\d|\d\d?:\d\d|\d+\+|1[568]\d\d-\d{4}|0\d\d?-\d{3,4}-\d{4}|[a-z]-[a-z]|0-9"
 )
-_MIXED = Lazy(r"(?=.*[A-Za-z]{2})(?=.*\d)(?=.*[!@#$^&*])[A-Za-z\d][\w!@#$%^&*?~-]{6,39}")
-_REFERENCE = Lazy(
+_MIXED = pattern(r"(?=.*[A-Za-z]{2})(?=.*\d)(?=.*[!@#$^&*])[A-Za-z\d][\w!@#$%^&*?~-]{6,39}")
+_REFERENCE = pattern(
     r"(?i)(?:issue|pr|bug|patch|task|item|ticket|order|case|error|build|ref|no|room|apt)#.*"
     r"|[a-z-]+@v?\d\d?|(?:root|admin|ubuntu|user|git)@[a-z].*"
 )
-_MEASURE = Lazy(
+_MEASURE = pattern(
     r"[자글회개년월원분초명]|번(?!호)|일(?![걸거껄])"
     r"| (?:char|digit|bit|byte|time|day|iteration|round|user|attempt)"
 )
-_EVERYDAY = Lazy(
+_EVERYDAY = pattern(
     r"[a-z]{3,}(?:ed|ing|ly|able|ible|less|ful|ive|ous|tion|ment|ity|ness)"
     r"|a|an|the|too|not|no|yes|so|very|my|your"
     r"|his|her|our|their|its|mine|yours|this|that|these|those|it|in|on|at|to|of"
@@ -58,7 +58,7 @@ _EVERYDAY = Lazy(
     r"|sure|sorry|hello|hi|nope|cancel|stop|help|wait|skip|idk|forgot"
     r"|unsure|later|email|sms|otp|sso|db|api|url"
 )
-_MESSAGE = Lazy(
+_MESSAGE = pattern(
     r"\b(?:password|must|should|required|invalid|incorrect|characters|at least|too (?:short|long|weak|common)"
     r"|(?:can't|cannot|(?:may|do|does) not|doesn't|don't) (?:be|match|contain))\b"
     r"|비밀 ?번호|패스워드|(?:니다|세요)\.?\Z"
@@ -80,7 +80,7 @@ class Value(NamedTuple):
 
 def value_at(text: str, at: int) -> Value | None:
     """The quoted string or the token that starts here, unless it is a stand-in or a measure."""
-    match = _VALUE.re.match(text, at)
+    match = _VALUE.match(text, at)
     if not match:
         return None
     group = match.lastgroup or ""
@@ -94,7 +94,7 @@ def value_at(text: str, at: int) -> Value | None:
         if is_stand_in(value):
             return None
         is_count = value[-1].isdigit() and not value[0].isalpha()
-        if is_count and _MEASURE.re.match(text, start + len(value)):
+        if is_count and _MEASURE.match(text, start + len(value)):
             return None
     return Value(value, start, start + len(value), group != "bare")
 
@@ -105,20 +105,20 @@ def is_strong(value: Value) -> bool:
     if len(text) < 4 or " " in text or not any(map(str.isalnum, text)):
         return False
     if (word := text.rstrip("!*")).isalpha():
-        return len(text) >= 7 and text.endswith("!") and not _EVERYDAY.re.fullmatch(word.lower())
-    return not (_TERM.re.fullmatch(text) or _CODE.re.fullmatch(text))
+        return len(text) >= 7 and text.endswith("!") and not _EVERYDAY.fullmatch(word.lower())
+    return not (_TERM.fullmatch(text) or _CODE.fullmatch(text))
 
 
 def is_unmistakable(value: Value) -> bool:
     """Whether it mixes letters, digits and symbols as no name, version or reference does."""
-    if not _MIXED.re.fullmatch(value.text) or _REFERENCE.re.fullmatch(value.text):
+    if not _MIXED.fullmatch(value.text) or _REFERENCE.fullmatch(value.text):
         return False
     return is_strong(value)
 
 
 def is_about_a_password(text: str) -> bool:
     """Whether a field's value is a label or an error message, such as "Must be at least 8 characters"."""
-    return " " in text and bool(_MESSAGE.re.search(text.lower()))
+    return " " in text and bool(_MESSAGE.search(text.lower()))
 
 
 def is_plain_password(word: str) -> bool:
@@ -127,4 +127,4 @@ def is_plain_password(word: str) -> bool:
     pieces = word.lower().split("-")
     if not all(piece.isalpha() for piece in pieces) or len(word) < 3:
         return False
-    return len(pieces) >= 4 or not any(map(_EVERYDAY.re.fullmatch, pieces))
+    return len(pieces) >= 4 or not any(map(_EVERYDAY.fullmatch, pieces))

@@ -1,5 +1,6 @@
 """One quick search that finds the few lines of a text that a detector needs to read."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
@@ -21,8 +22,9 @@ class Prefilter:
     however many signs there are, but it has no look-around, so a sign matches more than its detector does.
     """
 
-    def __init__(self, *signs: str) -> None:
+    def __init__(self, *signs: str, in_json: Iterable[str] | None = None) -> None:
         self._signs = signs
+        self.in_json = signs if in_json is None else tuple(in_json)  # the signs to look for in JSON text
 
     @classmethod
     def any_of(cls, prefilters: Iterable["Prefilter"]) -> Self:
@@ -35,6 +37,14 @@ class Prefilter:
     @property
     def source(self) -> bytes:
         return "|".join(self._signs).encode()
+
+    def is_in(self, data: bytes) -> bool:
+        return self.find(data) < len(data)
+
+    def find(self, data: bytes, start: int = 0) -> int:
+        """Where the next sign starts, or the end if there is none."""
+        sign = self._pattern.search(data, start)
+        return sign.start() if sign else len(data)
 
     def regions(self, text: str) -> Iterator[tuple[int, str]]:
         """The runs of whole lines around the signs, each with the offset at which it starts."""
@@ -85,6 +95,12 @@ class Signs(Generic[K]):
         if not numbers:
             return self._keys
         return [self._keys[number] for number in sorted(numbers)[:-1]]
+
+
+def sign_of_words(words: str) -> str:
+    """A sign for all that a regular expression matches, also where a name joins the words otherwise."""
+    without_look_around = re.sub(r"\(\?<?![^()]*\)", "", words).replace("(?=", "(?:")
+    return re.sub(r" \??", r"[-_.\\s]*", without_look_around)
 
 
 def _options() -> Any:

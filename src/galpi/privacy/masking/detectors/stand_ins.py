@@ -1,8 +1,8 @@
 """What examples and templates write where a secret would go."""
 
-from galpi.privacy.masking.detectors.passage import Lazy
+from galpi.privacy.masking.detectors.passage import pattern
 
-_STAND_IN = Lazy(
+_STAND_IN = pattern(
     r"(?i)[*x•.#_ -]*|<[^<>]*>|\[[^\[\]]*\]|\$?\{.*\}|\$\(.*"
     r"|(?-i:\$[A-Z_]+|\$[a-z_]+|\$[a-z]+[A-Z][A-Za-z]+)|%\w+%|%(?:\(\w+\))?s"
     r"|(?:[a-z]+[-_ ]){0,3}(?:your|insert|enter|replace|placeholder|redacted)[a-z_ -]*"
@@ -13,4 +13,4 @@ _STAND_IN = Lazy(
 
 
 def is_stand_in(value: str) -> bool:
-    return len(value) <= 200 and bool(_STAND_IN.re.fullmatch(value))
+    return len(value) <= 200 and bool(_STAND_IN.fullmatch(value))

@@ -3,27 +3,30 @@
 import re
 from collections.abc import Iterator
 
-from galpi.privacy.masking.detectors.passage import Finding, Lazy, Passage
+from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 from galpi.privacy.masking.detectors.password_shapes import is_strong, value_at
+from galpi.privacy.masking.detectors.prefilter import Prefilter
 
-_HEADING_END = Lazy(r"(?:pass(?:word|wd|code)|pwd?|비밀 ?번호|비번|패스워드)[ *\"\r]{0,32}+(?![^|,\t\n])")
-_HEADING = Lazy(rf"(?:^|[|,\t])[ *\"]{{0,32}}+{_HEADING_END.source}")
-# For the prefilter: a heading, with all the rows below it.
-HEADED_ROWS = r"(?:pass(?:word|wd|code)|\bpwd?\b|비밀 ?번호|비번|패스워드)[^\n]*(?:\n[^\n]*[|,\t][^\n]*)*"
-_LINE = Lazy(r"[^\n]+|(?<=\n)\n")
+_NAME = r"(?:pass(?:word|wd|code)|pwd?|비밀 ?번호|비번|패스워드)[ *\"\r]{0,32}+(?![^|,\t\n])"
+_HEADING_END = pattern(_NAME)
+_HEADING = pattern(rf"(?:^|[|,\t])[ *\"]{{0,32}}+{_NAME}")
+_SIGN = r"pass(?:word|wd|code)|\bpwd?\b|비밀 ?번호|비번|패스워드"
+# A heading, with all the rows below it.
+PREFILTER = Prefilter(rf"(?:{_SIGN})[^\n]*(?:\n[^\n]*[|,\t][^\n]*)*", in_json=[_SIGN])
+_LINE = pattern(r"[^\n]+|(?<=\n)\n")
 
 
 def find_columns(passage: Passage) -> Iterator[Finding]:
-    if not _HEADING_END.re.search(passage.lower):
+    if "\n" not in passage.text or not _HEADING_END.search(passage.lower):
         return
     separator = ""
     width = 0
     column = 0
-    for line in _LINE.re.finditer(passage.lower):
+    for line in _LINE.finditer(passage.lower):
         if not (separator and line[0].count(separator) == width):
             separator = next(filter(line[0].__contains__, "|\t,"), "")
             width = line[0].count(separator)
-            heading = _HEADING.re.search(line[0])
+            heading = _HEADING.search(line[0])
             column = line[0].count(separator, 0, heading.end()) if heading else -1
         elif column >= 0:
             yield from _password_in(passage, line, separator, column)
