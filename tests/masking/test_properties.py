@@ -22,37 +22,11 @@ def test_masking_twice_changes_nothing():
         assert mask.text(once) == once
 
 
-KEYS = [
-    "password",
-    "dbPass",
-    "pin_code",
-    "accessToken",
-    "api-key",
-    "cvv",
-    "myCC",
-    "cardNumber",
-    "SS#",
-    "ssn",
-    "bank.account",
-    "sort_code",
-    "passport",
-    "DL",
-    "phone",
-    "address",
-    "비밀번호",
-    "계좌",
-    "국민_123",
-    "order_id",
-    "name",
-    "type",
-    "value",
-    "value",
-    "new",
-    "data",
-    "a",
-    "b",
-    "c",
-]
+KEY_NAMES = (
+    "password dbPass pin_code accessToken api-key cvv myCC cardNumber SS# ssn bank.account sort_code passport"
+    " DL phone address 비밀번호 계좌 국민_123 order_id name type value value new data a b c"
+)
+KEYS = KEY_NAMES.split()
 VALUES = [4821, 123, 5510293847, 4111111111111111, 37.5, None, "2025-03-21", "123-45-6789", "11-22-123456-78"]
 
 
