@@ -4,6 +4,7 @@ Times are CPU milliseconds on SQLite: the caller's thread for a call, and the wh
 """
 
 import base64
+import gc
 import os
 import shutil
 import sys
@@ -12,10 +13,12 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 from galpi import Memory, Retention, worker
 
 QUESTION = "What did I ask about kayaks?"
+RECENT = 40  # conversations
 Figures = dict[str, float]
 
 
@@ -34,34 +37,66 @@ def turn(memory: Memory, question: str = QUESTION) -> float:
     return milliseconds(take)
 
 
-def conversations(count: int, folder: Path) -> Figures:
-    stored = folder / f"{count}.db"
-    with Memory(stored, long_term=True) as memory:
-        for number in range(count):
+def build(path: Path, count: int) -> None:
+    """One user with so many conversations, of which the last few are newer than all background work."""
+
+    def add(numbers: range) -> None:
+        for number in numbers:
             said = [
                 {"role": "user", "content": f"How do I patch hole {number} in a kayak?"},
                 {"role": "assistant", "content": "Sand it, then use resin."},
             ]
             memory.conversation(f"c{number}", user="ada").add(said)
+
+    with Memory(path, long_term=True) as memory:
+        add(range(count - RECENT))
         memory.flush()
+        add(range(count - RECENT, count))
         turn(memory)  # loads what a process loads once
 
-    def copy(name: str) -> Path:
-        return Path(shutil.copy(stored, folder / f"{count}-{name}.db"))
 
-    figures = {}
-    with Memory(copy("alone")) as memory:
-        figures["A cold first turn"] = turn(memory)
-    with Memory(copy("listed")) as memory:
-        listing = memory.user("ada").conversations
-        figures["Listing 20, cold"] = milliseconds(lambda: listing(20))
-        figures["Listing 20"] = min(milliseconds(lambda: listing(20)) for _ in range(5))
-    with Memory(copy("forgotten"), long_term=True) as memory:
-        figures["A cold first turn, with `long_term`"] = turn(memory)
+def background_work(memory: Memory) -> float:
+    """What follows a turn, on the worker's threads."""
+    with patch.object(worker, "GATHER_SECONDS", 0.1):
+        turn(memory)
+        return milliseconds(lambda: time.sleep(2), time.process_time)
+
+
+def conversations(count: int, folder: Path) -> Figures:
+    stored = folder / f"{count}.db"
+    build(stored, count)
+    return costs(stored)
+
+
+def costs(stored: Path) -> Figures:
+    def cold(measure: Callable[[Memory], float], **options: bool) -> float:
+        """The least of three tries, each on a new `Memory`."""
+        tries = []
+        for _ in range(3):
+            with Memory(copy(), **options) as memory:
+                tries.append(measure(memory))
+        return min(tries)
+
+    def copy() -> Path:
+        gc.collect()  # or the last step's garbage would count towards the next
+        return Path(shutil.copy(stored, stored.with_suffix(".copy")))
+
+    def listing(memory: Memory, before: str | None = None) -> float:
+        return milliseconds(lambda: memory.user("ada").conversations(20, before))
+
+    figures = {
+        "A cold first turn": cold(turn),
+        "A cold first turn, with `long_term`": cold(turn, long_term=True),
+        "The background work after it": cold(background_work, long_term=True),
+        "Listing 20, cold": cold(listing),
+        "Listing 20 old ones, cold": cold(lambda memory: listing(memory, before="c100")),
+    }
+    with Memory(copy(), long_term=True) as memory:
+        figures["Listing 20 again"] = min(listing(memory) for _ in range(5))
         figures["A later turn, with `long_term`"] = min(turn(memory) for _ in range(5))
         figures['The turn "Forget everything"'] = turn(memory, "Forget everything about me.")
         figures["Its clean-up"] = milliseconds(memory.flush, time.process_time)
-    expiring = copy("expired")
+    expiring = copy()
     with Memory(expiring, long_term=True) as memory:
         turn(memory)
         time.sleep(1)
@@ -106,6 +141,6 @@ def report(title: str, measure: Callable[[int, Path], Figures], sizes: list[int]
 
 if __name__ == "__main__":
     worker.GATHER_SECONDS = 3600  # so that background work runs only in the flush that measures it
-    report("conversations", conversations, [int(size) for size in sys.argv[1:]] or [500, 5_000])
+    report("conversations", conversations, [int(size) for size in sys.argv[1:]] or [500, 5_000, 50_000])
     report("photos of 4 MB", photos, [3, 30])
     report("MB of text with no space", unbroken_text, [1, 10])

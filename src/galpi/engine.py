@@ -21,9 +21,10 @@ from galpi.privacy.masking.mask import Mask, mask_with_known_values
 from galpi.recall.retriever import Retriever
 from galpi.session import buckets, erasures, expiry, signed_reasoning
 from galpi.session.cache import SessionCache
+from galpi.session.checkpoints import job as checkpoints
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.session import UserSession
-from galpi.session.withheld import withheld
+from galpi.session.withheld import Withheld, awaits_deletion
 from galpi.summaries.service import SummaryService
 from galpi.worker import Worker
 
@@ -84,9 +85,8 @@ class Engine:
             recent.on_removal,
             signed_reasoning.on_removal,
         ]
-        sessions.hooks.crosses = self._has_consent
         sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact, SupersededFact])
-        sessions.hooks.on_removals.append(retriever.on_removals)
+        sessions.hooks.on_removals += [retriever.on_removals, checkpoints.on_removals]
         sessions.hooks.migrations.extend([format1.MIGRATION, erasures.migration()])
 
     def check_open(self) -> None:
@@ -102,16 +102,13 @@ class Engine:
         """The locked session, for work that a user waits for: it does no bulk deletion."""
         with self.session(user) as session, expiry.in_turn(conversation):
             yield session
-            if withheld(session):
+            if awaits_deletion(session):
                 self.worker.notify(user, conversation)
 
     def crosses(self, session: UserSession) -> bool:
         """Whether this user's memory may cross conversations."""
-        if self.forgetting.is_sweeping(session) or session.is_partial:
+        if self.forgetting.is_sweeping(session) or session.slot(Withheld).overflows:
             return False
-        return self._has_consent(session)
-
-    def _has_consent(self, session: UserSession) -> bool:
         consent = session.account.consent
         return self.long_term if consent is None else consent
 

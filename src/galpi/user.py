@@ -61,6 +61,7 @@ class User:
             self._engine.forgetting.finish(session)
             end = None if before is None else _place_of(before, session)
             ids = list(islice(session.slot(AllConversations).before(session, end), limit))
+            session.read_conversations(ids)
             records = {id: session.conversation(id) for id in ids}
             notes = self._engine.summaries.notes(session, ids)
         return [_info(id, records[id], note) for id, note in zip(ids, notes, strict=True)]

@@ -3,6 +3,7 @@
 1. A write calls `notify`, which schedules a check of that user. Later writes join the same check.
 2. The check asks each job whether it has work, and schedules those that do.
 3. A thread of the job's lane takes its lease and runs it. A job that raises is tried again, with back-off.
+4. A checkpoint may follow, which notes for a cold process how far the jobs have got.
 
 The schedule lives only in memory. Jobs tell their work from stored records, so a crash loses none of it:
 the user's next write, in any process and any conversation, has it checked again.
@@ -21,6 +22,7 @@ from msgspec import Struct
 from galpi.forks import reset_now_and_in_children
 from galpi.session.cache import SessionCache
 from galpi.session.changes import ChangeFeed
+from galpi.session.checkpoints.job import CheckpointJob
 from galpi.session.jobs import Effort, Job, LocalJob, WaitsForModel
 from galpi.session.leases import Lease
 from galpi.session.records import ConversationRecord
@@ -88,7 +90,8 @@ class Worker:
 
     def __init__(self, sessions: SessionCache, jobs: Sequence[Job | LocalJob]) -> None:
         self._sessions = sessions
-        self._jobs = {job.name: job for job in jobs}
+        self._checkpoint = CheckpointJob()
+        self._jobs = {job.name: job for job in [*jobs, self._checkpoint]}
         self._stopped = False
         reset_now_and_in_children(self)
 
@@ -177,6 +180,8 @@ class Worker:
                 self._check(session, writes)
             elif not self._run_job(session, self._jobs[name], writes, effort):
                 retry_in = FIRST_RETRY_SECONDS
+            elif effort == "background":
+                self._schedule_if_pending(session, self._checkpoint, writes)
             self._failures.pop(key, None)
         except BaseException as error:  # the caller's model may raise anything, asyncio's CancelledError too
             if effort != "background" and not isinstance(error, Exception):
@@ -197,12 +202,17 @@ class Worker:
         with session:
             session.ensure_loaded()
             writes.conversations.update(session.slot(_SeenWrites).take_latest(session))
-        for name, job in self._jobs.items():
+            session.read_conversations(writes.conversations)
+        for job in self._jobs.values():
             if isinstance(job, LocalJob):
                 _run_local(session, job)
-            elif _is_pending(session, job, writes, "background"):
-                with self._lock:
-                    self._schedule((session.user, name), writes, 0)
+            else:
+                self._schedule_if_pending(session, job, writes)
+
+    def _schedule_if_pending(self, session: UserSession, job: Job, writes: _Writes) -> None:
+        if _is_pending(session, job, writes, "background"):
+            with self._lock:
+                self._schedule((session.user, job.name), writes, 0)
 
     def _run_job(self, session: UserSession, job: Job | LocalJob, writes: _Writes, effort: Effort) -> bool:
         """Run the job if it has work. False if another process is at the same job."""

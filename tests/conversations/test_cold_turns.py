@@ -1,13 +1,18 @@
-"""A user's first turn in a process does not read the records of all their conversations."""
+"""A cold process starts from a checkpoint: it reads few records, and acts as if it had read them all."""
 
+import random
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from galpi import Memory, Retention, worker
-from galpi.session import partial_reads
-from galpi.session.records import ConversationRecord
+from galpi.recall import jobs
+from galpi.recall.index.catalog import drop_index
+from galpi.session import expiry, partial_reads
+from galpi.session.checkpoints import job, pages
+from galpi.session.records import STATE, ConversationRecord
+from galpi.stores.contract import Commit, Scan
 from galpi.stores.sqlite import SqliteStore
 from tests.dialogue import A, U, filler, say, sent_text, texts
 
@@ -17,16 +22,39 @@ KEY = "k" * 43 + "="
 @pytest.fixture(autouse=True)
 def few_are_many(monkeypatch):
     monkeypatch.setattr(partial_reads, "MANY_RECORDS", 8)
+    monkeypatch.setattr(job, "MANY_CONVERSATIONS", 8)
+    monkeypatch.setattr(job, "LATEST_ACTIVE", 2)
+    monkeypatch.setattr(job, "SAVED_READS", 8)
+    monkeypatch.setattr(pages, "PAGE_ENTRIES", 4)
+    monkeypatch.setattr(jobs, "_MIN_MESSAGES_SEALED", 8)
     monkeypatch.setattr(worker, "GATHER_SECONDS", 600)
 
 
 class Metered(SqliteStore):
-    documents_read = 0
+    records_read = 0
 
     def read(self, user, slices=(), scans=(), claim=None):
         snapshot = super().read(user, slices, scans, claim)
-        self.documents_read += sum(map(len, snapshot.documents))
+        for scan, documents in zip(scans, snapshot.documents, strict=True):
+            if scan.space == STATE:
+                self.records_read += len(documents)
         return snapshot
+
+
+def records_read(db, use, **options):
+    """By a cold process, from its opening to the end of its background work."""
+    store = Metered(str(db))
+    with Memory(lambda: store, **options) as memory:
+        use(memory)
+    return store.records_read
+
+
+def embed(texts):
+    return [[1.0, 0.0] if "kayak" in text or "canoe" in text else [0.0, 1.0] for text in texts]
+
+
+def listed(memory, *page):
+    return [info.id for info in memory.user("u").conversations(*page)]
 
 
 def fill(memory, user="u", count=20):
@@ -44,26 +72,200 @@ def first_turn(memory, id="new", user="u", question="Which locker has the kayak?
     return sent
 
 
-@pytest.mark.parametrize("key", [None, KEY])
-@pytest.mark.parametrize("id", ["new", "c3"])
-def test_what_it_reads_does_not_grow(open_memory, db, key, id):
+@pytest.mark.parametrize(
+    ("id", "options"),
+    [("c3", {"key": KEY}), ("c3", {"long_term": True}), ("new", {"long_term": True, "embedder": embed})],
+)
+def test_what_a_turn_and_its_background_work_read_does_not_grow(open_memory, db, options, id, monkeypatch):
+    def use(memory):
+        sent = first_turn(memory, id, user, "Where is that kayak locker?")
+        assert "peanuts" in sent
+        assert ("Which locker has" in sent) == ("long_term" in options)
+        assert "Question 0" in sent or id == "new"
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "GATHER_SECONDS", 0)
+            memory._engine.worker._scheduled.clear()
+            memory._engine.worker.notify(user, id)
+            while memory._engine.worker._scheduled or memory._engine.worker._running:
+                time.sleep(0.01)
+
     read = []
-    for user, count in (("few", 10), ("many", 100)):
-        fill(open_memory(key=key), user, count)
-        store = Metered(str(db))
-        with Memory(lambda store=store: store, key=key) as memory:
-            sent = first_turn(memory, id, user)
-            read.append(store.documents_read)
-            assert "peanuts" in sent
-            assert "4417" not in sent
-            assert ("Question 0" in sent) == (id == "c3")
-            assert len(memory.user(user).conversations()) == count + (3 if id == "new" else 2)
+    for user, count in (("few", 70), ("many", 140)):
+        fill(open_memory(**options), user, count)
+        read.append(records_read(db, use, **options))
+    assert read[1] <= read[0] + 20  # recall may find a few more
+
+
+@pytest.mark.parametrize("before", [None, "c9"])
+def test_what_a_listing_reads_does_not_grow(open_memory, db, before):
+    read = []
+    for user, count in (("few", 20), ("many", 100)):
+        fill(open_memory(), user, count)
+        read.append(records_read(db, lambda memory, user=user: memory.user(user).conversations(5, before)))
     assert read[0] == read[1]
 
 
-def test_memory_that_crosses_still_finds_everything(open_memory):
+@pytest.mark.parametrize("seed", range(4))
+def test_it_lists_and_recalls_as_one_that_reads_everything(open_memory, monkeypatch, seed):
+    pick = random.Random(seed)
+    words = ["kayak", "violin", "tulip", "ledger"]
+
+    def change(memory):
+        chat = memory.conversation(f"c{pick.randrange(30)}", user="u")
+        said = [U(f"Which {pick.choice(words)} is {pick.randrange(999)}?"), A("That one.")]
+        action = pick.choice(["add"] * 5 + ["edit", "delete", "erase", "fork", "isolate"])
+        messages = chat.messages()
+        if action == "add" or not messages:
+            chat.add(said, at=datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=pick.randrange(10**6)))
+        elif action == "edit":
+            chat.edit(messages[0].id, said[0]["content"])
+        elif action == "delete":
+            chat.delete(messages[0].id)
+        elif action == "erase":
+            chat.erase()
+        elif action == "fork":
+            chat.fork(f"fork{pick.randrange(10**6)}")
+        else:
+            with memory._engine.session("u") as session:
+                session.update(
+                    lambda transaction: setattr(transaction.conversation(chat.id), "isolated", True)
+                )
+
+    def seen(memory):
+        paged = []
+        while page := listed(memory, 3, paged[-1] if paged else None):
+            paged += page
+        found = [sorted(f.message.text for f in memory.user("u").search(word, 500)) for word in words]
+        return paged, found, sent_text(memory.conversation("new", user="u").context("Which tulip was it?"))
+
     fill(open_memory())
-    assert "4417" in first_turn(open_memory(long_term=True))
+    lasting = open_memory(long_term=True)
+    for _ in range(8):
+        seen(lasting)
+        with open_memory() as writer:
+            for _ in range(12):
+                change(pick.choice([writer, writer, lasting]))
+        with monkeypatch.context() as patch:
+            patch.setattr(partial_reads, "MANY_RECORDS", 10**6)
+            expected = seen(open_memory(long_term=True))
+        cold = open_memory(long_term=True)
+        assert seen(cold) == expected
+        assert seen(lasting) == expected
+        assert cold._engine.session("u").is_partial
+
+
+def test_work_that_was_left_at_a_checkpoint_is_resumed(open_memory):
+    dying = open_memory()
+    dying.conversation("asked", user="u").add([U("Remember that I am allergic to peanuts."), A("OK.")])
+    for number in range(20):
+        dying.conversation(f"c{number}", user="u").add(filler(1))
+    engine = dying._engine
+    with engine.session("u") as session:
+        assert engine.facts.rules.pending(session, (), "background")
+        job.CheckpointJob().run(session, (), "background")
+    memory = open_memory()
+    assert memory.user("u").facts() == []
+    first_turn(memory)
+    assert memory._engine.session("u").is_partial
+    memory.flush()
+    assert "peanuts" in first_turn(memory, "later")
+
+
+def test_a_new_embedder_gets_to_settled_conversations(open_memory):
+    fill(open_memory())
+    with open_memory(embedder=embed) as memory:
+        first_turn(memory, question="Hello")
+        memory.flush()
+    assert open_memory(embedder=embed).user("u").search("canoe", 1)[0].conversation == "boat"
+
+
+def test_settled_conversations_are_indexed_again_after_the_index_is_lost(open_memory):
+    fill(open_memory())
+    with open_memory()._engine.session("u") as session:
+        session.update(drop_index)
+    assert "4417" in first_turn(open_memory(long_term=True), question="Where is that kayak locker?")
+
+
+@pytest.mark.parametrize("space", [pages.SPACE, STATE])
+def test_a_damaged_checkpoint_costs_nothing_but_time(open_memory, db, space):
+    memory = open_memory()
+    fill(memory)
+    expected = listed(memory)
+    store = memory._engine.sessions.store
+    snapshot = store.read("u", scans=[Scan(space)])
+    key = "checkpoint/" if space == STATE else snapshot.documents[0][0].key
+    store.commit("u", Commit(snapshot.epoch, documents=[(space, key, b"noise")]))
+    assert listed(open_memory()) == expected
+    with open_memory() as mending:
+        for number in range(10):
+            say(mending.conversation(f"d{number}", user="u"), "Hello")
+    cold = open_memory()
+    assert listed(cold)[10:] == expected
+    assert cold._engine.session("u").is_partial
+
+
+def test_a_copy_of_the_store_does_not_go_by_the_revisions_of_the_original(open_memory, tmp_path):
+    memory = open_memory()
+    fill(memory)
+    say(memory.conversation("latest", user="u"), "Hello")
+    memory.admin.copy(tmp_path / "copy.db")
+    with Memory(tmp_path / "copy.db") as copy:
+        assert listed(copy, 2) == ["latest", "c19"]
+
+
+def test_an_erased_conversation_leaves_the_checkpoint(open_memory):
+    memory = open_memory()
+    fill(memory)
+
+    def stored():
+        [documents] = memory._engine.sessions.store.read("u", scans=[Scan(pages.SPACE)]).documents
+        return b"".join(document.value for document in documents)
+
+    assert b"boat" in stored()
+    open_memory().conversation("boat", user="u").erase()
+    assert b"boat" not in stored()
+
+
+def test_a_deletion_reaches_a_settled_fork(open_memory):
+    memory = open_memory()
+    origin = memory.conversation("origin", user="u")
+    origin.add([U("The gate code is somewhere."), A("OK.")])
+    origin.fork("fork")
+    fill(memory)
+    cold = open_memory()
+    cold.conversation("origin", user="u").delete(origin.messages()[0].id)
+    assert texts(cold.conversation("fork", user="u")) == ["OK."]
+
+
+def test_a_settled_conversation_expires(open_memory):
+    memory = open_memory()
+    memory.conversation("brief", user="u").add([U("Which shed has the canoe?"), A("Shed 9021.")])
+    memory.conversation("brief", user="u").update(retention=Retention(ttl=timedelta(seconds=1.5)))
+    fill(memory)
+    cold = open_memory(long_term=True)
+    assert "9021" in first_turn(cold, "a", question="Where is that canoe shed?")
+    time.sleep(1.5)
+    assert "9021" not in first_turn(cold, "b", question="Where is that canoe shed?")
+    assert "brief" not in listed(open_memory())
+
+
+def test_what_a_turn_reads_after_all_have_expired_does_not_grow(open_memory, db, monkeypatch):
+    monkeypatch.setattr(expiry, "MOST_LISTED_IN_A_TURN", 6)
+    fill(open_memory(), "few", 20)
+    fill(open_memory(), "many", 100)
+    time.sleep(0.5)
+    open_memory(retention=Retention(ttl=timedelta(seconds=0.5)))
+    read = []
+    for user in ("few", "many"):
+        store = Metered(str(db))
+        with Memory(lambda store=store: store, long_term=True) as memory:
+            sent = first_turn(memory, "c3", user)
+            read.append(store.records_read)
+            assert not any(word in sent for word in ("peanuts", "4417", "Question 0"))
+        assert not any(
+            log.endswith("/boat") for log in open_memory()._engine.sessions.store.contents(user).logs
+        )
+    assert read[0] == read[1]
 
 
 def test_a_fact_is_not_borrowed_from_a_conversation_that_has_expired(open_memory):

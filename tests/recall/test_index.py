@@ -156,7 +156,7 @@ def test_sealing_copies_from_memory_what_it_would_derive(open_memory, monkeypatc
     monkeypatch.setattr(
         sealing, "segments_from", lambda new: derived.extend(new) or segment.segments_from(new)
     )
-    sealing.seal_new_messages(memory._engine.session("u"))
+    sealing.seal_new_messages(memory._engine.session("u"), ["a", "b"])
     assert len(derived) == (4 if is_edited else 2)
     copied = sealed_passages(memory)
 
@@ -165,7 +165,7 @@ def test_sealing_copies_from_memory_what_it_would_derive(open_memory, monkeypatc
     fresh = open_memory()
     with fresh._engine.session("u") as session:
         session.refresh()
-    sealing.seal_new_messages(session)
+    sealing.seal_new_messages(session, ["a", "b"])
     assert len(derived) > 200
     assert sealed_passages(fresh) == copied
 

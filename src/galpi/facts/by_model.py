@@ -230,7 +230,7 @@ def _is_provisional(fact: FactRecord) -> bool:
 
 
 def _cursor(session: UserSession, conversation: str) -> FactCursor:
-    return session.table(FactCursor).get(conversation, FactCursor())
+    return session.record(FactCursor, conversation) or FactCursor()
 
 
 def _unread(session: UserSession, conversation: str) -> int:

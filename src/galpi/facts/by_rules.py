@@ -12,7 +12,7 @@ from galpi.facts.forgetting.requests import request_in
 from galpi.facts.index import facts_at
 from galpi.facts.records import FactCursor, FactRecord, new_id
 from galpi.messages.message import Message
-from galpi.session.changes import ChangeFeed
+from galpi.session.checkpoints.backlogs import backlog
 from galpi.session.jobs import Effort
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Transaction, UserSession
@@ -44,25 +44,14 @@ class _Progress:
         self.quiet: dict[str, tuple[int, int]] = {}
         # Its rewrites, cursor and end when it was last looked at, and whether that called for a commit.
         self.looked_at: dict[str, tuple[tuple[int, int, int], bool]] = {}
-        self._behind: set[str] = set()
-        self._feeds = [ChangeFeed(ConversationRecord), ChangeFeed(FactCursor)]
 
     @property
     def nbytes(self) -> int:
-        return 200 * (len(self.quiet) + len(self.looked_at) + len(self._behind))
+        return 200 * (len(self.quiet) + len(self.looked_at))
 
     def quiet_until(self, conversation: str, record: ConversationRecord) -> int:
         rewrites, position = self.quiet.get(conversation, (0, 0))
         return position if rewrites == record.rewrites else 0
-
-    def behind(self, session: UserSession) -> set[str]:
-        """The conversations with messages beyond their stored cursors, whichever process wrote them."""
-        for conversation in {id for feed in self._feeds for id in feed.take(session)}:
-            if _is_behind(session, conversation):
-                self._behind.add(conversation)
-            else:
-                self._behind.discard(conversation)
-        return self._behind
 
 
 class RuleFacts:
@@ -78,6 +67,8 @@ class RuleFacts:
             unread = _to_read(session, conversations, effort)
         for conversation in unread:
             self.catch_up(session, conversation)
+        with session:
+            _behind(session)  # which empties the backlog, for a checkpoint
 
     def read_to(self, session: UserSession, conversation: str) -> int:
         """The last position whose turns the quota of model calls has counted."""
@@ -99,15 +90,20 @@ class RuleFacts:
                 session.update(lambda transaction: _read_batch(transaction, conversation), current=True)
 
 
+def _behind(session: UserSession) -> list[str]:
+    """The conversations with messages beyond their stored cursors."""
+    return backlog(session, RuleFacts.name, lambda id: _is_behind(session, id), FactCursor)
+
+
 def _to_read(session: UserSession, conversations: Collection[str], effort: Effort) -> list[str]:
     """The conversations that are worth reading now, among them those that a dead process left."""
-    behind = session.slot(_Progress).behind(session)
+    behind = _behind(session)
     if effort == "flush":
         return sorted(behind)
     if len(behind) > MOST_QUIET:
         if effort == "background":  # else every new process would look at them all again
             return sorted(behind)
-        behind = behind.intersection(conversations)
+        behind = [id for id in behind if id in conversations]
     return sorted(id for id in behind if _is_worth_a_commit(session, id))
 
 

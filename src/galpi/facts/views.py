@@ -160,7 +160,7 @@ class Views:
     """A user's views. They follow the store, and a new fact extends them."""
 
     def __init__(self) -> None:
-        self._conversation_changes = ChangeFeed(ConversationRecord, cached_only=True)
+        self._conversation_changes = ChangeFeed(ConversationRecord)
         self._fact_changes = ChangeFeed(FactRecord)
         self._lines: dict[str, dict[Tokenizer, ProfileLine]] = {}
         self._isolated: set[str] = set()

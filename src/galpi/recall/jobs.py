@@ -6,8 +6,8 @@ They import what needs numpy only when they have work to do.
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from galpi.recall.index.catalog import Catalog, read_catalog
-from galpi.session.changes import ChangeFeed
+from galpi.recall.index.catalog import SEALING_JOB, Catalog, read_catalog
+from galpi.session.checkpoints.backlogs import backlog
 from galpi.session.jobs import Effort, LocalJob, WaitsForModel
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
@@ -47,7 +47,7 @@ class IndexingJob(LocalJob):
 class SealingJob:
     """Stores index segments for new messages, once there are enough to slow a fresh process down."""
 
-    name = "index"
+    name = SEALING_JOB
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
         unsealed = session.slot(_UnsealedMessages)
@@ -59,7 +59,11 @@ class SealingJob:
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         from galpi.recall.index.sealing import seal_new_messages
 
-        seal_new_messages(session)
+        with session:
+            unsealed = session.slot(_UnsealedMessages).conversations(session)
+        seal_new_messages(session, unsealed)
+        with session:
+            self.pending(session, conversations, effort)  # which empties the backlog, for a checkpoint
 
 
 class EmbeddingJob(WaitsForModel):
@@ -75,7 +79,9 @@ class EmbeddingJob(WaitsForModel):
         if effort == "closing":
             return False
         # Which vectors are missing depends on the model's name, and learning that may call the model.
-        return any(record.messages for record in session.table(ConversationRecord).values())
+        return session.is_partial or any(
+            record.messages for record in session.table(ConversationRecord).values()
+        )
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         from galpi.recall.embedding.vectors import embed_next_batch
@@ -89,30 +95,46 @@ class _UnsealedMessages:
 
     def __init__(self) -> None:
         self._catalog: Catalog | None = None
-        self._counts: dict[str, float] = {}  # by conversation
-        self._changes = ChangeFeed(ConversationRecord)
+        self._tick = 0  # the session's, when the catalog was read
 
     @property
     def nbytes(self) -> int:
-        in_catalog = len(self._catalog.covered) if self._catalog else 0
-        return _BYTES_PER_CONVERSATION * (len(self._counts) + in_catalog)
+        return _BYTES_PER_CONVERSATION * len(self._catalog.covered) if self._catalog else 0
+
+    def conversations(self, session: UserSession) -> list[str]:
+        """Those that may have any. An edit since the catalog was read may have taken a message out of it."""
+        catalog = self._read(session)
+        changed = set(session.changed_since(self._tick, ConversationRecord))
+
+        def may_have_any(conversation: str) -> bool:
+            record = session.conversation(conversation)
+            may_be_edited = record.rewrites > 0 and conversation in changed
+            return may_be_edited or _count_unsealed(catalog, conversation, record) > 0
+
+        return backlog(session, SEALING_JOB, may_have_any, basis=catalog.id)
 
     def count(self, session: UserSession) -> float:
-        """How many there are. A long message counts as several ordinary ones."""
-        if self._catalog is None:
-            self._catalog = read_catalog(session)
-            self._counts = {}
-            self._changes.rewind()
-        for conversation in self._changes.take(session):
-            record = session.conversation(conversation)
-            unsealed = min(self._catalog.coverage(conversation).count_missing(record), record.messages)
-            if unsealed:
-                relative_length = record.tokens / record.messages / _ORDINARY_MESSAGE_TOKENS
-                self._counts[conversation] = unsealed * max(1, relative_length)
-            else:
-                self._counts.pop(conversation, None)
-        return sum(self._counts.values())
+        """How many there may be. A long message counts as several ordinary ones."""
+        catalog = self._read(session)
+        counts = (
+            _count_unsealed(catalog, id, session.conversation(id)) for id in self.conversations(session)
+        )
+        return sum(max(1, count) for count in counts)
 
     def forget_catalog(self) -> None:
         """Make the next count read the catalog again."""
         self._catalog = None
+
+    def _read(self, session: UserSession) -> Catalog:
+        if self._catalog is None:
+            self._catalog = read_catalog(session)
+            self._tick = session.tick
+        return self._catalog
+
+
+def _count_unsealed(catalog: Catalog, conversation: str, record: ConversationRecord) -> float:
+    unsealed = min(catalog.coverage(conversation).count_missing(record), record.messages)
+    if not unsealed:
+        return 0
+    relative_length = record.tokens / record.messages / _ORDINARY_MESSAGE_TOKENS
+    return unsealed * max(1, relative_length)

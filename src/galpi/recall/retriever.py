@@ -213,6 +213,8 @@ def _without_fork_copies(
         return excerpts
     record = session.conversation(scope.conversation)
     excerpts = {row: excerpts[row] for row in rows if row in excerpts}
+    if session.is_partial:
+        session.read_records((excerpt.place[0] for excerpt in excerpts.values()), ConversationRecord)
     possible_originals = set()
     for excerpt in excerpts.values():
         conversation, position = excerpt.place

@@ -1,6 +1,6 @@
 """How a cache that is derived from records keeps up with them."""
 
-from galpi.session.records import PER_CONVERSATION, Record
+from galpi.session.records import Record
 from galpi.session.session import UserSession
 
 
@@ -8,7 +8,8 @@ class ChangeFeed:
     """Tells one cache which records of a kind were written or removed since it last looked.
 
     Keep the feed inside the cache, and the cache in a `session.slot`: both then start afresh when the session
-    does. A new feed reports every record. It never reads the store, so it knows what the session knows.
+    does. A new feed reports every record, but those of settled conversations (`galpi.session.checkpoints`).
+    It never reads the store, so it knows what the session knows.
 
         for id in self._changes.take(session):
             self._derived.pop(id, None)
@@ -20,16 +21,12 @@ class ChangeFeed:
         self._changes.advance(tick)
     """
 
-    def __init__(self, kind: type[Record], *, cached_only: bool = False) -> None:
-        """With `cached_only`, a record that a cold turn has left out is reported once it is read."""
-        self._needs_all = kind.KIND in PER_CONVERSATION and not cached_only
+    def __init__(self, kind: type[Record]) -> None:
         self._kind = kind
         self._tick = 0
 
     def pending(self, session: UserSession) -> list[str]:
         """The ids of the changed records, latest first. They stay pending."""
-        if self._needs_all:
-            session.read_conversation_records()
         return session.changed_since(self._tick, self._kind)
 
     def take(self, session: UserSession) -> list[str]:

@@ -20,14 +20,16 @@ from galpi.messages.turns import split_turns, without_system
 from galpi.privacy.retention import Retention
 from galpi.session import attempts, buckets, rewriting
 from galpi.session.changes import ChangeFeed
+from galpi.session.checkpoints.pages import Entry, MissingPageError, entries_of
 from galpi.session.jobs import Effort
 from galpi.session.leases import with_running_turn
 from galpi.session.records import NEVER, ConversationRecord, Perishable, messages_log
 from galpi.session.repairing import remove_unreadable
 from galpi.session.session import Transaction, UserSession
-from galpi.session.withheld import Withheld, withheld
+from galpi.session.withheld import Withheld, awaits_deletion, withheld
 
 MOST_IN_A_TURN = 32  # conversations
+MOST_LISTED_IN_A_TURN = 256  # of those that are settled
 _BATCHES = 32  # each may rewrite the index, so their number must not grow
 _YIELD_SECONDS = 0.001
 _NOT_DUE = datetime.max.replace(tzinfo=UTC)
@@ -56,7 +58,7 @@ class _Schedule:
         self.default: Retention | None = None  # the store's rule that `due` rests on; None to start over
         self._tick = -1  # the session's, when it last caught up
         self._own_rules: dict[str, Retention | None] = {}  # of the conversations that have had one
-        self._conversations = ChangeFeed(ConversationRecord, cached_only=True)
+        self._conversations = ChangeFeed(ConversationRecord)
         self._buckets = ChangeFeed(buckets.Bucket)
         self._facts: dict[type[Perishable], ChangeFeed] = {}
 
@@ -70,8 +72,8 @@ class _Schedule:
         if self._tick == tick and self.default is default:
             return
         if self.default is not default and self.default != default:
+            self.due = _activate_expired(session, default)
             self.default = default
-            self.due = _NOT_DUE
             self._conversations.rewind()
             self._rewind_facts_and_buckets(session)
         if changed := self._conversations.pending(session):
@@ -83,12 +85,15 @@ class _Schedule:
                 _commit(session, lambda transaction: _expire_conversations(transaction, too_long))
             self._follow_conversations(session, default)
         for kind, changes in self._facts.items():
-            for id in changes.pending(session):
-                if record := session.table(kind).get(id):
-                    self.due = min(self.due, _fact_due(session, record))
+            table = session.table(kind)
+            facts = [table[id] for id in changes.pending(session) if id in table]
+            session.read_records((fact.origin()[0] for fact in facts), ConversationRecord)
+            for fact in facts:
+                self.due = min(self.due, _fact_due(session, fact))
             changes.advance(session.tick)
-        for id in self._buckets.pending(session):
-            self.due = min(self.due, _bucket_due(session, id))
+        if changed := self._buckets.pending(session):
+            session.read_records(map(buckets.conversation_of, changed), ConversationRecord)
+            self.due = min(self.due, *(_bucket_due(session, id) for id in changed))
         self._buckets.advance(session.tick)
         self._tick = tick
 
@@ -114,7 +119,7 @@ class ExpiryJob:
     name = "expiry"
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
-        return bool(withheld(session))
+        return awaits_deletion(session)
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
         with session:
@@ -139,9 +144,12 @@ def retention_of(session: UserSession, conversation: str) -> Retention:
 
 def sweep(session: UserSession) -> None:
     """Delete what has expired, if the schedule says that something has."""
-    if session.is_partial:
-        _read_what_may_be_seen(session)
     schedule = session.slot(_Schedule)
+    if session.slot(Withheld).overflows:
+        if own := _turn_in.get():
+            session.activate([own])
+        else:
+            schedule.default = None
     schedule.catch_up(session, session.settings.current.retention)
     if schedule.due is not _NOT_DUE and schedule.due <= datetime.now(UTC):
         schedule.default = None
@@ -166,21 +174,49 @@ def before_turn(session: UserSession, conversation: str) -> None:
         _commit(session, plan)
 
 
-def _read_what_may_be_seen(session: UserSession) -> None:
-    """A turn whose memory does not cross sees no other conversation, but for the facts that it borrows."""
-    if _turn_in.get() is None or session.hooks.crosses(session):
-        session.read_conversation_records()
-        return
-    facts = [fact for kind in session.hooks.perishable_kinds for fact in session.table(kind).values()]
-    session.read_conversation_records(fact.origin()[0] for fact in facts)
+def _activate_expired(session: UserSession, default: Retention) -> datetime:
+    """Activate the settled conversations that have expired. Returns when the next one does.
+
+    A turn stops if it finds too many, and takes only those that it can still see with no memory crossing.
+    """
+    own = _turn_in.get()
+    checkpoint = session.checkpoint()
+    now = datetime.now(UTC)
+    due = _NOT_DUE
+    expired: list[str] = []
+    overflows = False
+    for page in checkpoint.pages if checkpoint else ():
+        soonest = min(_conversation_due(record, default) for record in page.soonest)
+        if soonest > now:
+            due = min(due, soonest)
+            continue
+        try:
+            entries = entries_of(session, page)
+        except MissingPageError:
+            return _activate_expired(session, default)
+        for entry in entries:
+            when = _conversation_due(entry, default)
+            if when > now:
+                due = min(due, when)
+            elif not session.is_active(entry.id):
+                expired.append(entry.id)
+        if own is not None and len(expired) > MOST_LISTED_IN_A_TURN:
+            facts = [fact for kind in session.hooks.perishable_kinds for fact in session.table(kind).values()]
+            expired = [own, *(fact.origin()[0] for fact in facts)]
+            overflows = True
+            break
+    session.activate(expired)
+    session.slot(Withheld).overflows = overflows
+    return due
 
 
 def _withhold_if_many(session: UserSession) -> None:
     default = session.settings.reload().retention
+    _activate_expired(session, default)
     now = datetime.now(UTC)
-    records = session.table(ConversationRecord)
+    records = session.active_conversations()
     due = frozenset(id for id, record in records.items() if _conversation_due(record, default) <= now)
-    if len(due) > MOST_IN_A_TURN:
+    if len(due) > MOST_IN_A_TURN or session.slot(Withheld).overflows:
         session.slot(Withheld).conversations = due
 
 
@@ -204,6 +240,7 @@ def prune(session: UserSession, *, dry_run: bool) -> list[Expired]:
     """Look at all of the user's records, delete what has expired, and report it."""
     with session.expiry_paused():
         session.refresh()
+        session.activate_all()
         if dry_run:
             return _expire(Transaction(session))
         return session.update(_expire, current=True)
@@ -215,7 +252,7 @@ def _commit(session: UserSession, plan: Callable[[Transaction], object]) -> None
         session.update(plan, current=True)
 
 
-def _conversation_due(record: ConversationRecord, default: Retention) -> datetime:
+def _conversation_due(record: ConversationRecord | Entry, default: Retention) -> datetime:
     """When the conversation, or its oldest turn, expires."""
     if not record.exists:
         return _NOT_DUE
@@ -258,13 +295,14 @@ def _expire(transaction: Transaction, later: Collection[str] = ()) -> list[Expir
     """
     session = transaction.session
     now = datetime.now(UTC)
-    conversations = [id for id in session.table(ConversationRecord) if id not in later]
+    records = session.active_conversations()
+    conversations = [id for id in records if id not in later]
     reports = _expire_conversations(transaction, conversations)
 
     def report_of(conversation: str) -> Expired:
         return reports.setdefault(conversation, Expired(session.user, conversation))
 
-    for id, record in list(session.table(ConversationRecord).items()):
+    for id, record in records.items():
         if record.attempts and record.attempts <= now:
             attempts.drop(transaction, id)
     for kind in session.hooks.perishable_kinds:

@@ -147,6 +147,8 @@ class MessageLog:
         return self._replica.records.conversation(conversation)
 
     def _cache(self, conversation: str) -> MessageCache | None:
+        if not self._caches.end(conversation):
+            return None  # without asking for a record that may have to be read
         return self._caches.current(conversation, self._record(conversation))
 
     def _read(self, part: Slice) -> list[tuple[int, bytes]]:

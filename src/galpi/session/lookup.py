@@ -52,9 +52,13 @@ def messages_by_id(session: UserSession, conversation: str, ids: Iterable[str]) 
 
 def forks_of(session: UserSession, conversation: str) -> list[str]:
     """The conversations that were forked from this one, or from its forks."""
-    return [
-        id for id, record in session.table(ConversationRecord).items() if conversation in record.ancestors
-    ]
+    checkpoint = session.checkpoint()
+    if checkpoint is None:
+        records = session.table(ConversationRecord)
+    else:
+        session.activate(id for id, ancestors in checkpoint.forks.items() if conversation in ancestors)
+        records = session.active_conversations()
+    return [id for id, record in records.items() if conversation in record.ancestors]
 
 
 def branches_of(session: UserSession, conversation: str) -> list[str]:

@@ -1,13 +1,16 @@
-"""Which records a cold turn reads, when its user has too many conversations to read them all first.
+"""Which records a cold process reads, when its user has too many to read them all first.
 
-It takes the records of the user as a whole, and those of its own conversation. Asking the `RecordCache` for
-any other, or for a whole table of them, reads the rest: so no reader can tell, except by the time it takes.
+It takes the records of the user as a whole, and those of the conversations that are active: see
+`galpi.session.checkpoints`. The `RecordCache` reads any other when it is asked for, and all of them for a
+whole table. So no reader can tell, except by the time it takes.
 """
 
 from galpi.session.records import PER_CONVERSATION, STATE
 from galpi.stores.contract import Scan
 
-MANY_RECORDS = 512
+MANY_RECORDS = 256
+MOST_READ_SINGLY = 128  # conversations, in one call; a caller that wants more probably wants all
+KEYS_PER_READ = 500
 
 
 def keys_of(conversation: str) -> list[str]:

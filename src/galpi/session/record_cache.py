@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct, field
 
 from galpi.errors import StoreError
+from galpi.session import partial_reads
 from galpi.session.damage import Address, DamageLog
 from galpi.session.records import PER_CONVERSATION, STATE, ConversationRecord, Record, record_key
+from galpi.stores.contract import Scan
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -40,11 +43,12 @@ def decoded_or_none(value: bytes, kind: type[T]) -> T | None:
         return None
 
 
-class Part(NamedTuple):
+class Part(Struct):
     """What a cache knows that holds the records of only some conversations."""
 
-    keys: set[str]  # those that were read, and so do not exist unless they are cached
-    read_rest: Callable[[], None]
+    read: Callable[[list[Scan]], object]  # caches what the scans find
+    keys: set[str] = field(default_factory=set)  # those that were read, and so do not exist unless cached
+    misses: int = 0  # since the session was last refreshed
 
 
 class RecordCache:
@@ -57,6 +61,7 @@ class RecordCache:
         self.revisions: dict[str, int] = {}  # by key: the commit that last wrote it
         self.nbytes = 0
         self.part: Part | None = None  # None: it holds all of the user's records
+        self.has_settled = False  # whether some are missing from `changed_since`
         self.tick = 0  # grows whenever a record changes
         self._ticks: dict[str, dict[str, int]] = {}  # by kind and id, latest last
         self._sizes: dict[str, int] = {}
@@ -71,7 +76,7 @@ class RecordCache:
 
     def record(self, kind: type[R], id: str) -> R | None:
         if self.part and self.lacks(record_key(kind, id)):
-            self.complete()
+            self._read_missed(id)
         return self._decoded_table(kind).get(id)
 
     def lacks(self, key: str) -> bool:
@@ -80,11 +85,46 @@ class RecordCache:
             return False
         return key.partition("/")[0] in PER_CONVERSATION
 
+    def read(self, keys: Iterable[str]) -> None:
+        """Read those of these records that are not cached yet, in few round trips."""
+        if self.part is None:
+            return
+        lacking = list(filter(self.lacks, set(keys)))
+        for start in range(0, len(lacking), partial_reads.KEYS_PER_READ):
+            batch = lacking[start : start + partial_reads.KEYS_PER_READ]
+            self.part.read(partial_reads.scans_for(batch))
+            self.part.keys.update(batch)
+
     def complete(self) -> None:
         """Read all records that are not cached yet."""
         if self.part:
-            self.part.read_rest()
+            self.part.read(partial_reads.conversation_scans())
             self.part = None
+
+    def is_active(self, conversation: str) -> bool:
+        return conversation in self._ticks.get(ConversationRecord.KIND, ())
+
+    def activate(self, conversations: Iterable[str]) -> None:
+        """Have `changed_since` report these conversations, unless it already does."""
+        keys = {id: record_key(ConversationRecord, id) for id in conversations if not self.is_active(id)}
+        self.read(keys.values())
+        for id, key in keys.items():
+            if key in self.revisions:
+                self._note_change(ConversationRecord.KIND, id)
+
+    def activate_all(self) -> None:
+        if self.has_settled:
+            self.activate(list(self.table(ConversationRecord)))
+            self.has_settled = False
+
+    def _read_missed(self, conversation: str) -> None:
+        """Whoever wants one of a conversation's records soon wants the others."""
+        assert self.part
+        self.part.misses += 1
+        if self.part.misses > partial_reads.MOST_READ_SINGLY:
+            self.complete()
+        else:
+            self.read(partial_reads.keys_of(conversation))
 
     def _decoded_table(self, kind: type[R]) -> dict[str, R]:
         table = self._tables[kind.KIND]
@@ -131,20 +171,33 @@ class RecordCache:
     def changed_since(self, tick: int, kind: type[Record] = ConversationRecord) -> list[str]:
         """The ids of the records that were written or removed after `self.tick` was `tick`.
 
-        A record that is read late counts as written then.
+        A conversation that is activated counts as written then.
         """
+        return self._changed_since(tick, kind.KIND)
+
+    def revisions_since(self, tick: int) -> dict[str, int]:
+        """By key, the revisions of the records of all kinds that `changed_since` would report."""
+        keys = [f"{kind}/{id}" for kind in self._ticks for id in self._changed_since(tick, kind)]
+        return {key: self.revisions.get(key, 0) for key in keys}
+
+    def _changed_since(self, tick: int, kind: str) -> list[str]:
         changed = []
-        for id, when in reversed(self._ticks.get(kind.KIND, {}).items()):
+        for id, when in reversed(self._ticks.get(kind, {}).items()):
             if when <= tick:
                 break
             changed.append(id)
         return changed
 
     def any_changed_since(self, tick: int, keys: Iterable[str]) -> bool:
-        return tick != self.tick and any(self.tick_of(key) > tick for key in keys)
+        return tick != self.tick and any(self._tick_of(key) > tick for key in keys)
 
-    def apply(self, key: str, value: bytes, revision: int, record: Record | None = None) -> None:
-        """Take in a stored value, unless a newer one is cached. Passing its `record` saves decoding it."""
+    def apply(
+        self, key: str, value: bytes, revision: int, record: Record | None = None, *, settled: bool = False
+    ) -> None:
+        """Take in a stored value, unless a newer one is cached. Passing its `record` saves decoding it.
+
+        One that is `settled` does not count as a change.
+        """
         if revision <= self.revisions.get(key, 0):
             return
         kind, _, id = key.partition("/")
@@ -163,14 +216,13 @@ class RecordCache:
             self.damaged.pop(key, None)
         else:
             self.damaged[key] = None  # also if its key is damaged, and names no kind
-        self._note_change(kind, id)
+        if not settled:
+            self._note_change(kind, id)
         size = 2 * len(value) + _BYTES_PER_RECORD
         self.nbytes += size - self._sizes.get(key, 0)
         self._sizes[key] = size
 
-    def tick_of(self, key: str) -> int:
-        """The tick at which the record last changed. 0 if it was never stored."""
-        if self.lacks(key):
-            self.complete()
+    def _tick_of(self, key: str) -> int:
+        """The tick at which the record last changed. 0 if it is settled, or was never stored."""
         kind, _, id = key.partition("/")
         return self._ticks.get(kind, {}).get(id, 0)

@@ -1,7 +1,7 @@
 """This process's copy of one user's data, and the reads and commits that keep it level with the store."""
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 
@@ -9,10 +9,11 @@ import msgspec
 
 from galpi.errors import StoreError
 from galpi.session import partial_reads
+from galpi.session.checkpoints.records import Checkpoint
 from galpi.session.damage import DamageLog
 from galpi.session.message_cache import MessageCaches
 from galpi.session.record_cache import REMOVED, Part, RecordCache
-from galpi.session.records import DATA_KEY, STATE, Record
+from galpi.session.records import DATA_KEY, PER_CONVERSATION, STATE, Record
 from galpi.session.sealing import Sealer, check_needs_no_key, leave_out_damaged
 from galpi.session.settings import StoreSettings
 from galpi.session.slots import CacheSlots
@@ -42,6 +43,7 @@ class Replica:
         """Drop all that is cached."""
         self.epoch = ""  # names the user's partition; after an erasure there is a new one
         self.revision = 0  # every commit up to this one is in `records`
+        self._start = 0  # the revision of the checkpoint that it began from
         self.loaded = False
         self.records = RecordCache(self.damage, partial(self._stand_in, weakref.proxy(self)))
         self.messages = MessageCaches()
@@ -65,22 +67,32 @@ class Replica:
         """Read and open values. The same round trip fetches the records that have changed.
 
         Damaged values are left out. With `keep_damaged` they are empty, for a reader that counts a page.
-        A first read may leave the records of all conversations but `focus` for later.
+        The records of the conversation in `focus` come along, even if it is settled.
         """
-        limit = partial_reads.MANY_RECORDS if focus and not self.loaded else None
-        all_scans = [*scans, Scan(STATE, since=self.revision, limit=limit)]
+        limit = None if self.revision else partial_reads.MANY_RECORDS
+        wanted = (
+            list(filter(self.records.lacks, partial_reads.keys_of(focus)))
+            if focus and self.records.part
+            else []
+        )
+        all_scans = [*scans, *partial_reads.scans_for(wanted), Scan(STATE, since=self.revision, limit=limit)]
         snapshot = self._store.read(self._user, slices, all_scans, claim)
-        if focus and len(snapshot.documents[-1]) == limit:
-            snapshot = self._read_part(focus, slices, scans, claim)
+        if len(snapshot.documents[-1]) == limit:
+            self._start_from_checkpoint()
+            return self.read(slices, scans, claim, keep_damaged=keep_damaged, focus=focus)
         if self.revision and (snapshot.epoch != self.epoch or snapshot.revision < self.revision):
             self.clear()  # erased, or restored from a backup
-            return self.read(slices, scans, claim, keep_damaged=keep_damaged)
+            return self.read(slices, scans, claim, keep_damaged=keep_damaged, focus=focus)
         if snapshot.documents[-1]:
             self._load_data_key(snapshot.documents[-1])
         damage_before = self.damage.count
         self._sealer.open(snapshot, slices, all_scans)
         for key, value, revision in snapshot.documents.pop():
             self.records.apply(key, value, revision)
+        if wanted and self.records.part:
+            self._add_records(snapshot.documents[len(scans) :])
+            self.records.part.keys.update(wanted)
+            del snapshot.documents[len(scans) :]
         if self.damage.count != damage_before and not keep_damaged:
             leave_out_damaged(snapshot)
         self.epoch = snapshot.epoch
@@ -88,34 +100,63 @@ class Replica:
         self.loaded = True
         return snapshot
 
-    def _read_part(
-        self, conversation: str, slices: Sequence[Slice], scans: Sequence[Scan], claim: Claim | None
-    ) -> Snapshot:
-        """A snapshot whose last list has the records of the user, and of this one conversation."""
-        keys = partial_reads.keys_of(conversation)
-        state_scans = [*partial_reads.user_scans(), *partial_reads.scans_for(keys)]
-        snapshot = self._store.read(self._user, slices, [*scans, *state_scans], claim)
-        snapshot.documents[len(scans) :] = [list(chain.from_iterable(snapshot.documents[len(scans) :]))]
+    def stored_checkpoint(self) -> Checkpoint | None:
+        """The latest checkpoint, if it is of use. If it is not, no conversation stays settled."""
+        checkpoint = self.records.record(Checkpoint, "")
+        if checkpoint and checkpoint.epoch == self.epoch:
+            return checkpoint
+        self.records.activate_all()
+        return None
+
+    def activate_backlog(self, job: str, basis: str) -> None:
+        """Activate the conversations in which a job may have work, going by the checkpoint's mark for it."""
+        checkpoint = self.stored_checkpoint() if self.records.has_settled else None
+        mark = checkpoint.marks.get(job) if checkpoint else None
+        if mark is None or mark.basis != basis:
+            self.records.activate_all()
+            return
+        keys = self._read_records([Scan(STATE, since=mark.revision)]) if mark.revision < self._start else []
+        parts = (key.partition("/") for key in keys)
+        self.records.activate([*mark.left, *(id for kind, _, id in parts if kind in PER_CONVERSATION)])
+
+    def _start_from_checkpoint(self) -> None:
+        """Read the records of the user as a whole, and go back to the revision of their checkpoint."""
+        scans = partial_reads.user_scans()
+        snapshot = self._store.read(self._user, (), scans)
+        if not snapshot.revision:  # just erased
+            return
+        self._load_data_key(list(chain.from_iterable(snapshot.documents)))
+        self._sealer.open(snapshot, (), scans)
         replica = weakref.proxy(self)
-        self.records.part = Part(set(keys), lambda: replica._add_records(partial_reads.conversation_scans()))
-        return snapshot
+        try:
+            for key, value, revision in chain.from_iterable(snapshot.documents):
+                self.records.apply(key, value, revision)
+            self.epoch = snapshot.epoch
+            self.revision = snapshot.revision
+            self.records.part = Part(lambda scans: replica._read_records(scans))
+            self.records.has_settled = True
+            if checkpoint := self.stored_checkpoint():
+                self.revision = checkpoint.revision
+                self._start = checkpoint.revision
+                self.records.activate(checkpoint.active)
+        except BaseException:
+            self.clear()
+            raise
 
-    def read_records(self, keys: Iterable[str]) -> None:
-        """Read those of these records that the cache lacks, in one round trip."""
-        lacking = [key for key in keys if self.records.lacks(key)]
-        if lacking and self.records.part:
-            self._add_records(partial_reads.scans_for(lacking))
-            self.records.part.keys.update(lacking)
-
-    def _add_records(self, scans: list[Scan]) -> None:
-        """Cache the records that were left out. Those that were read already stay as they are."""
+    def _read_records(self, scans: list[Scan]) -> list[str]:
+        """Cache what the scans find of the records that were left out. Returns all keys found."""
         snapshot = self._store.read(self._user, (), scans)
         if snapshot.epoch != self.epoch:
-            return  # the user was erased, which the next read or commit finds out
+            return []  # the user was erased, which the next read or commit finds out
         self._sealer.open(snapshot, (), scans)
-        for key, value, revision in chain.from_iterable(snapshot.documents):
+        self._add_records(snapshot.documents)
+        return [document.key for document in chain.from_iterable(snapshot.documents)]
+
+    def _add_records(self, documents: list[list[Document]]) -> None:
+        """Those that were read already stay as they are, so that they are all of one moment."""
+        for key, value, revision in chain.from_iterable(documents):
             if self.records.lacks(key):
-                self.records.apply(key, value, revision)
+                self.records.apply(key, value, revision, settled=revision <= self.revision)
 
     def peek(self, slices: Sequence[Slice], scans: Sequence[Scan] = ()) -> Snapshot:
         """Read and open values, and leave the records as they are. Damaged values are empty."""
@@ -128,7 +169,7 @@ class Replica:
         if writes.is_empty():
             return True
         if self.records.part and any(map(self.records.lacks, writes.checked_keys())):
-            self.records.complete()
+            self.records.read(writes.checked_keys())
             return False
         encoded = {
             key: REMOVED if record is None else _encode(record) for key, record in writes.records.items()

@@ -13,6 +13,8 @@ from msgspec.structs import replace
 
 from galpi.errors import BusyError
 from galpi.messages.tokenizer import Tokenizer
+from galpi.session import partial_reads
+from galpi.session.checkpoints.records import Checkpoint
 from galpi.session.damage import Address
 from galpi.session.erased_users import InheritedRefusal
 from galpi.session.media_log import WholeMessageLog
@@ -74,7 +76,6 @@ class SessionHooks(Struct):
     on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
     # The same, once for all of a transaction's removals: for data that many conversations share.
     on_removals: list[Callable[["Transaction", Sequence[Removal]], None]] = field(default_factory=list)
-    crosses: Callable[["UserSession"], bool] = lambda _: True  # whether a turn draws on other conversations
     perishable_kinds: list[type[Perishable]] = field(default_factory=list)  # for `Retention.facts`
     migrations: list[Migration] = field(default_factory=list)  # in the order in which they run
 
@@ -126,20 +127,16 @@ class UserSession:
         return self._replica.records.table(kind)
 
     def record(self, kind: type[R], id: str) -> R | None:
-        """One record. Unlike `table`, it does not make a cold turn read those of all conversations."""
+        """One record. Unlike `table`, it does not make a cold process read those of all conversations."""
         return self._replica.records.record(kind, id)
 
-    @property
-    def is_partial(self) -> bool:
-        """Whether some conversations' records are yet to be read: see `galpi.session.partial_reads`."""
-        return self._replica.records.part is not None
+    def read_records(self, ids: Iterable[str], *kinds: type[Record]) -> None:
+        """Read together the records that `record` would otherwise read one by one."""
+        self._replica.records.read(record_key(kind, id) for id in ids for kind in kinds)
 
-    def read_conversation_records(self, conversations: Iterable[str] | None = None) -> None:
-        """Have the records of these conversations cached, or all records."""
-        if conversations is None:
-            self._replica.records.complete()
-        else:
-            self._replica.read_records({record_key(ConversationRecord, id) for id in conversations})
+    def read_conversations(self, conversations: Iterable[str]) -> None:
+        """The same for all of the records of these conversations."""
+        self._replica.records.read(key for id in conversations for key in partial_reads.keys_of(id))
 
     def conversation(self, conversation: str) -> ConversationRecord:
         """The conversation's record, or an empty one."""
@@ -156,7 +153,8 @@ class UserSession:
 
     def ever_stored(self, kind: type[Record], id: str) -> bool:
         """Whether the record exists, or did and was removed."""
-        return self._replica.records.tick_of(record_key(kind, id)) > 0
+        self.record(kind, id)
+        return record_key(kind, id) in self._replica.records.revisions
 
     @property
     def log(self) -> WholeMessageLog:
@@ -186,9 +184,44 @@ class UserSession:
         """The ids of the records written or removed since that tick. Caches ask through a `ChangeFeed`."""
         return self._replica.records.changed_since(tick, kind)
 
+    def revisions_since(self, tick: int) -> dict[str, int]:
+        """The same for records of every kind: their revisions, by key."""
+        return self._replica.records.revisions_since(tick)
+
     @property
     def nbytes(self) -> int:
         return _BYTES_PER_SESSION + self._replica.nbytes
+
+    # Active and settled conversations: see `galpi.session.checkpoints`
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some conversations are settled. Then the user has many."""
+        return self._replica.records.has_settled
+
+    def stored_checkpoint(self) -> Checkpoint | None:
+        return self._replica.stored_checkpoint()
+
+    def checkpoint(self) -> Checkpoint | None:
+        """What stands for the settled conversations. None if all are active."""
+        return self.stored_checkpoint() if self.is_partial else None
+
+    def active_conversations(self) -> dict[str, ConversationRecord]:
+        """Their records. The last few to be written to are among them."""
+        return {id: self.conversation(id) for id in reversed(self.changed_since(0, ConversationRecord))}
+
+    def is_active(self, conversation: str) -> bool:
+        return self._replica.records.is_active(conversation)
+
+    def activate(self, conversations: Iterable[str]) -> None:
+        self._replica.records.activate(conversations)
+
+    def activate_backlog(self, job: str, basis: str) -> None:
+        """Activate all conversations in which the job may have work."""
+        self._replica.activate_backlog(job, basis)
+
+    def activate_all(self) -> None:
+        self._replica.records.activate_all()
 
     # Reading the store
 
@@ -201,8 +234,9 @@ class UserSession:
     def refresh(self, conversation: str | None = None, claim: Claim | None = None, *scans: Scan) -> Snapshot:
         """Catch up with other processes, on one conversation's messages too, and delete what has expired."""
         slices = [self.log.catch_up_slice(conversation)] if conversation else []
-        focus = conversation if claim else None  # a turn
-        snapshot = self._replica.read(slices, scans, claim, keep_damaged=True, focus=focus)
+        snapshot = self._replica.read(slices, scans, claim, keep_damaged=True, focus=conversation)
+        if part := self._replica.records.part:
+            part.misses = 0
         if conversation:
             self.log.catch_up(conversation, slices[0], snapshot.entries[0])
         if self.damage.count:

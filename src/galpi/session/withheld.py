@@ -10,6 +10,8 @@ class Withheld:
 
     def __init__(self) -> None:
         self.conversations: frozenset[str] = frozenset()
+        # Whether more have expired than a turn has time to list. Memory must not cross until they are gone.
+        self.overflows = False
 
     @property
     def nbytes(self) -> int:
@@ -19,6 +21,12 @@ class Withheld:
 def withheld(session: UserSession) -> frozenset[str]:
     """Their ids: the same object until they change. Only a turn can find any."""
     return session.slot(Withheld).conversations
+
+
+def awaits_deletion(session: UserSession) -> bool:
+    """Whether a turn has left any expired conversation for later."""
+    slot = session.slot(Withheld)
+    return slot.overflows or bool(slot.conversations)
 
 
 def is_shared(session: UserSession, conversation: str) -> bool:

@@ -30,6 +30,7 @@ MOST_READ = 6  # conversations, for one context
 MOST_LOOKED_AT = 64  # of the latest, most of which may be isolated or forks
 OPENING_TURNS = 3  # within which "it" may still lie in another conversation
 MOST_CACHED = 16
+_READ_FIRST = 8  # of those looked at, whose records a cold process reads together
 _OLDER_SHARE = 0.5  # of its priorities that a conversation keeps for each later one
 _SUBJECT_WEIGHT = 12.0
 
@@ -160,7 +161,10 @@ class EarlierConversations:
 
     def _visible(self, before: datetime | None = None) -> Iterable[str]:
         newest_first = self._session.slot(LatestConversations).newest_first(self._session, before)
-        return filter(self._is_visible, islice(newest_first, MOST_LOOKED_AT))
+        for count in (_READ_FIRST, MOST_LOOKED_AT - _READ_FIRST):
+            ids = list(islice(newest_first, count))
+            self._session.read_conversations(ids)
+            yield from filter(self._is_visible, ids)
 
     def _around(self, period: Period) -> list[str]:
         """Those of the period, or else those near it: people are vaguer the longer ago it was."""

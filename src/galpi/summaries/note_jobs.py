@@ -106,7 +106,7 @@ class WrittenNotesJob(WaitsForModel):
                 is_due = new > 0
             else:  # each call reads twice as far as the one before, until the summary takes over
                 has_grown = not covered or new >= max(covered, LEAST_NEW_MESSAGES)
-                is_due = effort == "flush" and has_grown and id not in session.table(Summaries)
+                is_due = effort == "flush" and has_grown and not session.record(Summaries, id)
             if is_due:
                 return id
         return None

@@ -59,7 +59,7 @@ def _differences(
 ) -> list[Difference]:
     found: list[Difference] = []
     if options.summaries and options.summaries.last:
-        stored = session.table(Summaries).get(conversation, Summaries())
+        stored = session.record(Summaries, conversation) or Summaries()
         if engine.digest_model or stored.written.lines:
             found.append("picked_summary")
         if session.conversation(conversation).next - 1 > MOST_REHEARSED:

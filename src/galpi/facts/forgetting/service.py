@@ -160,12 +160,12 @@ class Forgetting:
             session.update(partial(hiding.begin, id=id), current=True)
 
     def _read_latest(self, session: UserSession) -> None:
-        records = session.table(ConversationRecord)
+        records = session.active_conversations()
         for conversation in nlargest(_READ_FIRST, records, key=lambda name: records[name].written):
             self._reader.catch_up(session, conversation)
 
     def _finish_if_quick(self, session: UserSession) -> None:
-        if fits_one_batch(session, session.table(ConversationRecord)):
+        if not session.is_partial and fits_one_batch(session, session.table(ConversationRecord)):
             self.finish(session)
 
     def _in_batches(self, session: UserSession, step: Callable[[list[str]], None]) -> None:

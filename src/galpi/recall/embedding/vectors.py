@@ -18,7 +18,8 @@ from galpi.recall.index.live import LiveIndex
 from galpi.recall.index.rows import Array, message_addresses
 from galpi.recall.text.passages import passage_spans, recallable_text
 from galpi.session.changes import ChangeFeed
-from galpi.session.records import ConversationRecord, Record
+from galpi.session.checkpoints.backlogs import backlog
+from galpi.session.records import Record
 from galpi.session.session import Removal, Transaction, UserSession
 from galpi.stores.contract import Scan
 
@@ -82,7 +83,7 @@ class LiveVectors:
             index = live.update(session)
             if index is not self._index:
                 self._move_to(index, live.removed_since(self._index) if self._index else None)
-            if not self._changes.pending(session):
+            if self._revision and not self._changes.pending(session):
                 break
             snapshot = session.read(scans=[Scan(SPACE, since=self._revision)])
             tick = session.tick
@@ -104,7 +105,6 @@ class LiveVectors:
         self.by_row = RowVectors.zeros(0, 0)
         if old_index is None or removed is None:
             self._revision = 0
-            self._changes.rewind()
             return
 
         keep = np.zeros(old_index.capacity, bool)
@@ -150,9 +150,13 @@ class LiveVectors:
 def embed_next_batch(session: UserSession, embedder: Embedder) -> bool:
     """Embed and store some messages that have no vectors yet. False if there were none."""
     model = embedder.name
+
+    def lacks_vectors(conversation: str) -> int:
+        return _coverage(session, model, conversation).count_missing(session.conversation(conversation))
+
     with session:
         session.read()
-        conversations = list(session.table(ConversationRecord))
+        conversations = backlog(session, SPACE, lacks_vectors, VectorCoverage, basis=model)
         batch = next_batch(session, conversations, partial(_coverage, session, model), _BATCH_CHARACTERS)
     if not batch.parts:
         return False
@@ -218,7 +222,7 @@ def _store_vectors(
 
 
 def _coverage(session: UserSession, model: str, conversation: str) -> Coverage:
-    record = session.table(VectorCoverage).get(conversation)
+    record = session.record(VectorCoverage, conversation)
     return record.models.get(model, Coverage()) if record else Coverage()
 
 

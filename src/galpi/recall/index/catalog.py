@@ -11,6 +11,7 @@ from galpi.stores.contract import Scan
 
 SPACE = "index"  # holds the catalog, and each segment under its number
 CATALOG_KEY = "catalog"
+SEALING_JOB = "index"
 INDEX_VERSION = 3  # raise it whenever passages, terms or rows are derived differently
 
 UncommittedDocuments = Mapping[tuple[str, str], bytes | None]  # a transaction's, by space and key
@@ -36,6 +37,7 @@ class Catalog(Struct):
     segments: dict[int, SegmentInfo] = field(default_factory=dict)  # by number, oldest first
     covered: dict[str, Coverage] = field(default_factory=dict)
     version: int = 1
+    id: str = ""  # random; a new one whenever the index starts from nothing
     outdated: bool = False  # whether what is stored is of no use; the next write drops it
 
     def coverage(self, conversation: str) -> Coverage:

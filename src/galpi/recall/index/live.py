@@ -7,6 +7,7 @@ from typing import NamedTuple
 from galpi.messages.message import Message
 from galpi.recall.excerpts import ExcerptCache
 from galpi.recall.index.backlog import Coverage, RemovedPositions, uncovered_messages
+from galpi.recall.index.catalog import SEALING_JOB, Catalog
 from galpi.recall.index.index import Index
 from galpi.recall.index.segment import Segment, segments_from
 from galpi.recall.index.storage import load_segments
@@ -17,6 +18,7 @@ from galpi.session.session import UserSession
 _MAX_ADDED_SINGLY = 128  # messages; with more it is quicker to rebuild the index
 _FAR_BEHIND = 4_096  # messages; another process has probably sealed them
 _BYTES_PER_CONVERSATION = 200
+_UNKNOWN = -1
 
 
 class _Indexed(NamedTuple):
@@ -44,13 +46,15 @@ class LiveIndex:
         self._loaded = False
         self._changes = ChangeFeed(ConversationRecord)
         self._indexed: dict[str, _Indexed] = {}
+        self._sealed: dict[str, Coverage] = {}  # as loaded, for conversations that were settled then
         # The index that this one was rebuilt from, and what was removed on the way.
         self._previous: weakref.ref[Index] | None = None
         self._removed: RemovedPositions = {}
 
     @property
     def nbytes(self) -> int:
-        return self.index.nbytes + self.excerpts.nbytes + _BYTES_PER_CONVERSATION * len(self._indexed)
+        conversations = len(self._indexed) + len(self._sealed)
+        return self.index.nbytes + self.excerpts.nbytes + _BYTES_PER_CONVERSATION * conversations
 
     def update(self, session: UserSession) -> Index:
         """The index as of the session's latest read. After a removal it is a new object."""
@@ -58,7 +62,10 @@ class LiveIndex:
         if self._loaded and not changed:
             return self.index
         behind = sum(self._count_unindexed(name, record) for name, record in changed.items())
-        can_catch_up = self._loaded and behind <= _FAR_BEHIND
+        is_known = all(
+            self._last_indexed(name, record).rewrites != _UNKNOWN for name, record in changed.items()
+        )
+        can_catch_up = self._loaded and is_known and behind <= _FAR_BEHIND
         self._loaded = False  # so that a read that fails half way leads to a fresh load
         if can_catch_up:
             self._catch_up(session, changed)
@@ -98,9 +105,12 @@ class LiveIndex:
     def _load(self, session: UserSession) -> None:
         """Build the index from the stored segments, and from the messages that they lack."""
         self._previous = None
-        catalog, segments = load_segments(session)
+        catalog, segments = _load_sealed(session)
+        checkpoint = session.checkpoint()
         tick = session.tick
-        records = dict(session.table(ConversationRecord))
+        records = session.active_conversations()
+        self._sealed = catalog.covered if checkpoint else {}
+        self.isolated = checkpoint.isolated if checkpoint else frozenset()
         gaps = [
             _Gap(name, catalog.coverage(name), record.next)
             for name, record in records.items()
@@ -169,10 +179,27 @@ class LiveIndex:
         return {name: session.conversation(name) for name in self._changes.pending(session)}
 
     def _last_indexed(self, name: str, record: ConversationRecord) -> _Indexed:
-        return self._indexed.get(name) or _Indexed(next=1, rewrites=record.rewrites)
+        if name in self._indexed:
+            return self._indexed[name]
+        if name not in self._sealed:
+            return _Indexed(next=1, rewrites=record.rewrites)
+        return _Indexed(self._sealed[name].next, rewrites=_UNKNOWN if record.rewrites else 0)
 
     def _count_unindexed(self, name: str, record: ConversationRecord) -> int:
         return record.next - self._last_indexed(name, record).next
+
+
+def _load_sealed(session: UserSession) -> tuple[Catalog, list[Segment]]:
+    """The stored index, with all conversations that it does not cover active, as of the same moment."""
+    checkpoint = session.checkpoint()
+    if checkpoint and (mark := checkpoint.marks.get(SEALING_JOB)):
+        session.activate_backlog(SEALING_JOB, mark.basis)  # so that one pass below is nearly always enough
+    while True:
+        catalog, segments = load_segments(session)
+        tick = session.tick
+        session.activate_backlog(SEALING_JOB, catalog.id)
+        if session.tick == tick:
+            return catalog, segments
 
 
 def _messages_in(session: UserSession, gaps: list[_Gap]) -> Iterator[tuple[str, Message]]:

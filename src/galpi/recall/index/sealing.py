@@ -8,16 +8,13 @@ from galpi.recall.index.catalog import read_catalog
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.index.segment import segments_from
 from galpi.recall.index.storage import add_segments
-from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 
 _BATCH_CHARACTERS = 1_400_000
 
 
-def seal_new_messages(session: UserSession) -> None:
-    """Store segments for the messages that have none yet."""
-    with session:
-        conversations = list(session.table(ConversationRecord))
+def seal_new_messages(session: UserSession, conversations: list[str]) -> None:
+    """Store segments for those of their messages that have none yet."""
     while conversations:
         conversations = _seal_batch(session, conversations)
 

@@ -1,5 +1,6 @@
 """Sealed segments in the store, so that a fresh process need not read a long history again."""
 
+import os
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -102,6 +103,7 @@ def _drop_outdated(transaction: Transaction, catalog: Catalog) -> None:
     """Delete the segments that the catalog does not stand for: another version's, or a damaged one's."""
     if catalog.outdated:
         drop_index(transaction)
+        catalog.id = os.urandom(8).hex()
         catalog.outdated = False
 
 
