@@ -85,17 +85,21 @@ class _Schedule:
                 _commit(session, lambda transaction: _expire_conversations(transaction, too_long))
             self._follow_conversations(session, default)
         for kind, changes in self._facts.items():
-            table = session.table(kind)
-            facts = [table[id] for id in changes.pending(session) if id in table]
-            session.read_records((fact.origin()[0] for fact in facts), ConversationRecord)
-            for fact in facts:
-                self.due = min(self.due, _fact_due(session, fact))
-            changes.advance(session.tick)
+            if changed := changes.pending(session):
+                self._follow_facts(session, kind, changed)
+                changes.advance(session.tick)
         if changed := self._buckets.pending(session):
             session.read_records(map(buckets.conversation_of, changed), ConversationRecord)
             self.due = min(self.due, *(_bucket_due(session, id) for id in changed))
-        self._buckets.advance(session.tick)
+            self._buckets.advance(session.tick)
         self._tick = tick
+
+    def _follow_facts(self, session: UserSession, kind: type[Perishable], changed: list[str]) -> None:
+        table = session.table(kind)
+        facts = [table[id] for id in changed if id in table]
+        session.read_records((fact.origin()[0] for fact in facts), ConversationRecord)
+        for fact in facts:
+            self.due = min(self.due, _fact_due(session, fact))
 
     def _follow_conversations(self, session: UserSession, default: Retention) -> None:
         waiting = withheld(session)
