@@ -524,3 +524,36 @@ def test_the_store_follows_a_client_around_its_tree_of_branches(steps):
             send(chat, history, answer, whole_history=True)
             paths.append([*history, assistant(answer)])
             assert texts(chat) == said(paths[-1])
+
+
+@pytest.mark.parametrize("whole_history", [False, True])
+@pytest.mark.parametrize("left_by", ["an edit", "a rewrite"])
+def test_an_erased_branch_does_not_come_back_with_its_client(memory, chat, left_by, whole_history):
+    old = talk(chat, [1, 2, 3])
+    other = old[:2] if left_by == "an edit" else [*old[:2], user("other"), *old[3:]]
+    send(chat, [*other, user("q4")], "a4", whole_history=True)
+    [branch] = chat.forks()
+    memory.conversation(branch, user=chat.user).erase()
+    assert chat.forks() == []
+    seen = send(chat, [*old, user("q5")], "a5", whole_history=whole_history)
+    assert "q2" not in seen + texts(chat) + str(branches(memory, chat))
+    assert texts(chat).startswith("q1 a1") and texts(chat).endswith("q5 a5")
+
+
+@pytest.mark.parametrize(("by_galpi", "by_client"), [(3, 2), (2, 3), (1, 2), (4, 3)])
+def test_a_client_drops_the_turn_beside_a_deleted_one(chat, by_galpi, by_client):
+    history = talk(chat, [1, 2, 3, 4, 5])
+    for message in chat.messages()[2 * by_galpi - 2 : 2 * by_galpi]:
+        chat.delete(message.id)
+    del history[2 * by_client - 2 : 2 * by_client]
+    send(chat, [*history, user("q6")], "a6", whole_history=True)
+    assert texts(chat) == " ".join(f"q{n} a{n}" for n in range(1, 7) if n not in (by_galpi, by_client))
+
+
+def test_a_rewrite_is_followed_where_another_branch_has_a_deleted_message(chat):
+    history = talk(chat, [1, 2, 3])
+    for message in chat.messages()[2:4]:
+        chat.delete(message.id)
+    send(chat, [*history[:2], user("q4")], "a4", whole_history=True)
+    send(chat, [*history[:2], user("reworded"), assistant("a4"), user("q5")], "a5", whole_history=True)
+    assert texts(chat) == "q1 a1 reworded a4 q5 a5"

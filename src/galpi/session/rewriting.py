@@ -10,7 +10,7 @@ from galpi.messages.cost import counted
 from galpi.messages.message import Message
 from galpi.session import attempts, erasures, records
 from galpi.session.appending import note_opening, note_request, write_message
-from galpi.session.lookup import branches_of, forks_of
+from galpi.session.lookup import BRANCH_MARK, branches_of, forks_of
 from galpi.session.records import ConversationRecord
 from galpi.session.session import Cause, Removal, Transaction
 
@@ -92,7 +92,12 @@ def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") 
     old = transaction.conversation(conversation)
     if cause == "erased" or old.moved.runs:
         for branch in branches_of(transaction.session, conversation):
+            transaction.conversation(branch).ancestors = ()
             erase(transaction, branch, cause)
+    is_branch = BRANCH_MARK in conversation and bool(old.ancestors)
+    if is_branch:  # its origin stays, and a client may send these messages there again
+        for message in transaction.session.log.without_media.stream(conversation):
+            add_tombstone(transaction, conversation, message.id, message.position)
     erased = datetime.now(UTC) if cause == "erased" else old.erased
     record = ConversationRecord(
         next=old.next,
@@ -101,6 +106,7 @@ def erase(transaction: Transaction, conversation: str, cause: Cause = "erased") 
         rewrites=old.rewrites + 1,
         erased=erased,
         tombstones=old.tombstones,
+        ancestors=old.ancestors if is_branch else (),
     )
     record.retention = old.retention if cause == "expired" else None  # its facts may outlive it
     transaction.put(conversation, record)

@@ -102,32 +102,48 @@ def delete_earlier_copies(transaction: Transaction, conversation: str, messages:
 def deleted_among(session: UserSession, conversation: str, history: Sequence[Message]) -> set[int]:
     """The indexes of the client's messages that were deleted from a branch.
 
-    Their text is gone, so they are known by place: they are stored nowhere, and follow what those followed.
+    Their text is gone, so they are known by place: they are stored nowhere, and have the same neighbours.
     """
     branches = branches_of(session, conversation)
     if not any(session.conversation(branch).tombstones for branch in branches):
         return set()
     held = {id: list(session.log.stream(id)) for id in (conversation, *branches)}
     known = [message for messages in held.values() for message in messages]
+    live_positions = {message.position for message in held[conversation]}
 
-    def unknown_from(start: int, most: int) -> Iterator[int]:
-        for index, sent in enumerate(history[start : start + most], start):
-            if not any(says_the_same(message, sent) for message in known):
+    def places_of(messages: Sequence[Message]) -> list[int]:
+        return [n for n, sent in enumerate(history) if any(says_the_same(m, sent) for m in messages)]
+
+    known_places = set(places_of(known))
+    live_places = set(places_of(held[conversation]))
+
+    def unknown_among(indexes: range) -> Iterator[int]:
+        """Those up to the first known question or answer."""
+        for index in indexes:
+            if index not in known_places:
                 yield index
-            elif visible_texts(sent):
+            elif visible_texts(history[index]):
                 return
 
     deleted: set[int] = set()
     for branch in branches:
+        elsewhere = live_places.difference(places_of(held[branch]))
         for first, last in Positions.of(tombstones(session, branch).values()).runs:
+            size = last - first + 1
             if own := _last_spoken(held[branch], first):
                 followed = [own]
             else:  # the branch began here, and where it forked is not recorded
                 followed = [m for messages in held.values() if (m := _last_spoken(messages, first))]
-            starts = [n for n, sent in enumerate(history, 1) if any(says_the_same(m, sent) for m in followed)]
+            starts = [index + 1 for index in places_of(followed)]
             if not (own or _last_spoken(held[conversation], first)):
                 starts.append(0)
-            deleted.update(index for start in starts for index in unknown_from(start, last - first + 1))
+            for start in starts:
+                run = list(unknown_among(range(len(history))[start : start + size]))
+                goes_on_elsewhere = run and run[-1] + 1 in elsewhere and first not in live_positions
+                if not goes_on_elsewhere:
+                    deleted.update(run)
+            for end in places_of([m for m in held[branch] if m.position == last + 1]):
+                deleted.update(unknown_among(range(end)[::-1][:size]))
     return deleted
 
 

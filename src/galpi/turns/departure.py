@@ -39,6 +39,7 @@ class _Slot(NamedTuple):
     position: int
     message: Message | None = None
     text: str = ""
+    deleted: bool = False  # the client may well hold what was here
 
 
 class _Step(NamedTuple):
@@ -69,6 +70,7 @@ def find_departure(
     history: Sequence[Message],
     branched: FromBranches,
     *,
+    deleted_positions: Set[int],
     whole_history: bool,
 ) -> Departure:
     """Compare all of both. Unless it sends its `whole_history`, a client may trim or summarise it.
@@ -77,7 +79,7 @@ def find_departure(
     difference on, the client is on another branch.
     """
     lines = lines_of(history)
-    slots = list(_slots(stored, record, most_in_gap=len(lines)))
+    slots = list(_slots(stored, record, deleted_positions, most_in_gap=len(lines)))
     steps = list(_steps(slots, lines))
     agreements = sum(step.is_same for step in steps)
     if whole_history and agreements < _FEWEST_TO_SHOW_TRIMMING:
@@ -92,7 +94,7 @@ def find_departure(
     dropped: set[int] = set()
     has_agreed = False
     for step in steps[:cut]:
-        has_agreed = has_agreed or step.is_same
+        has_agreed = has_agreed or step.is_same or bool(step.line and step.slot and step.slot.deleted)
         if step.stored and step.line and not step.is_same:
             departure.rewritten.append((step.stored, history[step.line.message]))
         elif step.stored and not step.line and whole_history and has_agreed:
@@ -113,10 +115,12 @@ def _deleted(steps: list[_Step], branched: FromBranches) -> set[int]:
     return {*branched.deleted, *in_gaps.difference(branched.kept)}
 
 
-def _slots(stored: Sequence[Message], record: ConversationRecord, most_in_gap: int) -> Iterator[_Slot]:
+def _slots(
+    stored: Sequence[Message], record: ConversationRecord, deleted: Set[int], most_in_gap: int
+) -> Iterator[_Slot]:
     def gap(start: int, end: int) -> list[_Slot]:
         positions = [position for position in range(start, end) if position not in record.moved]
-        return [_Slot(position) for position in positions[:most_in_gap]]
+        return [_Slot(position, deleted=position in deleted) for position in positions[:most_in_gap]]
 
     start = record.start
     for message in stored:
@@ -142,9 +146,22 @@ def _steps(slots: list[_Slot], lines: list[SentLine]) -> Iterator[_Step]:
         theirs = lines[common + first_line : common + end_line]
         ours = slots[common + first_slot : common + end_slot]
         leads_to_agreement = not (common or first_slot or first_line) and end_line < len(lines)
-        if leads_to_agreement and _is_shorter(theirs, ours):
+        if leads_to_agreement and _is_shorter(theirs, ours) and not ours[0].deleted:
             ours = [_Slot(ours[-1].position)] * len(theirs)  # the client holds only the latest turns
-        yield from (_Step(slot, line) for slot, line in zip_longest(ours, theirs))
+        yield from _paired(ours, theirs)
+
+
+def _paired(slots: Sequence[_Slot], lines: Sequence[SentLine]) -> Iterator[_Step]:
+    """Pair them in order. If the client lacks some, its lines are first taken for those that were deleted."""
+    deleted = [slot for slot in slots if slot.deleted]
+    others = [slot for slot in slots if not slot.deleted]
+    if not deleted or len(lines) >= len(slots):
+        yield from (_Step(slot, line) for slot, line in zip_longest(slots, lines))
+        return
+    is_rewrite = len(lines) == len(others) == 1 < len(deleted)  # a client seldom holds half of a turn
+    held = set(map(id, (others if is_rewrite else deleted + others)[: len(lines)]))
+    remaining = iter(lines)
+    yield from (_Step(slot, next(remaining) if id(slot) in held else None) for slot in slots)
 
 
 def _is_shorter(lines: Sequence[SentLine], slots: Sequence[_Slot]) -> bool:

@@ -144,7 +144,12 @@ class _HistoryComparison:
             deleted=branches.deleted_among(self._session, self._conversation, client.history),
         )
         departure = find_departure(
-            stored, self._record, client.history, branched, whole_history=client.whole_history
+            stored,
+            self._record,
+            client.history,
+            branched,
+            deleted_positions=set(tombstones(self._session, self._conversation).values()),
+            whole_history=client.whole_history,
         )
         departure.left = [message for message in departure.left if message.role != "system"]
         if departure.left and client.question[0].role == "tool" and not self._index_after_calls():
@@ -221,9 +226,12 @@ class _HistoryComparison:
             end = max([previous, *(position for position in deleted if position < end)]) + 1
         gap = self._sent.gap_between(previous + 1 if previous else self._start, end)
         in_gap = self._client.history[-gap:] if gap and not self._client.replace_last else ()
-        if any(says_the_same(question, sent) for sent in in_gap):
-            return Fit.NONE  # it holds the last turn, which must not pass for one that was deleted
-        return self._fit(end)
+        fit = self._fit(end)
+        if fit and in_gap:  # what is stored must not pass for something that was deleted
+            held = [*self._last_turn, *branches.all_kept(self._session, self._conversation)]
+            if any(says_the_same(message, sent) for sent in in_gap for message in held):
+                return Fit.NONE
+        return fit
 
     def _shows_an_edit(self) -> bool:
         """Whether the history holds real turns. A preamble may come before every new message."""
