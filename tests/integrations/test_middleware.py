@@ -210,6 +210,27 @@ def test_a_failed_model_call_keeps_the_results_once(build, provider, chat, saver
     assert roles(chat) == [*LOOP, *LOOP[:4], "user", "assistant"]
 
 
+@pytest.mark.parametrize("saver", ["langgraph", "galpi"], indirect=True)
+@pytest.mark.parametrize("answered_before", [False, True])
+def test_a_failed_question_does_not_return_from_the_checkpoint(build, provider, chat, saver, answered_before):
+    agent = build(checkpointer=saver)
+    if answered_before:
+        ask(agent, "Hello")
+    before = len(chat.messages())
+    for question in ("My locker is 52", "Heliotrope?"):
+        provider.answers += [500]
+        with pytest.raises(Exception, match="It failed"):
+            ask(agent, question)
+    provider.answers += [500, CALLS]
+    with pytest.raises(Exception, match="It failed"):
+        agent.invoke({"messages": ["One more thing", "Weather?"]}, CONFIG)
+    agent.invoke(None, CONFIG)  # resumed
+    ask(agent, "Thanks")
+    asked = [message.text for message in chat.messages()[before:] if message.role == "user"]
+    assert asked == ["One more thing\nWeather?", "Thanks"]
+    assert "locker" not in str(provider.requests[-1])
+
+
 def test_simultaneous_runs_with_tools_all_finish(build, provider, chat):
     together = threading.Barrier(4, timeout=20)
 

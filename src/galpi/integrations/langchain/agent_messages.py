@@ -1,14 +1,18 @@
 """Which of an agent's messages galpi has been given. A bookmark for that travels in the agent's state."""
 
 import zlib
-from collections.abc import Sequence
-from itertools import dropwhile
-from typing import TypedDict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile, takewhile
+from typing import Any, TypedDict
 
 from langchain_core.messages import AnyMessage, BaseMessage
 
 from galpi.conversation import Conversation
 from galpi.errors import InputError
+
+# Their keys in the agent's state.
+BOOKMARK = "galpi_note"
+RUN_START = "galpi_run"
 
 
 class Bookmark(TypedDict):
@@ -19,6 +23,20 @@ class Bookmark(TypedDict):
     digest: int  # of that message as it was then
 
 
+class RunStart(TypedDict):
+    """The ids of the last messages that the agent held when a run began."""
+
+    now: str | None
+    before: str | None  # in the run before
+
+
+def run_start(messages: Sequence[AnyMessage], previous: RunStart | None) -> RunStart:
+    last = next((message.id for message in reversed(messages) if _is_dialogue(message)), None)
+    if previous and previous["now"] == last:  # the same question again
+        return previous
+    return {"now": last, "before": previous["now"] if previous else None}
+
+
 def bookmark_at(question: str | None, last: BaseMessage) -> Bookmark:
     content = ascii((str(last.text), getattr(last, "tool_calls", None)))
     return {"question": question, "last": last.id, "digest": zlib.crc32(content.encode())}
@@ -27,6 +45,19 @@ def bookmark_at(question: str | None, last: BaseMessage) -> Bookmark:
 def _is_dialogue(message: AnyMessage) -> bool:
     """Neither a system message nor the summary that `SummarizationMiddleware` writes as the user's."""
     return message.type != "system" and message.additional_kwargs.get("lc_source") != "summarization"
+
+
+def _without_failed_question(dialogue: list[AnyMessage], start: RunStart | None) -> list[AnyMessage]:
+    """A checkpoint keeps the question of a run that failed before any answer, but a conversation does not."""
+    if not (start and start["before"]):
+        return dialogue
+    asked = list(takewhile(lambda message: message.type == "human", _from_end(dialogue, start["now"])))
+    failed = {message.id for message in dropwhile(lambda message: message.id != start["before"], asked)}
+    return [message for message in dialogue if message.id not in failed] if failed else dialogue
+
+
+def _from_end(dialogue: list[AnyMessage], last: str | None) -> Iterator[AnyMessage]:
+    return dropwhile(lambda message: message.id != last, reversed(dialogue))
 
 
 def _is_stored(chat: Conversation, id: str | None) -> bool:
@@ -40,10 +71,12 @@ def _is_stored(chat: Conversation, id: str | None) -> bool:
 class AgentMessages:
     """An agent's messages, divided by turn and by whether galpi has them."""
 
-    def __init__(self, messages: Sequence[AnyMessage], bookmark: Bookmark | None) -> None:
+    def __init__(self, state: Mapping[str, Any]) -> None:
+        messages: Sequence[AnyMessage] = state["messages"]
+        bookmark: Bookmark | None = state.get(BOOKMARK)
         self.bookmark = bookmark
         self.system = [str(message.text) for message in messages if message.type == "system"]
-        dialogue: list[AnyMessage] = [message for message in messages if _is_dialogue(message)]
+        dialogue = _without_failed_question(list(filter(_is_dialogue, messages)), state.get(RUN_START))
         backward = range(len(dialogue) - 1, -1, -1)
         seen = next((n + 1 for n in backward if bookmark and dialogue[n].id == bookmark["last"]), 0)
         start = next((n for n in backward if dialogue[n].type == "human"), 0)

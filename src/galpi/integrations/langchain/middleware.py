@@ -19,8 +19,16 @@ from langgraph.runtime import Runtime
 from galpi.conversation import Conversation
 from galpi.errors import ConflictError
 from galpi.integrations.documents import Documents, DocumentSource
-from galpi.integrations.langchain.agent_messages import AgentMessages, Bookmark, bookmark_at
-from galpi.integrations.langchain.model_call import BOOKMARK, ModelCall
+from galpi.integrations.langchain.agent_messages import (
+    BOOKMARK,
+    RUN_START,
+    AgentMessages,
+    Bookmark,
+    RunStart,
+    bookmark_at,
+    run_start,
+)
+from galpi.integrations.langchain.model_call import ModelCall
 from galpi.integrations.langchain.streaming import keeping_streamed_text
 from galpi.integrations.langchain.tools import memory_tools
 from galpi.integrations.runs import required_id
@@ -32,6 +40,7 @@ class _State(AgentState[Any]):
     """The agent's state, with galpi's bookmark."""
 
     galpi_note: NotRequired[Annotated[Bookmark, PrivateStateAttr]]
+    galpi_run: NotRequired[Annotated[RunStart, PrivateStateAttr]]
 
 
 class GalpiMiddleware(AgentMiddleware[_State, Any]):
@@ -49,6 +58,13 @@ class GalpiMiddleware(AgentMiddleware[_State, Any]):
         self._budget = budget
         self._documents = DocumentSource(documents)
         self.tools = memory_tools(self._chat) if tools else []
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        """A run that fails leaves no bookmark, so note where each one begins."""
+        return {RUN_START: run_start(state["messages"], state.get("galpi_run"))}
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return self.before_agent(state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -87,7 +103,7 @@ class GalpiMiddleware(AgentMiddleware[_State, Any]):
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """A run can end with no model call after its last message, as with `return_direct`."""
-        messages = AgentMessages(state["messages"], state.get("galpi_note"))
+        messages = AgentMessages(state)
         if not (messages.unseen or messages.rewritten):
             return None
         messages.store(self._chat(), running=True)

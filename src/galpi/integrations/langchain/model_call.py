@@ -14,14 +14,12 @@ from langgraph.types import Command
 from galpi.conversation import Conversation
 from galpi.errors import ErasedError, InputError
 from galpi.integrations.documents import DocumentSource
-from galpi.integrations.langchain.agent_messages import AgentMessages, bookmark_at
+from galpi.integrations.langchain.agent_messages import BOOKMARK, AgentMessages, bookmark_at
 from galpi.messages.formats.caching import read_marks
 from galpi.messages.message import Message
 from galpi.messages.turns import rest_of_turn
 from galpi.models.langchain import name_of, with_cache_options
 from galpi.turn import Turn
-
-BOOKMARK = "galpi_note"  # its key in the agent's state
 
 
 class ModelCall:
@@ -35,8 +33,7 @@ class ModelCall:
         self._budget = budget
         self._model = name_of(request.model)
         self._source = documents
-        bookmark: Any = request.state.get(BOOKMARK)
-        self._state = AgentMessages(request.state["messages"], bookmark)
+        self._state = AgentMessages(request.state)
         own = [str(request.system_message.text)] if request.system_message else []
         self._system = "\n\n".join(dict.fromkeys(own + self._state.system)) or None
         self._tools = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
