@@ -18,6 +18,8 @@ REQUESTS = {
         "That's private, so please forget what I told you about my divorce.",
         'Forget my nickname "Bo".',
         "Remove my address from your memory",
+        "Please delete my address",
+        "제 주소 삭제해 주세요",
         "내가 사는 곳 잊어줘",
         "미안한데 아까 말한 우울증 얘기는 기억하지 마",
     ],

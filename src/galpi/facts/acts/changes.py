@@ -3,6 +3,9 @@
 A statement has a topic only if it says nothing else, so that ending it loses nothing else.
 """
 
+import re
+
+from galpi.facts.acts.places import is_place
 from galpi.facts.acts.rule import END, Rule
 
 _OPENING = (
@@ -33,6 +36,16 @@ _IS = r"(?:이야|야|이에요|예요|입니다|이고|임)"
 _DID = r"(?:했어요?|했습니다|했다|했음|함|했거든요?|했는데|왔어요?|왔습니다|왔음)"
 _COMPANY = r"\w*(?:전자|은행|증권|물산|건설|화학|제약|그룹|테크|소프트|회사|공사)"
 
+
+class _HomeRule(Rule):
+    """A move counts only if it names a known place: one also moves to a tool, a supplier or a department."""
+
+    def search(self, sentence: str) -> re.Match[str] | None:
+        found = super().search(sentence)
+        move = found and re.search(rf"\bmoved(?: from ({_PROPER}))? to ({_PROPER})", sentence, re.IGNORECASE)
+        return None if move and not any(name and is_place(name) for name in move.groups()) else found
+
+
 PLAIN = {
     "name": Rule(
         pattern=rf"{_OPENING}(?:my name(?: is|'s)|(?:please |you can |just )?call me) {_PROPER}"
@@ -46,7 +59,7 @@ PLAIN = {
             "Call me later",
         ),
     ),
-    "home": Rule(
+    "home": _HomeRule(
         pattern=rf"{_OPENING}(?:(?:i|we) (?:now |currently )?live in|{_I_HAVE}"
         rf"(?:moved|relocated) to) {_PROPER}{_LATELY}{END}"
         rf"|{_I}{_KOREAN_LATELY}{_CITY}(?:에서?)? ?(?:살아요?|삽니다|살고 ?있\w+){END}"
@@ -59,6 +72,7 @@ PLAIN = {
         ),
         rejects=(
             "I live in a small flat.",
+            "I moved to Notion.",
             "I live in Leeds with my dog.",
             "친구는 대구 살아",
             "나 혼자 살아",
@@ -89,18 +103,13 @@ CHANGES = {
         matches=("I changed my name to Robin.", "나 서윤으로 개명했어"),
         rejects=("My dog's name is now Rex.", "동생이 서윤으로 개명했어"),
     ),
-    "home": Rule(
+    "home": _HomeRule(
         pattern=rf"{_OPENING}(?:{_I_HAVE}(?:moved|relocated)(?: from {_PROPER})? to {_PROPER}"
         rf"(?: from {_PROPER})?"
         rf"|(?:i|we) now live in {_PROPER}|(?:i|we) live in {_PROPER} now){_CLAUSE_END}"
         rf"|{_I}{_KOREAN_LATELY}(?:{_CITY}에서 )?{_CITY}으?로 이사 ?{_DID}|{_I}"
         rf"(?:이제는?|이젠|지금은) {_CITY}(?:에서?)? ?살아",
-        # One also moves to a tool, or to a department.
-        unless=rf"{_NOT_SURE}|\bto (?:(?-i:[A-Z]{{3,}}\b|\w+[a-z][A-Z])|linux|ubuntu|windows|mac|android"
-        rf"|python|rust|go\b|java"
-        r"|kotlin|react|vue|(?:neo)?vim|emacs|vs|firefox|chrome|notion|obsidian|figma|slack|postgres"
-        r"|google|sales"
-        r"|marketing|finance|engineering|hr\b|chapter|level|room|plan\b)",
+        unless=_NOT_SURE,
         matches=(
             "I moved to Daejeon.",
             "We live in York now, near the river.",
@@ -108,6 +117,7 @@ CHANGES = {
         ),
         rejects=(
             "I moved to Linux.",
+            "We moved to Stripe.",
             "I moved to Leeds when I was six.",
             "아파트로 이사했어",
             "친구가 대전으로 이사했어",

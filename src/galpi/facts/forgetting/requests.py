@@ -45,6 +45,14 @@ _TRAIL = r"(?: (?:please|pls|thanks|now|too|then|completely|entirely|permanently
 _SAID = r"i(?:'ve| have)?(?: just| ever)? (?:said|told you|mentioned|shared|wrote|typed)"
 _KNOWN = r"you(?:'ve| have)? (?:know|remember|learned|learnt|stored|saved|have)"
 _FROM_MEMORY = r"(?:from|in|out of) (?:your |my )?(?:memory|memories|records?|profile)"
+_DETAIL = (
+    r"(?:(?:home |old |previous |e-?mail )?address|location|(?:real |full |last )?name|age|birthday"
+    r"|date of birth|(?:phone|mobile) number|(?:personal )?(?:data|info(?:rmation)?|details))"
+)
+_KOREAN_DETAIL = (
+    r"(?:(?:집 ?|예전 |이메일 )?주소|이름|나이|생일|생년월일"
+    r"|(?:전화|휴대폰) ?번호|연락처|(?:개인 ?)?정보)"
+)
 _KOREAN_LEAD = r"(?:(?:아|어|음|아니|아니다|아냐|참|그냥|제발|이제|근데|그리고|미안|잠깐|역시|일단) )*"
 _KOREAN_PLEASE = r" ?(?:줘요?|주세요|주라|줄래요?|주실래요|주십시오|주시겠어요|줄 수 있\S+|줬으면 \S+)"
 _KOREAN_SAID = r"(?:말한|말했던|한|했던|얘기한|알려 ?준|보낸|말씀드린)"
@@ -73,6 +81,18 @@ COMMANDS = (
         rf"(?: {_FROM_MEMORY})?{_TRAIL}$",
         matches=("Remove my address from your memory", "Delete everything you know about me"),
         rejects=("Delete my account", "Remove my name from the list", "Clear everything"),
+    ),
+    # A personal detail, with no word of where it is to be deleted from.
+    Rule(
+        pattern=rf"^(?:{_LEAD} )*(?:delete|erase) (?P<what>my {_DETAIL}){_TRAIL}$",
+        matches=("Please delete my address", "Can you erase my phone number"),
+        rejects=("Delete my address from the order", "Delete my address book", "Delete my email"),
+    ),
+    Rule(
+        pattern=rf"^{_KOREAN_LEAD}(?P<what>[내제] ?{_KOREAN_DETAIL}[은는을를도]?) (?:좀 )?"
+        rf"(?:지워|삭제해)(?:{_KOREAN_PLEASE})?$",
+        matches=("내 주소 지워 줘", "제 전화번호는 삭제해 주세요"),
+        rejects=("내 주소록 지워 줘", "주문서에서 내 주소 지워 줘"),
     ),
     Rule(
         pattern=rf"^{_KOREAN_LEAD}(?P<what>.*?) ?(?:좀 |그냥 )?(?:(?:잊어|잊어 ?버려){_KOREAN_PLEASE}"
