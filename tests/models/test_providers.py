@@ -8,7 +8,7 @@ import anthropic
 import openai
 import pytest
 
-from galpi import InputError, ModelError, Policy
+from galpi import BudgetError, InputError, ModelError, Policy
 from galpi.messages.model_traits import traits_of
 from galpi.models.choice import model_for
 from galpi.models.chunks import StreamedAnswer
@@ -109,6 +109,17 @@ def test_the_openai_key_goes_to_no_other_server(provider, monkeypatch):
     model_for("ollama:m")([U("Hi")])
     model_for("openai:m", {"base_url": provider.url})([U("Hi")])
     assert [headers["authorization"] for headers in provider.headers] == ["Bearer none"] * 2
+
+
+def test_with_no_budget_set_nothing_goes_to_ollama_that_it_would_cut(chat, options, provider):
+    provider.answers = ["ok"]
+    system = "Be brief. " * 2_000
+    if not options["model"].startswith("ollama:"):
+        assert chat.ask("Hi", system=system) == "ok"
+        return
+    with pytest.raises(BudgetError):
+        chat.ask("Hi", system=system)
+    assert chat.ask("Hi", system=system, budget=16_000) == "ok"
 
 
 def test_calls_that_a_server_sends_whole_under_one_index_stay_apart():

@@ -46,6 +46,7 @@ class ModelTraits(Struct, frozen=True):
     cache_field: CacheField | None = None  # how a prefix is marked, if only marked prefixes are cached
     is_openai: bool = False
     is_mistral: bool = False
+    cuts_silently: bool = False  # its server drops the start of a prompt that outgrows a small window
     wants_reasoning: bool = False  # with tools, it refuses an earlier answer that lacks `reasoning_content`
 
 
@@ -75,5 +76,6 @@ def _traits_of(name: str) -> ModelTraits:
         cache_field=cache_field,
         is_openai=matches(_OPENAI),
         is_mistral=matches(_MISTRAL),
+        cuts_silently=name.startswith("ollama:"),
         wants_reasoning=matches("deepseek|kimi|mimo"),
     )

@@ -23,7 +23,9 @@ class ChatModel(Protocol):
 def name_of(model: object) -> str:
     """The name of the provider's model inside a LangChain one. Empty if it shows none."""
     names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
-    return next((name for name in names if isinstance(name, str) and name), "")
+    name = next((name for name in names if isinstance(name, str) and name), "")
+    inner = getattr(model, "bound", model)
+    return f"ollama:{name}" if type(inner).__name__ == "ChatOllama" else name
 
 
 def with_cache_options(model: object, messages: list[Any], options: Json) -> Json:

@@ -40,7 +40,7 @@ def openai_model(provider: str, name: str, options: Json) -> Model:
     """A model that calls Chat Completions through OpenAI's SDK."""
     client = openai_client(provider, options)
     create: Callable[..., Any] = client.chat.completions.create
-    traits = traits_of(name)
+    traits = traits_of(f"ollama:{name}" if provider == "ollama" else name)
     fixed = options | {"model": name}
 
     def answer(prompt: Prompt, stream: bool) -> Generator[str | Message, None, None]:

@@ -83,7 +83,7 @@ def read_context_options(
     tokenizer = _tokenizer(engine, policy, named)
     schemas = read_tools(tools)
     policy = policy or engine.policy
-    stretches = budget is None and isinstance(policy.budget, DefaultBudget)
+    stretches = budget is None and isinstance(policy.budget, DefaultBudget) and not in_use.cuts_silently
     if budget is None:
         budget = _ENDLESS if stretches and policy.whole else int(policy.budget)
     return ContextOptions(
