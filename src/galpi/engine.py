@@ -74,6 +74,7 @@ class Engine:
             *self.summaries.jobs,
             *self.facts.model_jobs,
             *self.summaries.note_jobs,
+            *self.facts.view_jobs,
         ]
         self.worker = Worker(sessions, jobs)
         # Whatever keeps something derived from messages must remove it when they go.

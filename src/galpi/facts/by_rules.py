@@ -1,6 +1,6 @@
 """The job that reads each conversation for facts, in order and with no model."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from itertools import islice
 
 from msgspec.structs import replace
@@ -59,6 +59,10 @@ class RuleFacts:
 
     name = "facts"
 
+    def __init__(self, on_read: Callable[[UserSession], None]) -> None:
+        """`on_read` is called after each run, with the session locked."""
+        self._on_read = on_read
+
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
         return bool(_to_read(session, conversations, effort))
 
@@ -69,6 +73,7 @@ class RuleFacts:
             self.catch_up(session, conversation)
         with session:
             _behind(session)  # which empties the backlog, for a checkpoint
+            self._on_read(session)
 
     def read_to(self, session: UserSession, conversation: str) -> int:
         """The last position whose turns the quota of model calls has counted."""

@@ -8,21 +8,22 @@ What the window holds is not repeated. A statement is sent only with the later o
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from galpi.context.inputs import Quote
 from galpi.facts.lines import ProfileLine, quote_of
 from galpi.facts.links import MOST_RELEVANT
 from galpi.facts.profile import wording_of
-from galpi.facts.views import View
+from galpi.facts.view import View
 from galpi.messages.message import Message
 from galpi.session.log import Place
-from galpi.session.records import NEVER
 
 MOST_MISSES = 12  # facts that do not fit, before the room counts as full
 _END_OF_TIME = datetime(9999, 12, 30, tzinfo=UTC)
 _MOST_CACHED = 64
 _LEAST_LINE_TOKENS = 4
+_rank = attrgetter("rank")
 
 Lines = dict[str, ProfileLine]
 
@@ -97,13 +98,13 @@ class ContextProfile:
 
         binding = [line for line in plan.newer if line.is_binding]
         relevant: Iterable[ProfileLine] = ()
-        if len(self._sent) < len(self._view.lines):
+        if any(map(self._is_unsent, self._view.deliberate if self._tail_yields else self._view.ranked)):
             relevant = islice(
                 filter(self._is_unsent, self._view.links.relevant(self._question)), MOST_RELEVANT
             )
         wanted = [*binding, *relevant, *plan.newer]
         if self._tail_yields:
-            wanted = [line for line in wanted if not line.is_left_to_recall]
+            wanted = [line for line in wanted if not line.fact.is_passing]
         tail = self._take(wanted, room - _cost(self._sent.values()))
         return plan.quote, self._quote(plan.changes | tail)
 
@@ -127,15 +128,14 @@ class ContextProfile:
         return self._view.later_places(place)
 
     def _after_all_facts(self) -> datetime:
-        latest = self._view.latest[0] if self._view.latest else NEVER
-        return min(latest, _END_OF_TIME) + timedelta.resolution
+        return min(self._view.latest_time, _END_OF_TIME) + timedelta.resolution
 
     def _plan(self, head_room: int, room: int) -> _Plan:
         view = self._view
         is_known = self._start.follows
 
         def is_in_head(line: ProfileLine) -> bool:
-            if self._head_yields and line.is_left_to_recall:
+            if self._head_yields and line.fact.is_passing:
                 return False
             # An outdated field goes at once: with no date, it could not be told from its successor.
             holds = view.holds(line, is_known) if line.fact.conversation else view.holds(line)
@@ -156,8 +156,13 @@ class ContextProfile:
             del head[dropped.id]
             head = {id: line for id, line in head.items() if dropped not in view.changes_of(line)}
             changes = self._changes_outside(head)
-        newer = (line for line in view.ranked if not is_known(line) and self._is_unsent(line))
-        return _Plan(head, self._quote(head), changes, list(islice(newer, room // _LEAST_LINE_TOKENS)))
+        return _Plan(head, self._quote(head), changes, self._newer()[: room // _LEAST_LINE_TOKENS])
+
+    def _newer(self) -> list[ProfileLine]:
+        """The facts that were not known when the window began and are not in it, best first."""
+        recent = {*self._view.said_since(self._start.at), *self._view.corrected}
+        newer = [line for line in recent if not self._start.follows(line) and self._is_unsent(line)]
+        return sorted(newer, key=_rank)
 
     def _changes_outside(self, head: Lines) -> Lines:
         """The later statements that may change those in the head, and are in neither it nor the window."""

@@ -54,6 +54,11 @@ def facts_at(session: UserSession, conversation: str, position: int) -> dict[str
     return {id: table[id] for id in _index(session).by_message.get(conversation, {}).get(position, ())}
 
 
+def messages_with_facts(session: UserSession, conversation: str) -> int:
+    """How many of a conversation's messages have stated a fact."""
+    return len(_index(session).by_message.get(conversation, ()))
+
+
 def far_reaching_facts(session: UserSession) -> dict[str, FactRecord]:
     table = session.table(FactRecord)
     return {id: table[id] for id in _index(session).far_reaching}

@@ -50,17 +50,21 @@ _DESCRIBES_SELF = re.compile(
 
 
 class ProfileLine:
-    """A fact with its wording, cost and words, each worked out once."""
+    """A fact with its wording, cost and words, each worked out once, when it is first needed."""
 
     def __init__(self, id: str, fact: FactRecord, tokenizer: Tokenizer, zone: tzinfo) -> None:
         self.id = id
         self.fact = fact
         self._tokenizer = tokenizer
         self._zone = zone
-        words = f"{fact.question} {fact.text}"
-        self.keys = word_keys(words)
-        self.subjects = subjects_of(words)
-        self.rank = self._rank()
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return word_keys(f"{self.fact.question} {self.fact.text}")
+
+    @cached_property
+    def subjects(self) -> frozenset[str]:
+        return subjects_of(f"{self.fact.question} {self.fact.text}")
 
     @cached_property
     def text(self) -> str:
@@ -70,22 +74,18 @@ class ProfileLine:
     def cost(self) -> int:
         return self._tokenizer.count(self.text) + 1
 
-    @property
+    @cached_property
     def places(self) -> list[Place]:
         """The messages that it has words from."""
         return [(self.fact.conversation, position) for position in self.fact.sources]
 
-    @property
+    @cached_property
     def is_binding(self) -> bool:
         """Whether the application set it, or it is an instruction or a field. These are sent first."""
         return not self.fact.conversation or self.fact.instruction or bool(self.fact.key)
 
-    @property
-    def is_left_to_recall(self) -> bool:
-        """Whether it is only something that the user said in passing, which recall finds as well."""
-        return self.fact.by == "rules" and not (self.is_binding or self.fact.asked)
-
-    def _rank(self) -> tuple[int, float, str]:
+    @cached_property
+    def rank(self) -> tuple[int, float, str]:
         """Lower goes first. It depends on nothing but the fact, so it is alike in every process."""
         fact = self.fact
         weight = fact.score + _WEIGHT_PER_SECOND * fact.at.timestamp()

@@ -1,7 +1,6 @@
 """A user's statements in the order said, and which of them still hold."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
@@ -32,6 +31,14 @@ class Fact(Struct, frozen=True):
     ended_at: datetime | None = None  # None while it holds
 
 
+class Endings(Struct):
+    """What a `Profile` has worked out."""
+
+    ended_by: dict[str, str] = {}
+    repeated: set[str] = set()  # those that ended only because they were said again
+    held: dict[str, list[str]] = {}  # by speaker and label; some may have ended since
+
+
 class Profile:
     """Facts in the order said, and which ended which.
 
@@ -39,33 +46,35 @@ class Profile:
     change of its topic, or a model cites the words that end it. In every other case both hold.
     """
 
-    def __init__(self, reaches: Visibility | None = None) -> None:
+    def __init__(self, endings: Endings | None = None) -> None:
         self.records: dict[str, FactRecord] = {}  # in the order said
-        self.ended_by: dict[str, str] = {}
-        self._reaches = reaches
-        self._wordings: dict[str, str] = {}
-        self._held: dict[tuple[str, str, str], list[str]] = defaultdict(list)  # by speaker and label
+        self.endings = endings or Endings()
+        self.ended_by = self.endings.ended_by
 
-    def add(self, id: str, record: FactRecord) -> None:
-        """Take a statement that is later than all others."""
-        self._wordings[id] = wording_of(record)
-        own = [("words", self._wordings[id])]
+    def add(self, id: str, record: FactRecord, reaches: Visibility | None = None) -> list[str]:
+        """Take a statement that is later than all others. Returns the ids of those that it ends."""
+        wording = wording_of(record)
+        own = [f"words {wording}"]
         if record.key and not is_anonymous(record.key):
-            own.append(("key", record.key))
+            own.append(f"key {record.key}")
         candidates = [old for old in record.ends if old in self.records]
-        for label in [*own, *(("topic", topic) for topic in record.ends_topics)]:
-            held = self._held[record.speaker, *label]
+        for label in [*own, *(f"topic {topic}" for topic in record.ends_topics)]:
+            held = self._held(record.speaker, label)
             held[:] = [old for old in held if old not in self.ended_by]
             candidates += held
-        for old in candidates:
-            if self._may_end(record, self.records[old]):
-                self.ended_by.setdefault(old, id)
+        holding = (old for old in candidates if old not in self.ended_by)
+        ended = [old for old in holding if _may_end(record, self.records[old], reaches)]
+        for old in ended:
+            self.ended_by[old] = id
+            if wording_of(self.records[old]) == wording:
+                self.endings.repeated.add(old)
 
         self.records[id] = record
         if record.topic:
-            own.append(("topic", record.topic))
+            own.append(f"topic {record.topic}")
         for label in own:
-            self._held[record.speaker, *label].append(id)
+            self._held(record.speaker, label).append(id)
+        return ended
 
     def current(self) -> dict[str, FactRecord]:
         return {
@@ -74,8 +83,7 @@ class Profile:
 
     def is_repeated(self, id: str) -> bool:
         """Whether it ended only because it was said again."""
-        newer = self.ended_by.get(id)
-        return newer is not None and self._wordings[newer] == self._wordings[id]
+        return id in self.endings.repeated
 
     def with_history(self, ids: Iterable[str]) -> set[str]:
         """These, and all that they ended, however long ago."""
@@ -86,30 +94,39 @@ class Profile:
         return found
 
     def facts(self, *, history: bool) -> list[Fact]:
-        ended = defaultdict(list)
-        for old, new in self.ended_by.items():
-            ended[new].append(old)
-        return [
-            Fact(
-                id=id,
-                text=worded(record),
-                at=record.at,
-                conversation=record.conversation or None,
-                message_id=record.message or None,
-                key=record.key or None,
-                instruction=record.instruction,
-                by=record.by,
-                replaces=tuple(ended[id]),
-                ended_at=self.records[self.ended_by[id]].at if id in self.ended_by else None,
-            )
-            for id, record in (self.records if history else self.current()).items()
-            if not record.only_ends
-        ]
+        shown = (self.records if history else self.current()).items()
+        return self.facts_for(id for id, record in shown if not record.only_ends)
 
-    def _may_end(self, newer: FactRecord, older: FactRecord) -> bool:
-        if newer.conversation and not older.conversation:  # what the application set is the application's
-            return False
-        return self._reaches is None or self._reaches(newer, older) or wording_of(newer) == wording_of(older)
+    def facts_for(self, ids: Iterable[str]) -> list[Fact]:
+        replaced: dict[str, list[str]] = {id: [] for id in ids}
+        for old, new in self.ended_by.items():
+            if new in replaced:
+                replaced[new].append(old)
+        return [self._fact(id, tuple(replaces)) for id, replaces in replaced.items()]
+
+    def _fact(self, id: str, replaces: tuple[str, ...]) -> Fact:
+        record = self.records[id]
+        return Fact(
+            id=id,
+            text=worded(record),
+            at=record.at,
+            conversation=record.conversation or None,
+            message_id=record.message or None,
+            key=record.key or None,
+            instruction=record.instruction,
+            by=record.by,
+            replaces=replaces,
+            ended_at=self.records[self.ended_by[id]].at if id in self.ended_by else None,
+        )
+
+    def _held(self, speaker: str, label: str) -> list[str]:
+        return self.endings.held.setdefault(f"{speaker!r} {label}", [])
+
+
+def _may_end(newer: FactRecord, older: FactRecord, reaches: Visibility | None) -> bool:
+    if newer.conversation and not older.conversation:  # what the application set is the application's
+        return False
+    return reaches is None or reaches(newer, older) or wording_of(newer) == wording_of(older)
 
 
 def plain(text: str) -> str:
@@ -149,7 +166,7 @@ def in_order(statements: Iterable[tuple[str, FactRecord]]) -> list[tuple[str, Fa
 
 
 def merged(statements: Iterable[tuple[str, FactRecord]], reaches: Visibility | None = None) -> Profile:
-    profile = Profile(reaches)
+    profile = Profile()
     for id, record in in_order(statements):
-        profile.add(id, record)
+        profile.add(id, record, reaches)
     return profile

@@ -42,7 +42,18 @@ class FactRecord(Perishable):
     @property
     def sources(self) -> tuple[int, ...]:
         """The positions of the user's messages that it has words from, in order."""
-        return tuple(sorted({self.position, *self.also_quotes})) if self.position else ()
+        if not self.position:
+            return ()
+        return tuple(sorted({self.position, *self.also_quotes})) if self.also_quotes else (self.position,)
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether it is only something that the user said in passing, which recall finds as well."""
+        return (
+            self.by == "rules"
+            and bool(self.conversation)
+            and not (self.instruction or self.key or self.asked)
+        )
 
     def origin(self) -> tuple[str, datetime]:
         return self.conversation, self.at

@@ -1,6 +1,6 @@
 """What the rest of galpi asks of a user's facts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from hashlib import sha256
 from itertools import islice
@@ -23,7 +23,9 @@ from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactCursor, FactRecord, new_id
 from galpi.facts.removal import facts_outlive, goes_with, is_by_forgetting
 from galpi.facts.superseded import drop_superseded, superseded_facts
-from galpi.facts.views import View, Views, audience_of, visibility
+from galpi.facts.view import View
+from galpi.facts.view_job import ViewJob
+from galpi.facts.views import Views, audience_of
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
@@ -52,7 +54,8 @@ class FactService:
         self._mask = mask
         self._zone = zone
         self._crosses = crosses
-        self.rules = RuleFacts()
+        self.rules = RuleFacts(on_read=self._update_views)
+        self.view_jobs: list[Job] = [ViewJob(zone, crosses)] if policy.profile_share else []
         self.model_jobs: list[Job] = []
         if model and policy.profile_share:
             from galpi.facts.by_model import ModelFacts
@@ -74,7 +77,7 @@ class FactService:
         facts = {fact.id: fact for fact in profile.facts(history=history)}
         if about is None:
             return list(facts.values())
-        view = View(ProfileLine(id, profile.records[id], session.tokenizer, self._zone) for id in facts)
+        view = View([ProfileLine(id, profile.records[id], session.tokenizer, self._zone) for id in facts])
         best = islice(view.links.relevant(about), MOST_RELEVANT)
         lines = dict.fromkeys(each for line in best for each in (line, *view.changes_of(line)))
         return [facts[line.id] for line in lines]
@@ -83,9 +86,9 @@ class FactService:
         """The facts that hold, of those that this conversation's context may reach."""
         return self._view(session, conversation, session.tokenizer).profile.facts(history=False)
 
-    def outdated(self, session: UserSession, conversation: str) -> Mapping[Place, str]:
-        """The statements that this conversation knows to have ended, by their messages. It is cached."""
-        return self._view(session, conversation, session.tokenizer).outdated()
+    def outdated(self, session: UserSession, conversation: str) -> Container[Place]:
+        """The messages with a statement that this conversation knows to have ended."""
+        return self._view(session, conversation, session.tokenizer).outdated
 
     def changed_in(self, session: UserSession, conversation: str, source: str) -> Mapping[Place, str]:
         """The statements of `source` that, as far as this conversation knows, may have changed."""
@@ -169,10 +172,14 @@ class FactService:
         return session.slot(Views).for_audience(session, audience, tokenizer, self._zone)
 
     def _listed(self, session: UserSession) -> Profile:
-        return merged(session.table(FactRecord).items(), visibility(session, self._crosses(session)))
+        return session.slot(Views).listed(session, self._crosses(session), self._zone)
+
+    def _update_views(self, session: UserSession) -> None:
+        """Link the new facts now, so that the next turn need not."""
+        session.slot(Views).follow(session, self._zone)
 
     def _fact(self, session: UserSession, id: str) -> Fact:
-        return next(fact for fact in self.find(session, history=True) if fact.id == id)
+        return self._listed(session).facts_for([id])[0]
 
     def _checked(self, text: str, key: str | None) -> tuple[str, str]:
         """A given key and text, checked and masked. The text names the key."""

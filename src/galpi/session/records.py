@@ -11,6 +11,7 @@ from galpi.session.positions import Positions
 
 STATE = "state"  # the space of all `Record`s, keyed "KIND/id", which every process follows
 DATA_KEY = "key"  # in STATE: the user's data key, wrapped
+CACHES = "caches"  # a space: what can be made again from records. Every commit that purges drops it.
 LAST_IMPORTS = "imported"  # a space: where the last import into each conversation ended
 IMPORT_ALIASES = "imported-as"  # a space: the conversation that a digest of a file's text stands for
 # The kinds of record of which each conversation has one, under its id. See `galpi.session.partial_reads`.

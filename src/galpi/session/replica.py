@@ -13,7 +13,7 @@ from galpi.session.checkpoints.records import Checkpoint
 from galpi.session.damage import DamageLog
 from galpi.session.message_cache import MessageCaches
 from galpi.session.record_cache import REMOVED, Part, RecordCache
-from galpi.session.records import DATA_KEY, PER_CONVERSATION, STATE, Record
+from galpi.session.records import CACHES, DATA_KEY, PER_CONVERSATION, STATE, Record
 from galpi.session.sealing import Sealer, check_needs_no_key, leave_out_damaged
 from galpi.session.settings import StoreSettings
 from galpi.session.slots import CacheSlots
@@ -189,7 +189,7 @@ class Replica:
             # The data key is always checked, so that a change of key holds off every other writer.
             expect=[(STATE, key, revisions.get(key, 0)) for key in (*writes.checked_keys(), DATA_KEY)],
             drop_logs=writes.drop_logs,
-            drop_spaces=writes.drop_spaces,
+            drop_spaces=[*writes.drop_spaces, CACHES] if writes.purge else writes.drop_spaces,
             entries=[(log, position, value) for (log, position), value in writes.entries.items()],
             documents=documents,
             release=writes.release,

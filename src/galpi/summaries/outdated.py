@@ -1,6 +1,6 @@
 """Never the old without the new: a line that was later changed is sent with the change, or not at all."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import NamedTuple
 
 from galpi.session.log import Place
@@ -11,7 +11,7 @@ from galpi.text.words import word_keys
 class Changes(NamedTuple):
     """What the profile knows of changes, as one conversation sees it."""
 
-    ended: Mapping[Place, str]  # statements that no longer hold, by the message that made each
+    ended: Container[Place]  # the messages with a statement that no longer holds
     changed_in: Callable[[str], Mapping[Place, str]]  # those of one conversation that may not hold
     of: Callable[[Place], Sequence[Place]]  # the later messages that may change what one stated
     conversation: str
