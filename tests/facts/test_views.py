@@ -5,6 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from galpi.facts import stored_views
+from galpi.facts.links import Links
+from galpi.session.records import CACHES
+from galpi.stores.contract import Scan
 from tests.facts.profiles import profile, tell
 
 START = datetime(2025, 3, 2, tzinfo=UTC)
@@ -54,3 +58,57 @@ def test_facts_leave_other_conversations_when_theirs_is_isolated(open_memory):
     with memory._engine.session("jimin") as session:
         session.update(lambda change: setattr(change.conversation("a"), "isolated", True))
     assert profile(memory, "b") == ""
+
+
+def test_a_stored_view_spares_linking_and_changes_no_context(open_memory, monkeypatch):
+    monkeypatch.setattr(stored_views, "LEAST_STORED", 5)
+    linked = []
+    add = Links.add
+    monkeypatch.setattr(Links, "add", lambda links, line: linked.append(line) or add(links, line))
+    pick = random.Random(0)
+    warm = open_memory(long_term=True)
+    for step in range(25):
+        tell(warm, statement(pick), conversation=pick.choice("ab"), at=START + timedelta(step))
+        question = statement(pick)
+        expected = profile(warm, "c", question, budget=600)
+        linked.clear()
+        with open_memory(long_term=True) as fresh:
+            assert profile(fresh, "c", question, budget=600) == expected
+        assert len(linked) < 5
+    assert len(warm.user("jimin").facts(history=True)) > 15
+
+
+@pytest.mark.parametrize("how", ["delete", "forget", "correct"])
+def test_a_stored_view_keeps_no_word_of_a_fact_that_went(memory, monkeypatch, how):
+    monkeypatch.setattr(stored_views, "LEAST_STORED", 2)
+    for text in ("I live in Zanzibar.", "I have a dog called Bori.", "I love jazz."):
+        tell(memory, text, conversation="a")
+    user = memory.user("jimin")
+
+    def stored():
+        with memory._engine.session("jimin") as session:
+            return b"".join(value for _, value, _ in session.read(scans=[Scan(CACHES)]).documents[0])
+
+    assert b"zanzi" in stored()
+    fact = user.facts()[0]
+    if how == "delete":
+        memory.conversation("a", user="jimin").delete([fact.message_id])
+    elif how == "forget":
+        user.forget(fact.id)
+    else:
+        user.correct(fact.id, "I live in Busan.")
+    assert b"zanzi" not in stored()
+    memory.flush()
+    assert b"bori" in stored()
+    assert b"zanzi" not in stored()
+
+
+def test_a_kept_list_of_facts_follows_consent(open_memory):
+    memory = open_memory(long_term=False)
+    user = memory.user("jimin")
+    tell(memory, "I live in Busan.", conversation="a")
+    assert len(user.facts()) == 1
+    tell(memory, "I moved to Daejeon.", conversation="b")
+    assert len(user.facts()) == 2
+    user.consent(True)
+    assert [fact.text for fact in user.facts()] == ["I moved to Daejeon."]

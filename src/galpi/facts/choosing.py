@@ -23,6 +23,7 @@ MOST_MISSES = 12  # facts that do not fit, before the room counts as full
 _END_OF_TIME = datetime(9999, 12, 30, tzinfo=UTC)
 _MOST_CACHED = 64
 _LEAST_LINE_TOKENS = 4
+_NO_QUOTE = Quote("")
 _rank = attrgetter("rank")
 
 Lines = dict[str, ProfileLine]
@@ -110,8 +111,8 @@ class ContextProfile:
 
     def more(self, room: int, recalled: Collection[Place] = ()) -> Quote:
         """The best of the unsent facts, for spare room. Those from `recalled` messages count as sent."""
-        for place in recalled:
-            self._sent.update({line.id: line for line in self._view.by_place.get(place, ())})
+        by_place = self._view.by_place
+        self._sent.update({line.id: line for place in recalled for line in by_place.get(place, ())})
         return self._quote(self._take(self.ranked(), room))
 
     def ranked(self) -> Iterator[ProfileLine]:
@@ -156,13 +157,14 @@ class ContextProfile:
             del head[dropped.id]
             head = {id: line for id, line in head.items() if dropped not in view.changes_of(line)}
             changes = self._changes_outside(head)
-        return _Plan(head, self._quote(head), changes, self._newer()[: room // _LEAST_LINE_TOKENS])
+        return _Plan(head, self._quote(head), changes, self._newer(room // _LEAST_LINE_TOKENS))
 
-    def _newer(self) -> list[ProfileLine]:
-        """The facts that were not known when the window began and are not in it, best first."""
+    def _newer(self, most: int) -> list[ProfileLine]:
+        """The best of the facts that were not known when the window began, and are not in it."""
         recent = {*self._view.said_since(self._start.at), *self._view.corrected}
-        newer = [line for line in recent if not self._start.follows(line) and self._is_unsent(line)]
-        return sorted(newer, key=_rank)
+        ranked = sorted(recent, key=_rank) if len(recent) < most else self._view.ranked
+        newer = (line for line in ranked if not self._start.follows(line) and self._is_unsent(line))
+        return list(islice(newer, most))
 
     def _changes_outside(self, head: Lines) -> Lines:
         """The later statements that may change those in the head, and are in neither it nor the window."""
@@ -192,6 +194,8 @@ class ContextProfile:
         return not is_sent and line.id not in self._view.implied and self._view.holds(line)
 
     def _quote(self, lines: Lines) -> Quote:
+        if not lines:
+            return _NO_QUOTE
         return quote_of([lines[id] for id in sorted(lines, key=self._view.order.__getitem__)])
 
     def _remember(self, key: object, value: object) -> None:
@@ -218,11 +222,13 @@ def _fitting(
             misses += 1
             continue
         lines = [line for line in with_changes(candidate) if line.id not in chosen and line.id not in sent]
-        if _cost(lines) > room:
+        cost = _cost(lines)
+        if cost > room:
             misses += 1
             continue
-        room -= _cost(lines)
-        chosen.update({line.id: line for line in lines})
+        room -= cost
+        for line in lines:
+            chosen[line.id] = line
     return chosen
 
 

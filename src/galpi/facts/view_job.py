@@ -7,7 +7,6 @@ from functools import partial
 from galpi.facts import stored_views
 from galpi.facts.index import messages_with_facts
 from galpi.facts.records import FactRecord
-from galpi.facts.stored_views import LEAST_STORED
 from galpi.facts.view import View
 from galpi.facts.views import Audience, Views, audience_of
 from galpi.session.jobs import Effort
@@ -36,19 +35,12 @@ class ViewJob:
                     view.stored = len(view.lines)
 
     def _due(self, session: UserSession, conversations: Collection[str]) -> list[Audience]:
-        """Those with many facts, but for any whose view is cached, and so is known to be stored."""
-        if len(session.table(FactRecord)) < LEAST_STORED:
+        if len(session.table(FactRecord)) < stored_views.LEAST_STORED:
             return []
         crosses = self._crosses(session)
-        due = []
-        for audience in {audience_of(session, conversation, crosses) for conversation in conversations}:
-            if view := session.slot(Views).cached(audience, session.tokenizer):
-                is_due = stored_views.is_behind(view)
-            else:
-                is_due = crosses or messages_with_facts(session, audience.conversation or "") >= LEAST_STORED
-            if is_due:
-                due.append(audience)
-        return due
+        session.slot(Views).follow(session, self._zone)
+        audiences = {audience_of(session, conversation, crosses) for conversation in conversations}
+        return [audience for audience in audiences if _may_be_behind(session, audience)]
 
     def _store(self, audience: Audience, transaction: Transaction) -> View:
         session = transaction.session
@@ -56,3 +48,12 @@ class ViewJob:
         if stored_views.is_behind(view):
             stored_views.save(transaction, audience.conversation, view)
         return view
+
+
+def _may_be_behind(session: UserSession, audience: Audience) -> bool:
+    """Only a cached view knows how much of it is stored. Any other is made, if it has many facts."""
+    if view := session.slot(Views).cached(audience, session.tokenizer):
+        return stored_views.is_behind(view)
+    if audience.conversation is None:
+        return True
+    return messages_with_facts(session, audience.conversation) >= stored_views.LEAST_STORED

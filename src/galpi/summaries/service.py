@@ -73,14 +73,8 @@ class SummaryService:
             fitting = lru_cache(maxsize=4)(partial(_lines_within, conversation, stored, tokenizer))
             cached = cache[conversation] = _CachedSummary(stored, tokenizer, fitting)
 
-        def current(room: int, sent: str) -> Lines:
-            lines = [line for _, line in changes.without_outdated(cached.fitting(room))]
-            if sent:
-                lines = [line for line in lines if not _repeats(line, sent)]
-            return Lines(conversation, text_of(lines), [reference_to(line) for line in lines])
-
         first = stored.written.first or stored.extracted.first
-        return Summary(first, stored.last, current)
+        return Summary(first, stored.last, _CurrentLines(conversation, cached, changes).within)
 
     def text(self, session: UserSession, conversation: str) -> str:
         """The model's summary in full, or else the extracted one."""
@@ -156,6 +150,28 @@ class _CachedSummary(NamedTuple):
     stored: Summaries
     tokenizer: Tokenizer
     fitting: Callable[[int], list[tuple[str, SummaryLine]]]  # takes the room
+
+
+class _CurrentLines:
+    """A summary for one context, which asks for it twice: before and after it has chosen the profile."""
+
+    def __init__(self, conversation: str, cached: _CachedSummary, changes: Changes) -> None:
+        self._conversation = conversation
+        self._cached = cached
+        self._changes = changes
+        self._by_room: dict[int, tuple[list[SummaryLine], Lines]] = {}
+
+    def within(self, room: int, sent: str) -> Lines:
+        """The lines that fit and are not outdated, less those that `sent` quotes."""
+        if room not in self._by_room:
+            current = [line for _, line in self._changes.without_outdated(self._cached.fitting(room))]
+            self._by_room[room] = current, self._as_sent(current)
+        current, whole = self._by_room[room]
+        unsent = [line for line in current if not _repeats(line, sent)] if sent else current
+        return whole if len(unsent) == len(current) else self._as_sent(unsent)
+
+    def _as_sent(self, lines: list[SummaryLine]) -> Lines:
+        return Lines(self._conversation, text_of(lines), [reference_to(line) for line in lines])
 
 
 class _SummaryCache:
