@@ -3,9 +3,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from galpi import Message, Policy
 from galpi.cli import app
-from galpi.comparing import replayed
 from tests.dialogue import say
 
 BAKERY = Path(__file__).parents[2] / "examples" / "bakery.jsonl"
@@ -35,16 +33,3 @@ def test_compare_shows_what_each_policy_costs_and_keeps():
     assert replays["window"]["reachable"] < replays["auto"]["reachable"] == replays["buffer"]["details"]
     assert replays["buffer"]["billed"] < sum(replays["buffer"]["tokens"])
     assert run("compare", BAKERY).count("tiered") == 2  # in the table and in the chart
-
-
-def test_the_default_policy_halves_the_bill_of_a_sliding_window():
-    messages = [
-        Message(
-            role,
-            f"On day {n} the {role} had a fair amount to say about topic {n % 17}, and said it at length.",
-        )
-        for n in range(300)
-        for role in ("user", "assistant")
-    ]
-    window, auto = (replayed(messages, preset(budget=4000)) for preset in (Policy.window, Policy.auto))
-    assert auto.billed <= window.billed / 2

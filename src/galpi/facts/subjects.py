@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from galpi.text.patterns import lazy_pattern
+from galpi.text.patterns import Cues
 from galpi.text.words import ascii_words
 
 # English words match whole, or with an "s". Korean ones match the start of a word.
@@ -46,19 +46,27 @@ _WORDS = {
 _MEALS = """eat food dinner lunch breakfast snack recipe restaurant meal cook dessert
     먹을 먹지 음식 메뉴 요리 저녁 점심 간식 맛집 식당 레시피"""
 # Words that say that something has given way, whatever the subject.
-REPLACES = lazy_pattern(
-    r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed"
-    r"|broke up|passed away|died)\b"
-    r"|바꿨|바꿈|갈아탔|끊[었음]|그만[뒀둠]|관뒀|팔았|취소했|더 ?이상|헤어졌|돌아가셨|무지개 ?다리",
-    re.IGNORECASE,
+REPLACES = Cues(
+    english=(
+        r"\b(?:switched|instead|no longer|any ?more|quit|stopped|gave up|sold|cancell?ed|broke up"
+        r"|passed away|died)\b"
+    ),
+    korean=r"바꿨|바꿈|갈아탔|끊[었음]|그만[뒀둠]|관뒀|팔았|취소했|더 ?이상|헤어졌|돌아가셨|무지개 ?다리",
+    flags=re.IGNORECASE,
 )
 # Words that set the present against an earlier state, without saying which.
-NOWADAYS = lazy_pattern(
-    r"\b(?:now|nowadays|these days)\b|(?<![가-힣])(?:이[제젠]|지금은|요즘[은엔])", re.IGNORECASE
+NOWADAYS = Cues(
+    english=r"\b(?:now|nowadays|these days)\b",
+    korean=r"(?<![가-힣])(?:이[제젠]|지금은|요즘[은엔])",
+    flags=re.IGNORECASE,
 )
 # To miss one of these does more harm than to keep a doubtful one.
 _VITAL = frozenset({"allergy", "health", "diet", "smoking"})
-_REFUSES = lazy_pattern(r"\bi (?:refuse|never)\b|절대 ?[안못]|질색", re.IGNORECASE)
+_REFUSES = Cues(
+    english=r"\bi (?:refuse|never)\b",
+    korean=r"절대 ?[안못]|질색",
+    flags=re.IGNORECASE,
+)
 
 
 def subjects_of(text: str) -> frozenset[str]:

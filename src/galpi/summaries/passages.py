@@ -22,11 +22,11 @@ from galpi.summaries.records import Span, SummaryLine
 from galpi.summaries.weights import FOREMOST, answer_weight, is_open, is_outcome, is_promise, weight_of
 from galpi.text.memo import remembered
 from galpi.text.own_words import own_sentences_of_burst
-from galpi.text.patterns import lazy_pattern
+from galpi.text.patterns import Cues, lazy_pattern
 from galpi.text.sentences import next_sentence_start
 from galpi.text.size import utf8_size
 from galpi.text.statements import mentions_other, mentions_self
-from galpi.text.words import content_words, word_set
+from galpi.text.words import HANGUL, content_words, has_hangul, word_set
 
 LEAD_IN = 6  # how many messages back a passage may find what it leans on
 LONGEST_BURST = 8  # messages
@@ -47,25 +47,33 @@ _PLEASANTRY = lazy_pattern(
 _FRAMES_REQUEST = lazy_pattern(
     r".{0,70}:|(?:can|could) you (?:please )?help(?: me)?(?: \w+){0,3}\?|[#*]{2}.*", re.I
 )
-_ANSWER_FILLER = lazy_pattern(
-    r"^(?:here|to (?:proceed|assist)|let's|let me|if you|feel free|please|sure|certainly|absolutely|thank"
-    r"|great|by following)\b|anything else|(?:below|above|following)\b|다음과 같|아래|언제든",
-    re.I,
+_ANSWER_FILLER = Cues(
+    english=(
+        r"^(?:here|to (?:proceed|assist)|let's|let me|if you|feel free|please|sure|certainly|absolutely"
+        r"|thank|great|by following)\b"
+        r"|anything else|(?:below|above|following)\b"
+    ),
+    korean=r"다음과 같|아래|언제든",
+    flags=re.I,
 )
-_POINTS_BACK = lazy_pattern(
-    r"^\W*(?:\w+[,!] )?(?:yes|yeah|yep|no|nope|it|its|that|this(?= is| was| will|$)|those|these|they|he|she"
-    r"|both)\b|\b(?:with|do|take|use|for) (?:that|it|this)(?: one)?\W*$"
-    r"|^\W*(?:\S{1,2} )?(?:[그이저][거건걸게]|거기|걔|그렇게|(?:[네응웅예넵]|ㅇㅇ)\b|맞아|아니)",
-    re.I,
+_POINTS_BACK = Cues(
+    english=(
+        r"^\W*(?:\w+[,!] )?(?:yes|yeah|yep|no|nope|it|its|that|this(?= is| was| will|$)|those|these|they|he"
+        r"|she|both)\b"
+        r"|\b(?:with|do|take|use|for) (?:that|it|this)(?: one)?\W*$"
+    ),
+    korean=r"^\W*(?:\S{1,2} )?(?:[그이저][거건걸게]|거기|걔|그렇게|(?:[네응웅예넵]|ㅇㅇ)\b|맞아|아니)",
+    flags=re.I,
 )
 _THIRD_PERSON = lazy_pattern(r"\b(?:he|she|him|his|her|hers)\b|^they\b", re.I)
 _NEW_SUBJECT = lazy_pattern(r"(?:^|[.!?] )(?:\S{1,2} )?(?:글고|그나저나|그건 그렇고|맞다|참|암튼|아무튼)\b")
-_KOREAN = lazy_pattern("[가-힣]")
-_PICKS_OPTION = lazy_pattern(
-    r"(?<![\d,.])([1-9]) ?[번안](?=[이은으도]|\s+(?:땡|끌|좋|괜찮|할|갈|가자|하자)|\W*$)"
-    r"|\b(?:option|number) ([1-9])\b|#([1-9])\b|\bthe (first|second|third|fourth) (?:one|option)"
-    r"|(첫|두|세|네) ?번째 ?(?:[거걸게건것안]|로)",
-    re.I,
+_PICKS_OPTION = Cues(
+    english=r"\b(?:option|number) ([1-9])\b|#([1-9])\b|\bthe (first|second|third|fourth) (?:one|option)",
+    korean=(
+        r"(?<![\d,.])([1-9]) ?[번안](?=[이은으도]|\s+(?:땡|끌|좋|괜찮|할|갈|가자|하자)|\W*$)"
+        r"|(첫|두|세|네) ?번째 ?(?:[거걸게건것안]|로)"
+    ),
+    flags=re.I,
 )
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "첫": 1, "두": 2, "세": 3, "네": 4}
 _FENCED = lazy_pattern(r"```.*?(?:```|\Z)", re.S)
@@ -181,7 +189,7 @@ class _Reader:
             sentence = _Sentence(message.text[start:end], (message.position, start, end))
             promises = is_promise(sentence.text)
             # Korean reports what was done, or will be, without saying to what.
-            needs_request = _KOREAN.search(sentence.text) and (promises or is_outcome(sentence.text))
+            needs_request = has_hangul(sentence.text) and (promises or is_outcome(sentence.text))
             request = self._near(self._request, [sentence]) if needs_request else None
             leads = [_clipped(request, LONGEST_LEAD)] if request else []
             lines.append(self._line([*leads, sentence], weight, promises))
@@ -194,7 +202,7 @@ class _Reader:
                 break
             if _names_another(sentence.text):
                 return sentence
-            if _KOREAN.search(sentence.text) and not _may_be_about_another(sentence.text):
+            if has_hangul(sentence.text) and not _may_be_about_another(sentence.text):
                 break
         return None
 
@@ -252,7 +260,7 @@ def _points_back(text: str) -> bool:
 @remembered
 def _is_thin(text: str) -> bool:
     """Whether it has too few words to say anything by itself."""
-    if syllables := len(_KOREAN.findall(text)):
+    if syllables := len(HANGUL.findall(text)):
         return syllables + 2 * len(re.findall("[A-Za-z0-9]+", text)) < (7 if mentions_self(text) else 12)
     if not text.isascii() and " " not in text:
         return len(text) < 6
@@ -268,7 +276,7 @@ def _names_another(text: str) -> bool:
 @remembered
 def _may_be_about_another(text: str) -> bool:
     """Whether it goes on about whoever was named before. Korean leaves such a subject out."""
-    lacks_subject = not mentions_self(text) if _KOREAN.search(text) else bool(_THIRD_PERSON.search(text))
+    lacks_subject = not mentions_self(text) if has_hangul(text) else bool(_THIRD_PERSON.search(text))
     return lacks_subject and not (_names_another(text) or _NEW_SUBJECT.search(text))
 
 

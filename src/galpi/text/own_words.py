@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from galpi.text.memo import remembered
-from galpi.text.patterns import lazy_pattern
+from galpi.text.patterns import Cues, lazy_pattern
 from galpi.text.sentences import next_sentence_start
 
 _LONGEST_MESSAGE = 2000  # characters; a longer one is taken for a document
@@ -46,29 +46,37 @@ _KOREAN_TEXT = (
     "|자기소개서?|자소서|예문)"
 )
 # A request to work on a text, which may stand before it or after it.
-_WORKS_ON_TEXT = lazy_pattern(
-    r"\b(?:translate|proofread|rephrase|rewrite|reword|paraphrase|summari[sz]e|polish)"
-    r"(?: (?:this|these|it|the (?:following|above|below)|(?:in)?to)\b|:)"
-    rf"|\b(?:answer|reply to|respond to|fix|correct|check|edit|improve|shorten|read) "
-    rf"(?:this|the following|the above) (?:\w+ )?{_TEXT}\b"
-    r"|\b(?:fix|correct|check) (?:the|my) (?:grammar|spelling|typos|wording|english)"
-    r"|\bhow (?:do|would) (?:you|i) say\b|\bwhat (?:should|do) i (?:reply|answer|write back)"
-    r"|번역(?:해 ?[줘주봐]| ?좀| ?부탁)|영작해|(?:영어|일본어|중국어)로 ?(?:하면|뭐|어떻게|바꿔|옮겨)"
-    r"|맞춤법 ?(?:좀|검사|봐|고쳐|확인)|(?:교정해|첨삭해|다듬어|요약해) ?[줘주]|뭐라고? 답(?:장|하|해)"
+_WORKS_ON_TEXT = Cues(
+    english=(
+        r"\b(?:translate|proofread|rephrase|rewrite|reword|paraphrase|summari[sz]e|polish)"
+        r"(?: (?:this|these|it|the (?:following|above|below)|(?:in)?to)\b|:)"
+        r"|\b(?:answer|reply to|respond to|fix|correct|check|edit|improve|shorten|read) "
+        rf"(?:this|the following|the above) (?:\w+ )?{_TEXT}\b"
+        r"|\b(?:fix|correct|check) (?:the|my) (?:grammar|spelling|typos|wording|english)"
+        r"|\bhow (?:do|would) (?:you|i) say\b|\bwhat (?:should|do) i (?:reply|answer|write back)"
+    ),
+    korean=(
+        r"번역(?:해 ?[줘주봐]| ?좀| ?부탁)|영작해|(?:영어|일본어|중국어)로 ?(?:하면|뭐|어떻게|바꿔|옮겨)"
+        r"|맞춤법 ?(?:좀|검사|봐|고쳐|확인)|(?:교정해|첨삭해|다듬어|요약해) ?[줘주]|뭐라고? 답(?:장|하|해)"
+    ),
 )
 # What follows is someone else's text.
-_INTRODUCES_TEXT = lazy_pattern(
-    rf"\b(?:here'?s|here is|this is|below is) (?:a|an|the|his|her|their|(?:my|a|the) \w+'s) "
-    rf"(?:\w+ )?{_TEXT}\b"
-    rf"|\b(?:got|received|found|the following) (?:this )?{_TEXT}(?: from|\W*$)"
-    rf"|\b(?:got|received|found) this {_TEXT}\b"
-    r"|\b(?:sent|texted|wrote|emailed|messaged|posted|forwarded)(?: me| us)? (?:this|the following)"
-    r"(?! (?:morning|week|year|month|evening|afternoon))\b"
-    rf"|\b(?:{_TEXT}|says?|said|wrote|writes|reads?|asks?|following"
-    r"|follows|below|this|example|story|prompt|character) ?:(?![/)(])"
-    r"|^(?:from|to|subject|보낸 ?사람|받는 ?사람|제목) ?:|^-+ ?(?:forwarded|original) message"
-    rf"|(?:보낸|받은|보내 ?준|올린|다음|아래) {_KOREAN_TEXT}|\b[이그] {_KOREAN_TEXT}\S* .*[줘주까봐]"
-    rf"|{_KOREAN_TEXT}\S* ?:|(?:이렇게|이런 \S+) (?:보냈|왔|받았|썼)"
+_INTRODUCES_TEXT = Cues(
+    english=(
+        rf"\b(?:(?:here'?s|here is|this is|below is) (?:a|an|the|his|her|their|(?:my|a|the) \w+'s) "
+        rf"(?:\w+ )?{_TEXT}\b"
+        rf"|(?:got|received|found|the following) (?:this )?{_TEXT}(?: from|\W*$)"
+        rf"|(?:got|received|found) this {_TEXT}\b"
+        r"|(?:sent|texted|wrote|emailed|messaged|posted|forwarded)(?: me| us)? (?:this|the following)"
+        r"(?! (?:morning|week|year|month|evening|afternoon))\b"
+        rf"|(?:{_TEXT}|says?|said|wrote|writes|reads?|asks?|following|follows|below|this|example|story"
+        r"|prompt|character) ?:(?![/)(]))"
+        r"|^(?:from|to|subject|보낸 ?사람|받는 ?사람|제목) ?:|^-+ ?(?:forwarded|original) message"
+    ),
+    korean=(
+        rf"(?:보낸|받은|보내 ?준|올린|다음|아래) {_KOREAN_TEXT}|\b[이그] {_KOREAN_TEXT}\S* .*[줘주까봐]"
+        rf"|{_KOREAN_TEXT}\S* ?:|(?:이렇게|이런 \S+) (?:보냈|왔|받았|썼)"
+    ),
 )
 _ANNOUNCES_TEXT = lazy_pattern(
     r"\b(?:answer|(?:reply|respond) to|fix|check|edit|read|translate|proofread|rewrite|summari[sz]e) "
@@ -76,10 +84,12 @@ _ANNOUNCES_TEXT = lazy_pattern(
     r"(?: (?:i got|for me|please|from .{{1,30}}))*\W*$"
     rf"|{_KOREAN_TEXT}\S* (?:하나 |좀 )*(?:답장|번역|요약|교정|첨삭|봐)[^.!?]*(?:줘|줄래|주세요|부탁\w*)\W*$"
 )
-_ASKS_FOR_TEXT = lazy_pattern(
-    r"\bpaste (?:it|them|that|the|your|here)\b"
-    rf"|(?:^|please |you |just )(?:send|share|show)(?: me)? (?:the|that|his|her|their) {_TEXT}\b"
-    rf"|붙여 ?(?:넣어 ?)?[주줘]|{_KOREAN_TEXT}\S* (?:내용\S* )?(?:보내|보여) ?[주줘]"
+_ASKS_FOR_TEXT = Cues(
+    english=(
+        r"\bpaste (?:it|them|that|the|your|here)\b"
+        rf"|(?:^|please |you |just )(?:send|share|show)(?: me)? (?:the|that|his|her|their) {_TEXT}\b"
+    ),
+    korean=rf"붙여 ?(?:넣어 ?)?[주줘]|{_KOREAN_TEXT}\S* (?:내용\S* )?(?:보내|보여) ?[주줘]",
 )
 _SALUTATION = lazy_pattern(
     r"^(?:dear .{1,40}|(?:hi|hello|hey)\b.{0,30},"
@@ -97,30 +107,43 @@ _STANDING = lazy_pattern(
     r"|앞으로|항상|때마다|기억해"
 )
 
-_SCENE_BEGINS = lazy_pattern(
-    r"\blet'?s (?:do (?:an? |some )?)?(?:role[- ]?play|pretend|rp\b|mock |act out|play pretend)"
-    r"|^(?:please |can we |can you )?role[- ]?play\b|\bstay in character\b|\bpretend (?:that )?(?:you|we)"
-    r"|\byou(?:'ll| will)? (?:be|play) (?:the|a|an|my)\b.{0,60}\bi(?:'ll| will|'m| am)? (?:be|play|the|a)\b"
-    r"|(?:역할 ?극|역할 ?놀이|상황극|롤 ?플레[이잉])\S* (?:\S+ )?(?:하자|해 ?[보볼줘주요]"
-    r"|할[래까게]|시작)|(?:역할극|상황극)하자"
+_SCENE_BEGINS = Cues(
+    english=(
+        r"\blet'?s (?:do (?:an? |some )?)?(?:role[- ]?play|pretend|rp\b|mock |act out|play pretend)"
+        r"|^(?:please |can we |can you )?role[- ]?play\b|\bstay in character\b"
+        r"|\bpretend (?:that )?(?:you|we)"
+        r"|\byou(?:'ll| will)? (?:be|play) (?:the|a|an|my)\b.{0,60}\bi(?:'ll| will|'m| am)? "
+        r"(?:be|play|the|a)\b"
+    ),
+    korean=(
+        r"(?:역할 ?극|역할 ?놀이|상황극|롤 ?플레[이잉])\S* (?:\S+ )?"
+        r"(?:하자|해 ?[보볼줘주요]|할[래까게]|시작)"
+        r"|(?:역할극|상황극)하자"
+    ),
 )
-_SCENE_ENDS = lazy_pattern(
-    r"\b(?:stop|end|enough|done|quit|exit|no more)\b[^.!?]{0,20}\b(?:role[- ]?play|pretend|scene)"
-    r"|\b(?:out of|break(?:ing)?) character|\booc\b|back to (?:reality|real life)"
-    r"|role[- ]?play\w* (?:is )?over"
-    r"|(?:[할황] ?극|놀이|플레[이잉])[은는을 ]{0,2}(?:이제 )?(?:그만|끝|종료|여기까지)|현실로 돌아"
+_SCENE_ENDS = Cues(
+    english=(
+        r"\b(?:stop|end|enough|done|quit|exit|no more)\b[^.!?]{0,20}\b(?:role[- ]?play|pretend|scene)"
+        r"|\b(?:out of|break(?:ing)?) character|\booc\b|back to (?:reality|real life)"
+        r"|role[- ]?play\w* (?:is )?over"
+    ),
+    korean=r"(?:[할황] ?극|놀이|플레[이잉])[은는을 ]{0,2}(?:이제 )?(?:그만|끝|종료|여기까지)|현실로 돌아",
 )
-_SUPPOSES = lazy_pattern(
-    r"^(?:(?:ok|okay|now|so|just|please|let'?s|let us),? )*"
-    r"(?:imagine|pretend|suppose|assume|hypothetically|say (?:that )?i\b|what if|act as)"
-    r"|\bin (?:this|my|the|our) (?:story|novel|scenario|dream|script),? i\b|\bmy character(?:'s| is)\b"
-    r"|\bwrite\b[^.!?]{0,30}\b(?:story|poem|monologue|dialogue|song)\b"
-    r"|가정(?:해 ?[보봐]|하[고자면])|상상해 ?[보봐]|[다라]고? (?:치[고자면]|쳐\b)"
-    r"|^(?:만약|꿈에서)|캐릭터 ?(?:소개|설정)"
+_SUPPOSES = Cues(
+    english=(
+        r"^(?:(?:ok|okay|now|so|just|please|let'?s|let us),? )*"
+        r"(?:imagine|pretend|suppose|assume|hypothetically|say (?:that )?i\b|what if|act as)"
+        r"|\bin (?:this|my|the|our) (?:story|novel|scenario|dream|script),? i\b|\bmy character(?:'s| is)\b"
+        r"|\bwrite\b[^.!?]{0,30}\b(?:story|poem|monologue|dialogue|song)\b"
+    ),
+    korean=(
+        r"가정(?:해 ?[보봐]|하[고자면])|상상해 ?[보봐]|[다라]고? (?:치[고자면]|쳐\b)|^(?:만약|꿈에서)"
+        r"|캐릭터 ?(?:소개|설정)"
+    ),
 )
-_TAKES_BACK = lazy_pattern(
-    r"\b(?:just kidding|jk|(?:only|just) joking)\b"
-    r"|(?:농담|장난|거짓말|뻥|구라)(?:이야|이에요|임|이고|이었|입니다|야)"
+_TAKES_BACK = Cues(
+    english=r"\b(?:just kidding|jk|(?:only|just) joking)\b",
+    korean=r"(?:농담|장난|거짓말|뻥|구라)(?:이야|이에요|임|이고|이었|입니다|야)",
 )
 
 

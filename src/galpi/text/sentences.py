@@ -4,7 +4,8 @@ import re
 
 # A full-width stop ends a sentence by itself. The others need white space after them, unlike "3.5".
 _STOP = re.compile(r"[.!?。！？](?:\s+|(?<=[。！？]))")
-_STOP_OR_LINE_END = re.compile(rf"{_STOP.pattern}|\n\s*")
+# The same or a line's end. It starts with one set of characters, which lets a search skip ahead.
+_STOP_OR_LINE_END = re.compile(r"[.!?。！？\n](?:\s+|(?<=[。！？\n]))")
 _LIST_BREAK = re.compile(r"\n|(?<=[^\d\s][.!?]) +")
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from galpi.text.own_words import Sentence, own_sentences_of_burst
-from galpi.text.patterns import lazy_pattern
+from galpi.text.patterns import Cues, lazy_pattern
 from galpi.text.scorer import Scores, score_sentence
 from galpi.text.sentences import split_sentences
 from galpi.text.size import utf8_size
+from galpi.text.words import has_hangul
 
 # The score from which a passage is a statement. Korean drops subjects, so more of it looks personal.
 _THRESHOLD = 0.72
@@ -35,23 +36,31 @@ _PAUSE = lazy_pattern(
     r"|(?:what|how) about\b|(?:너는|넌|당신은)\b)",
     re.I,
 )
-_SELF = lazy_pattern(r"\b(?:i|im|ive|my|we|our)\b|\b(?:[나저][는도]?|[난전]|[내제]가?|우리|저희|울)\b", re.I)
-_OTHERS = lazy_pattern(
-    r"\b(?:he|she|friend|mom|mum|mother|dad|father|parent|sister|brother|wife|husband|partner|[bg]f|\w+friend"
-    r"|son|daughter|kid|baby|grand[mpfs]\w+|aunt|uncle|cousin|niece|nephew|boss|coworker|colleague|roommate"
-    r"|neighbou?r|dog|cat|puppy|kitten)s?\b"
-    r"|친구|[남여]친|애인|엄마|아빠|어머[니님]|아버[지님]|부모|할머니|할아버지|언니|오빠|누나|동생|남편|아내|와이프|신랑"
-    r"|동기|지인|조카|사촌|삼촌|동료|선배|후배|팀장|룸메|강아지|고양이|냥이|주인공|첫째|둘째|막내|손[자녀주]"
-    r"|\b(?:큰?아들|이모(?!티|지)|고모|사장|상사)"
-    r"|\b(?:[애형딸걔]|아이|아기|애기|그 ?사람|그분)(?:[은는이가도랑]|들\S*)?\b",
-    re.I,
+_SELF = Cues(
+    english=r"\b(?:i|im|ive|my|we|our)\b",
+    korean=r"\b(?:[나저][는도]?|[난전]|[내제]가?|우리|저희|울)\b",
+    flags=re.I,
 )
-_POINTS_BACK = lazy_pattern(
-    r"\b(?:he|she|they|his|her|him|their|them|it|its|there)\b|\b(?:그[거건게녀것는들의]|걔|거기|이름[은이])",
-    re.I,
+_OTHERS = Cues(
+    english=(
+        r"\b(?:he|she|friend|mom|mum|mother|dad|father|parent|sister|brother|wife|husband|partner|[bg]f"
+        r"|\w+friend|son|daughter|kid|baby|grand[mpfs]\w+|aunt|uncle|cousin|niece|nephew|boss|coworker"
+        r"|colleague|roommate|neighbou?r|dog|cat|puppy|kitten)s?\b"
+    ),
+    korean=(
+        r"친구|[남여]친|애인|엄마|아빠|어머[니님]|아버[지님]|부모|할머니|할아버지|언니|오빠|누나|동생|남편"
+        r"|아내|와이프|신랑|동기|지인|조카|사촌|삼촌|동료|선배|후배|팀장|룸메|강아지|고양이|냥이|주인공"
+        r"|첫째|둘째|막내|손[자녀주]|\b(?:큰?아들|이모(?!티|지)|고모|사장|상사)"
+        r"|\b(?:[애형딸걔]|아이|아기|애기|그 ?사람|그분)(?:[은는이가도랑]|들\S*)?\b"
+    ),
+    flags=re.I,
+)
+_POINTS_BACK = Cues(
+    english=r"\b(?:he|she|they|his|her|him|their|them|it|its|there)\b",
+    korean=r"\b(?:그[거건게녀것는들의]|걔|거기|이름[은이])",
+    flags=re.I,
 )
 _UNFINISHED = lazy_pattern(r"(?:,|\b(?:and|but|because|cuz)|[는은인한]데요?|지만|니까|[가-힣][고서])$", re.I)
-_KOREAN = lazy_pattern("[가-힣]")
 _ASKS = lazy_pattern(
     r"[?？]$|^(?:please )?(?:tell me|let me know) (?:about |of )?(?:any|your)\b|(?:알려|말씀해) ?주세요\W*$",
     re.I,
@@ -195,7 +204,7 @@ def _borrowed_subject(part: Sentence, group: Sequence[Sentence], is_sent_apart: 
     """The earlier part that names who this one may be about, if alone it would read as about the user."""
     if not group or mentions_self(part.text) or mentions_other(part.text) or part.text.endswith("?"):
         return None
-    may_drop_subject = _KOREAN.search(part.text) or is_sent_apart
+    may_drop_subject = has_hangul(part.text) or is_sent_apart
     if not may_drop_subject:
         return None
     return next((member for member in reversed(group) if mentions_other(member.text)), None)
@@ -245,4 +254,4 @@ def _best_reading(sentence: str) -> Scores:
 
 
 def _threshold(text: str) -> float:
-    return _KOREAN_THRESHOLD if _KOREAN.search(text) else _THRESHOLD
+    return _KOREAN_THRESHOLD if has_hangul(text) else _THRESHOLD

@@ -2,6 +2,8 @@
 
 import re
 
+from galpi.text.patterns import lazy_pattern
+
 
 def word_set(words: str) -> frozenset[str]:
     """The words of a list that is written with white space between them."""
@@ -76,6 +78,7 @@ IRREGULAR_FORMS = {form: entry.split(":")[0] for entry in _IRREGULAR_WORDS for f
 
 # A run of Hangul, or a word of another script with its inner signs: "don't", "Node.js", "C++".
 _WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+(?:[.'+#-][^\W_가-힣]+|[+#]+)*")
+HANGUL = lazy_pattern("[가-힣]")
 _DIGITS = re.compile(b"([0-9][0-9]*)")
 _BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 
@@ -83,6 +86,10 @@ _BLANK_ALL_BUT_WORDS = bytes(c if c < 128 and chr(c).isalnum() else ord(" ") for
 def is_hangul(word: str) -> bool:
     """Whether the word starts with a Korean syllable."""
     return "가" <= word[0] <= "힣"
+
+
+def has_hangul(text: str) -> bool:
+    return not text.isascii() and HANGUL.search(text) is not None
 
 
 def ascii_words(text: str) -> list[str]:
