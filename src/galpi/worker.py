@@ -2,7 +2,7 @@
 
 1. A write calls `notify`, which schedules a check of that user. Later writes join the same check.
 2. The check asks each job whether it has work, and schedules those that do.
-3. A thread of the job's lane takes its lease and runs it. A job that raises is tried again, with back-off.
+3. A thread of the job's lane runs it, under a lease if it calls a model. If it raises, it is tried again.
 4. A checkpoint may follow, which notes for a cold process how far the jobs have got.
 
 The schedule lives only in memory. Jobs tell their work from stored records, so a crash loses none of it:
@@ -222,14 +222,16 @@ class Worker:
             return True
         if not _is_pending(session, job, writes, effort):
             return True
+        if not _waits_for(job):  # its commits are checked, and doing it twice costs only some time
+            with session:
+                session.refresh()
+            _run_traced(session, job, writes, effort)
+            return True
         lease = self._sessions.leases.new(session.user, "work/" + job.name)
         try:
             if not _acquire(session, lease, wait=effort == "flush"):
                 return False
-            with Step("background") as step:
-                step.values["job"] = job.name
-                job.run(session, writes.conversations, effort)
-                step.values["lag_seconds"] = time.monotonic() - writes.since
+            _run_traced(session, job, writes, effort)
             return True
         finally:
             lease.release()
@@ -346,6 +348,13 @@ def _is_pending(session: UserSession, job: Job, writes: _Writes, effort: Effort)
     with session:
         session.ensure_loaded()
         return job.pending(session, writes.conversations, effort)
+
+
+def _run_traced(session: UserSession, job: Job, writes: _Writes, effort: Effort) -> None:
+    with Step("background") as step:
+        step.values["job"] = job.name
+        job.run(session, writes.conversations, effort)
+        step.values["lag_seconds"] = time.monotonic() - writes.since
 
 
 def _run_local(session: UserSession, job: LocalJob) -> None:

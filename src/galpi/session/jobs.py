@@ -29,8 +29,9 @@ class WaitsForModel:
 class Job(Protocol):
     """Derives something from a user's conversations and stores it, such as a summary.
 
-    It runs under a lease, so for each user in one process at a time. It must tell what is left to do from
-    stored records, since another process may have done the work, or crashed before it could.
+    One that waits for a model runs under a lease, so for each user in one process at a time. Any other may
+    run in several at once. It must tell what is left to do from stored records, and check them in its
+    commit, since another process may have done the work, or crashed before it could.
     `conversations` are those that were written to, by any process, or all of the user's in a flush.
     """
 
@@ -44,7 +45,7 @@ class Job(Protocol):
 
 
 class LocalJob(ABC):
-    """Brings one of this process's caches up to date between turns. It stores nothing, so needs no lease."""
+    """Brings one of this process's caches up to date between turns. It stores nothing."""
 
     name: str
 
