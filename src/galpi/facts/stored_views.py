@@ -50,4 +50,4 @@ def _key(conversation: str | None) -> str:
 
 
 def _checksum(facts: Facts) -> int:
-    return crc32(msgspec.json.encode((VIEW_VERSION, facts)))
+    return crc32(msgspec.msgpack.encode((VIEW_VERSION, facts)))

@@ -163,7 +163,10 @@ def _extend(session: UserSession, audience: Audience, view: View, line: ProfileL
 
 def _visible(session: UserSession, audience: Audience) -> dict[str, FactRecord]:
     if audience.crosses:
-        return {id: fact for id, fact in session.table(FactRecord).items() if audience.sees(session, fact)}
+        facts = session.table(FactRecord)
+        others = {fact.conversation for fact in facts.values()} - {audience.conversation}
+        unseen = {conversation for conversation in others if not is_shared(session, conversation)}
+        return {id: fact for id, fact in facts.items() if fact.conversation not in unseen}
     far_reaching = far_reaching_facts(session)
     shareable = {id: f for id, f in far_reaching.items() if is_shared(session, f.conversation)}
     # A fact is not borrowed once it has changed, even where the change may not be told.

@@ -31,4 +31,9 @@ def awaits_deletion(session: UserSession) -> bool:
 
 def is_shared(session: UserSession, conversation: str) -> bool:
     """Whether the user's other conversations may draw on this one, where memory crosses."""
-    return not session.conversation(conversation).isolated and conversation not in withheld(session)
+    if conversation in withheld(session):
+        return False
+    checkpoint = None if session.is_active(conversation) else session.checkpoint()  # it spares a read
+    if checkpoint:
+        return conversation not in checkpoint.isolated
+    return not session.conversation(conversation).isolated
