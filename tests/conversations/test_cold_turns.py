@@ -22,6 +22,7 @@ KEY = "k" * 43 + "="
 @pytest.fixture(autouse=True)
 def few_are_many(monkeypatch):
     monkeypatch.setattr(partial_reads, "MANY_RECORDS", 8)
+    monkeypatch.setattr(partial_reads, "RECORDS_PER_SLICE", 5)
     monkeypatch.setattr(job, "MANY_CONVERSATIONS", 8)
     monkeypatch.setattr(job, "LATEST_ACTIVE", 2)
     monkeypatch.setattr(job, "SAVED_READS", 8)
@@ -274,6 +275,23 @@ def test_a_fact_is_not_borrowed_from_a_conversation_that_has_expired(open_memory
     memory.conversation("asked", user="u").update(retention=Retention(ttl=timedelta(seconds=0.2)))
     time.sleep(0.3)
     assert "peanuts" not in first_turn(open_memory())
+
+
+def test_a_fact_expires_by_the_rule_of_its_settled_conversation(open_memory):
+    memory = open_memory()
+    memory.conversation("asked", user="u").update(retention=Retention(facts=timedelta(seconds=1)))
+    fill(memory)
+    time.sleep(1)
+    assert "peanuts" not in first_turn(open_memory())
+
+
+def test_forgetting_everything_reaches_all_settled_conversations(open_memory):
+    fill(open_memory())
+    with open_memory(long_term=True) as memory:
+        first_turn(memory, question="Forget everything about me.")
+    sent = first_turn(open_memory(long_term=True), "later", question="Which routine item or kayak was it?")
+    assert "4417" not in sent
+    assert "Question 0" not in sent
 
 
 def test_a_first_turn_can_forget_what_another_conversation_said(open_memory):

@@ -19,7 +19,7 @@ _MIN_TOKENS_INDEXED = 400  # fewer would invalidate the cached scope filter for 
 _MAX_TOKENS_INDEXED = 20_000  # more would hold the user's lock too long
 _MIN_MESSAGES_SEALED = 256  # ordinary ones, which a fresh process indexes in about 10 ms
 _ORDINARY_MESSAGE_TOKENS = 64
-_BYTES_PER_CONVERSATION = 300
+_BYTES_PER_CONVERSATION = 200
 
 
 class RecallUsage:
@@ -99,7 +99,7 @@ class _UnsealedMessages:
 
     @property
     def nbytes(self) -> int:
-        return _BYTES_PER_CONVERSATION * len(self._catalog.covered) if self._catalog else 0
+        return _BYTES_PER_CONVERSATION * len(self._catalog.ends) if self._catalog else 0
 
     def conversations(self, session: UserSession) -> list[str]:
         """Those that may have any. An edit since the catalog was read may have taken a message out of it."""

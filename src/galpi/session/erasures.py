@@ -47,7 +47,8 @@ def drop_import_notes(transaction: Transaction, conversations: Collection[str]) 
 
 
 def _may_have_erased(session: UserSession) -> bool:
-    return session.is_partial or any(
+    """No checkpoint is stored until this step is done."""
+    return not session.is_partial and any(
         record.start > 1 for record in session.table(ConversationRecord).values()
     )
 

@@ -7,7 +7,7 @@ A conversation outlasts its `ttl` while a turn that began in time is running, si
 """
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -95,11 +95,10 @@ class _Schedule:
         self._tick = tick
 
     def _follow_facts(self, session: UserSession, kind: type[Perishable], changed: list[str]) -> None:
-        table = session.table(kind)
-        facts = [table[id] for id in changed if id in table]
-        session.read_records((fact.origin()[0] for fact in facts), ConversationRecord)
-        for fact in facts:
-            self.due = min(self.due, _fact_due(session, fact))
+        checkpoint = session.checkpoint()
+        rules = [self.default, *self._own_rules.values()]
+        if any(rule and rule.facts for rule in rules) or (checkpoint and checkpoint.has_rule_for_facts):
+            self.due = min([self.due, *_fact_dues(session, kind, changed).values()])
 
     def _follow_conversations(self, session: UserSession, default: Retention) -> None:
         waiting = withheld(session)
@@ -126,6 +125,10 @@ class ExpiryJob:
         return awaits_deletion(session)
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
+        with session:
+            overflows = session.slot(Withheld).overflows
+        if overflows:
+            session.read_all_records()
         with session:
             sweep(session)
 
@@ -284,6 +287,14 @@ def _bucket_due(session: UserSession, id: str) -> datetime:
     return _NOT_DUE if lifetime is None else bucket.written + lifetime
 
 
+def _fact_dues(session: UserSession, kind: type[Perishable], ids: Iterable[str]) -> dict[str, datetime]:
+    """When each of these facts expires, if it exists."""
+    table = session.table(kind)
+    facts = {id: table[id] for id in ids if id in table}
+    session.read_records((fact.origin()[0] for fact in facts.values()), ConversationRecord)
+    return {id: _fact_due(session, fact) for id, fact in facts.items()}
+
+
 def _fact_due(session: UserSession, record: Perishable) -> datetime:
     conversation, said_at = record.origin()
     lifetime = retention_of(session, conversation).facts
@@ -310,13 +321,14 @@ def _expire(transaction: Transaction, later: Collection[str] = ()) -> list[Expir
         if record.attempts and record.attempts <= now:
             attempts.drop(transaction, id)
     for kind in session.hooks.perishable_kinds:
-        for id, fact in list(session.table(kind).items()):
-            if _fact_due(session, fact) <= now:
+        facts = dict(session.table(kind))
+        for id, due in _fact_dues(session, kind, facts).items():
+            if due <= now:
                 transaction.remove(kind, id)
                 transaction.exclusive()
                 transaction.purge = True
             if transaction.removes(kind, id):  # just now, or above with the turn that it came from
-                conversation, _ = fact.origin()
+                conversation, _ = facts[id].origin()
                 report_of(conversation).facts += 1
     for id in list(session.table(buckets.Bucket)):
         if _bucket_due(session, id) <= now:

@@ -11,6 +11,7 @@ from galpi.stores.contract import Scan
 MANY_RECORDS = 256
 MOST_READ_SINGLY = 128  # conversations, in one call; a caller that wants more probably wants all
 KEYS_PER_READ = 500
+RECORDS_PER_SLICE = 2_000  # that a job reads while a turn may be waiting
 
 
 def keys_of(conversation: str) -> list[str]:

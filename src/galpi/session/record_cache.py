@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from galpi.errors import StoreError
 from galpi.session import partial_reads
@@ -46,7 +47,8 @@ def decoded_or_none(value: bytes, kind: type[T]) -> T | None:
 class Part(Struct):
     """What a cache knows that holds the records of only some conversations."""
 
-    read: Callable[[list[Scan]], object]  # caches what the scans find
+    read: Callable[[list[Scan]], list[str]]  # caches what the scans find, and returns its keys
+    unread: list[Scan] = field(default_factory=partial_reads.conversation_scans)
     keys: set[str] = field(default_factory=set)  # those that were read, and so do not exist unless cached
     misses: int = 0  # since the session was last refreshed
 
@@ -98,8 +100,23 @@ class RecordCache:
     def complete(self) -> None:
         """Read all records that are not cached yet."""
         if self.part:
-            self.part.read(partial_reads.conversation_scans())
+            self.part.read(self.part.unread)
             self.part = None
+
+    def read_slice(self) -> bool:
+        """Read some of them. False once none are left."""
+        if self.part is None:
+            return False
+        scan, *later = self.part.unread
+        keys = self.part.read([replace(scan, limit=partial_reads.RECORDS_PER_SLICE)])
+        self._decoded_table(ConversationRecord)
+        if len(keys) == partial_reads.RECORDS_PER_SLICE:
+            self.part.unread = [replace(scan, first=keys[-1]), *later]
+        elif later:
+            self.part.unread = later
+        else:
+            self.part = None
+        return self.part is not None
 
     def is_active(self, conversation: str) -> bool:
         return conversation in self._ticks.get(ConversationRecord.KIND, ())

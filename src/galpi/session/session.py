@@ -138,6 +138,14 @@ class UserSession:
         """The same for all of the records of these conversations."""
         self._replica.records.read(key for id in conversations for key in partial_reads.keys_of(id))
 
+    def read_all_records(self) -> None:
+        """For a job that is about to ask for a `table`. Call it unlocked, so that turns can come between."""
+        while True:
+            with self:
+                if not self._replica.records.read_slice():
+                    return
+            time.sleep(_FIRST_PAUSE_SECONDS)
+
     def conversation(self, conversation: str) -> ConversationRecord:
         """The conversation's record, or an empty one."""
         return self._replica.records.conversation(conversation)

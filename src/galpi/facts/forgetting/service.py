@@ -169,6 +169,7 @@ class Forgetting:
             self.finish(session)
 
     def _in_batches(self, session: UserSession, step: Callable[[list[str]], None]) -> None:
+        session.read_all_records()
         with session:
             groups = list(batches(session, list(session.table(ConversationRecord))))
         for number, group in enumerate(groups):

@@ -9,8 +9,9 @@ from galpi.facts.forgetting.naming import Description
 from galpi.facts.forgetting.requests import request_in
 from galpi.facts.records import FactRecord
 from galpi.messages.message import Message
-from galpi.session.records import NEVER, ConversationRecord
+from galpi.session.records import NEVER
 from galpi.session.session import UserSession
+from galpi.summaries.latest import LatestConversations
 
 MESSAGES_BACK = 2_000  # the request's turn waits while they are read
 _MOST_STATEMENTS = 3
@@ -45,10 +46,10 @@ def _earlier_messages(
     """Newest first: those before the request, then those of the other conversations."""
     for said in session.log.without_media.stream(conversation, last=request.position - 1, backward=True):
         yield conversation, said
-    records = session.table(ConversationRecord)
-    for other in sorted(
-        records.keys() - {conversation}, key=lambda name: records[name].written, reverse=True
-    ):
+    latest = list(islice(session.slot(LatestConversations).newest_first(session), MESSAGES_BACK))
+    for other in latest:
+        if other == conversation:
+            continue
         for said in session.log.without_media.stream(other, backward=True):
             yield other, said
 

@@ -1,10 +1,10 @@
 """The stored list of a user's sealed segments. Reading it needs no numpy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec import Struct, field
 
-from galpi.recall.index.backlog import Coverage
+from galpi.recall.index.backlog import Coverage, RemovedPositions
 from galpi.session.record_cache import decoded_or_none
 from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Scan
@@ -12,7 +12,7 @@ from galpi.stores.contract import Scan
 SPACE = "index"  # holds the catalog, and each segment under its number
 CATALOG_KEY = "catalog"
 SEALING_JOB = "index"
-INDEX_VERSION = 3  # raise it whenever passages, terms or rows are derived differently
+INDEX_VERSION = 4  # raise it whenever passages, terms or rows are derived differently
 
 UncommittedDocuments = Mapping[tuple[str, str], bytes | None]  # a transaction's, by space and key
 
@@ -21,27 +21,43 @@ class SegmentInfo(Struct, array_like=True):
     """What can be known of a stored segment without reading it."""
 
     size: int  # rows
-    spans: dict[str, tuple[int, int]]  # each conversation's first and last position in the segment
+    # Each conversation's first and last position in the segment. Lists decode far faster than a dict.
+    conversations: list[str]
+    firsts: list[int]
+    lasts: list[int]
 
-    def may_hold(self, conversation: str, positions: Sequence[int] | None) -> bool:
-        """Whether any of these messages may be in the segment. None means any of the conversation's."""
-        if conversation not in self.spans:
+    def may_hold(self, messages: RemovedPositions) -> bool:
+        """Whether any of these messages may be in the segment."""
+        if messages.keys().isdisjoint(self.conversations):
             return False
-        first, last = self.spans[conversation]
-        return positions is None or any(first <= position <= last for position in positions)
+        for conversation, first, last in zip(self.conversations, self.firsts, self.lasts, strict=True):
+            positions = messages.get(conversation, ())
+            if positions is None or any(first <= position <= last for position in positions):
+                return True
+        return False
 
 
 class Catalog(Struct):
     """The stored segments, and how much of each conversation they cover."""
 
     segments: dict[int, SegmentInfo] = field(default_factory=dict)  # by number, oldest first
-    covered: dict[str, Coverage] = field(default_factory=dict)
+    # The two parts of each conversation's `Coverage`.
+    ends: dict[str, int] = field(default_factory=dict)
+    edited: dict[str, tuple[int, ...]] = field(default_factory=dict)
     version: int = 1
     id: str = ""  # random; a new one whenever the index starts from nothing
     outdated: bool = False  # whether what is stored is of no use; the next write drops it
 
     def coverage(self, conversation: str) -> Coverage:
-        return self.covered.get(conversation) or Coverage()
+        return Coverage(self.ends.get(conversation, 1), self.edited.get(conversation, ()))
+
+    def cover(self, conversation: str, coverage: Coverage) -> None:
+        self.ends.pop(conversation, None)
+        self.edited.pop(conversation, None)
+        if coverage.next > 1:
+            self.ends[conversation] = coverage.next
+        if coverage.edited:
+            self.edited[conversation] = coverage.edited
 
 
 def read_catalog(session: UserSession, uncommitted: UncommittedDocuments | None = None) -> Catalog:

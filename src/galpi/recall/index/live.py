@@ -46,7 +46,7 @@ class LiveIndex:
         self._loaded = False
         self._changes = ChangeFeed(ConversationRecord)
         self._indexed: dict[str, _Indexed] = {}
-        self._sealed: dict[str, Coverage] = {}  # as loaded, for conversations that were settled then
+        self._sealed: dict[str, int] = {}  # the catalog's ends, for those that were settled at the load
         # The index that this one was rebuilt from, and what was removed on the way.
         self._previous: weakref.ref[Index] | None = None
         self._removed: RemovedPositions = {}
@@ -109,7 +109,7 @@ class LiveIndex:
         checkpoint = session.checkpoint()
         tick = session.tick
         records = session.active_conversations()
-        self._sealed = catalog.covered if checkpoint else {}
+        self._sealed = catalog.ends if checkpoint else {}
         self.isolated = checkpoint.isolated if checkpoint else frozenset()
         gaps = [
             _Gap(name, catalog.coverage(name), record.next)
@@ -183,7 +183,7 @@ class LiveIndex:
             return self._indexed[name]
         if name not in self._sealed:
             return _Indexed(next=1, rewrites=record.rewrites)
-        return _Indexed(self._sealed[name].next, rewrites=_UNKNOWN if record.rewrites else 0)
+        return _Indexed(self._sealed[name], rewrites=_UNKNOWN if record.rewrites else 0)
 
     def _count_unindexed(self, name: str, record: ConversationRecord) -> int:
         return record.next - self._last_indexed(name, record).next

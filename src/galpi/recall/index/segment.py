@@ -9,7 +9,16 @@ import numpy as np
 
 from galpi.messages.message import Message
 from galpi.recall.index.backlog import RemovedPositions
-from galpi.recall.index.rows import Array, Row, Rows, concatenate_rows, passages_of, rows_of
+from galpi.recall.index.rows import (
+    Array,
+    Row,
+    Rows,
+    concatenate_rows,
+    is_in,
+    message_addresses,
+    passages_of,
+    rows_of,
+)
 
 # Postings are 16 bits wide, and a deletion rewrites a whole segment.
 _MAX_ROWS = 16_384
@@ -28,14 +37,13 @@ class Segment(NamedTuple):
     def size(self) -> int:
         return len(self.rows.position)
 
-    def spans(self) -> dict[str, tuple[int, int]]:
-        """Each conversation's first and last position."""
+    def spans(self) -> tuple[list[int], list[int]]:
+        """Each conversation's first position, and its last."""
         firsts = np.full(len(self.conversations), np.iinfo(np.uint32).max, "<u4")
         lasts = np.zeros_like(firsts)
         np.minimum.at(firsts, self.rows.conversation, self.rows.position)
         np.maximum.at(lasts, self.rows.conversation, self.rows.position)
-        spans = zip(firsts.tolist(), lasts.tolist(), strict=True)
-        return dict(zip(self.conversations, spans, strict=True))
+        return firsts.tolist(), lasts.tolist()
 
     def ranges_of(self, keys: Array) -> tuple[Array, Array]:
         """Where each term's postings start and end."""
@@ -56,19 +64,25 @@ class Segment(NamedTuple):
 
     def without(self, removed: RemovedPositions) -> "Segment":
         """The segment with no trace of these messages."""
-        keep_row = np.ones(self.size, bool)
-        for number, conversation in enumerate(self.conversations):
-            if conversation in removed:
-                keep_row &= ~self.rows.matching(number, removed[conversation])
-        return self._keeping(keep_row)
+        return self._keeping(~self._rows_of(removed))
 
     def only(self, positions: Mapping[str, Sequence[int]]) -> "Segment":
         """The part of the segment that holds these messages, which are listed by conversation."""
-        keep_row = np.zeros(self.size, bool)
-        for number, conversation in enumerate(self.conversations):
-            if conversation in positions:
-                keep_row |= self.rows.matching(number, positions[conversation])
+        keep_row = self._rows_of(positions)
         return self._keeping(keep_row) if keep_row.any() else empty_segment()
+
+    def _rows_of(self, messages: Mapping[str, Sequence[int] | None]) -> Array:
+        """For each row, whether it is of one of these messages. None means all of a conversation's."""
+        listed = {
+            number: messages[name] for number, name in enumerate(self.conversations) if name in messages
+        }
+        whole = [number for number, positions in listed.items() if positions is None]
+        single = [
+            number << 32 | position for number, positions in listed.items() for position in positions or ()
+        ]
+        addresses = message_addresses(self.rows.conversation, self.rows.position)
+        found: Array = is_in(self.rows.conversation, whole) | is_in(addresses, single)
+        return found
 
     def _keeping(self, keep_row: Array) -> "Segment":
         if keep_row.all():

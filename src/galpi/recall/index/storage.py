@@ -51,10 +51,12 @@ def remove_from_segments(transaction: Transaction, removals: Sequence[Removal]) 
     removed: RemovedPositions = {}
     for removal in removals:
         conversation = removal.conversation
-        coverage = catalog.covered.get(conversation)
-        if coverage is None or (removal.positions and min(removal.positions) >= coverage.next):
+        coverage = catalog.coverage(conversation)
+        if conversation not in catalog.ends or (
+            removal.positions and min(removal.positions) >= coverage.next
+        ):
             continue
-        catalog.covered[conversation] = coverage.after(removal)
+        catalog.cover(conversation, coverage.after(removal))
         earlier = removed.get(conversation, [])
         if removal.positions is None or earlier is None:
             removed[conversation] = None
@@ -64,7 +66,7 @@ def remove_from_segments(transaction: Transaction, removals: Sequence[Removal]) 
         return
     try:
         for number, info in list(catalog.segments.items()):
-            if any(info.may_hold(conversation, positions) for conversation, positions in removed.items()):
+            if info.may_hold(removed):
                 segment = _read_segment(transaction, number)
                 _write_segment(transaction, catalog, number, segment.without(removed))
     except DamagedSegmentError:
@@ -95,7 +97,8 @@ def add_segments(batch: MessageBatch, segments: list[Segment], transaction: Tran
             for number in numbers:
                 _write_segment(transaction, catalog, number, empty_segment())
         _write_segment(transaction, catalog, max(catalog.segments, default=0) + 1, segment)
-    catalog.covered.update(covered)
+    for conversation, coverage in covered.items():
+        catalog.cover(conversation, coverage)
     transaction.documents[SPACE, CATALOG_KEY] = msgspec.json.encode(catalog)
 
 
@@ -117,7 +120,7 @@ def _write_segment(transaction: Transaction, catalog: Catalog, number: int, segm
     """Store the segment and list it in the catalog. An empty one is deleted from both."""
     if segment.size:
         transaction.documents[SPACE, str(number)] = encode_segment(segment)
-        catalog.segments[number] = SegmentInfo(segment.size, segment.spans())
+        catalog.segments[number] = SegmentInfo(segment.size, segment.conversations, *segment.spans())
     else:
         transaction.documents[SPACE, str(number)] = None
         catalog.segments.pop(number, None)

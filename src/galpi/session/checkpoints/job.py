@@ -105,6 +105,7 @@ def _following(transaction: Transaction, old: Checkpoint | None) -> Checkpoint:
     entries = {id: Entry.of(id, record) if record.exists else None for id, record in active.items()}
     retried = [id for id, record in active.items() if record.attempts]
     isolated = [id for id, record in active.items() if record.isolated]
+    rules = {record.retention for record in active.values()}
     latest = nlargest(LATEST_ACTIVE, active, key=lambda id: active[id].written)
     marks = old.marks | session.slot(Backlogs).marks(session)
     forks = old.forks | {id: record.ancestors for id, record in active.items()}
@@ -114,6 +115,7 @@ def _following(transaction: Transaction, old: Checkpoint | None) -> Checkpoint:
         active=tuple({*retried, *latest}),
         pages=pages.rewrite(transaction, old.pages, entries),
         isolated=old.isolated.difference(active).union(isolated),
+        has_rule_for_facts=old.has_rule_for_facts or any(rule and rule.facts for rule in rules),
         forks={id: ancestors for id, ancestors in forks.items() if ancestors},
         marks=marks,
     )

@@ -36,5 +36,6 @@ class Checkpoint(Record):
     active: tuple[str, ...] = ()  # the last few that were written to, and those that await a retry
     pages: tuple[Page, ...] = ()  # all that exist, in order
     isolated: frozenset[str] = frozenset()
+    has_rule_for_facts: bool = False  # whether one has ever had a `Retention.facts` of its own
     forks: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with its ancestors
     marks: dict[str, Mark] = field(default_factory=dict)  # by job
