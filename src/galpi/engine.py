@@ -22,6 +22,7 @@ from galpi.recall.retriever import Retriever
 from galpi.session import buckets, erasures, expiry, signed_reasoning
 from galpi.session.cache import SessionCache
 from galpi.session.checkpoints import job as checkpoints
+from galpi.session.inline_media import InlineMediaJob
 from galpi.session.jobs import Job, LocalJob
 from galpi.session.session import UserSession
 from galpi.session.withheld import Withheld, awaits_deletion
@@ -68,6 +69,7 @@ class Engine:
         # Every kind of background job is listed here. A flush runs them in this order.
         jobs: list[Job | LocalJob] = [
             expiry.ExpiryJob(),
+            InlineMediaJob(),
             *retriever.jobs,
             self.facts.rules,
             self.forgetting,

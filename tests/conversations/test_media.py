@@ -8,9 +8,9 @@ import pytest
 
 from galpi import Memory, Policy, Retention
 from galpi.messages.cost import cost
-from galpi.messages.message import File, Image, Message
+from galpi.messages.message import Block, File, Image, Message
 from galpi.messages.tokenizer import tokenizer_for
-from galpi.session import appending, media
+from galpi.session import appending, inline_media, media
 from galpi.stores.sqlite import SqliteStore
 from tests.dialogue import A, U, filler, png, say, sent_text
 
@@ -122,13 +122,47 @@ def test_a_photo_goes_with_its_message(open_memory, db, removal):
     assert not on_disk(db, 0)
 
 
-def test_a_message_that_holds_its_photo_inline_still_opens(open_memory, monkeypatch):
-    with monkeypatch.context() as format_1:
+def drawing(number):
+    item = {
+        "type": "image_generation_call",
+        "id": f"ig_{number}",
+        "status": "completed",
+        "result": data(number),
+    }
+    return [U(f"Draw kayak {number}"), item, A("Here it is.")]
+
+
+def cold_turn(db):
+    """The bytes that it reads, and what it sends."""
+    store = Metered(str(db))
+    with Memory(lambda: store, budget=4_000) as memory:
+        sent = json.dumps(memory.conversation("c", user="u").context("Well?").to("responses"))
+        return store.bytes_read, sent
+
+
+def test_photos_that_format_1_stored_inline_are_moved_out(open_memory, db, monkeypatch):
+    with monkeypatch.context() as format_1, open_memory() as memory:
         format_1.setattr(appending, "split_media", lambda message: (message, {}))
-        add_photos(open_memory().conversation("c", user="u"), 1)
-    chat = open_memory().conversation("c", user="u")
+        format_1.setattr(inline_media, "holds_media", lambda message: False)
+        add_photos(memory.conversation("c", user="u"), 12)
+    assert cold_turn(db)[0] > 12 * SIZE
+    memory = open_memory()
+    chat = memory.conversation("c", user="u")
+    before = chat.messages()
     say(chat, "Well?")
-    assert photos_in(chat.messages()) == photos_in(chat.context("Well?").unwritten) == [data(0)]
+    assert memory.flush() and chat.messages()[:-2] == before
+    read, sent = cold_turn(db)
+    assert read < 5 * SIZE and data(11) in sent
+
+
+def test_media_in_a_providers_own_blocks_is_read_only_when_sent(open_memory, db):
+    chat = open_memory().conversation("c", user="u")
+    added = chat.add([item for number in range(12) for item in drawing(number)])
+    read, sent = cold_turn(db)
+    assert read < 5 * SIZE and data(11) in sent and "stored " not in sent
+    assert chat.messages() == added and data(0) in str(added)
+    chat.delete(added[1].id)
+    assert not on_disk(db, 0)
 
 
 @pytest.mark.parametrize("name", ["o200k_base", "claude"])
@@ -139,9 +173,15 @@ def test_a_message_costs_the_same_without_its_data(name):
         Image(picture, detail="original"),
         File(picture),
         File("data:audio/wav;base64," + data(0)),
+        Block("responses", {"type": "image_generation_call", "result": picture.partition(",")[2]}),
+        Block(
+            "responses",
+            {"output": [{"image_url": {"url": picture}}, {"mime_type": "audio/wav", "data": data(1)}]},
+        ),
+        Block("responses", {"type": "image_generation_call", "result": "A"}),
     )
     message = Message("user", parts)
     light, urls = media.split_media(message)
-    assert sum(len(part.url) for part in light.parts) < 100
+    assert len(repr(light)) < 3_000
     assert cost(light, tokenizer_for(name)) == cost(message, tokenizer_for(name))
     assert media.join_media(light, urls) == message

@@ -2,11 +2,12 @@
 
 import base64
 import io
+import re
 from math import ceil
 from urllib.parse import unquote_to_bytes
 
 from galpi.errors import InputError
-from galpi.messages.message import File, Image, Json
+from galpi.messages.message import File, Image, Json, StoredMedia
 from galpi.messages.tokenizer import Tokenizer
 
 PATCH_PIXELS = 28
@@ -15,6 +16,7 @@ PAGE_TOKENS = 2_500  # providers send a page's text and its picture
 AUDIO_BYTES_PER_TOKEN = 125  # 32 tokens a second at 32 kbit/s
 VIDEO_BYTES_PER_TOKEN = 200  # 300 tokens a second at 480 kbit/s
 OTHER_BYTES_PER_TOKEN = 4
+_STAND_IN = r"(data:[^,]{1,200},)stored (\w{16}) (\d{1,10})x(\d{1,10}) (\d{1,10})"
 
 
 def data_url(media_type: str, encoded: str) -> str:
@@ -71,6 +73,9 @@ def media_in(holder: Json, key: str) -> Image | File | None:
         value = value.get("url")
     if not isinstance(value, str) or not value:
         return None
+    if found := re.fullmatch(_STAND_IN, value):
+        header, digest, width, height, tokens = found.groups()
+        return File(header, stored=StoredMedia(0, digest, (int(width), int(height)), int(tokens)))
     if kind == "image_generation_call" and key == "result":
         return Image(data_url("image/png", value))
     stated_type = holder.get("media_type") or holder.get("mime_type") or holder.get("mimeType")
@@ -82,6 +87,19 @@ def media_in(holder: Json, key: str) -> Image | File | None:
     is_inline = value.startswith("data:") and ";base64," in value[:200]
     is_video = kind == "input_video_reference" and key.endswith("_id")
     return File(value) if is_inline or is_video or key in ("video_url", "audio_url") else None
+
+
+def stand_in_for(media: Image | File, stored: StoredMedia) -> str:
+    """What a provider's block holds while its data is stored apart. `media_in` gives it the same cost."""
+    width, height = stored.pixels or (0, 0)
+    media_type = "image/*" if isinstance(media, Image) else media_type_of(media.url)
+    return f"data:{media_type},stored {stored.digest} {max(width, 0)}x{max(height, 0)} {stored.tokens}"
+
+
+def digest_in(value: str) -> str | None:
+    """The digest of the data that this stands in for, if it does."""
+    found = re.fullmatch(_STAND_IN, value)
+    return found[2] if found else None
 
 
 def media_tokens(media: Image | File, tokenizer: Tokenizer) -> int:

@@ -69,6 +69,7 @@ class Block(_Part, frozen=True, tag="block"):
 
     format: Format
     data: Json
+    stored: tuple[StoredMedia, ...] = ()
 
 
 Part = Text | Image | File | ToolCall | Block

@@ -42,6 +42,11 @@ class MessageLog:
         """A cache of the caller's own, which goes when a cached message changes or leaves."""
         return self._caches.current_or_new(conversation, self._record(conversation)).slots.of(kind)
 
+    def cached_above(self, conversation: str, nbytes: int) -> list[Message]:
+        """Those of the cached messages that take more memory than this. It reads nothing."""
+        cache = self._cache(conversation) if self._caches.end(conversation) else None
+        return cache.above(nbytes) if cache else []
+
     def last_turn(self, conversation: str) -> list[Message]:
         """The newest turn, without system messages."""
         return turns.last_turn(turns.without_system(self.newest_first(conversation)))

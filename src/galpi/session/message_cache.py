@@ -42,6 +42,12 @@ class MessageCache:
         """The messages from a position on, which must not lie before `start`."""
         return self.messages[bisect_left(self.messages, first, key=_position) :]
 
+    def above(self, nbytes: int) -> list[Message]:
+        """The messages that take more memory than this."""
+        if max(self._sizes, default=0) <= nbytes:
+            return []
+        return [message for message, size in zip(self.messages, self._sizes, strict=True) if size > nbytes]
+
     def append(self, sized: list[SizedMessage], end: int) -> None:
         """Add newer messages. Once it holds twice what readers need, the oldest go."""
         self._insert(len(self.messages), sized)
