@@ -337,11 +337,22 @@ def test_a_missing_image_is_reported_until_it_is_repaired(open_memory, db, harm)
     assert "missing" in memory.conversation("c", user="u").messages()[0].text
 
 
+def test_a_value_that_has_lost_its_owner_is_reported_and_stays_out_of_a_copy(db, tmp_path):
+    two_conversations(db)
+    with closing(sqlite3.connect(db)) as connection, connection:
+        connection.execute("UPDATE logs SET user = 99 WHERE name = 'traces/other'")
+    with Memory(db) as memory:
+        assert "belong to no user" in memory.admin.check()[0]
+        memory.admin.copy(tmp_path / "copy.db")
+    assert doctor(tmp_path / "copy.db").exit_code == 0
+
+
 def test_a_format_1_trace_that_still_parses_costs_that_trace_alone(open_memory, db):
     two_conversations(db)
     overwrite(db, ("traces/c", 6), b"[1]")
-    memory = open_memory()
-    assert [usage.turn for usage in memory.conversation("c", user="u").usage()] == [1, 2]
+    memory = open_memory(policy=Policy.hybrid(budget=900))
+    chat = memory.conversation("c", user="u")
+    assert [usage.turn for usage in chat.usage()] == [1, 2]
     assert len(memory.admin.check()) == 1
 
 

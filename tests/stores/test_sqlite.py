@@ -110,4 +110,11 @@ def test_check_finds_a_lost_value(tmp_path):
     with closing(open_store(path := tmp_path / "chat.db")) as store:
         write(store, entries=[("log", 1, b"x")])
         run_sql(path, "DELETE FROM cells")
-        assert store.check() == ["The SQLite file is damaged: 1 records have lost their value."]
+        assert store.check()[0] == "The SQLite file is damaged: 1 records have lost their value."
+
+
+def test_check_finds_a_changed_definition(tmp_path):
+    open_store(path := tmp_path / "chat.db").close()
+    path.write_bytes(path.read_bytes().replace(b"cells (id INTEGER PRIMARY", b"cells (id INTEGER PRIMASY"))
+    with closing(open_store(path)) as store:
+        assert "cells is not defined" in store.check()[0]

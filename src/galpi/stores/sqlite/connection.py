@@ -49,7 +49,7 @@ class SqliteConnection:
                 with db:
                     db.execute("BEGIN" if access == "read" else "BEGIN IMMEDIATE")
                     result = work(db)
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeDecodeError) as error:  # its message may quote a damaged schema
                 raise StoreError(f"Cannot use the SQLite store {self.path}: {error}.") from error
             if purge or (self._purge_due and access == "commit"):
                 self._purge_due = not _empty_wal(db, PURGE_SECONDS if purge else 0)

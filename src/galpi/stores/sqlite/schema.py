@@ -1,6 +1,7 @@
 """The tables, as an ordered list of migrations."""
 
 import sqlite3
+from contextlib import closing
 
 from galpi.errors import StoreError
 
@@ -50,6 +51,15 @@ def version_of(db: sqlite3.Connection, path: str) -> int:
             "Upgrade galpi."
         )
     return int(version)
+
+
+def altered(db: sqlite3.Connection) -> list[str]:
+    """The tables, indexes and triggers that differ from a new file's. SQLite's own check misses that."""
+    sql = "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"
+    found = {name: text.split() for name, text in db.execute(sql)}
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as new:
+        migrate(new, ":memory:")
+        return [name for name, text in new.execute(sql) if found.get(name) != text.split()]
 
 
 def migrate(db: sqlite3.Connection, path: str) -> None:

@@ -6,13 +6,24 @@ from collections.abc import Sequence
 from galpi.stores.contract import Claim, Commit, Contents, Places, Receipt, Scan, Slice, Snapshot
 from galpi.stores.sqlite.connection import SqliteConnection
 from galpi.stores.sqlite.partition import SqlitePartition
+from galpi.stores.sqlite.schema import altered
 
 _DAMAGE = """
-    SELECT quick_check FROM pragma_quick_check WHERE quick_check != 'ok'
+    WITH used (cell) AS (SELECT cell FROM entries UNION ALL SELECT cell FROM documents)
+    SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'
     UNION ALL
-    SELECT count(*) || ' records have lost their value'
-    FROM (SELECT cell FROM entries UNION ALL SELECT cell FROM documents)
-    WHERE cell NOT IN (SELECT id FROM cells) OR cell IN (SELECT cell FROM free_cells) HAVING count(*)"""
+    SELECT count(*) || ' records have lost their value' FROM used
+    WHERE cell NOT IN (SELECT id FROM cells) OR cell IN (SELECT cell FROM free_cells) HAVING count(*)
+    UNION ALL
+    SELECT count(*) || ' values belong to no user, so that no deletion reaches them' FROM cells
+    WHERE id NOT IN (
+        SELECT cell FROM free_cells
+        UNION ALL
+        SELECT cell FROM entries JOIN logs ON logs.id = entries.id >> 32 JOIN users ON users.id = user
+        UNION ALL
+        SELECT cell FROM documents JOIN spaces ON spaces.id = space JOIN users ON users.id = user
+    ) HAVING count(*)"""
+_REMEDY = "Restore a backup. If every user can still be read, `galpi copy` makes a sound file too."
 
 
 class SqliteStore:
@@ -64,7 +75,9 @@ class SqliteStore:
         self._connection.run("commit", lambda db: SqlitePartition(db, user).erase(), purge=True)
 
     def check(self) -> list[str]:
-        return [f"The SQLite file is damaged: {problem}." for problem in self._texts(_DAMAGE)]
+        problems = [f"{name} is not defined as it was" for name in self._connection.run("read", altered)]
+        findings = [f"The SQLite file is damaged: {problem}." for problem in problems + self._texts(_DAMAGE)]
+        return [*findings, _REMEDY] if findings else []
 
     def close(self) -> None:
         self._connection.close()
