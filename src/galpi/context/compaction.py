@@ -206,7 +206,7 @@ class ToolLoop:
     def _new_listing(self, steps: list[ToolStep], room: int) -> _Listing:
         recount = self._tokenizer.recount
         for_lines = room - recount(list_of_steps(steps, 0))
-        first = _first_within(lambda n: recount(steps[n].line) + 1, 0, len(steps), for_lines)
+        first = _first_within(lambda n: steps[n].line_tokens, 0, len(steps), for_lines)
         for listed in range(len(steps) - first, -1, -1):
             text = list_of_steps(steps, listed)
             tokens = recount(text) + 2 * JOIN_TOKENS

@@ -78,7 +78,7 @@ class ToolStep:
 
     @cached_property
     def whole_tokens(self) -> int:
-        return sending_cost(self.whole, self._tokenizer)
+        return self._tokens_as(self.whole)
 
     @cached_property
     def with_stubs(self) -> list[Message]:
@@ -86,7 +86,7 @@ class ToolStep:
 
     @cached_property
     def stub_tokens(self) -> int:
-        return sending_cost(self.with_stubs, self._tokenizer)
+        return self._tokens_as(self.with_stubs)
 
     @cached_property
     def line(self) -> str:
@@ -95,6 +95,18 @@ class ToolStep:
         parts = [opening_words(remarks, LINE_CHARACTERS)] if remarks.strip() else []
         parts += [self._outcome(call, result) for call, result in pairs(self.messages)]
         return "- " + " | ".join(parts)
+
+    @cached_property
+    def line_tokens(self) -> int:
+        return self._tokenizer.count(self.line) + 1  # with its line break
+
+    @cached_property
+    def tool_names(self) -> list[str]:
+        return [call.name for message in self.messages for call in message.tool_calls]
+
+    def _tokens_as(self, sent: Sequence[Message]) -> int:
+        """Its cost with these counted messages in place of its own."""
+        return self.tokens - sum([old.tokens for old in self.messages]) + sum([new.tokens for new in sent])
 
     def _escaped(self, message: Message) -> Message:
         """A tool's result cannot pass for galpi's own marks."""
@@ -127,7 +139,7 @@ def list_of_steps(steps: Sequence[ToolStep], listed: int) -> str:
     unlisted = steps[: len(steps) - listed]
     lines = ["Steps that the assistant has already taken for this request, oldest first:"]
     if unlisted:
-        tally = Counter(call.name for step in unlisted for m in step.messages for call in m.tool_calls)
+        tally = Counter([name for step in unlisted for name in step.tool_names])
         names = ", ".join(f"{count} of {name}" for name, count in tally.most_common(8))
         lines.append(f"- {len(unlisted)} earlier steps. Calls: {names}")
     lines += [step.line for step in steps[len(unlisted) :]]

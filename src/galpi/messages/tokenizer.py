@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Sized
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from math import ceil, inf
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from galpi.errors import InputError
 
@@ -19,6 +21,7 @@ CLAUDE_STAND_IN = "mistral_v1+55%"
 CLAUDE_IMAGE_TOKENS = 4_784
 _SAMPLE = "We talked about the trip last week, and I still have not decided whether to take the early train."
 _TOKENS_PER_CUT = 1  # joined, the two sides may take one more
+_BYTES_PER_ID = 4
 TokenizerChoice = str | os.PathLike[str] | Callable[[str], float]
 
 
@@ -118,10 +121,27 @@ def _named(name: str) -> Tokenizer:
             vocabulary = splintr.Tokenizer.from_pretrained(name)
     except (ValueError, OSError) as error:
         raise InputError(f"Cannot load the tokenizer: {error}") from error
-    return Tokenizer(name, partial(_count_in_pieces, vocabulary.encode_ordinary))
+    return Tokenizer(name, partial(_count_in_pieces, _counter(vocabulary)))
 
 
-def _count_in_pieces(encode: Callable[[str], Sized], text: str) -> int:
+def _counter(vocabulary: Any) -> Callable[[str], int]:
+    """Counts a text as ordinary text, even where it spells a special token."""
+    openings = {re.escape(token[:2]) for token in vocabulary.special_tokens()}
+    special = re.compile("|".join(openings))
+    adds_tokens = bool(vocabulary.encode_flat(""))
+
+    def count(text: str) -> int:
+        if len(text) == PIECE_CHARACTERS:  # it has no space, so the library would cache it as one huge word
+            with suppress(ValueError):  # not every kind of vocabulary has a cache
+                vocabulary.clear_cache()
+        if adds_tokens or special.search(text):
+            return len(vocabulary.encode_ordinary(text))
+        return len(vocabulary.encode_flat(text)) // _BYTES_PER_ID  # quicker: it builds no list
+
+    return count
+
+
+def _count_in_pieces(count: Callable[[str], int], text: str) -> int:
     """Encoding takes 45 bytes a character and lets no other thread run, so a long text goes in pieces."""
     tokens = 0
     start = 0
@@ -129,6 +149,6 @@ def _count_in_pieces(encode: Callable[[str], Sized], text: str) -> int:
         end = text.rfind(" ", start + 1, start + PIECE_CHARACTERS)
         if end < 0:
             end = start + PIECE_CHARACTERS
-        tokens += len(encode(text[start:end])) + _TOKENS_PER_CUT
+        tokens += count(text[start:end]) + _TOKENS_PER_CUT
         start = end
-    return tokens + len(encode(text[start:]))
+    return tokens + count(text[start:])
