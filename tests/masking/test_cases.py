@@ -9,6 +9,7 @@ import pytest
 
 from galpi.privacy.masking import Mask
 from galpi.privacy.masking.detectors.prefilter import Prefilter, Signs
+from galpi.privacy.masking.windows import WINDOW
 
 CASES = Path(__file__).with_name("cases.txt").read_text("utf-8").splitlines()
 
@@ -90,3 +91,18 @@ def test_the_prefilter_loses_no_finding(monkeypatch):
     monkeypatch.setattr(Signs, "found_in", lambda self, text: self._keys)
     monkeypatch.setattr(Prefilter, "regions", lambda self, text: [(0, text)])
     assert filtered == list(map(Mask("all").text, texts)) != texts
+
+
+@pytest.mark.parametrize("before_edge", [0, 3, 12, 30, 200])
+def test_values_at_the_edge_of_a_window_go(before_edge):
+    filler = "x" * (WINDOW - before_edge - 1) + "\n"
+    key = "-----BEGIN PRIVATE KEY-----" + f"\n{'aB3d' * 16}" * 400
+    for text in ["my password is Otter#42x", "card 4111 1111 1111 1111", key]:
+        masked = Mask().text(text)
+        assert Mask().text(f"{filler}{text}\n? {filler}") == f"{filler}{masked}\n? {filler}"
+        assert masked != text
+
+
+def test_a_table_of_several_windows_goes_to_its_end():
+    rows = "someone,\n" * (WINDOW // 3)
+    assert Mask().text(f"name,password\n{rows}kim,Zq8plmx7\n").endswith("kim,[masked password]\n")

@@ -106,6 +106,18 @@ def test_no_copy_of_a_deleted_value_stays_in_any_page(tmp_path):
         assert store.check() == []
 
 
+def test_a_value_of_megabytes_is_kept_whole_and_its_cell_is_used_again(tmp_path):
+    with closing(open_store(path := tmp_path / "chat.db")) as store:
+        write(store, entries=[("log", 1, b"small"), ("log", 2, b"OLD!" * 500_000), ("log", 3, b"after")])
+        write(store, entries=[("log", 2, None)], purge=True)
+        write(store, entries=[("log", 4, b"new\0" * 499_000)])
+        assert store.read("u", [Slice("log")]).entries == [
+            [(1, b"small"), (3, b"after"), (4, b"new\0" * 499_000)]
+        ]
+    assert run_sql(path, "SELECT count(*) FROM cells WHERE length(value) > 1000") == [(1,)]
+    assert b"OLD!" not in path.read_bytes()
+
+
 def test_check_finds_a_lost_value(tmp_path):
     with closing(open_store(path := tmp_path / "chat.db")) as store:
         write(store, entries=[("log", 1, b"x")])

@@ -41,13 +41,26 @@ class Echoes:
         text = passage.text
         if not self.may_be_in(text):
             return
-        for word in _WORD.finditer(text):
-            for offset, length in self._places.get(word[0], ()):
-                start = word.start() - offset
-                end = start + length
-                kind = self._kinds.get(text[start:end]) if start >= 0 and end <= len(text) else None
-                if kind and not (_GOES_ON.match(text, end) or _CONTINUES.search(passage.before(start, 2))):
-                    yield Finding(start, end, kind)
+        for start, end in self._candidates(text):
+            kind = self._kinds.get(text[start:end]) if start >= 0 and end <= len(text) else None
+            if kind and not (_GOES_ON.match(text, end) or _CONTINUES.search(passage.before(start, 2))):
+                yield Finding(start, end, kind)
+
+    def _candidates(self, text: str) -> Iterator[tuple[int, int]]:
+        """The spans that hold a value's first word in its place."""
+        for word, at in self._first_words_in(text):
+            for offset, length in self._places.get(word, ()):
+                yield at - offset, at - offset + length
+
+    def _first_words_in(self, text: str) -> Iterator[tuple[str, int]]:
+        if len(self._kinds) > _FEW_VALUES:
+            yield from ((word[0], word.start()) for word in _WORD.finditer(text))
+            return
+        for word in self._places:
+            at = text.find(word)
+            while at >= 0:
+                yield word, at
+                at = text.find(word, at + len(word))
 
     def may_be_in(self, text: str) -> bool:
         if len(self._kinds) <= _FEW_VALUES:

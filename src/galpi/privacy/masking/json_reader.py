@@ -83,12 +83,16 @@ class JsonReader:
         return b"".join([*self._pieces, self._data[self._copied :]]).decode(errors="surrogatepass")
 
 
-def parsed(token: bytes) -> Any:
-    """A JSON string or whole number. None for a number of any other form, which is never masked."""
-    source = token.decode(errors="surrogatepass")
-    if source[0] == '"':
-        return json.loads(source, strict=False) if "\\" in source else source[1:-1]
-    return int(source) if source.isdigit() and len(source) <= 20 else None
+def parsed(member: re.Match[bytes], part: str) -> Any:
+    """Its "key" or "value": a string or a whole number. None for any other number, which is never masked."""
+    start, end = member.span(part)
+    data = member.string
+    if not data.startswith(b'"', start):
+        return int(member[part]) if end - start <= 20 and member[part].isdigit() else None
+    view = memoryview(data)  # a value may have megabytes
+    if data.find(b"\\", start, end) < 0:
+        return str(view[start + 1 : end - 1], "utf-8", "surrogatepass")
+    return json.loads(str(view[start:end], "utf-8", "surrogatepass"), strict=False)
 
 
 def is_json(text: str) -> bool:

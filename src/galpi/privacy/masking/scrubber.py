@@ -21,6 +21,7 @@ from galpi.privacy.masking.detectors.prefilter import Prefilter, Signs
 from galpi.privacy.masking.echoes import Echoes
 from galpi.privacy.masking.kinds import ALL_KINDS
 from galpi.privacy.masking.topics import NO_TOPIC, Topic, announcing_signs, whole_value
+from galpi.privacy.masking.windows import WINDOW, found_in_windows
 from galpi.text.plain import UNUSUAL_CHARACTERS, PlainText
 
 Detector = Callable[[Passage], Iterable[Finding]]
@@ -129,7 +130,10 @@ class Scrubber:
         return "".join(pieces)
 
     def _masked(self, text: str, topic: Topic) -> str:
-        findings = self._detected(text, topic)
+        if len(text) <= WINDOW:
+            findings = self._detected(text, topic)
+        else:
+            findings = list(found_in_windows(text, lambda window: self._detected(window, topic)))
         for name, pattern in self.rules.patterns.items():
             findings += (Finding(*match.span(), name) for match in pattern.finditer(text) if match[0])
         if not findings:

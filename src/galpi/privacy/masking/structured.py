@@ -30,6 +30,7 @@ _OPAQUE_KEYS = frozenset(
     ]
 )
 _REMEMBERED = 10_000
+_LONGEST_REMEMBERED = 1_000  # bytes
 _HARMLESS_TOPICS = frozenset(["", OTHER])
 
 
@@ -127,7 +128,8 @@ def _mask_json_text(scrubber: Scrubber, text: str, topic: Topic) -> str:
         if member["closes"]:
             scopes.pop()
             continue
-        case = (member[0], scope.outer, scope.named)
+        is_short = member.end() - member.start() <= _LONGEST_REMEMBERED
+        case = (member[0] if is_short else b"", scope.outer, scope.named)
         if case in clean:
             scope.name(clean[case])
             continue
@@ -136,7 +138,7 @@ def _mask_json_text(scrubber: Scrubber, text: str, topic: Topic) -> str:
             reader.replace(member, part, masked)
         if member["opens"]:
             scopes.append(_JsonScope(scope.topic, scope.is_announced))
-        elif not changes and len(clean) < _REMEMBERED:
+        elif is_short and not changes and len(clean) < _REMEMBERED:
             clean[case] = scope.named
     return reader.text()
 
@@ -144,12 +146,12 @@ def _mask_json_text(scrubber: Scrubber, text: str, topic: Topic) -> str:
 def _changes_in(scrubber: Scrubber, member: re.Match[bytes], scope: _JsonScope) -> list[tuple[str, Any]]:
     """Move the scope to this member. Returns its "key" and its "value", masked, if that changes them."""
     changes = []
-    if member["key"]:
-        key = parsed(member["key"])
+    if member.start("key") >= 0:
+        key = parsed(member, "key")
         if (masked := scope.enter(scrubber, key)) != key:
             changes.append(("key", masked))
-    if member["value"]:
-        value = parsed(member["value"])
+    if member.start("value") >= 0:
+        value = parsed(member, "value")
         scope.note(value)
         if (masked := mask_value(scrubber, value, scope.topic, scope.key)) != value:
             changes.append(("value", masked))

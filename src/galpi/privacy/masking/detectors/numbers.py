@@ -9,7 +9,7 @@ from galpi.privacy.masking.detectors.number_kinds import ANY_NUMBER, RULES, Numb
 from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
 from galpi.privacy.masking.detectors.prefilter import Prefilter
 
-_RUN = pattern(r"\(?\+?\(?\d++(?:[ \t\-.()/]{1,3}+\d++)*+")
+_RUN = pattern(r"(?=[(+\d][\d \t.()/+-]{6})\(?\+?\(?\d++(?:[ \t\-.()/]{1,3}+\d++)*+")
 _DATE = r"(?:19|20)\d\d[-./]? ?(?:0?[1-9]|1[0-2])[-./]? ?(?:0?[1-9]|[12]\d|3[01])"
 _ORDINARY = pattern(
     rf"\(?(?:(?=\d{{4}}\D|\d{{8}}(?!\d)){_DATE}(?: ?- ?{_DATE}| \d\d?)?|\d\d?[-./]\d\d?[-./](?:19|20)\d\d"

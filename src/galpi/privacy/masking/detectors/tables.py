@@ -13,6 +13,7 @@ _HEADING = pattern(rf"(?:^|[|,\t])[ *\"]{{0,32}}+{_NAME}")
 _SIGN = r"pass(?:word|wd|code)|\bpwd?\b|비밀 ?번호|비번|패스워드"
 # A heading, with all the rows below it.
 PREFILTER = Prefilter(rf"(?:{_SIGN})[^\n]*(?:\n[^\n]*[|,\t][^\n]*)*", in_json=[_SIGN])
+_TABLE = ""  # no kind: such a finding masks nothing, but keeps a table's rows in one window
 _LINE = pattern(r"[^\n]+|(?<=\n)\n")
 
 
@@ -21,13 +22,17 @@ def find_columns(passage: Passage) -> Iterator[Finding]:
         return
     separator = ""
     width = 0
-    column = 0
+    column = -1
+    table_start = 0
     for line in _LINE.finditer(passage.lower):
+        if separator and column >= 0:
+            yield Finding(table_start, line.end(), _TABLE)
         if not (separator and line[0].count(separator) == width):
             separator = next(filter(line[0].__contains__, "|\t,"), "")
             width = line[0].count(separator)
             heading = _HEADING.search(line[0])
             column = line[0].count(separator, 0, heading.end()) if heading else -1
+            table_start = line.start()
         elif column >= 0:
             yield from _password_in(passage, line, separator, column)
 
