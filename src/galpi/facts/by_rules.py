@@ -117,6 +117,7 @@ def _read_batch(transaction: Transaction, conversation: str) -> None:
     cursor = transaction.edit(FactCursor, conversation)
     record = session.conversation(conversation)
     transaction.exclusive()
+    transaction.is_redoable = True
 
     bursts: dict[int, Burst] = {}  # by their first positions
     for position in cursor.edited:

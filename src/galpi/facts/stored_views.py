@@ -42,6 +42,7 @@ def is_behind(view: View) -> bool:
 def save(transaction: Transaction, conversation: str | None, view: View) -> None:
     checksum = _checksum(list(view.profile.records.items()))
     transaction.exclusive()
+    transaction.is_redoable = True
     transaction.documents[CACHES, _key(conversation)] = msgspec.msgpack.encode((checksum, view.state()))
 
 

@@ -105,6 +105,7 @@ class ConversationRecord(Record):
     oldest: datetime | None = None  # when its oldest turn was said
     unordered: bool = False  # whether some message was said before an earlier one
     budget: int = 0  # of its latest turn
+    full_window: tuple[int, int] | None = None  # that turn's first position and tokens, if history overflowed
 
     system: tuple[int, ...] = ()  # the positions of its latest run of system messages
     pins: tuple[int, ...] = ()

@@ -194,6 +194,7 @@ class Replica:
             documents=documents,
             release=writes.release,
             purge=writes.purge,
+            durable=writes.purge or not writes.is_redoable,
         )
 
     def _send(self, commit: Commit) -> Receipt | None:

@@ -19,6 +19,7 @@ class Writes:
         self.appended: dict[str, list[tuple[Message, int]]] = {}
         self.release: Claim | None = None  # a lease to give up with the commit
         self.purge = False  # whether content goes, of which the store must keep no trace
+        self.is_redoable = False  # whether a job would make the same again at no cost, if it were lost
 
     def is_empty(self) -> bool:
         return not (self.records or self.entries or self.documents or self.drop_logs or self.drop_spaces)

@@ -91,6 +91,7 @@ class Commit(Struct):
     documents: list[tuple[str, str, bytes | None]] = field(default_factory=list)  # space, key, value
     release: Claim | None = None  # given up in the same step, if the commit applies
     purge: bool = False  # what this removes must also leave the store's files, as far as the store can
+    durable: bool = True  # if not, a power cut may lose it, but only with every later commit
 
 
 class Receipt(NamedTuple):

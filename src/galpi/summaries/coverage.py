@@ -5,9 +5,12 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from galpi.context.policy import Policy
+from galpi.context.trace import Reason, StoredTrace
 from galpi.messages.message import Message
 from galpi.messages.turns import split_turns_backward, without_system
 from galpi.session.records import ConversationRecord
+
+_WINDOW = (Reason.RECENT, Reason.RECENT_SHORTENED)
 
 
 class PositionRange(NamedTuple):
@@ -25,17 +28,22 @@ class _TurnStart(NamedTuple):
     turns: int
 
 
+def full_window(trace: StoredTrace, end: int) -> tuple[int, int] | None:
+    """Where a turn's window began, and its tokens, if the history overflowed it. The turn ends at `end`."""
+    reasons = [row.reason for row in trace.rows]
+    if Reason.HISTORY_NO_ROOM not in reasons:
+        return None
+    window = [row for row in trace.rows if row.reason in _WINDOW]
+    return min([row.first for row in window], default=end), sum([row.tokens for row in window])
+
+
 def range_to_cover(
     policy: Policy,
     record: ConversationRecord,
     newest_first: Iterable[Message],
     covered: int,
-    cramped_window: int | None,
 ) -> PositionRange | None:
-    """The positions that the summary should cover, if that is further than `covered`.
-
-    `cramped_window` is the size of the last turn's window, if that had to start beyond the summary.
-    """
+    """The positions that the summary should cover, if that is further than `covered`."""
     newest_first = iter(newest_first)
     newest = list(islice(newest_first, 1))
     if newest and _awaits_model(newest[0]):  # a new summary would void the tool loop's cached prefix
@@ -43,8 +51,11 @@ def range_to_cover(
     newest_first = chain(newest, newest_first)
     budget = record.budget or policy.budget
     mark = _mark(policy, record, budget)
-    if cramped_window is not None:
-        mark = max(mark or 0, record.offset - cramped_window // 2)
+    if record.full_window:
+        # A long system text, tools or documents leave the window less room than the policy suggests.
+        window_start, window_tokens = record.full_window
+        if window_start > covered + 1:
+            mark = max(mark or 0, record.offset - window_tokens // 2)
     if mark is None and policy.turns is None and policy.messages is None:
         return None
     kept = _TurnStart(Message("user", position=record.next, offset=record.offset), 0, 0)

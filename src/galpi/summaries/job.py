@@ -6,16 +6,13 @@ from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol
 
 from galpi.context.policy import Policy
-from galpi.context.trace import Reason, TraceRow, decode_trace
 from galpi.derived.quota import ModelCallQuota, summary_calls_left
 from galpi.derived.snapshot import SourceSnapshot
 from galpi.messages.cost import with_content
 from galpi.messages.message import Message
 from galpi.messages.transcript import without_thinking
 from galpi.session.jobs import Effort, WaitsForModel
-from galpi.session.records import traces_log
 from galpi.session.session import Transaction, UserSession
-from galpi.stores.contract import Slice
 from galpi.summaries.coverage import PositionRange, range_to_cover
 from galpi.summaries.extractive import LineTerms, merged
 from galpi.summaries.passages import LEAD_IN, lines_in
@@ -46,14 +43,6 @@ class _Extension(NamedTuple):
 
     part: Literal["written", "extracted"]
     span: PositionRange
-
-
-class _LatestWindow:
-    """A session cache of the last `_overflowed_window`, which one run of the job asks for several times."""
-
-    nbytes = 0
-    state: tuple[str, int, int] | None = None  # the conversation, with its end and its rewrites
-    rows: list[TraceRow] | None = None
 
 
 class SummaryJob(WaitsForModel):
@@ -114,13 +103,7 @@ class SummaryJob(WaitsForModel):
         stored = session.record(Summaries, conversation) or _NO_SUMMARIES
 
         def beyond(covered: int) -> PositionRange | None:
-            return range_to_cover(
-                self._policy,
-                record,
-                session.log.newest_first(conversation),
-                covered,
-                _cramped_window(session, conversation, covered),
-            )
+            return range_to_cover(self._policy, record, session.log.newest_first(conversation), covered)
 
         if not record.exists:
             return None
@@ -163,6 +146,7 @@ class SummaryJob(WaitsForModel):
                 terms.by_line.clear()  # they may be of lines that were deleted meanwhile
                 return False
             transaction.put(conversation, Summaries(new) if writer else Summaries(stored.written, new))
+            transaction.is_redoable = not writer
             if writer:
                 keep_written(transaction, Summaries, conversation, new)
                 transaction.edit(ModelCallQuota, "").summary_calls += writer.calls
@@ -170,33 +154,6 @@ class SummaryJob(WaitsForModel):
 
         with session:
             return session.update(plan, current=not writer) and last < extension.span.last
-
-
-def _cramped_window(session: UserSession, conversation: str, covered: int) -> int | None:
-    """The size of the last turn's window, if it had to start beyond the summary.
-
-    A long system text, tools or documents leave the window less room than the policy suggests.
-    """
-    record = session.conversation(conversation)
-    if not record.budget:
-        return None
-    latest = session.slot(_LatestWindow)
-    state = (conversation, record.next, record.rewrites)
-    if latest.state != state:
-        latest.rows = _overflowed_window(session, conversation)
-        latest.state = state
-    if latest.rows is not None and all(row.first > covered + 1 for row in latest.rows):
-        return sum(row.tokens for row in latest.rows)
-    return None
-
-
-def _overflowed_window(session: UserSession, conversation: str) -> list[TraceRow] | None:
-    """The rows of the last turn's window, if it had no room for all of the history."""
-    for _, value in session.read([Slice(traces_log(conversation), limit=1, newest=True)]).entries[0]:
-        rows = decode_trace(value).rows
-        if any(row.reason == Reason.HISTORY_NO_ROOM for row in rows):
-            return [row for row in rows if row.reason in (Reason.RECENT, Reason.RECENT_SHORTENED)]
-    return None
 
 
 def _messages_in(session: UserSession, conversation: str, span: PositionRange) -> Iterator[Message]:

@@ -64,6 +64,7 @@ class PickedNotesJob:
                 made.append((sources, picked(session, conversation, self._zone, FULL_READ)))
 
         def plan(transaction: Transaction) -> None:
+            transaction.is_redoable = True
             for sources, part in made:
                 if sources.unchanged(transaction, part.first, part.last):
                     note = transaction.edit(Note, sources.conversation)

@@ -28,9 +28,9 @@ def rehearsed(
         if count < len(messages) and not messages[count].opens_turn:
             continue
         offset = message.offset + message.tokens
-        then = replace(record, budget=budget, next=message.position + 1, offset=offset)
+        then = replace(record, budget=budget, next=message.position + 1, offset=offset, full_window=None)
         then.tokens = record.tokens - (record.offset - offset)
-        if wanted := range_to_cover(policy, then, reversed(messages[:count]), summary.last, None):
+        if wanted := range_to_cover(policy, then, reversed(messages[:count]), summary.last):
             earlier = summary if policy.summary_turns is None else SummaryPart()
             summary = _extended(session, conversation, earlier, wanted, room, zone)
     return Summaries(extracted=summary if summary.first else SummaryPart())

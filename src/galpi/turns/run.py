@@ -37,6 +37,7 @@ from galpi.session.lookup import PastRequest, past_request, request_scan
 from galpi.session.session import Transaction, UserSession
 from galpi.session.signed_reasoning import SignedReasoning
 from galpi.stores.contract import Document, Scan
+from galpi.summaries.coverage import full_window
 from galpi.telemetry import Step
 from galpi.turns import branches
 from galpi.turns.composing import compose
@@ -339,7 +340,9 @@ class TurnRun:
         options = self.request.options
         budget = int(options.policy.budget) if options.stretches else options.budget
         scale = self.engine.tokenizer.per_token_of(self._tokenizer)  # summaries go by the stored counts
-        transaction.conversation(self._conversation).budget = max(int(budget * scale), 1)
+        record = transaction.conversation(self._conversation)
+        record.budget = max(int(budget * scale), 1)
+        record.full_window = full_window(built.stored_trace, position)
 
     def _set_failed_replacement_aside(self) -> None:
         """The old turn stands, so this one's finished calls wait outside the conversation."""

@@ -81,6 +81,7 @@ def add_segments(batch: MessageBatch, segments: list[Segment], transaction: Tran
     covered, removed = reconcile_batch(transaction, batch, catalog.coverage)
     if not covered:
         return
+    transaction.is_redoable = True
     _drop_outdated(transaction, catalog)
     for built in segments:
         segment = built.without(removed)

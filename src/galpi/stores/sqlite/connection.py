@@ -14,7 +14,7 @@ from galpi.errors import StoreError
 from galpi.stores.sqlite.schema import migrate, version_of
 
 T = TypeVar("T")
-Access = Literal["read", "lease", "commit"]
+Access = Literal["read", "unsynced", "commit"]
 
 IN_MEMORY = ":memory:"
 BUSY_SECONDS = 60

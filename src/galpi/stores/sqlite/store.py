@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from galpi.stores.contract import Claim, Commit, Contents, Places, Receipt, Scan, Slice, Snapshot
-from galpi.stores.sqlite.connection import SqliteConnection
+from galpi.stores.sqlite.connection import Access, SqliteConnection
 from galpi.stores.sqlite.partition import SqlitePartition
 from galpi.stores.sqlite.schema import altered
 
@@ -42,15 +42,16 @@ class SqliteStore:
             documents = list(map(rows.documents, scans))
             return Snapshot(rows.epoch, rows.revision, entries, documents, ahead)
 
-        return self._connection.run("lease" if claim else "read", snapshot)
+        return self._connection.run("unsynced" if claim else "read", snapshot)
 
     def commit(self, user: str, commit: Commit) -> Receipt | None:
+        access: Access = "commit" if commit.durable else "unsynced"
         return self._connection.run(
-            "commit", lambda db: SqlitePartition(db, user).apply(commit), purge=commit.purge
+            access, lambda db: SqlitePartition(db, user).apply(commit), purge=commit.purge
         )
 
     def release(self, user: str, claim: Claim) -> None:
-        self._connection.run("lease", lambda db: SqlitePartition(db, user).release(claim))
+        self._connection.run("unsynced", lambda db: SqlitePartition(db, user).release(claim))
 
     def renew(self, places: Places, seconds: float) -> set[str]:
         def extend(db: sqlite3.Connection) -> set[str]:
@@ -59,7 +60,7 @@ class SqliteStore:
                 renewed.update(SqlitePartition(db, user).renew(name, holders, seconds))
             return renewed
 
-        return self._connection.run("lease", extend)
+        return self._connection.run("unsynced", extend)
 
     def held(self, user: str) -> set[str]:
         return self._connection.run("read", lambda db: SqlitePartition(db, user).held())
