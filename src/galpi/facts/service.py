@@ -25,7 +25,7 @@ from galpi.facts.removal import facts_outlive, goes_with, is_by_forgetting
 from galpi.facts.superseded import drop_superseded, superseded_facts
 from galpi.facts.view import View
 from galpi.facts.view_job import ViewJob
-from galpi.facts.views import Views, audience_of
+from galpi.facts.views import Audience, Views, audience_of
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.models.model import Model
@@ -74,13 +74,13 @@ class FactService:
     def find(self, session: UserSession, *, history: bool, about: str | None = None) -> list[Fact]:
         """The facts that hold; with `history`, ended ones too; with `about`, the few that bear on it."""
         profile = self._listed(session)
-        facts = {fact.id: fact for fact in profile.facts(history=history)}
         if about is None:
-            return list(facts.values())
-        view = View([ProfileLine(id, profile.records[id], session.tokenizer, self._zone) for id in facts])
-        best = islice(view.links.relevant(about), MOST_RELEVANT)
-        lines = dict.fromkeys(each for line in best for each in (line, *view.changes_of(line)))
-        return [facts[line.id] for line in lines]
+            return profile.facts(history=history)
+        shown = profile.records if history else profile.current()
+        view = self._view_of_all(session, profile)
+        best = islice((line for line in view.links.relevant(about) if line.id in shown), MOST_RELEVANT)
+        lines = [each for line in best for each in (line, *view.changes_of(line))]
+        return profile.facts_for(line.id for line in lines if line.id in shown and not line.fact.only_ends)
 
     def visible(self, session: UserSession, conversation: str) -> list[Fact]:
         """The facts that hold, of those that this conversation's context may reach."""
@@ -170,6 +170,16 @@ class FactService:
     def _view(self, session: UserSession, conversation: str, tokenizer: Tokenizer) -> View:
         audience = audience_of(session, conversation, self._crosses(session))
         return session.slot(Views).for_audience(session, audience, tokenizer, self._zone)
+
+    def _view_of_all(self, session: UserSession, listed: Profile) -> View:
+        """The cached view of a memory that crosses, unless an isolated conversation has facts."""
+        audience = Audience(None, crosses=True, consent=session.account.consent)
+        view = session.slot(Views).for_audience(session, audience, session.tokenizer, self._zone)
+        if len(view.lines) == len(listed.records):
+            return view
+        return View(
+            [ProfileLine(id, fact, session.tokenizer, self._zone) for id, fact in listed.records.items()]
+        )
 
     def _listed(self, session: UserSession) -> Profile:
         return session.slot(Views).listed(session, self._crosses(session), self._zone)

@@ -23,13 +23,17 @@ class Changes(NamedTuple):
         """Of lines with their conversations, oldest first, those that are current or have the change sent."""
         sent = set(quoted)
         kept = []
+        missed: dict[tuple[str, int, int], list[frozenset[str]]] = {}  # a model's lines share their range
         for source, line in reversed(lines):
             places = [(source, position) for position, _, _ in line.spans]
             if places:
                 sent.add(places[-1])  # it may hold its own change
                 is_outdated = any(self._lacks_change(place, sent) for place in places)
             else:
-                is_outdated = self._model_missed_change(source, line, sent)
+                covered = (source, line.first, line.last)
+                if covered not in missed:
+                    missed[covered] = self._missed_by_model(source, line, sent)
+                is_outdated = _repeats_any(line.text, missed[covered])
             if is_outdated:
                 sent.difference_update(place for place in places if place not in quoted)
             else:
@@ -39,25 +43,28 @@ class Changes(NamedTuple):
 
     def _lacks_change(self, place: Place, sent: Collection[Place]) -> bool:
         changes = self.of(place)
-        if not changes:
-            return place in self.ended
-        return not all(change in sent or self._is_in_window(change) for change in changes)
+        return not self._are_sent(changes, sent) if changes else place in self.ended
+
+    def _are_sent(self, changes: Sequence[Place], sent: Collection[Place]) -> bool:
+        return all(change in sent or self._is_in_window(change) for change in changes)
 
     def _is_in_window(self, place: Place) -> bool:
         conversation, position = place
         return conversation == self.conversation and position > self.summarised_to
 
-    def _model_missed_change(self, source: str, line: SummaryLine, sent: set[Place]) -> bool:
-        """A model's line names no source, so it goes by its words. It allows for the changes that it read."""
+    def _missed_by_model(self, source: str, line: SummaryLine, sent: set[Place]) -> list[frozenset[str]]:
+        """The words of each statement that the model read, and whose change it did not, nor is that sent."""
+        missed = []
         for place, statement in self.changed_in(source).items():
             if line.first <= place[1] <= line.last:
-                read = {change for change in self.of(place) if change[0] == source and change[1] <= line.last}
-                if self._lacks_change(place, sent | read) and _repeats(line.text, statement):
-                    return True
-        return False
+                changes = self.of(place)
+                unread = [change for change in changes if change[0] != source or change[1] > line.last]
+                if not self._are_sent(unread, sent) or (not changes and place in self.ended):
+                    missed.append(word_keys(statement))
+        return missed
 
 
-def _repeats(text: str, statement: str) -> bool:
-    """Whether the text has half of the statement's words."""
-    stated = word_keys(statement)
-    return 2 * len(word_keys(text) & stated) >= len(stated) > 0
+def _repeats_any(text: str, statements: list[frozenset[str]]) -> bool:
+    """Whether the text has half of any statement's words. A model's line names no source to go by."""
+    words = word_keys(text) if statements else frozenset()
+    return any(2 * len(words & stated) >= len(stated) > 0 for stated in statements)
