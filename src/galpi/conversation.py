@@ -254,7 +254,7 @@ class Conversation:
 
         `limit` takes the newest, and `before` pages back. With `after`, it takes the oldest.
         """
-        speaker = self._engine.masked_text(name) if isinstance(name, str) else name
+        speaker = self._engine.masking.text(name) if isinstance(name, str) else name
         wanted = browsing.matcher(role, speaker, since, until)
         limit = None if limit is None else limits.checked_count(limit, "limit")
         with self._session() as session:
@@ -435,8 +435,8 @@ class Conversation:
         with self._session() as session:
             session.refresh(self.id)
             recent = recent_talk(session, self.id, question)
-        if engine.masks_before_model:
-            question = engine.masked_text(question)
+        if engine.masking.before_model:
+            question = engine.masking.text(question)
         return lambda: stand_alone(question, recent, engine.digest_model)
 
     def _after_removal(self, session: UserSession, action: str, count: int) -> None:

@@ -15,9 +15,10 @@ from galpi.facts.prompt import Guidance
 from galpi.facts.records import FactRecord
 from galpi.facts.service import FactService
 from galpi.facts.superseded import SupersededFact
-from galpi.messages.message import Json, Message
+from galpi.masking import Masking
+from galpi.messages.message import Message
 from galpi.models.model import Model, with_time_limit
-from galpi.privacy.masking.mask import Mask, mask_with_known_values
+from galpi.privacy.masking.mask import Mask
 from galpi.recall.retriever import Retriever
 from galpi.session import buckets, erasures, expiry, signed_reasoning
 from galpi.session.cache import SessionCache
@@ -53,7 +54,7 @@ class Engine:
         self.tokenizer = sessions.tokenizer
         self.policy = policy
         self.model = model
-        self.mask = mask
+        self.masking = Masking(mask, sessions)
         self.long_term = long_term
         self.timezone = timezone
         self.retriever = retriever
@@ -64,7 +65,6 @@ class Engine:
         self.summaries = SummaryService(
             policy, self.tokenizer, background_model, mask, timezone, self.facts.rules
         )
-        self.recent_values = recent.RecentValues(sessions)
         self.closed = False
         # Every kind of background job is listed here. A flush runs them in this order.
         jobs: list[Job | LocalJob] = [
@@ -115,41 +115,6 @@ class Engine:
         consent = session.account.consent
         return self.long_term if consent is None else consent
 
-    @property
-    def masks_before_model(self) -> bool:
-        """Whether the model, too, gets only masked text."""
-        return bool(self.mask and self.mask.before_model)
-
-    def masked(self, messages: Sequence[Message], previous: Message | None = None) -> list[Message]:
-        """Mask messages by themselves. `previous` comes before them, and may have asked for a value."""
-        if not self.mask:
-            return list(messages)
-        masked, _ = self.mask.messages(messages, previous)
-        return masked
-
-    def masked_for(self, user: str, messages: Sequence[Message], previous: Message | None) -> list[Message]:
-        """Mask messages that are to be stored, hiding values that the user gave away recently too."""
-        if not self.mask:
-            return list(messages)
-        masked = mask_with_known_values(self.mask, messages, previous, self.recent_values.of(user))
-        if masked.values:
-            self.recent_values.add(user, masked.values)
-        return masked.messages
-
-    def masked_text_for(self, user: str, text: str) -> str:
-        """Like `masked_for`, for a title or a fact."""
-        return self.masked_for(user, [Message("user", text)], None)[0].text
-
-    def masked_metadata_for(self, user: str, metadata: Json) -> Json:
-        """Like `masked_for`, for a conversation's metadata."""
-        return self.masked_for(user, [Message("user", metadata=metadata)], None)[0].metadata
-
-    def masked_text(self, text: str) -> str:
-        return self.mask.text(text) if self.mask else text
-
-    def masked_metadata(self, metadata: Json) -> Json:
-        return dict(self.mask.json(metadata)) if self.mask and metadata else metadata
-
     def written(self, session: UserSession, conversation: str, messages: Sequence[Message] = ()) -> None:
         """After each commit to a conversation: notify the worker, find facts and apply retention."""
         self.worker.notify(session.user, conversation)
@@ -163,7 +128,7 @@ class Engine:
         if self.closed:
             return
         self.closed = True
-        self.recent_values.clear()
+        self.masking.recent_values.clear()
         self.worker.close()
         self.sessions.leases.close()
         self.sessions.store.close()

@@ -224,7 +224,7 @@ class User:
         return self._engine.session(self.id)
 
     def _masked(self, text: str) -> str:
-        return self._engine.masked_text_for(self.id, text)
+        return self._engine.masking.text(text, user=self.id)
 
     def _audit(self, action: str) -> None:
         audit.record(self._engine.sessions.store, self.id, action)

@@ -277,7 +277,7 @@ def test_held_values_go_with_their_users_cache(open_memory):
     memory = open_memory(cache_bytes=1)
     for user in "ab":
         memory.conversation("c", user=user).add(f"My password is {PASSWORD}")
-    assert memory._engine.recent_values.of("a") == {}
+    assert memory._engine.masking.recent_values.of("a") == {}
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def _result_named(reach: Reach, name: str) -> Message | None:
             located = reach.locate(result.id)
             return located[1] if located else None
         # Masked whole, since a secret that a page cuts in two would no longer be found.
-        return _among(reach.engine.masked(reach.running), name)
+        return _among(reach.engine.masking.messages(reach.running), name)
     stored = without_system(reach.session.log.newest_first(reach.conversation))
     for turn in islice(split_turns_backward(stored), TURNS_SEARCHED):
         if result := _among(turn, name):

@@ -41,8 +41,10 @@ def add(
     ids = {id for message in messages for id in (message.id, message.source_id) if id}
     if deleted := with_tombstones(session, conversation, ids):
         messages = [m for m in messages if m.id not in deleted and m.source_id not in deleted]
-    previous = next(session.log.newest_first(conversation), None) if engine.mask else None
-    return append(transaction, conversation, engine.masked_for(session.user, messages, previous), at)
+    previous = next(session.log.newest_first(conversation), None) if engine.masking.mask else None
+    return append(
+        transaction, conversation, engine.masking.messages(messages, previous, user=session.user), at
+    )
 
 
 def add_once(
@@ -91,10 +93,10 @@ def plan_update(
         record = written_record(transaction, conversation)
         if title is not None:
             transaction.purge |= bool(record.title)
-            record.title = engine.masked_text_for(user, title)
+            record.title = engine.masking.text(title, user=user)
         if checked_metadata is not None:
             transaction.purge |= bool(record.metadata)
-            record.metadata = engine.masked_metadata_for(user, checked_metadata)
+            record.metadata = engine.masking.metadata(checked_metadata, user=user)
         if retention is not None:
             record.retention = retention
 
@@ -115,7 +117,7 @@ def edit(
     if text is not None:
         new = _with_text(new, limits.checked_text(text, "The text"))
     before = transaction.session.log.stream(conversation, last=old.position - 1, backward=True)
-    [new] = engine.masked_for(transaction.session.user, [new], next(before, None))
+    [new] = engine.masking.messages([new], next(before, None), user=transaction.session.user)
     written_record(transaction, conversation)
     if new.content != old.content:
         return rewriting.edit(transaction, conversation, old, replace(new, edited_at=datetime.now(UTC)))

@@ -22,8 +22,8 @@ def compose_for_question(
     now: datetime,
 ) -> tuple[ContextPrefix, list[Message]]:
     """What `compose` would give a turn that began with these messages. The session must be up to date."""
-    if engine.masks_before_model:
-        asked = engine.masked(asked, next(session.log.newest_first(conversation), None))
+    if engine.masking.before_model:
+        asked = engine.masking.messages(asked, next(session.log.newest_first(conversation), None))
     state = state_for_question(session, conversation, asked)
     return compose(engine, session, conversation, options, state.messages, superseded=state.stored, now=now)
 
@@ -38,10 +38,10 @@ def context_within_turn(
     if (is_answered and len(running) == 1) or not matches_stored(stored[:1], running[:1]):
         stored = []
     running = _with_stored_counts(running, stored)
-    if engine.masks_before_model:
+    if engine.masking.before_model:
         latest = session.log.newest_first(conversation)
         previous = next((m for m in latest if not stored or m.position < stored[0].position), None)
-        running = engine.masked(running, previous)
+        running = engine.masking.messages(running, previous)
     prefix, calls = compose(
         engine, session, conversation, options, running, superseded=stored, now=datetime.now(UTC)
     )

@@ -298,7 +298,7 @@ class _HistoryComparison:
         """Give a stored message the client's text. It keeps its id and its time."""
         before = self._session.log.stream(self._conversation, last=old.position - 1, backward=True)
         new = replace(with_content(old, copy.content), extra=copy.extra, interrupted=False)
-        [masked] = self._engine.masked_for(self._session.user, [new], next(before, None))
+        [masked] = self._engine.masking.messages([new], next(before, None), user=self._session.user)
         return rewriting.edit(transaction, self._conversation, old, masked)
 
 

@@ -149,7 +149,7 @@ class TurnRun:
         if earlier and question:
             first = earlier.messages[0].position
             before = session.log.stream(self._conversation, last=first - 1, backward=True)
-            masked = self.engine.masked(question, next(before, None))
+            masked = self.engine.masking.messages(question, next(before, None))
             check_same_question(self.request_id, earlier.messages, question, masked)
         return earlier
 
@@ -187,7 +187,7 @@ class TurnRun:
 
     def masked_kinds(self) -> frozenset[str]:
         """The kinds of personal data that masking finds in the question."""
-        mask = self.engine.mask
+        mask = self.engine.masking.mask
         question = self.request.question
         return mask.messages(question, self._previous)[1] if mask and question else frozenset()
 
@@ -213,9 +213,9 @@ class TurnRun:
 
     def _messages_for_model(self) -> list[Message]:
         messages = self.state.messages
-        if not self.engine.masks_before_model:
+        if not self.engine.masking.before_model:
             return messages
-        return [*map(with_signed, messages, self.engine.masked(messages, self._previous))]
+        return [*map(with_signed, messages, self.engine.masking.messages(messages, self._previous))]
 
     def _stamped(self, message: Message) -> Message:
         """Date a new message. If it has reasoning, note which context that was produced after."""
@@ -286,7 +286,7 @@ class TurnRun:
     def _masked_for_store(self, messages: list[Message]) -> list[Message]:
         settled = self.state.settled_results()
         fresh = [message for index, message in enumerate(messages) if index not in settled]
-        masked = self.engine.masked_for(self.request.user, fresh, self._previous)
+        masked = self.engine.masking.messages(fresh, self._previous, user=self.request.user)
         for index in settled:
             masked.insert(index, messages[index])
         if all(map(is_, masked, messages)):

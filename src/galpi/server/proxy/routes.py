@@ -208,7 +208,7 @@ def _conversation_in(request: Request, headers: _TurnHeaders) -> str:
 
 def _masked_for_model(memory: Memory, value: Any) -> Any:
     """Mask what goes upstream outside a context: a side request, which quotes the chat, or a prefill."""
-    mask = memory._engine.mask
+    mask = memory._engine.masking.mask
     if not (mask and mask.before_model):
         return value
     if isinstance(value, list):

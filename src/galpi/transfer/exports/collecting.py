@@ -81,7 +81,7 @@ def _conversation(
         hidden={hiding: list(positions) for hiding, positions in record.hidden.items()},
         hidden_title=record.hidden_title,
         set_aside={
-            request: engine.masked(messages)
+            request: engine.masking.messages(messages)
             for request, messages in attempts.by_request(session, id).items()
             if request  # format 1 kept signed reasoning, unmasked, under an empty id
         },

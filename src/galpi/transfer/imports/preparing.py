@@ -34,11 +34,11 @@ def prepare(
         source.messages = _with_roles(source, list(_with_ids_and_times(source)), user, options)
     for message in source.messages:
         limits.check_size(len(message.text))
-    source.title = engine.masked_text(limits.clean_text(source.title))[: limits.MAX_TITLE_CHARACTERS]
-    source.room = engine.masked_text(source.room)
-    source.metadata = engine.masked_metadata(limits.checked_metadata(source.metadata))
+    source.title = engine.masking.text(limits.clean_text(source.title))[: limits.MAX_TITLE_CHARACTERS]
+    source.room = engine.masking.text(source.room)
+    source.metadata = engine.masking.metadata(limits.checked_metadata(source.metadata))
     return PreparedConversation(
-        place, source, [counted(m, engine.tokenizer) for m in engine.masked(source.messages)]
+        place, source, [counted(m, engine.tokenizer) for m in engine.masking.messages(source.messages)]
     )
 
 

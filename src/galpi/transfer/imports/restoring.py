@@ -46,7 +46,7 @@ def conversation(
     for deleted, position in exported.deleted.items():
         add_tombstone(transaction, id, deleted, position)
     pins_and_muted(transaction, id, exported, kept, kept)
-    record.hidden_title = engine.masked_text(exported.hidden_title)
+    record.hidden_title = engine.masking.text(exported.hidden_title)
     record.retention = exported.retention
     record.budget = exported.budget
     record.updated = exported.updated_at
@@ -99,7 +99,7 @@ def _summaries_and_progress(
     """Restore the summaries, masked, and how far the conversation was read for facts."""
 
     def masked(part: SummaryPart) -> SummaryPart:
-        lines = tuple(replace(line, text=engine.masked_text(line.text)) for line in part.lines)
+        lines = tuple(replace(line, text=engine.masking.text(line.text)) for line in part.lines)
         return part if lines == part.lines else replace(part, lines=lines)
 
     transaction.exclusive()
@@ -145,8 +145,8 @@ def _hidings(engine: Engine, transaction: Transaction, export: Export, prefix: s
 
 
 def _masked_fact(engine: Engine, fact: FactRecord, conversation: str) -> FactRecord:
-    text = engine.masked_text(fact.text)
+    text = engine.masking.text(fact.text)
     # Without its sentence, a secret in the quote may not be recognised.
-    quote = text if fact.quote and text != fact.text else engine.masked_text(fact.quote)
-    question = engine.masked_text(fact.question)
+    quote = text if fact.quote and text != fact.text else engine.masking.text(fact.quote)
+    question = engine.masking.text(fact.question)
     return replace(fact, text=text, quote=quote, question=question, conversation=conversation)
