@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections import Counter
 
 import pytest
 
@@ -12,6 +13,7 @@ from galpi.messages import tokenizer
 from galpi.models import model
 from galpi.recall.embedding import embedder
 from galpi.session import leases
+from galpi.stores.contract import Snapshot
 from galpi.stores.sqlite import SqliteStore
 from tests.dialogue import A, U, filler, say, sent_text
 from tests.scripted_model import Scripted
@@ -113,6 +115,43 @@ def test_async_turns_that_wait_for_the_embedder_hold_up_no_other_user(open_memor
     asyncio.run(main())
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("trouble", ["hangs", "raises"])
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_one_users_trouble_with_renewal_costs_no_other_lease(monkeypatch, in_batches, trouble):
+    monkeypatch.setattr(leases, "RENEW_SECONDS", 0.02)
+    renewals = Counter()
+    over = threading.Event()
+
+    class Plain:
+        def read(self, user, slices=(), scans=(), claim=None):
+            if user == "troubled":
+                self.fail()
+            renewals[user] += 1
+            return Snapshot("", 0, [], [])
+
+        def release(self, user, claim):
+            pass
+
+        def fail(self):
+            if trouble == "raises":
+                raise ZeroDivisionError
+            over.wait(30)
+
+    class Batching(Plain):
+        def renew(self, places, seconds):
+            self.fail()
+            return set()
+
+    own = leases.Leases(Batching() if in_batches else Plain())
+    held = [own.new(user, "turn/c") for user in ("troubled", *map(str, range(200)))]
+    try:
+        eventually(lambda: all(renewals[lease.user] >= 3 for lease in held[1:]))
+    finally:
+        over.set()
+        own.close()
+
+
 def test_a_store_that_cannot_renew_in_batches_is_asked_in_parallel(monkeypatch):
     monkeypatch.setattr(leases, "RENEW_SECONDS", 0.02)
     inner = SqliteStore(":memory:")
@@ -133,7 +172,7 @@ def test_a_store_that_cannot_renew_in_batches_is_asked_in_parallel(monkeypatch):
 
     with Memory(Plain) as memory:
         held = [leases.Lease(memory._engine.sessions.leases, f"u{n}", "turn/c") for n in range(20)]
-        memory._engine.sessions.leases._renew_in_parallel(held)
+        memory._engine.sessions.leases._renew_singly(held)
         eventually(lambda: len(renewed) == 20)
 
 

@@ -4,7 +4,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Container, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from weakref import WeakValueDictionary
@@ -16,6 +17,7 @@ from galpi.stores.contract import Claim, ListsLeases, RenewsInBatches, Store
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
 _BATCH = 1_000  # leases
+_BATCH_ROUNDS = 1.5  # the wait for batches, in rounds of renewal
 _PARALLEL_RENEWALS = 64
 _LONGEST_POLL = 0.05
 _LONGEST_PAUSE = 60.0
@@ -54,6 +56,7 @@ class Lease:
         self.claim = Claim(name, os.urandom(8).hex(), LEASE_SECONDS)
         self.began = time.monotonic()
         self.ended = False
+        self.is_queued = False  # for a renewal of its own
         self.lock = threading.RLock()  # hold it while giving up the claim, or a renewal could make it again
         self._leases = leases
         self._watchers: list[Future[None]] = []
@@ -111,6 +114,8 @@ class Leases:
         self.local: WeakValueDictionary[str, Lease] = WeakValueDictionary()
         self._lock = threading.Lock()
         self._renewing = False
+        self._batch_renewer: threading.Thread | None = None
+        self._queue: deque[Lease] = deque()  # those to renew one by one
         self._single_renewers: list[threading.Thread] = []
         self._closed = threading.Event()
 
@@ -119,8 +124,8 @@ class Leases:
         with self._lock:
             self.local[lease.claim.holder] = lease
             if not self._renewing:
+                _start(self._keep_renewing)
                 self._renewing = True
-                threading.Thread(target=self._keep_renewing, name="galpi-leases", daemon=True).start()
         return lease
 
     def renew_together(self, leases: Sequence[Lease]) -> set[str]:
@@ -151,40 +156,61 @@ class Leases:
             lease.release()
 
     def _keep_renewing(self) -> None:
-        while not self._closed.wait(RENEW_SECONDS) and self._renew_all():
-            pass
+        while not self._closed.wait(RENEW_SECONDS):
+            try:
+                if not self._renew_all():
+                    return
+            except RuntimeError as error:  # no thread can be started just now
+                log.warning("Leases could not be renewed: %s", error)
 
     def _renew_all(self) -> bool:
         with self._lock:
             held = [lease for lease in self.local.values() if not lease.ended]
             self._renewing = bool(held)
         due = [lease for lease in held if time.monotonic() - lease.began > RENEW_SECONDS / 2]
-        renewed: set[str] = set()
-        for start in range(0, len(due), _BATCH):
-            renewed |= self.renew_together(due[start : start + _BATCH])
+        renewed = self._renew_in_batches(due)
         left = []
         for lease in due:
             if lease.claim.holder in renewed:
                 lease.wake_unless_behind(renewed)
             elif not lease.ended:
                 left.append(lease)
-        self._renew_in_parallel(left)
+        self._renew_singly(left)
         return bool(held)
 
-    def _renew_in_parallel(self, leases: list[Lease]) -> None:
-        """Start on them, unless an earlier round is still at it. The next batch must not wait for this."""
-        if any(thread.is_alive() for thread in self._single_renewers):
-            return
+    def _renew_in_batches(self, leases: list[Lease]) -> set[str]:
+        """The holders that were renewed in time. A batch can hang on one user's lock, or one node."""
+        renewed: set[str] = set()
 
-        def renew_each(share: list[Lease]) -> None:
-            for lease in share:
+        def renew() -> None:
+            for start in range(0, len(leases), _BATCH):
+                renewed.update(self.renew_together(leases[start : start + _BATCH]))
+
+        if leases and not (self._batch_renewer and self._batch_renewer.is_alive()):
+            self._batch_renewer = _start(renew)
+            self._batch_renewer.join(_BATCH_ROUNDS * RENEW_SECONDS)
+        return renewed.copy()
+
+    def _renew_singly(self, leases: list[Lease]) -> None:
+        """Queue them, and wait for none. One that hangs holds up its own thread, and no other lease."""
+        for lease in leases:
+            if not lease.is_queued:
+                lease.is_queued = True
+                self._queue.append(lease)
+        self._single_renewers = [thread for thread in self._single_renewers if thread.is_alive()]
+        for _ in range(min(len(self._queue), _PARALLEL_RENEWALS - len(self._single_renewers))):
+            self._single_renewers.append(_start(self._empty_queue))
+
+    def _empty_queue(self) -> None:
+        while True:
+            try:
+                lease = self._queue.popleft()
+            except IndexError:
+                return
+            try:
                 self._renew_alone(lease)
-
-        shares = [leases[first::_PARALLEL_RENEWALS] for first in range(min(len(leases), _PARALLEL_RENEWALS))]
-        # Plain threads, since an executor refuses work once the main thread has ended.
-        self._single_renewers = [threading.Thread(target=renew_each, args=(s,), daemon=True) for s in shares]
-        for thread in self._single_renewers:
-            thread.start()
+            finally:
+                lease.is_queued = False
 
     def _renew_alone(self, lease: Lease) -> None:
         """Claim again, which also rejoins the queue if the place was lost."""
@@ -197,6 +223,13 @@ class Leases:
             log.warning("A lease could not be renewed: %s", error)
         finally:
             lease.lock.release()
+
+
+def _start(work: Callable[[], None]) -> threading.Thread:
+    """A plain thread, since an executor refuses work once the main thread has ended."""
+    thread = threading.Thread(target=work, name="galpi-leases", daemon=True)
+    thread.start()
+    return thread
 
 
 def _wake(signal: Future[None]) -> None:
