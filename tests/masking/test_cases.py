@@ -106,3 +106,11 @@ def test_values_at_the_edge_of_a_window_go(before_edge):
 def test_a_table_of_several_windows_goes_to_its_end():
     rows = "someone,\n" * (WINDOW // 3)
     assert Mask().text(f"name,password\n{rows}kim,Zq8plmx7\n").endswith("kim,[masked password]\n")
+
+
+@pytest.mark.parametrize(
+    "key", ["0a1b2c3d" * 4 + "-us12", "123456789:AA" + "aB3dE9fG" * 4, f"M{'aB3d' * 6}.G7x9Qz.{'aB3d' * 7}"]
+)
+def test_keys_without_a_prefix_go_from_text_and_from_json(key):
+    for text in ["Try {}로", '[1, ["a", "{}"], 2]']:
+        assert Mask().text(text.format(key)) == text.format("[masked api_key]")

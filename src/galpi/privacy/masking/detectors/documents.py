@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from galpi.privacy.masking.detectors.cues import OTHER, cue_for
 from galpi.privacy.masking.detectors.formats import is_iban
 from galpi.privacy.masking.detectors.passage import Finding, Passage, pattern
-from galpi.privacy.masking.detectors.prefilter import Prefilter
+from galpi.privacy.masking.detectors.prefilter import WORD_START, Prefilter
 
 _IBAN = pattern(r"\b[a-z]{2}\d\d(?:[a-z\d]{11,30}\b|(?:[ -][a-z\d]{4}\b){2,7}(?:[ -][a-z\d]{1,3}\b)?)")
 _SERIAL = pattern(
@@ -25,7 +25,7 @@ _SECURITY_CODE = pattern(
     r"(?![\w자]|[-.,]\d)"
 )
 PREFILTER = Prefilter(
-    r"passport|licen[cs]e|(?:^|[^a-z])dln?(?:[^a-z]|$)|여권|면허",
+    rf"passport|licen[cs]e|{WORD_START}dln?(?:[^a-z]|$)|여권|면허",
     r"\b[a-z]{2}\d\d[ -]?[a-z\d]{4}",  # an IBAN
     r"\b[msrgdo]\d{3}[a-z\d]\d{4}|\d{6} ?[a-z][a-z9]\d[a-z]",  # a Korean passport, a British licence
 )

@@ -24,11 +24,14 @@ _ISSUED = (
     r"ops_eyJ[\w+/=]{40,}",  # 1Password
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON Web Token
 )
-# Any word could be the start of one of these, which slows the prefilter. So each has a sign from its middle.
+_KEY_START = r"(?:\b|\\n|/bot)"
+# Counting the characters of any word that could start one of these slows the prefilter, so each has a sign.
 _UNPREFIXED = {
     r"[a-f\d]{32}-us\d\d?\b": r"[a-f\d]-us\d",  # Mailchimp
     r"\d{8,10}:AA[\w-]{30,}": r"\d:AA[\w-]{30}",  # Telegram
-    r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}": r"\.[\w-]{6}\.[\w-]{27}",  # Discord
+    r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}": (  # Discord
+        _KEY_START + r"(?-i:[MNO])[\w-]+\.[\w-]{6}\.[\w-]{27}"
+    ),
 }
 _KEY = pattern(rf"(?:(?<![\w-])|(?<=\\n)|(?<=/bot))(?:{'|'.join([*_ISSUED, *_UNPREFIXED])})")
 _WEBHOOK = pattern(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})")
@@ -67,7 +70,7 @@ _PEM_HEADER = r"-----begin [a-z\d ]*private key"
 _PRIVATE_WORDS = r"age-secret|(?:seed|recovery|secret) phrase|mnemonic|구문|니모닉"
 PRIVATE_PREFILTER = Prefilter(_PEM_HEADER + "(?s:.*)", _PRIVATE_WORDS, in_json=[_PEM_HEADER, _PRIVATE_WORDS])
 ISSUED_PREFILTER = Prefilter(
-    rf"(?:\b|\\n|/bot)(?-i:{'|'.join(_ISSUED)})", *_UNPREFIXED.values(), r"hooks\.slack\.com|/api/webhooks"
+    rf"{_KEY_START}(?-i:{'|'.join(_ISSUED)})", *_UNPREFIXED.values(), r"hooks\.slack\.com|/api/webhooks"
 )
 LABELLED_PREFILTER = Prefilter(
     r"(?:key|sig|signature|token|secret|bearer|session(?:_?id)?|basic|kakaoak|키|토큰|시크릿)"

@@ -12,7 +12,7 @@ from galpi.privacy.masking.detectors.password_shapes import (
     is_unmistakable,
     value_at,
 )
-from galpi.privacy.masking.detectors.prefilter import Prefilter
+from galpi.privacy.masking.detectors.prefilter import WORD_START, Prefilter
 
 PASSWORD_WORDS = (
     r"pass(?:word|wd|code|phrase| word| code| phrase)s?(?![a-z])|(?<![a-z])(?:pwd?|p/w|wi-?fi key)(?![a-z])"
@@ -79,15 +79,15 @@ _MOST_WORDS = 9
 _MOST_IN_A_ROW = 4
 _KOREAN_WORDS = r"비밀 ?번호|비번|패스워드"
 PREFILTER = Prefilter(
-    r"pass ?(?:word|wd|code|phrase)|(?:^|[^a-z])pass[\"']? ?[:=]",
-    r"(?:^|[^a-z])(?:pwd?|p/w|pin(?:code|number)?|wi-?fi key)(?:[^a-z]|$)",
+    rf"pass ?(?:word|wd|code|phrase)|{WORD_START}pass[\"']? ?[:=]",
+    rf"{WORD_START}(?:pwd?|p/w|pin(?:code|number)?|wi-?fi key)(?:[^a-z]|$)",
     r"(?:door|gate|lock|garage|alarm|entry|keypad|lockbox) code",
     rf"{_KOREAN_WORDS}|암호|핀 ?(?:번호|코드)|도어락|현관",
 )
 LOGIN_PREFILTER = Prefilter(
     # "pass", unless it is alone on its line, as Python's statement is.
-    r"(?:^|[^a-z])pass[^a-z\n]|(?:[^a-z\s]|\S[^\S\n]+)pass(?:\n|$)",
-    r"pass(?:word|code)|creds|credentials|(?:^|[^a-z])(?:pwd?|wi-?fi|log ?in)(?:[^a-z]|$)",
+    rf"{WORD_START}pass[^a-z\n]|(?:[^a-z\s]|\S[^\S\n]+)pass(?:\n|$)",
+    rf"pass(?:word|code)|creds|credentials|{WORD_START}(?:pwd?|wi-?fi|log ?in)(?:[^a-z]|$)",
     rf"{_KOREAN_WORDS}|로그인|와이파이",
 )
 _DIGIT_BESIDE_SYMBOL = Prefilter(r"\d[\w%?~-]*[!@#$^&*]|[!@#$^&*][\w%?~-]*\d")

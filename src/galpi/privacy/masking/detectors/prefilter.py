@@ -9,6 +9,8 @@ import re2
 
 K = TypeVar("K")
 
+WORD_START = r"(?:\b|[_\d])"  # for a sign: no letter comes before. It is quicker than a negated class.
+
 _REACH = 256  # characters; no detector reads further from its sign, for a label or for a value
 # RE2 keeps the search states that it has met. Source code needs about 7 MB, and under the default limit
 # it kept dropping them and working them out again.
