@@ -1,10 +1,11 @@
 import asyncio
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from galpi import Policy, worker
+from galpi import Memory, Policy, worker
 from tests.dialogue import U, filler, say
 from tests.scripted_model import Scripted
 
@@ -87,3 +88,14 @@ def test_a_failing_embedder_is_located_in_the_log_and_flush_says_that_work_is_le
     assert "zeppelin" not in caplog.text
     broken = False
     assert memory.flush() is True
+
+
+def test_two_memories_at_the_same_work_store_each_fact_once(open_memory, monkeypatch):
+    monkeypatch.setattr(worker, "GATHER_SECONDS", 3600)
+    memories = [open_memory(), open_memory()]
+    chat = memories[0].conversation("c", user="jimin")
+    for number in range(120):
+        chat.add([U(f"Remember that locker {number} is mine."), {"role": "assistant", "content": "I will."}])
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Memory.flush, memories))
+    assert len(memories[1].user("jimin").facts(history=True)) == 120

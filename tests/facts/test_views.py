@@ -68,7 +68,8 @@ def test_a_stored_view_spares_linking_and_changes_no_context(open_memory, monkey
     pick = random.Random(0)
     warm = open_memory(long_term=True)
     for step in range(25):
-        tell(warm, statement(pick), conversation=pick.choice("ab"), at=START + timedelta(step))
+        at = START + timedelta(step - pick.choice([0, 0, 0, 9]))
+        tell(warm, statement(pick), conversation=pick.choice("ab"), at=at)
         question = statement(pick)
         expected = profile(warm, "c", question, budget=600)
         linked.clear()

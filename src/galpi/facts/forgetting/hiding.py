@@ -186,6 +186,7 @@ def finish(transaction: Transaction, id: str) -> None:
     if hiding and hiding.state == "sweeping":
         _hide_facts(transaction, id, hiding.facts)  # some outlive their conversations
         transaction.put(id, replace(transaction.edit(Hiding, id), state="done", target=None))
+        transaction.exclusive()
         transaction.purge = True
 
 
