@@ -89,7 +89,7 @@ class Engine:
             signed_reasoning.on_removal,
         ]
         sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact, SupersededFact])
-        sessions.hooks.on_removals += [retriever.on_removals, checkpoints.on_removals]
+        sessions.hooks.after_all_removals += [retriever.after_all_removals, checkpoints.after_all_removals]
         sessions.hooks.migrations.extend([format1.MIGRATION, erasures.migration()])
 
     def check_open(self) -> None:

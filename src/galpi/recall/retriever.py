@@ -128,7 +128,7 @@ class Retriever:
         scores = direct_hits(index, query, allowed, _meaning(session, index, vector, allowed), limit)
         return best_passages(session, index, scores)
 
-    def on_removals(self, transaction: Transaction, removals: Sequence[Removal]) -> None:
+    def after_all_removals(self, transaction: Transaction, removals: Sequence[Removal]) -> None:
         """Delete the terms, vectors and cached text of the messages that the transaction removes."""
         from galpi.recall.embedding.vectors import remove_vectors
         from galpi.recall.index.live import LiveIndex

@@ -75,7 +75,7 @@ class SessionHooks(Struct):
     # Each removes what it derived from the content that is going.
     on_removal: list[Callable[["Transaction", Removal], None]] = field(default_factory=list)
     # The same, once for all of a transaction's removals: for data that many conversations share.
-    on_removals: list[Callable[["Transaction", Sequence[Removal]], None]] = field(default_factory=list)
+    after_all_removals: list[Callable[["Transaction", Sequence[Removal]], None]] = field(default_factory=list)
     perishable_kinds: list[type[Perishable]] = field(default_factory=list)  # for `Retention.facts`
     migrations: list[Migration] = field(default_factory=list)  # in the order in which they run
 
@@ -306,7 +306,7 @@ class UserSession:
     def _finish_removals(self, transaction: "Transaction") -> None:
         """Run the last hooks. What is derived and damaged may hold the removed text, so it goes too."""
         with self.damage.watching() as damaged:
-            for hook in self.hooks.on_removals:
+            for hook in self.hooks.after_all_removals:
                 hook(transaction, transaction.removals)
         transaction.discard(damaged | transaction.damaged)
         for key in self._replica.records.damaged_without_stand_in():

@@ -39,7 +39,7 @@ class CheckpointJob:
             session.update(_write)
 
 
-def on_removals(transaction: Transaction, removals: Sequence[Removal]) -> None:
+def after_all_removals(transaction: Transaction, removals: Sequence[Removal]) -> None:
     """Of an erased conversation, not even the times and counts stay."""
     erased = [removal.conversation for removal in removals if removal.positions is None]
     stored = transaction.get(Checkpoint, "") if erased else None
