@@ -17,6 +17,7 @@ def measure(run):
     inputs = _inputs(run, run.scaled(TOTAL_BYTES, 2 * RESULT_BYTES))
     for kinds in ("secrets", "all"):
         mask = Mask(kinds)
+        mask.text("Call +44 20 7946 0958")  # imports the library of phone numbers
         for name, (first, *texts) in inputs.items():
             mask.text(first)  # loads the rules
             began = time.thread_time()

@@ -37,7 +37,7 @@ def random_json(rng, leaves, depth=0):
     return members if rng.random() < 0.3 else {rng.choice(KEYS): member for member in members}
 
 
-@pytest.mark.parametrize("kinds", ["secrets", "all", "card"])
+@pytest.mark.parametrize("kinds", ["secrets", "account", "card"])
 def test_passing_over_members_of_json_loses_no_finding(kinds):
     rng = random.Random(1)
     cases = re.sub("[«»]", "", Path(__file__).with_name("cases.txt").read_text("utf-8")).splitlines()

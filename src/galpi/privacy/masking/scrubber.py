@@ -76,7 +76,9 @@ def rules_for(
     prefilter = Prefilter.any_of(wanted.values())
     names = "|".join(sorted(ALL_KINDS | patterns.keys()))
     placeholder = re.compile(rf"(\[masked (?:{names}|(?:card|phone) [0-9]{{4}})\])")
-    in_json = None if patterns or function else _json_prefilter(kinds, wanted.values())
+    # Any date or id has the signs of a phone number or an address.
+    reads_all_json = patterns or function or kinds & {"phone", "address"}
+    in_json = None if reads_all_json else _json_prefilter(kinds, wanted.values())
     all_kinds = kinds | patterns.keys()
     return Rules(all_kinds, list(wanted), placeholder, patterns, function, prefilter, Signs(wanted), in_json)
 
@@ -86,8 +88,6 @@ def _json_prefilter(kinds: frozenset[str], prefilters: Iterable[Prefilter]) -> P
     signs = [sign for prefilter in prefilters for sign in prefilter.in_json]
     signs += announcing_signs(kinds)
     signs += [r"\\", '"data:', f"(?-i:[{UNUSUAL_CHARACTERS}])"]  # these may hide any other sign
-    if "phone" in kinds:
-        signs.append(numbers.SIX_DIGITS)
     return Prefilter(*dict.fromkeys(signs))
 
 

@@ -30,14 +30,13 @@ _WRAPPED_CARD = pattern(
 )
 _SHORTEST = 7
 _SHORTEST_GLUED = 9  # "KB5034441" is an update for Windows, not an account
-SIX_DIGITS = r"\d(?:[\s.()/-]{0,3}\d){5}"
 # JSON is full of dates, ids and fractions. A secret number has one of these shapes, or a word announces it.
 _TELLING_SHAPES = (
     r"(?:[^\d.]|\D\.)\d{3}(?:[\s./-]{0,3}\d){9}",  # a card, a resident number, a Korean account
     r"\d{3}[ .-]{1,3}\d\d[ .-]{1,3}\d{4}",  # a social security number
     r"\d\d[- ]\d{6}[- ]\d\d",  # a Korean licence
 )
-PREFILTER = Prefilter(SIX_DIGITS, in_json=_TELLING_SHAPES)
+PREFILTER = Prefilter(r"\d(?:[\s.()/-]{0,3}\d){5}", in_json=_TELLING_SHAPES)
 WRAPPED_PREFILTER = Prefilter(r"\d{4}[ -]*\r?\n *\d{4}")
 
 
