@@ -2,6 +2,8 @@ import asyncio
 
 import pytest
 
+from galpi import StoreError
+from galpi.stores.sqlite import SqliteStore
 from tests.provider_rules import check_chat
 
 pytest.importorskip("langchain")
@@ -210,3 +212,21 @@ def test_a_shortened_result_and_an_image_are_stored_again_whole(chat, memory):
     history.add_messages(messages)
     assert [m.text for m in chat.messages()] == [m.text for m in before]
     assert chat.messages()[0].content == before[0].content
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda chain, input: chain.invoke(input),
+        lambda chain, input: list(chain.stream(input)),
+        lambda chain, input: asyncio.run(chain.ainvoke(input)),
+        lambda chain, input: asyncio.run(drained(chain.astream(input))),
+    ],
+)
+def test_a_turn_that_could_not_be_stored_raises(chain, run, monkeypatch):
+    def refuse(*_):
+        raise StoreError("The disk is full.")
+
+    monkeypatch.setattr(SqliteStore, "commit", refuse)
+    with pytest.raises(StoreError, match="disk is full"):
+        run(chain(), said("Hello"))

@@ -29,12 +29,14 @@ class ChainStep:
     input: Any
     # Gets the step's input and output when it ends, before the next step does. It may change the output.
     on_end: Callable[[Any, list[BaseMessage]], None] | None = None
+    failure: Exception | None = None  # of storing the turn, which LangChain would only log
 
 
 class _StepTracker(BaseCallbackHandler):
     """Keeps the running steps by their run's id, and ignores all other runs."""
 
     run_inline = True
+    raise_error = True
     ignore_llm = True
     ignore_chat_model = True
 
@@ -47,6 +49,8 @@ class _StepTracker(BaseCallbackHandler):
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
         step = self.steps.pop(run_id, None)
+        if step and step.failure:
+            raise step.failure
         if step and step.on_end:
             step.on_end(details.get("inputs", step.input), outputs)  # a stream reports its input only now
 

@@ -47,7 +47,12 @@ class GalpiChatMessageHistory(BaseChatMessageHistory):
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Messages that this history gave out are stored as they were said, without the quoted memory."""
-        self._chat.add([_as_said(m) for m in messages if _DO_NOT_STORE not in m.response_metadata])
+        try:
+            self._chat.add([_as_said(m) for m in messages if _DO_NOT_STORE not in m.response_metadata])
+        except Exception as error:
+            if step := current_step():
+                step.failure = error
+            raise
 
     def clear(self) -> None:
         self._chat.erase()
