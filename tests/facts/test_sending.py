@@ -145,6 +145,30 @@ def test_a_remembered_fact_is_not_borrowed_once_it_has_changed(memory):
     assert sent(memory, "new") == "Hello"
 
 
+@pytest.mark.parametrize(
+    ("asked", "change", "word"),
+    [
+        ("Remember that I'm vegetarian.", "I started eating meat again.", "meat"),
+        ("Remember that my locker is 14.", "My locker is 41 now.", "41"),
+        ("나 채식하는 거 기억해 줘", "요즘은 다시 고기 먹어", "고기"),
+    ],
+)
+def test_a_remembered_fact_is_marked_if_a_change_may_not_be_told(memory, asked, change, word):
+    tell(memory, asked, conversation="a")
+    tell(memory, "I quit my job last week.", conversation="b")
+    assert "may have changed" not in sent(memory, "new")
+    tell(memory, change, conversation="b")
+    chat = memory.conversation("new", user="jimin")
+    with chat.turn("Hello") as turn:
+        messages = turn.messages
+        answer = turn.reply("Hi")
+    assert "may have changed" in str(messages) and word not in str(messages).partition("may have")[2]
+    assert chat.trace(answer.id).messages == messages
+    assert "may have changed" not in sent(memory, "b")
+    memory.conversation("b", user="jimin").erase()
+    assert "may have changed" not in sent(memory, "new")
+
+
 def test_within_a_conversation_order_outweighs_a_clock_that_ran_ahead(memory):
     tell(memory, "I live in Leeds.", at=MARCH + timedelta(seconds=60))
     tell(memory, "I moved to York.", at=MARCH)

@@ -353,7 +353,8 @@ def test_a_format_1_trace_that_still_parses_costs_that_trace_alone(open_memory, 
     memory = open_memory(policy=Policy.hybrid(budget=900))
     chat = memory.conversation("c", user="u")
     assert [usage.turn for usage in chat.usage()] == [1, 2]
-    assert len(memory.admin.check()) == 1
+    chat.add(filler(60))
+    assert memory.flush() and len(memory.admin.check()) == 1
 
 
 def test_a_damaged_audit_event_costs_that_event_alone(memory, db):

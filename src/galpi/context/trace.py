@@ -272,7 +272,7 @@ def _entry(row: TraceRow, content: RowContent) -> Entry:
         tokens=row.tokens,
         reason=explanation.wording,
         messages=row.count or len(content.messages),
-        ids=[message.id for message in content.messages if message.id] or list(row.ids),
+        ids=[message.id for message in content.messages if message.id] or plain_ids(row),
         conversation=row.conversation or None,
         score=row.score / 10 if row.reason == Reason.RECALLED else None,
         text=opening_words(text, PREVIEW_CHARACTERS),
@@ -327,6 +327,7 @@ def _what_cell(entry: Entry) -> str:
 #                                                  a run of recalled messages, with positions as steps
 #   ["r", conversation, step, tokens, score, ...]  the same in format 1
 
+IN_DOUBT = "?"  # follows the id of a fact that was sent as perhaps outdated
 _FACT_IDS = re.compile(r"(?:[0-9a-f]{12} )+")
 _FACT_ID_BYTES = 6
 _RECALLED_RUN = "R"
@@ -352,6 +353,10 @@ def encode_trace(trace: StoredTrace) -> bytes:
         else:
             encoded.append([row.reason, row.tokens, row.first, row.last, row.count])
     return _encode((trace.budget, trace.unabridged, encoded, trace.notes, trace.rendering))
+
+
+def plain_ids(row: TraceRow) -> list[str]:
+    return [id.removesuffix(IN_DOUBT) for id in row.ids]
 
 
 def decode_trace(value: bytes) -> StoredTrace:

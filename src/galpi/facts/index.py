@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from galpi.facts.links import LIKELY_CHANGE
 from galpi.facts.records import FactRecord
 from galpi.session.changes import ChangeFeed
 from galpi.session.log import Place
@@ -16,6 +17,7 @@ class _FactIndex:
     def __init__(self) -> None:
         self.by_message: dict[str, dict[int, set[str]]] = defaultdict(dict)  # by conversation and position
         self.far_reaching: set[str] = set()
+        self.changing: set[str] = set()
         self._places: dict[str, Place] = {}  # by id
         self._changes = ChangeFeed(FactRecord)
 
@@ -30,16 +32,23 @@ class _FactIndex:
                 conversation, position = self._places.pop(id)
                 self.by_message[conversation][position].discard(id)
                 self.far_reaching.discard(id)
+                self.changing.discard(id)
             if fact := table.get(id):
                 self._places[id] = (fact.conversation, fact.position)
                 self.by_message[fact.conversation].setdefault(fact.position, set()).add(id)
                 if is_far_reaching(fact):
                     self.far_reaching.add(id)
+                if sounds_like_change(fact):
+                    self.changing.add(id)
 
 
 def is_far_reaching(fact: FactRecord) -> bool:
     """Whether it was asked to be remembered, or may end another fact."""
     return fact.asked or bool(fact.ends or fact.ends_topics)
+
+
+def sounds_like_change(fact: FactRecord) -> bool:
+    return fact.change >= LIKELY_CHANGE
 
 
 def facts_of(session: UserSession, conversation: str) -> dict[str, FactRecord]:
@@ -62,6 +71,11 @@ def messages_with_facts(session: UserSession, conversation: str) -> int:
 def far_reaching_facts(session: UserSession) -> dict[str, FactRecord]:
     table = session.table(FactRecord)
     return {id: table[id] for id in _index(session).far_reaching}
+
+
+def changing_facts(session: UserSession) -> dict[str, FactRecord]:
+    table = session.table(FactRecord)
+    return {id: table[id] for id in _index(session).changing}
 
 
 def _index(session: UserSession) -> _FactIndex:

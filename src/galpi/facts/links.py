@@ -17,7 +17,7 @@ MOST_HOLDERS = 12  # a word in more facts than this says little, and is not look
 MOST_LINKS = 4  # from one statement back to earlier ones
 MOST_RELEVANT = 3
 _OF_A_SUBJECT = 6  # the latest facts on a subject that are looked at
-_LIKELY_CHANGE = 0.25
+LIKELY_CHANGE = 0.25
 _SAME_WORDS = 0.5  # the share of its words that a statement must repeat to be a new version of another
 _LEAST_LIKENESS = 0.31
 _LEAST_WEIGHT = 0.7
@@ -105,7 +105,7 @@ class Links:
     def _may_change(self, line: ProfileLine, numbers: list[int]) -> dict[str, float]:
         """The earlier statements that this one may change, each with how strongly it seems so."""
         replaces = bool(REPLACES.search(line.fact.text))
-        announces = replaces or line.fact.change >= _LIKELY_CHANGE
+        announces = replaces or line.fact.change >= LIKELY_CHANGE
         is_of_now = bool(NOWADAYS.search(line.fact.text))
         strengths: dict[str, float] = {}
         for earlier, words in self._shared_words(line).items():

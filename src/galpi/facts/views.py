@@ -4,8 +4,15 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from galpi.facts import stored_views
-from galpi.facts.index import facts_of, far_reaching_facts, is_far_reaching
+from galpi.facts.index import (
+    changing_facts,
+    facts_of,
+    far_reaching_facts,
+    is_far_reaching,
+    sounds_like_change,
+)
 from galpi.facts.lines import ProfileLine
+from galpi.facts.links import LinkIndex, Links
 from galpi.facts.profile import Profile, Visibility, in_order, merged, when_said
 from galpi.facts.records import FactRecord
 from galpi.facts.view import View
@@ -81,6 +88,7 @@ class Views:
         self._withheld: frozenset[str] = frozenset()
         self._by_audience: dict[tuple[Audience, Tokenizer], View] = {}
         self._listing: _Listing | None = None
+        self._links: Links | None = None  # from what was asked to be remembered, to what may change it
 
     @property
     def nbytes(self) -> int:
@@ -107,10 +115,35 @@ class Views:
             if len(self._by_audience) >= MOST_VIEWS:
                 self._by_audience.clear()
             facts = in_order(_visible(session, audience).items())
-            lines = [self._line(id, fact, tokenizer, zone) for id, fact in facts]
+            lines = [
+                ProfileLine(id, fact, tokenizer, zone, in_doubt=True)
+                if fact.asked and self._is_in_doubt(session, audience, id, zone)
+                else self._line(id, fact, tokenizer, zone)
+                for id, fact in facts
+            ]
             state = stored_views.load(session, audience.conversation, facts)
             self._by_audience[audience, tokenizer] = View(lines, state)
         return self._by_audience[audience, tokenizer]
+
+    def _is_in_doubt(self, session: UserSession, audience: Audience, id: str, zone: tzinfo) -> bool:
+        """Whether a borrowed fact seems to be changed by one that the audience may not see.
+
+        That is a guess, so the fact is still sent: "I'm now allergic to cats" must not cost the peanuts.
+        """
+        table = session.table(FactRecord)
+        if audience.crosses or table[id].conversation in ("", audience.conversation):
+            return False
+        if self._links is None:
+            facts = in_order((far_reaching_facts(session) | changing_facts(session)).items())
+            lines = {id: self._line(id, fact, session.tokenizer, zone) for id, fact in facts}
+            self._links = Links(lines, LinkIndex())
+            for line in lines.values():
+                self._links.add(line)
+        links = self._links.from_statement(id)
+        later = [
+            table[newer] for strength, newer in links if strength > table[newer].change
+        ]  # no blind guess
+        return any(is_shared(session, f.conversation) and not audience.sees(session, f) for f in later)
 
     def _line(self, id: str, fact: FactRecord, tokenizer: Tokenizer, zone: tzinfo) -> ProfileLine:
         lines = self._lines.setdefault(id, {})
@@ -135,6 +168,8 @@ class Views:
         for id in changed:
             if self._lines.pop(id, None) or id in listed or id not in table:
                 self._clear()
+            elif is_far_reaching(table[id]) or sounds_like_change(table[id]):
+                self._links = None
         new = in_order((id, table[id]) for id in changed) if self._by_audience or self._listing else []
         if self._listing and not all(self._listing.extend(session, id, fact) for id, fact in new):
             self._listing = None
@@ -146,13 +181,14 @@ class Views:
     def _clear(self) -> None:
         self._by_audience.clear()
         self._listing = None
+        self._links = None
 
 
 def _extend(session: UserSession, audience: Audience, view: View, line: ProfileLine) -> bool:
     """Give the view a new fact. False if it must be made again instead."""
     fact = line.fact
     if not audience.sees(session, fact):
-        return not is_far_reaching(fact)
+        return not (is_far_reaching(fact) or (sounds_like_change(fact) and not audience.crosses))
     if not audience.crosses and fact.conversation != audience.conversation:
         return False  # whether it is borrowed depends on facts that the view lacks
     if not view.precedes(fact):

@@ -14,7 +14,16 @@ from galpi.context.compaction import ToolLoop
 from galpi.context.dating import Calendar, date_mark
 from galpi.context.layout import Layout
 from galpi.context.steps import READ_TOOL
-from galpi.context.trace import Reason, Rendering, RowContent, SourcedLine, StoredTrace, TraceRow
+from galpi.context.trace import (
+    IN_DOUBT,
+    Reason,
+    Rendering,
+    RowContent,
+    SourcedLine,
+    StoredTrace,
+    TraceRow,
+    plain_ids,
+)
 from galpi.context.turns import PastTurn, turns_backward, with_reasoning
 from galpi.context.window import shortened_turn, with_stubs
 from galpi.engine import Engine
@@ -141,8 +150,11 @@ class RebuiltContext:
         return RowContent(found, self._system, changed=self._differs(found, len(positions)))
 
     def _add_facts(self, row: TraceRow) -> RowContent:
-        records = self._engine.facts.ever_sent(self._session, row.ids)
-        lines = [ProfileLine(id, fact, self._tokenizer, self._zone) for id, fact in records.items()]
+        records = self._engine.facts.ever_sent(self._session, plain_ids(row))
+        lines = [
+            ProfileLine(id, fact, self._tokenizer, self._zone, in_doubt=id + IN_DOUBT in row.ids)
+            for id, fact in records.items()
+        ]
         quote = quote_of(lines)
         if row.reason == Reason.STATEMENTS:
             self._layout.add_statements(quote.fields, quote.text)
