@@ -25,6 +25,7 @@ from galpi.session.changes import ChangeFeed
 from galpi.session.checkpoints.job import CheckpointJob
 from galpi.session.jobs import Effort, Job, LocalJob, WaitsForModel
 from galpi.session.leases import Lease
+from galpi.session.partial_reads import KEYS_PER_READ
 from galpi.session.records import ConversationRecord
 from galpi.session.session import UserSession
 from galpi.telemetry import Step
@@ -203,11 +204,20 @@ class Worker:
             session.ensure_loaded()
             writes.conversations.update(session.slot(_SeenWrites).take_latest(session))
             session.read_conversations(writes.conversations)
+            is_far_behind = self._is_far_behind(session)
+        if is_far_behind:
+            session.read_all_records()
         for job in self._jobs.values():
             if isinstance(job, LocalJob):
                 _run_local(session, job)
             else:
                 self._schedule_if_pending(session, job, writes)
+
+    def _is_far_behind(self, session: UserSession) -> bool:
+        """Whether a job was left so much work, as by an import, that its records must be read in slices."""
+        checkpoint = session.checkpoint()
+        marks = checkpoint.marks if checkpoint else {}
+        return any(len(mark.left) > KEYS_PER_READ for name, mark in marks.items() if name in self._jobs)
 
     def _schedule_if_pending(self, session: UserSession, job: Job, writes: _Writes) -> None:
         if _is_pending(session, job, writes, "background"):

@@ -245,7 +245,8 @@ def _hide_facts_of(transaction: Transaction, id: str, swept: dict[str, int], spa
     """Hide the facts that these conversations have yielded, each up to a position, since the request."""
     hiding = transaction.edit(Hiding, id)
     target = hiding.target
-    assert target
+    if target is None:  # another process has finished while this plan read, so it will be made again
+        return
     listed = set(hiding.facts)
 
     def is_reached(fact: FactRecord) -> bool:
