@@ -122,7 +122,7 @@ def _may_hold_events(passage: str, message: Message) -> bool:
     if message.role == "tool" and message.at:
         # Results are full of past dates, and only a full date ahead counts.
         earliest = min(_possible_days(message.at), default=date.max).year
-        return any(int(year) >= earliest for year in _pattern(r"2\d{3}").findall(passage))
+        return any(int(year) >= earliest for year in _pattern(r"2(?<!\d2)\d{3}(?!\d)").findall(passage))
     return message.role != "assistant" or bool(message.name) or len(message.text) <= _LONGEST_CONFIRMATION
 
 

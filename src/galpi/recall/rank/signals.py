@@ -1,5 +1,7 @@
 """Reasons to think that a passage is the one needed. Each is a number for each candidate."""
 
+from functools import cache
+
 import numpy as np
 
 from galpi.recall.index.index import Index
@@ -136,15 +138,21 @@ _TRAIT_SIGNALS = {
 }
 
 
-def statement_signals(index: Index, rows: Array, cues: frozenset[str]) -> Signals:
-    """Whether the passage is the kind of statement that the query asks for."""
+@cache
+def _trait_signals_for(cues: frozenset[str]) -> tuple[list[str], Array]:
+    """The names of those that apply to a query, and a column of their traits."""
     needed = {
         name: bits
         for name, (bits, cue) in _TRAIT_SIGNALS.items()
         if not cue or (cue.removeprefix("-") in cues) != cue.startswith("-")
     }
-    masks = np.array(list(needed.values()), np.uint16)[:, None]
-    signals = dict(zip(needed, index.rows.traits[rows] & masks == masks, strict=True))
+    return list(needed), np.array(list(needed.values()), np.uint16)[:, None]
+
+
+def statement_signals(index: Index, rows: Array, cues: frozenset[str]) -> Signals:
+    """Whether the passage is the kind of statement that the query asks for."""
+    names, masks = _trait_signals_for(cues)
+    signals = dict(zip(names, index.rows.traits[rows] & masks == masks, strict=True))
     signals["a fact"] = index.rows.fact[rows] / 100
     if "past" not in cues:
         signals["a change"] = index.rows.change[rows] / 100
