@@ -8,7 +8,7 @@ from functools import cache, partial
 from math import ceil, inf
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from galpi.errors import InputError
 
@@ -22,7 +22,15 @@ CLAUDE_IMAGE_TOKENS = 4_784
 _SAMPLE = "We talked about the trip last week, and I still have not decided whether to take the early train."
 _TOKENS_PER_CUT = 1  # joined, the two sides may take one more
 _BYTES_PER_ID = 4
+_GUESSES = 8
 TokenizerChoice = str | os.PathLike[str] | Callable[[str], float]
+
+
+class _Cut(NamedTuple):
+    """So many characters of a text, and their tokens."""
+
+    length: int
+    tokens: int
 
 
 class Tokenizer:
@@ -52,27 +60,34 @@ class Tokenizer:
         return 1.0 if other is self else max(self.recount(_SAMPLE), 1) / max(other.recount(_SAMPLE), 1)
 
     def clip(self, text: str, tokens: int, *, keep_end: bool = False) -> str:
-        """The longest start (or end) of the text within `tokens`."""
+        """A start (or end) of the text that fills `tokens` as far as it can."""
 
         def piece(length: int) -> str:
             return text[len(text) - length :] if keep_end else text[:length]
 
+        def cut_at(length: int) -> _Cut:
+            return _Cut(length, self.count(piece(length)))
+
         # Doubling first keeps the cost proportional to what is kept, however long the text is.
-        fits = 0
-        too_long = max(tokens, 1) * 4
-        while self.count(piece(min(too_long, len(text)))) <= tokens:
-            if too_long >= len(text):
+        fits = _Cut(0, 0)
+        too_long = cut_at(min(max(tokens, 1) * 4, len(text)))
+        while too_long.tokens <= tokens:
+            if too_long.length == len(text):
                 return text
             fits = too_long
-            too_long *= 2
-        too_long = min(too_long, len(text))
-        while too_long - fits > 1:
-            middle = (fits + too_long) // 2
-            if self.count(piece(middle)) <= tokens:
-                fits = middle
+            too_long = cut_at(min(2 * fits.length, len(text)))
+
+        guesses = 0
+        while fits.tokens < tokens and too_long.length - fits.length > 1:
+            # Most text has its tokens spread evenly. Where guesses fail, halving still ends soon.
+            share = (tokens - fits.tokens) / (too_long.tokens - fits.tokens) if guesses < _GUESSES else 0.5
+            guesses += 1
+            cut = cut_at(fits.length + max(1, int(share * (too_long.length - fits.length))))
+            if cut.tokens <= tokens:
+                fits = cut
             else:
-                too_long = middle
-        return piece(fits)
+                too_long = cut
+        return piece(fits.length)
 
 
 def tokenizer_for(choice: TokenizerChoice | None = None) -> Tokenizer:
