@@ -13,6 +13,8 @@ from tests.provider_server import Provider
 settings.register_profile("galpi", derandomize=True, deadline=None, database=None)
 settings.load_profile("galpi")
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts compiles galpi anew
+
 
 @pytest.fixture(autouse=True)
 def no_settings_from_the_environment(monkeypatch):

@@ -8,7 +8,7 @@ from benchmarks.inputs.code import source_files
 from benchmarks.report.tables import number, pivot
 from galpi import Mask
 
-TOTAL_BYTES, RESULT_BYTES = 1_000_000, 30_000
+TOTAL_BYTES, RESULT_BYTES = 4_000_000, 30_000
 CODE, JSON = "source code", "JSON tool results"
 REPEATED = {"digits": "7", "spaced digits": "1234 ", "`@`": "@", "one word": "a", '"password"': "password "}
 
@@ -38,7 +38,7 @@ def _inputs(run, size):
     inputs[CODE] = list(islice(source_files(RESULT_BYTES), results))
     inputs[JSON] = [_tool_result(n) for n in range(results)]
     for name, unit in REPEATED.items():
-        inputs[f"{name}, repeated"] = [unit * 10, unit * (size // 4 // len(unit))]
+        inputs[f"{name}, repeated"] = [unit * 10, unit * (size // 16 // len(unit))]
     return inputs
 
 

@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -78,8 +79,17 @@ def work(url, diary, process, plan):
                 note("failed", request)
         raise RuntimeError(f"Request {request} kept failing.")
 
-    with diary.open("ab", buffering=0) as file, Memory(url) as memory, ThreadPoolExecutor(THREADS) as pool:
+    with diary.open("ab", buffering=0) as file, opened(url) as memory, ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(take_turn, [request for request in share if request not in done]))
+
+
+def opened(url, attempts=50):
+    """A worker may start while the server is restarting."""
+    for _ in range(attempts - 1):
+        with suppress(StoreError):
+            return Memory(url)
+        time.sleep(0.2)
+    return Memory(url)
 
 
 def run_with_crashes(server, diary, plan):
