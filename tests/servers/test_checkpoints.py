@@ -23,8 +23,7 @@ def test_it_lists_and_recalls_what_it_has_not_read(server):
         listed = [info.id for info in memory.user("u").conversations()]
         assert listed == ["c5", *reversed(ids[7:]), *reversed(ids[:5]), "boat"]
     with Memory(server.url, key=KEY, long_term=True) as memory:
-        assert "4417" in sent_text(
-            memory.conversation("new", user="u").context("Where is that kayak locker?")
-        )
+        context = memory.conversation("new", user="u").context("Where is that kayak locker?")
+        assert "4417" in sent_text(context)
         assert memory._engine.session("u").is_partial
         assert memory.admin.check() == []
