@@ -238,3 +238,12 @@ def test_news_before_a_request_is_no_question_about_the_past(memory):
     request = recalled(memory, "I rescheduled the balak, so how can I use the time?", "a", budget=3000)
     question = recalled(memory, "I need it for a form, so when did I reschedule the balak?", "a", budget=3000)
     assert len(request) < len(question)
+
+
+def test_a_question_that_was_asked_before_comes_with_its_answer(memory):
+    crowd(memory)
+    first = [user("Which shed has the ladder?"), assistant("Number 12.")]
+    memory.conversation("first", user="u").add(first, at=START)
+    for day in (1, 2):
+        tell(memory, str(day), "Where is that ladder shed?", day=day)
+    assert "Number 12." in recalled(memory, "ladder shed")

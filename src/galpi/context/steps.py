@@ -1,7 +1,7 @@
 """One step of a tool loop, in the three forms that a model may see: whole, with stubs, or as a line."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -30,7 +30,7 @@ class ResultNames:
     """Names a turn's results in order, stored or not: the call's id, then "id#2" where ids repeat."""
 
     def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
+        self._seen: dict[str, int] = defaultdict(int)
 
     def take(self, result: Message) -> str:
         """The name of the turn's next result."""

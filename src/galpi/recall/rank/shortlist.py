@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from galpi.recall.index.index import Index
-from galpi.recall.index.links import BEFORE_1
+from galpi.recall.index.links import BEFORE_1, QUESTION
 from galpi.recall.index.rows import Array, places_of
 from galpi.recall.question.cues import Need
 from galpi.recall.question.query import Query
@@ -119,6 +119,11 @@ def _is_worthwhile(index: Index, ranking: Ranking) -> Array:
     is_worthwhile: Array = odds >= min(_LEAST_SHARE[ranking.need] * odds.sum(), 1.0)
     if ranking.need == Need.BACKGROUND:
         is_worthwhile |= np.maximum(index.rows.fact[rows], index.rows.change[rows]) >= _LEAST_FACT
+    elif ranking.need == Need.MATCHES:
+        # An earlier question is of little use without its answer, which may share no word with it.
+        questions = index.links.neighbours[rows, QUESTION]
+        is_answer = places_of(rows[is_worthwhile], index.size)[questions] > 0
+        is_worthwhile |= is_answer & (index.rows.traits[rows] & LENGTHY == 0)
     # Of a long result, only the start and the lines that match are quoted.
     is_deep_in_result = index.rows.traits[rows] & (PERSON | MODEL | OPENS) == 0
     is_worthwhile &= ~is_deep_in_result | (signals["words"] >= _MATCHES_WELL)
