@@ -13,7 +13,7 @@ from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
 from galpi.session import muting
 from galpi.stores.checksums import place_of, verified
-from galpi.stores.contract import Scan
+from galpi.stores.contract import Commit, Scan
 from tests.recall.histories import START, WORDS, documents, filler, recalled, tell, user
 
 
@@ -338,3 +338,18 @@ def test_segments_of_another_version_are_derived_anew_and_deleted(open_memory, m
     memory.flush()
     assert all(b"quillon" not in value for _, value, _ in documents(memory, "index"))
     assert term_key("quillon") not in sealed_keys(memory)
+
+
+@pytest.mark.parametrize("value", [b"damaged", None])
+@pytest.mark.parametrize("key", ["catalog", "1"])
+def test_a_damaged_index_is_sealed_anew(open_memory, key, value):
+    sealed_history(memory := open_memory())
+    store = memory._engine.sessions.store
+    store.commit("u", Commit(store.read("u").epoch, documents=[(catalog.SPACE, key, value)]))
+    assert "Quillon" in recalled(memory, "zebra")
+    assert memory.flush()
+    with open_memory()._engine.session("u") as session:
+        stored, segments = storage.load_segments(session)
+    assert segments
+    assert stored.ends == {"a": memory.conversation("a", user="u").messages()[-1].position + 1}
+    assert memory.admin.check() == []

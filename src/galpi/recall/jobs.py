@@ -6,7 +6,7 @@ They import what needs numpy only when they have work to do.
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from galpi.recall.index.catalog import SEALING_JOB, Catalog, read_catalog
+from galpi.recall.index.catalog import SEALING_JOB, Catalog, DamagedIndex, read_catalog
 from galpi.session.checkpoints.backlogs import backlog
 from galpi.session.jobs import Effort, LocalJob, WaitsForModel
 from galpi.session.records import ConversationRecord
@@ -51,9 +51,9 @@ class SealingJob:
 
     def pending(self, session: UserSession, conversations: Collection[str], effort: Effort) -> bool:
         unsealed = session.slot(_UnsealedMessages)
-        if unsealed.count(session) < _MIN_MESSAGES_SEALED:
+        if effort != "flush" and unsealed.count(session) < _MIN_MESSAGES_SEALED:
             return False
-        unsealed.forget_catalog()  # some process may have sealed them since it was read
+        unsealed.forget_catalog()  # since it was read, some process may have sealed them, or dropped it
         return unsealed.count(session) >= _MIN_MESSAGES_SEALED
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
@@ -126,7 +126,7 @@ class _UnsealedMessages:
         self._catalog = None
 
     def _read(self, session: UserSession) -> Catalog:
-        if self._catalog is None:
+        if self._catalog is None or self._catalog.id == session.slot(DamagedIndex).id:
             self._catalog = read_catalog(session)
             self._tick = session.tick
         return self._catalog

@@ -60,8 +60,16 @@ class Catalog(Struct):
             self.edited[conversation] = coverage.edited
 
 
+class DamagedIndex:
+    """A session cache of the id of a catalog that turned out to list a segment that cannot be read."""
+
+    nbytes = 0
+    id: str | None = None
+
+
 def read_catalog(session: UserSession, uncommitted: UncommittedDocuments | None = None) -> Catalog:
-    return decode_catalog(read_document(session, CATALOG_KEY, uncommitted or {}))
+    catalog = decode_catalog(read_document(session, CATALOG_KEY, uncommitted or {}))
+    return empty_catalog() if catalog.id == session.slot(DamagedIndex).id else catalog
 
 
 def decode_catalog(value: bytes | None) -> Catalog:

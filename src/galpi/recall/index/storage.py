@@ -14,6 +14,7 @@ from galpi.recall.index.catalog import (
     CATALOG_KEY,
     SPACE,
     Catalog,
+    DamagedIndex,
     SegmentInfo,
     decode_catalog,
     drop_index,
@@ -41,6 +42,7 @@ def load_segments(session: UserSession) -> tuple[Catalog, list[Segment]]:
     try:
         return catalog, [decode_segment(values.pop(str(number), b"")) for number in catalog.segments]
     except DamagedSegmentError:
+        session.slot(DamagedIndex).id = catalog.id  # so that the job seals all anew
         return empty_catalog(), []
 
 
