@@ -7,6 +7,8 @@ import pytest
 
 from galpi import Message, Policy, Retention, worker
 from galpi.messages.tokenizer import tokenizer_for
+from galpi.summaries import job
+from galpi.summaries.records import Summaries
 from tests.dialogue import A, U, filler, say, sent_text
 from tests.scripted_model import Scripted
 
@@ -304,3 +306,47 @@ def test_the_tiered_policy(open_memory, retention):
     assert [n for n in range(20) if f"Question {n} " in chat_of(memory).summary] == list(range(10, 17))
     assert "Question 9 " not in sent_text(context)
     assert len(chat_of(memory).messages()) == (20 if retention else 40)
+
+
+def covered(memory):
+    with memory._engine.session("jimin") as session:
+        session.refresh()
+        return session.record(Summaries, "c").last
+
+
+def before_first_call(monkeypatch, owner, name, action):
+    function = getattr(owner, name)
+
+    def interrupted(*arguments, **options):
+        monkeypatch.setattr(owner, name, function)
+        action()
+        return function(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+def test_a_summary_that_another_process_took_further_is_not_set_back(open_memory, monkeypatch):
+    monkeypatch.setattr(worker, "GATHER_SECONDS", 3600)
+    memory = open_memory(policy=SMALL)
+    chat_of(memory).add(filler(30))
+
+    def overtake():
+        filled(open_memory(policy=SMALL), filler(30, start=30))
+        reached.append(covered(memory))
+
+    reached = []
+    before_first_call(monkeypatch, job.SummaryJob, "_fold", overtake)
+    memory.flush()
+    assert [covered(memory)] == reached
+
+
+@pytest.mark.parametrize("model", [None, Scripted("The summary.")], ids=["no model", "model"])
+def test_a_summary_is_finished_though_another_process_stored_a_shorter_one(open_memory, monkeypatch, model):
+    monkeypatch.setattr(worker, "GATHER_SECONDS", 3600)
+    memory = open_memory(policy=SMALL, model=model)
+    chat_of(memory).add(filler(60))
+    other = open_memory(policy=Policy.hybrid(turns=50))
+    before_first_call(monkeypatch, job, "next_batch", other.flush)
+    memory.flush()
+    assert covered(memory) > 80
+    assert not model or chat_of(memory).summary == "The summary."

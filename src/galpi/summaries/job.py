@@ -79,9 +79,8 @@ class SummaryJob(WaitsForModel):
                 self._extend(session, conversation, extension)
                 done = True
             finally:
-                if (
-                    not done and extension and extension.part == "written"
-                ):  # the model may keep failing for days
+                # The model may keep failing for days.
+                if not done and extension and extension.part == "written":
                     with session:
                         extension = self._next_extension(session, conversation, effort, failing=True)
                     self._extend(session, conversation, extension)
@@ -120,6 +119,8 @@ class SummaryJob(WaitsForModel):
         writer = self._writer() if self._writer and extension.part == "written" else None
         with session:
             stored = session.record(Summaries, conversation) or _NO_SUMMARIES
+            if (stored.written.last if writer else stored.last) >= extension.span.last:
+                return False  # another process has done it
             sources = SourceSnapshot.take(session, conversation)
             old: SummaryPart = SummaryPart() if fresh else getattr(stored, extension.part)
             first = max(extension.span.first, old.last + 1, 0 if writer else stored.written.last + 1)
@@ -141,19 +142,20 @@ class SummaryJob(WaitsForModel):
         new = SummaryPart(tuple(lines), old.first or first, last)
 
         def plan(transaction: Transaction) -> bool:
-            is_same = (transaction.get(Summaries, conversation) or _NO_SUMMARIES) == stored
+            current = transaction.get(Summaries, conversation) or _NO_SUMMARIES
+            is_same = current.written == stored.written if writer else current == stored
             if not (is_same and sources.unchanged(transaction, new.first - LEAD_IN, last)):
                 terms.by_line.clear()  # they may be of lines that were deleted meanwhile
-                return False
+                return not writer and current.last > stored.last  # go on from where another process got to
             transaction.put(conversation, Summaries(new) if writer else Summaries(stored.written, new))
             transaction.is_redoable = not writer
             if writer:
                 keep_written(transaction, Summaries, conversation, new)
                 transaction.edit(ModelCallQuota, "").summary_calls += writer.calls
-            return True
+            return last < extension.span.last
 
         with session:
-            return session.update(plan, current=not writer) and last < extension.span.last
+            return session.update(plan, current=not writer)
 
 
 def _messages_in(session: UserSession, conversation: str, span: PositionRange) -> Iterator[Message]:
