@@ -11,6 +11,7 @@ from galpi.errors import InputError, StoreError
 from galpi.stores.contract import FORMAT_VERSION, Commit, Slice
 from galpi.stores.location import open_store
 from galpi.stores.sqlite import schema
+from galpi.stores.sqlite.connection import SqliteConnection
 from galpi.testing.conformance import StoreConformance
 from galpi.testing.conformance.primitives import write
 
@@ -130,3 +131,30 @@ def test_check_finds_a_changed_definition(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"cells (id INTEGER PRIMARY", b"cells (id INTEGER PRIMASY"))
     with closing(open_store(path)) as store:
         assert "cells is not defined" in store.check()[0]
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_commit_is_synced_whatever_came_before(tmp_path, interrupted):
+    class Interruptible:
+        """Ctrl-C arrives just as SQLite has taken the setting."""
+
+        def __init__(self, db):
+            self.db = db
+
+        def execute(self, sql):
+            self.db.execute(sql)
+            raise KeyboardInterrupt
+
+    with closing(SqliteConnection(str(tmp_path / "chat.db"))) as connection:
+
+        def level(access):
+            return connection.run(access, lambda db: db.execute("PRAGMA synchronous").fetchone()[0])
+
+        if interrupted:
+            connection._db = Interruptible(db := connection._db)
+            with pytest.raises(KeyboardInterrupt):
+                level("unsynced")
+            connection._db = db
+        else:
+            assert level("unsynced") == 1  # NORMAL
+        assert level("commit") == 2  # FULL

@@ -30,7 +30,7 @@ class SqliteConnection:
         self.path = path if path == IN_MEMORY else str(Path(path).expanduser().absolute())
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
-        self._durable = True
+        self._synchronous: str | None = None  # the connection's setting, if it is known
         self._purge_due = False
         self._closed = False
         with _registry_lock:
@@ -43,9 +43,8 @@ class SqliteConnection:
         with self._lock:
             try:
                 db = self._db or self._open()
-                if access != "read" and self._durable != (access == "commit"):
-                    db.execute("PRAGMA synchronous = " + ("NORMAL" if self._durable else "FULL"))
-                    self._durable = not self._durable
+                if access != "read":
+                    self._set_synchronous(db, "FULL" if access == "commit" else "NORMAL")
                 with db:
                     db.execute("BEGIN" if access == "read" else "BEGIN IMMEDIATE")
                     result = work(db)
@@ -59,6 +58,13 @@ class SqliteConnection:
         with self._lock:
             self._closed = True
             self._disconnect()
+
+    def _set_synchronous(self, db: sqlite3.Connection, level: str) -> None:
+        """In WAL mode, NORMAL cannot corrupt the file, and the next FULL commit syncs all before it."""
+        if self._synchronous != level:
+            self._synchronous = None  # in case an interrupt comes between the next two lines
+            db.execute(f"PRAGMA synchronous = {level}")
+            self._synchronous = level
 
     def _create_privately(self) -> None:
         if self.path == IN_MEMORY:
@@ -84,7 +90,7 @@ class SqliteConnection:
             db.close()
             raise
         self._db = db
-        self._durable = True
+        self._synchronous = "FULL"
         return db
 
     def _disconnect(self) -> None:
