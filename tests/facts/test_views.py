@@ -1,10 +1,13 @@
 """The cached views of a user's facts."""
 
 import random
+import time
+import weakref
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from galpi import FOREVER, Retention
 from galpi.facts import stored_views
 from galpi.facts.links import Links
 from galpi.session.records import CACHES
@@ -58,6 +61,28 @@ def test_facts_leave_other_conversations_when_theirs_is_isolated(open_memory):
     with memory._engine.session("jimin") as session:
         session.update(lambda change: setattr(change.conversation("a"), "isolated", True))
     assert profile(memory, "b") == ""
+
+
+@pytest.mark.parametrize("isolated", [False, True])
+def test_facts_outlive_their_conversation_unless_it_was_isolated(open_memory, isolated):
+    memory = open_memory(long_term=True)
+    tell(memory, "I live in Busan.", conversation="a")
+    with memory._engine.session("jimin") as session:
+        session.update(lambda change: setattr(change.conversation("a"), "isolated", isolated))
+    retention = Retention(ttl=timedelta(milliseconds=1), facts=FOREVER)
+    memory.conversation("a", user="jimin").update(retention=retention)
+    time.sleep(0.01)
+    assert ("Busan" in profile(memory, "b")) != isolated
+
+
+def test_a_deleted_fact_leaves_the_cached_views_at_once(memory):
+    [said] = tell(memory, "I live in Zanzibar.", conversation="a")
+    with memory._engine.session("jimin") as session:
+        view = memory._engine.facts._view(session, "a", session.tokenizer)
+    [line] = map(weakref.ref, view.lines.values())
+    del view
+    memory.conversation("a", user="jimin").delete([said.id])
+    assert line() is None
 
 
 def test_a_stored_view_spares_linking_and_changes_no_context(open_memory, monkeypatch):

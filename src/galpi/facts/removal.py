@@ -11,7 +11,12 @@ def is_by_forgetting(removal: Removal) -> bool:
 
 
 def facts_outlive(session: UserSession, removal: Removal) -> bool:
-    """Whether the messages expired, and their facts have a retention of their own."""
+    """Whether the messages expired, and their facts have a retention of their own.
+
+    Those of an isolated conversation end with it: afterwards nothing would keep them out of the others.
+    """
+    if removal.positions is None and session.conversation(removal.conversation).isolated:
+        return False
     return removal.cause == "expired" and bool(retention_of(session, removal.conversation).facts)
 
 

@@ -163,6 +163,7 @@ class FactService:
         for id in gone:
             transaction.remove(FactRecord, id)
         if gone:
+            transaction.session.slot(Views).drop(gone)
             _undo_rewrites(transaction, gone)
         drop_superseded(transaction, removal)
         _update_cursor(transaction, removal, gone)

@@ -1,5 +1,6 @@
 """Which facts each conversation may see, cached from turn to turn."""
 
+from collections.abc import Iterable
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -139,10 +140,9 @@ class Views:
             self._links = Links(lines, LinkIndex())
             for line in lines.values():
                 self._links.add(line)
+        # A link that is no stronger than its statement's score of change rests on no word or subject.
         links = self._links.from_statement(id)
-        later = [
-            table[newer] for strength, newer in links if strength > table[newer].change
-        ]  # no blind guess
+        later = [table[newer] for strength, newer in links if strength > table[newer].change]
         return any(is_shared(session, f.conversation) and not audience.sees(session, f) for f in later)
 
     def _line(self, id: str, fact: FactRecord, tokenizer: Tokenizer, zone: tzinfo) -> ProfileLine:
@@ -177,6 +177,12 @@ class Views:
             lines = (self._line(id, fact, tokenizer, zone) for id, fact in new)
             if not all(_extend(session, audience, view, line) for line in lines):
                 del self._by_audience[audience, tokenizer]
+
+    def drop(self, ids: Iterable[str]) -> None:
+        """Let go of facts that are being removed, so that their words do not stay until the next turn."""
+        for id in ids:
+            self._lines.pop(id, None)
+        self._clear()
 
     def _clear(self) -> None:
         self._by_audience.clear()
