@@ -394,3 +394,15 @@ def test_a_call_that_brings_up_a_common_word_unasked_goes_with_its_result(memory
     )
     say(chat, "Forget that I have cancer", "Done.")
     assert "cancer" not in json.dumps(chat.context("Hello").messages).lower()
+
+
+@pytest.mark.parametrize("request_", ["Please delete my data", "Delete my address", "내 정보 삭제해 주세요"])
+@pytest.mark.parametrize("answer", ["To confirm, reply YES.", "We have you in Leeds. To confirm, reply YES."])
+def test_a_deletion_that_may_be_the_bots_task_stays_in_the_window(memory, chat, request_, answer):
+    say(chat, "I live in Leeds.", "Noted.")
+    say(chat, request_, answer)
+    sent = sent_text(chat.context("YES"))
+    assert request_ in sent
+    assert "Leeds" not in sent
+    assert ("To confirm" in sent) == ("Leeds" not in answer)
+    assert facts(memory) == []

@@ -60,8 +60,8 @@ def begin(transaction: Transaction, id: str) -> None:
         transaction.remove(Hiding, id)
         return
     target = resolved.target
-    # The request's own turn goes too, unless it moves on: "Forget that. What's the time?"
-    if not request.says_more:
+    # The request's own turn goes too, unless the talk goes on from it: "Forget that. What's the time?"
+    if not (request.says_more or request.may_be_a_task):
         target = replace(target, messages=target.messages | {message.id})
     _start(transaction, id, conversation, turn, target, resolved.facts)
 
@@ -134,9 +134,9 @@ def _start(
 
     last = turn[-1].position
     positions = positions_reached(session, conversation, replace(target, until=None), turn[0].position - 1)
-    positions += [
-        said.position for said in reached_in_turn(turn, conversation, replace(target, everything=False))
-    ]
+    if target.everything and turn[0].id not in target.messages:  # the turn stays, but for what it repeats
+        target = _target_of(session, hiding)
+    positions += [said.position for said in reached_in_turn(turn, conversation, target)]
     muting.hide(transaction, conversation, positions, id)
     _hide_facts_of(transaction, id, {conversation: last}, spared=turn[0].id)
 
@@ -152,10 +152,14 @@ def extend(transaction: Transaction, conversation: str, turn: Sequence[Message])
         if positions[0] in hidden:
             muting.hide(transaction, conversation, positions, id)
         elif hiding.conversation == conversation and hiding.position in positions:
-            known = all_facts(session)
-            target = target_of_facts(session, {id: known[id] for id in hiding.facts if id in known}, None)
-            echoes = [message.position for message in reached_in_turn(turn, conversation, target)]
-            muting.hide(transaction, conversation, echoes, id)
+            echoes = reached_in_turn(turn, conversation, _target_of(session, hiding))
+            muting.hide(transaction, conversation, [message.position for message in echoes], id)
+
+
+def _target_of(session: UserSession, hiding: Hiding) -> ForgetTarget:
+    """What repeats the facts that it hides."""
+    known = all_facts(session)
+    return target_of_facts(session, {id: known[id] for id in hiding.facts if id in known}, None)
 
 
 def sweep(transaction: Transaction, id: str, conversations: Iterable[str], last: int | None = None) -> None:

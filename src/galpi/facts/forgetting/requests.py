@@ -23,6 +23,7 @@ class Request(NamedTuple):
     what: str  # the words that name it
     before: str  # what else the message says
     after: str
+    may_be_a_task: bool  # for the application too, which may need more turns for it
 
     @property
     def says_more(self) -> bool:
@@ -59,6 +60,20 @@ _KOREAN_SAID = r"(?:말한|말했던|한|했던|얘기한|알려 ?준|보낸|말
 _KOREAN_THING = r"(?:거|것|건|걸|말|얘기|얘긴|이야기|내용|정보|기억)"
 _KOREAN_ALL = r"(?:(?:전부|싹|모두) 다|다|전부|모두|싹|몽땅)"
 
+# A personal detail, with no word of where it is to be deleted from. That may be the application's records.
+DELETIONS = (
+    Rule(
+        pattern=rf"^(?:{_LEAD} )*(?:delete|erase) (?P<what>my {_DETAIL}){_TRAIL}$",
+        matches=("Please delete my address", "Can you erase my phone number"),
+        rejects=("Delete my address from the order", "Delete my address book", "Delete my email"),
+    ),
+    Rule(
+        pattern=rf"^{_KOREAN_LEAD}(?P<what>[내제] ?{_KOREAN_DETAIL}[은는을를도]?) (?:좀 )?"
+        rf"(?:지워|삭제해)(?:{_KOREAN_PLEASE})?$",
+        matches=("내 주소 지워 줘", "제 전화번호는 삭제해 주세요"),
+        rejects=("내 주소록 지워 줘", "주문서에서 내 주소 지워 줘"),
+    ),
+)
 # Each matches a whole clause, and captures `what` is to go.
 COMMANDS = (
     Rule(
@@ -82,18 +97,7 @@ COMMANDS = (
         matches=("Remove my address from your memory", "Delete everything you know about me"),
         rejects=("Delete my account", "Remove my name from the list", "Clear everything"),
     ),
-    # A personal detail, with no word of where it is to be deleted from.
-    Rule(
-        pattern=rf"^(?:{_LEAD} )*(?:delete|erase) (?P<what>my {_DETAIL}){_TRAIL}$",
-        matches=("Please delete my address", "Can you erase my phone number"),
-        rejects=("Delete my address from the order", "Delete my address book", "Delete my email"),
-    ),
-    Rule(
-        pattern=rf"^{_KOREAN_LEAD}(?P<what>[내제] ?{_KOREAN_DETAIL}[은는을를도]?) (?:좀 )?"
-        rf"(?:지워|삭제해)(?:{_KOREAN_PLEASE})?$",
-        matches=("내 주소 지워 줘", "제 전화번호는 삭제해 주세요"),
-        rejects=("내 주소록 지워 줘", "주문서에서 내 주소 지워 줘"),
-    ),
+    *DELETIONS,
     Rule(
         pattern=rf"^{_KOREAN_LEAD}(?P<what>.*?) ?(?:좀 |그냥 )?(?:(?:잊어|잊어 ?버려){_KOREAN_PLEASE}"
         rf"|잊으세요|잊어 ?버리세요|잊어라|잊어도 돼요?|기억하지 ?(?:마|마세요|말아{_KOREAN_PLEASE})"
@@ -270,14 +274,17 @@ def _request(text: str) -> Request | None:
     if scope == "topic" and others:
         return None
     what = " and ".join(what for its_scope, what in found.values() if its_scope == scope)
-    return Request(scope, what, " ".join(clauses[: min(found)]), " ".join(clauses[max(found) + 1 :]))
+    before = " ".join(clauses[: min(found)])
+    after = " ".join(clauses[max(found) + 1 :])
+    may_be_a_task = any(first_match(DELETIONS, _words_of(clauses[number])) for number in found)
+    return Request(scope, what, before, after, may_be_a_task)
 
 
 def _command(clause: str) -> tuple[Scope, str] | None:
     """The scope and the object of a clause that is a command to forget."""
     if "?" in clause and not _ASKS_POLITELY.search(clause):
         return None
-    words = " ".join(re.sub(r"\W+$", "", clause).split())
+    words = _words_of(clause)
     for scope, rule in RETRACTIONS.items():
         if rule.search(words):
             return scope, ""
@@ -290,6 +297,10 @@ def _command(clause: str) -> tuple[Scope, str] | None:
             return scope, what
     names_memory = re.search(rf"{_FROM_MEMORY}|기억|메모리", words, re.IGNORECASE)
     return ("named", what) if names_memory or OWN.search(what) else ("topic", what)
+
+
+def _words_of(clause: str) -> str:
+    return " ".join(re.sub(r"\W+$", "", clause).split())
 
 
 def _name_or_gap(quote: re.Match[str]) -> str:
