@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from galpi import Memory, Policy, worker
+from galpi.facts.by_rules import Findings
 from tests.dialogue import U, filler, say
 from tests.scripted_model import Scripted
 
@@ -99,3 +100,17 @@ def test_two_memories_at_the_same_work_store_each_fact_once(open_memory, monkeyp
     with ThreadPoolExecutor() as pool:
         list(pool.map(Memory.flush, memories))
     assert len(memories[1].user("jimin").facts(history=True)) == 120
+
+
+def test_facts_that_another_process_stored_first_are_not_kept_waiting(open_memory, monkeypatch):
+    monkeypatch.setattr(worker, "GATHER_SECONDS", 3600)
+    memory = open_memory()
+    say(memory.conversation("c", user="jimin"), "I live in Busan.")
+    rules = memory._engine.facts.rules
+    with memory._engine.session("jimin") as session:
+        assert rules.pending(session, ["c"], "background")
+        assert session.slot(Findings).by_burst
+        open_memory().flush("jimin")
+        session.refresh()
+        rules.run(session, ["c"], "background")
+        assert not session.slot(Findings).by_burst

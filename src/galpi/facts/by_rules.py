@@ -73,6 +73,7 @@ class RuleFacts:
             self.catch_up(session, conversation)
         with session:
             _behind(session)  # which empties the backlog, for a checkpoint
+            session.slot(Findings).by_burst.clear()  # another process may have stored them
             self._on_read(session)
 
     def read_to(self, session: UserSession, conversation: str) -> int:
