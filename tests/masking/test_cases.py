@@ -103,6 +103,19 @@ def test_values_at_the_edge_of_a_window_go(before_edge):
         assert masked != text
 
 
+@pytest.mark.parametrize("before_edge", [1, 5_000])
+@pytest.mark.parametrize("separator", [" ", "\n", ",", '"'])
+def test_a_long_token_across_the_edge_of_a_window_goes(before_edge, separator):
+    filler = "x" * (WINDOW - before_edge - 1) + separator
+    token = f"eyJhbGciOiJI.{'aB3dE9fG7' * 2_000}.aB3dE9fG7aB3"
+    assert Mask().text(f"{filler}{token}{separator}").removeprefix(filler) == f"[masked api_key]{separator}"
+
+
+def test_invisible_characters_at_the_edge_of_a_window_hide_nothing():
+    text = "x" * (WINDOW - 9_000) + "\npassword is " + "\u200b" * 9_000 + "Otter#42x"
+    assert Mask().text(text)[-17:] == "[masked password]"
+
+
 def test_a_table_of_several_windows_goes_to_its_end():
     rows = "someone,\n" * (WINDOW // 3)
     assert Mask().text(f"name,password\n{rows}kim,Zq8plmx7\n").endswith("kim,[masked password]\n")

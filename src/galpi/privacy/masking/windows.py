@@ -9,6 +9,7 @@ from galpi.privacy.masking.detectors.passage import Finding
 
 WINDOW = 131_072  # characters
 _MARGIN = 8_192  # that are read on either side, for a value's label and for its end
+_BETWEEN_WORDS = ' \n,"'
 
 
 def found_in_windows(text: str, detect: Callable[[str], Iterable[Finding]]) -> Iterator[Finding]:
@@ -16,7 +17,7 @@ def found_in_windows(text: str, detect: Callable[[str], Iterable[Finding]]) -> I
     start = 0
     size = WINDOW
     while start < len(text):
-        end = start + size
+        end = _word_boundary(text, start, start + size)
         offset = max(0, start - _MARGIN)
         findings = [
             found._replace(start=offset + found.start, end=offset + found.end)
@@ -29,3 +30,11 @@ def found_in_windows(text: str, detect: Callable[[str], Iterable[Finding]]) -> I
         yield from (found for found in findings if found.start < end)
         size = 2 * size if end == start else WINDOW
         start = end
+
+
+def _word_boundary(text: str, start: int, end: int) -> int:
+    """`end`, moved back to the start of its word: a token longer than the margin is found only whole."""
+    if end >= len(text):
+        return end
+    last = max(text.rfind(character, start, end) for character in _BETWEEN_WORDS)
+    return end if last < 0 else last + 1
