@@ -24,9 +24,10 @@ def find_columns(passage: Passage) -> Iterator[Finding]:
     width = 0
     column = -1
     table_start = 0
+    table_ends: dict[int, int] = {}  # by start
     for line in _LINE.finditer(passage.lower):
         if separator and column >= 0:
-            yield Finding(table_start, line.end(), _TABLE)
+            table_ends[table_start] = line.end()
         if not (separator and line[0].count(separator) == width):
             separator = next(filter(line[0].__contains__, "|\t,"), "")
             width = line[0].count(separator)
@@ -35,6 +36,8 @@ def find_columns(passage: Passage) -> Iterator[Finding]:
             table_start = line.start()
         elif column >= 0:
             yield from _password_in(passage, line, separator, column)
+    for start, end in table_ends.items():
+        yield Finding(start, end, _TABLE)
 
 
 def _password_in(passage: Passage, row: re.Match[str], separator: str, column: int) -> Iterator[Finding]:
