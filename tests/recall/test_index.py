@@ -244,6 +244,17 @@ def test_quoted_lines_are_counted_and_bounded(open_memory, monkeypatch):
     assert 50_000 < max(sizes) <= 100_000
 
 
+def test_messages_read_for_what_is_due_are_bounded(memory, monkeypatch):
+    monkeypatch.setattr(excerpts, "_MAX_BYTES", 100_000)
+    for name in "abcd":
+        plan = f"I see Dr. {name.upper()} tomorrow.\n" + "The paddle is long. " * 2_000
+        memory.conversation(name, user="u").add([user(plan)], at=START)
+    memory.flush()
+    greeting = memory.conversation("new", user="u").context("hi", at=START + timedelta(hours=20))
+    assert "Plans, by the day" in str(greeting.messages)
+    assert live_index(memory).excerpts.nbytes <= 100_000
+
+
 def test_a_window_that_is_not_indexed_yet_changes_nothing(open_memory):
     memory = open_memory(long_term=False)
     chat, texts = memory.conversation("a", user="u"), iter(filler(120))

@@ -104,25 +104,33 @@ class ExcerptCache:
         if not missing:
             return excerpts
 
-        messages = self.messages(session, index, [location.place for location in missing.values()])
+        messages = self._load(session, index, [location.place for location in missing.values()])
         for row, location in missing.items():
             if message := messages.get(location.place):
                 excerpts[row] = self._excerpt(index, row, location, message, tokenizer, zone)
-        if self.nbytes > _MAX_BYTES:
-            self.clear()
+        self._clear_if_too_large()
         return excerpts
 
     def messages(self, session: UserSession, index: Index, places: Collection[Place]) -> dict[Place, Message]:
         """Those of these messages that exist, without their media, in at most one round trip."""
+        messages = self._load(session, index, places)
+        self._clear_if_too_large()
+        return messages
+
+    def _load(self, session: UserSession, index: Index, places: Collection[Place]) -> dict[Place, Message]:
+        """As `messages`, but it may leave the cache too large."""
         unread = [place for place in places if place not in self._messages]
         if unread:
             self._read(session, unread, read_ahead=index.size < _SHORT_HISTORY)
         return {place: message for place in places if (message := self._message(place))}
 
-    def _make_room(self, tokenizer: Tokenizer, zone: tzinfo | None) -> None:
-        """Drop what was made in another format, and everything if it has grown too large."""
+    def _clear_if_too_large(self) -> None:
         if self.nbytes > _MAX_BYTES:
             self.clear()
+
+    def _make_room(self, tokenizer: Tokenizer, zone: tzinfo | None) -> None:
+        """Drop what was made in another format, and everything if it has grown too large."""
+        self._clear_if_too_large()
         if self._format != (tokenizer, zone):
             self._format = (tokenizer, zone)
             self._clear_excerpts()
