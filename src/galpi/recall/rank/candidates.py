@@ -99,7 +99,8 @@ def _further_out(index: Index, seeds: Array) -> Array:
 def _prior(index: Index, rows: Array, query: Query, matches: Matches) -> Array:
     """A rough score from who said each passage, whether it opens its message and whether it states a fact."""
     counted = OPENS if "reply" in query.cues else OPENS | PERSON
-    prior: Array = np.bitwise_count(index.rows.traits[rows] & counted) * 0.25 + index.rows.fact[rows] * 0.002
+    traits_held = np.bitwise_count(index.rows.traits[rows] & counted)
+    prior: Array = traits_held * 0.25 + index.rows.fact[rows] * 0.002
     if matches.speaker:
         prior += np.where(index.rows.speaker[rows] == matches.speaker, 0.3, 0.0)
     return prior

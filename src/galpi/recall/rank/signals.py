@@ -1,6 +1,6 @@
 """Reasons to think that a passage is the one needed. Each is a number for each candidate."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -138,7 +138,7 @@ _TRAIT_SIGNALS = {
 }
 
 
-@cache
+@lru_cache(maxsize=512)
 def _trait_signals_for(cues: frozenset[str]) -> tuple[list[str], Array]:
     """The names of those that apply to a query, and a column of their traits."""
     needed = {
