@@ -327,3 +327,18 @@ def test_a_user_who_is_erased_meanwhile_leaves_nothing_cached(open_memory):
     first_turn(memory)
     other.user("u").erase()
     assert memory.user("u").conversations() == []
+
+
+def test_records_that_were_encrypted_meanwhile_are_not_taken_for_damaged(open_memory, caplog):
+    other = open_memory()
+    other.conversation("boat", user="u").update(title="Boat")
+    fill(other)
+    memory = open_memory()
+    first_turn(memory)
+    memory.admin.encrypt(KEY)
+    boat = memory.conversation("boat", user="u")
+    with memory._engine.session("u") as session:
+        session.conversation("boat")  # as a job does, which goes by what is cached
+    say(boat, "Thanks")
+    assert open_memory(key=KEY).conversation("boat", user="u").title == "Boat"
+    assert "damaged" not in caplog.text

@@ -145,9 +145,13 @@ class Replica:
 
     def _read_records(self, scans: list[Scan]) -> list[str]:
         """Cache what the scans find of the records that were left out. Returns all keys found."""
+        if not self._sealer.cipher:  # the records may have been encrypted since the last read
+            scans = [*scans, *partial_reads.scans_for([DATA_KEY])]
         snapshot = self._store.read(self._user, (), scans)
         if snapshot.epoch != self.epoch:
             return []  # the user was erased, which the next read or commit finds out
+        if not self._sealer.cipher and snapshot.documents[-1]:
+            self._load_data_key(snapshot.documents[-1])
         self._sealer.open(snapshot, (), scans)
         self._add_records(snapshot.documents)
         return [document.key for document in chain.from_iterable(snapshot.documents)]
