@@ -342,3 +342,30 @@ def test_records_that_were_encrypted_meanwhile_are_not_taken_for_damaged(open_me
     say(boat, "Thanks")
     assert open_memory(key=KEY).conversation("boat", user="u").title == "Boat"
     assert "damaged" not in caplog.text
+
+
+def stored_checkpoint(memory):
+    with memory._engine.session("u") as session:
+        session.refresh()
+        return session.stored_checkpoint()
+
+
+def test_an_erased_fork_leaves_no_trace_in_the_checkpoint(open_memory):
+    memory = open_memory()
+    memory.conversation("origin", user="u").add(filler(1))
+    fork = memory.conversation("origin", user="u").fork("apart")
+    with memory._engine.session("u") as session:
+        session.update(lambda transaction: setattr(transaction.conversation("apart"), "isolated", True))
+    fill(memory)
+    assert "apart" in repr(stored_checkpoint(memory))
+    fork.erase()
+    assert "apart" not in repr(stored_checkpoint(memory))
+
+
+def test_an_erasure_takes_along_the_pages_of_a_damaged_checkpoint(open_memory):
+    memory = open_memory()
+    fill(memory)
+    store = memory._engine.sessions.store
+    store.commit("u", Commit(store.read("u").epoch, documents=[(STATE, "checkpoint/", b"noise")]))
+    open_memory().conversation("boat", user="u").erase()
+    assert store.read("u", scans=[Scan(pages.SPACE)]).documents == [[]]

@@ -1,6 +1,6 @@
 """Storing a checkpoint, and keeping erased conversations out of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from heapq import nlargest
 
 from msgspec.structs import replace
@@ -40,19 +40,42 @@ class CheckpointJob:
 
 
 def after_all_removals(transaction: Transaction, removals: Sequence[Removal]) -> None:
-    """Of an erased conversation, not even the times and counts stay."""
-    erased = [removal.conversation for removal in removals if removal.positions is None]
-    stored = transaction.get(Checkpoint, "") if erased else None
+    """Take erased conversations out of the checkpoint. Their empty records are newer, and so active."""
+    erased = {removal.conversation for removal in removals if removal.positions is None}
+    if not erased:
+        return
+    stored = transaction.get(Checkpoint, "")
     if stored is None:
+        drop_checkpoint(transaction)  # a damaged one may have left pages
         return
     try:
-        kept = pages.rewrite(transaction, stored.pages, dict.fromkeys(erased))
+        kept = _without(transaction, stored, erased)
     except MissingPageError:
-        transaction.remove(Checkpoint, "")
-        transaction.drop_spaces.append(pages.SPACE)
+        drop_checkpoint(transaction)
         return
-    if kept != stored.pages:
-        transaction.put("", replace(stored, pages=kept))
+    if kept != stored:
+        transaction.put("", kept)
+
+
+def drop_checkpoint(transaction: Transaction) -> None:
+    """Delete it with its pages. The job makes it anew."""
+    if transaction.get(Checkpoint, ""):
+        transaction.remove(Checkpoint, "")
+    transaction.drop_spaces.append(pages.SPACE)
+
+
+def _without(transaction: Transaction, checkpoint: Checkpoint, erased: set[str]) -> Checkpoint:
+    def others(ids: Iterable[str]) -> list[str]:
+        return [id for id in ids if id not in erased]
+
+    return replace(
+        checkpoint,
+        active=tuple(others(checkpoint.active)),
+        pages=pages.rewrite(transaction, checkpoint.pages, dict.fromkeys(erased)),
+        isolated=checkpoint.isolated - erased,
+        forks={id: checkpoint.forks[id] for id in others(checkpoint.forks)},
+        marks={job: replace(mark, left=others(mark.left)) for job, mark in checkpoint.marks.items()},
+    )
 
 
 class _NewerRecords:
