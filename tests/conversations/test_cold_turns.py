@@ -369,3 +369,21 @@ def test_an_erasure_takes_along_the_pages_of_a_damaged_checkpoint(open_memory):
     store.commit("u", Commit(store.read("u").epoch, documents=[(STATE, "checkpoint/", b"noise")]))
     open_memory().conversation("boat", user="u").erase()
     assert store.read("u", scans=[Scan(pages.SPACE)]).documents == [[]]
+
+
+def few_are_active(memory):
+    listed(memory, 1)
+    with memory._engine.session("u") as session:
+        return len(session.active_conversations()) < job.SAVED_READS
+
+
+def test_a_repair_makes_a_checkpoint_with_a_damaged_page_anew(open_memory):
+    memory = open_memory()
+    fill(memory)
+    store = memory._engine.sessions.store
+    key = stored_checkpoint(memory).pages[-1].key
+    store.commit("u", Commit(store.read("u").epoch, documents=[(pages.SPACE, key, b"noise")]))
+    with open_memory() as mending:
+        assert mending.admin.repair()
+        assert mending.admin.check() == []
+    assert few_are_active(open_memory())

@@ -8,6 +8,8 @@ from galpi.errors import StoreError
 from galpi.facts.records import FactCursor, FactRecord
 from galpi.recall.index import catalog
 from galpi.session import erased_users
+from galpi.session.checkpoints import pages
+from galpi.session.checkpoints.job import drop_checkpoint
 from galpi.session.records import STATE, ConversationRecord, messages_log, record_key
 from galpi.session.repairing import remove_unreadable
 from galpi.session.rewriting import restate
@@ -65,11 +67,13 @@ def _mend(found: Survey, transaction: Transaction) -> None:
 
 
 def _drop_derived(found: Survey, transaction: Transaction) -> None:
-    """The index and the vectors know how much they cover, so a damaged part takes that knowledge along."""
+    """The index, checkpoint and vectors know what they cover, so a damaged part takes that along."""
     from galpi.recall.embedding import vectors
 
     if any(name == catalog.SPACE for name, _ in found.damaged):
         catalog.drop_index(transaction)
+    if any(name == pages.SPACE for name, _ in found.damaged):
+        drop_checkpoint(transaction)
     blocks = [str(key) for name, key in found.damaged if name == vectors.SPACE]
     for conversation in vectors.conversations_of(transaction.session, blocks):
         vectors.remove_vectors(transaction, Removal(conversation, "edited"))
