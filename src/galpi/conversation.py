@@ -315,6 +315,7 @@ class Conversation:
         plan = edits.plan_update(self._engine, self.id, title, metadata, retention)
         with self._session() as session:
             session.update(plan)
+        self._engine.worker.update_checkpoint(self.user)
 
     def edit(
         self, id: MessageId, text: str | None = None, metadata: Mapping[str, Any] | None = None

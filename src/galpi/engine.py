@@ -89,7 +89,11 @@ class Engine:
             signed_reasoning.on_removal,
         ]
         sessions.hooks.perishable_kinds.extend([FactRecord, HiddenFact, SupersededFact])
-        sessions.hooks.after_all_removals += [retriever.after_all_removals, checkpoints.after_all_removals]
+        sessions.hooks.after_all_removals += [
+            retriever.after_all_removals,
+            checkpoints.after_all_removals,
+            lambda transaction, _: self.worker.update_checkpoint(transaction.session.user),
+        ]
         sessions.hooks.migrations.extend([format1.MIGRATION, erasures.migration()])
 
     def check_open(self) -> None:

@@ -116,6 +116,12 @@ class Worker:
             elif not self._stopped:
                 self._schedule(key, _Writes({conversation}, time.monotonic()), GATHER_SECONDS)
 
+    def update_checkpoint(self, user: str) -> None:
+        """Note a write that calls for no other background work, but may leave the checkpoint behind."""
+        with self._lock:
+            if not self._stopped:
+                self._schedule((user, CheckpointJob.name), _Writes(set(), time.monotonic()), GATHER_SECONDS)
+
     def notes(self, user: str) -> list[str]:
         """The user's current failures, as sentences for a trace."""
         if not self._failures:
@@ -158,18 +164,25 @@ class Worker:
                 ((user, job_name), writes)
                 for (user, name), writes in self._scheduled.items()
                 for job_name in (self._jobs if name == _CHECK else [name])
-                if (user, job_name) not in self._running
+                if (user, job_name) not in self._running and job_name != CheckpointJob.name
             ]
+            users = {user for user, _ in [*self._scheduled, *self._running]}
             self._scheduled.clear()
             ending_threads = [] if self._running else [thread for lane in lanes for thread in lane.threads]
         for thread in ending_threads:
             thread.join()
-        deadline = time.monotonic() + CLOSE_SECONDS
-        for key, writes in remaining:
-            if time.monotonic() < deadline:
-                self._run(key, writes, "closing")
+        self._run_while_closing(remaining)
+        # Last, to note how far the others got, and with time of their own: a cold start depends on them.
+        now = time.monotonic()
+        self._run_while_closing([((user, CheckpointJob.name), _Writes(set(), now)) for user in users])
 
     # Running
+
+    def _run_while_closing(self, runs: list[tuple[_RunKey, _Writes]]) -> None:
+        deadline = time.monotonic() + CLOSE_SECONDS
+        for key, writes in runs:
+            if time.monotonic() < deadline:
+                self._run(key, writes, "closing")
 
     def _run(self, key: _RunKey, writes: _Writes, effort: Effort) -> bool:
         """Run one check or job. If it failed or another process had its lease, schedule it again: False."""

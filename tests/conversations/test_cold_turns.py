@@ -1,5 +1,6 @@
 """A cold process starts from a checkpoint: it reads few records, and acts as if it had read them all."""
 
+import json
 import random
 import time
 from datetime import UTC, datetime, timedelta
@@ -386,4 +387,31 @@ def test_a_repair_makes_a_checkpoint_with_a_damaged_page_anew(open_memory):
     with open_memory() as mending:
         assert mending.admin.repair()
         assert mending.admin.check() == []
+    assert few_are_active(open_memory())
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_an_import_leaves_a_checkpoint(open_memory, tmp_path, index):
+    path = tmp_path / "chats.jsonl"
+    path.write_text("\n".join(json.dumps({"messages": [U(f"Item {n}?"), A("OK.")]}) for n in range(20)))
+    with open_memory() as memory:
+        memory.user("u").import_(path, index=index)
+    assert few_are_active(open_memory())
+
+
+def test_slow_work_at_closing_does_not_cost_the_checkpoint(open_memory, monkeypatch):
+    monkeypatch.setattr(worker, "CLOSE_SECONDS", 0.2)
+    monkeypatch.setattr(jobs.SealingJob, "run", lambda *_: time.sleep(0.2))
+    with open_memory() as memory:
+        for number in range(20):
+            memory.conversation(f"c{number}", user="u").add(filler(1))
+    assert few_are_active(open_memory())
+
+
+@pytest.mark.parametrize("change", [lambda chat: chat.erase(), lambda chat: chat.update(title="New")])
+def test_the_checkpoint_keeps_up_with_changes_that_add_no_message(open_memory, change):
+    fill(open_memory())
+    with open_memory() as memory:
+        for number in range(15):
+            change(memory.conversation(f"c{number}", user="u"))
     assert few_are_active(open_memory())

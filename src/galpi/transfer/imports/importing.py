@@ -59,6 +59,7 @@ def import_path(
             importer.start_background_work()
         elif not dry_run:
             report.unindexed = report.messages
+            engine.worker.update_checkpoint(user)
     if report.failed and not importer.read_any:
         more = f" (and {len(report.failed) - 1:,} more)" if len(report.failed) > 1 else ""
         raise InputError(f"{report.failed[0]}{more}.")
