@@ -4,10 +4,12 @@ import json
 import random
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from galpi import Memory, Retention, worker
+from galpi.facts import by_rules
 from galpi.recall import jobs
 from galpi.recall.index.catalog import drop_index
 from galpi.session import expiry, partial_reads
@@ -415,3 +417,9 @@ def test_the_checkpoint_keeps_up_with_changes_that_add_no_message(open_memory, c
         for number in range(15):
             change(memory.conversation(f"c{number}", user="u"))
     assert few_are_active(open_memory())
+
+
+def test_short_lived_processes_leave_no_growing_backlog(open_memory, db, monkeypatch):
+    monkeypatch.setattr(by_rules, "MOST_QUIET", 4)
+    read = [records_read(db, partial(first_turn, id=f"c{number}", question="Hello")) for number in range(60)]
+    assert max(read[40:]) <= max(read[20:40]) + 5

@@ -84,7 +84,7 @@ class RuleFacts:
     def catch_up_if_near(self, session: UserSession, conversation: str, end: int) -> None:
         """Read now, if something before the position `end` is unread and there is not too much to read."""
         read = _cursor(session, conversation).by_rules
-        is_near = session.conversation(conversation).next - read <= MOST_READ_IN_A_TURN
+        is_near = _unread(session, conversation) <= MOST_READ_IN_A_TURN
         if read < end - 1 and is_near and _is_worth_a_commit(session, conversation):
             self.catch_up(session, conversation)
 
@@ -106,11 +106,14 @@ def _to_read(session: UserSession, conversations: Collection[str], effort: Effor
     behind = _behind(session)
     if effort == "flush":
         return sorted(behind)
-    if len(behind) > MOST_QUIET:
-        if effort == "background":  # else every new process would look at them all again
-            return sorted(behind)
-        behind = [id for id in behind if id in conversations]
-    return sorted(id for id in behind if _is_worth_a_commit(session, id))
+    if len(behind) <= MOST_QUIET:
+        return sorted(id for id in behind if _is_worth_a_commit(session, id))
+    # So many that all cursors should move: else every new process would look at them all again.
+    if effort == "background":
+        return sorted(behind)
+    short = (id for id in behind if _unread(session, id) <= MOST_UNREAD)  # closing must be quick
+    written = [id for id in behind if id in conversations and _is_worth_a_commit(session, id)]
+    return sorted({*written, *islice(short, MOST_QUIET)})
 
 
 def _read_batch(transaction: Transaction, conversation: str) -> None:
@@ -232,6 +235,11 @@ def _cursor(session: UserSession, conversation: str) -> FactCursor:
     return session.record(FactCursor, conversation) or FactCursor()
 
 
+def _unread(session: UserSession, conversation: str) -> int:
+    """How many messages lie beyond the stored cursor."""
+    return session.conversation(conversation).next - 1 - _cursor(session, conversation).by_rules
+
+
 def _is_behind(session: UserSession, conversation: str) -> bool:
     record = session.conversation(conversation)
     cursor = _cursor(session, conversation)
@@ -244,7 +252,7 @@ def _is_worth_a_commit(session: UserSession, conversation: str) -> bool:
     cursor = _cursor(session, conversation)
     if cursor.edited or cursor.burst or cursor.by_rules < cursor.obeyed:
         return True
-    if record.next - cursor.by_rules > MOST_UNREAD:
+    if _unread(session, conversation) > MOST_UNREAD:
         return True
     progress = session.slot(_Progress)
     state = (record.rewrites, cursor.by_rules, record.next)
