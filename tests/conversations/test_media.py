@@ -12,7 +12,7 @@ from galpi.messages.message import Block, File, Image, Message
 from galpi.messages.tokenizer import tokenizer_for
 from galpi.session import appending, inline_media, media
 from galpi.stores.sqlite import SqliteStore
-from tests.dialogue import A, U, filler, png, say, sent_text
+from tests.dialogue import A, T, U, calls, filler, png, say, sent_text
 
 SIZE = 60_000
 
@@ -140,11 +140,15 @@ def cold_turn(db):
         return store.bytes_read, sent
 
 
-def test_photos_that_format_1_stored_inline_are_moved_out(open_memory, db, monkeypatch):
+@pytest.fixture
+def inline_photos(open_memory, monkeypatch):
     with monkeypatch.context() as format_1, open_memory() as memory:
         format_1.setattr(appending, "split_media", lambda message: (message, {}))
         format_1.setattr(inline_media, "holds_media", lambda message: False)
         add_photos(memory.conversation("c", user="u"), 12)
+
+
+def test_photos_that_format_1_stored_inline_are_moved_out(open_memory, db, inline_photos):
     assert cold_turn(db)[0] > 12 * SIZE
     memory = open_memory()
     chat = memory.conversation("c", user="u")
@@ -153,6 +157,20 @@ def test_photos_that_format_1_stored_inline_are_moved_out(open_memory, db, monke
     assert memory.flush() and chat.messages()[:-2] == before
     read, sent = cold_turn(db)
     assert read < 5 * SIZE and data(11) in sent
+
+
+def test_moving_photos_out_keeps_the_calls_that_wait_for_a_retry(open_memory, inline_photos):
+    memory = open_memory()
+    chat = memory.conversation("c", user="u")
+    again = {"replace": chat.messages(limit=1)[0].id, "request_id": "r"}
+    with pytest.raises(ZeroDivisionError), chat.turn("Pay for it", **again) as turn:
+        turn.add([calls("a"), T("a", "Paid")])
+        raise ZeroDivisionError
+    chat.context("Well?")
+    assert memory.flush()
+    with chat.turn("Pay for it", **again) as turn:
+        assert turn.messages[-1]["content"] == "Paid"
+        turn.reply("Done")
 
 
 def test_media_in_a_providers_own_blocks_is_read_only_when_sent(open_memory, db):

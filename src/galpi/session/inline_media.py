@@ -34,6 +34,7 @@ def _cached_with_media(session: UserSession, conversations: Collection[str]) -> 
     return [
         (conversation, message.position)
         for conversation in conversations
+        if not session.conversation(conversation).attempts  # a rewrite would drop what waits for a retry
         for message in log.cached_above(conversation, _WORTH_MOVING)
         if holds_media(message)
     ]
@@ -42,6 +43,8 @@ def _cached_with_media(session: UserSession, conversations: Collection[str]) -> 
 def _store_again(place: Place, transaction: Transaction) -> None:
     conversation, position = place
     transaction.get(ConversationRecord, conversation)  # plan again if the message goes meanwhile
+    if transaction.session.conversation(conversation).attempts:
+        return
     for message in transaction.session.log.without_media.stream(conversation, position, position):
         if holds_media(message):
             restate(transaction, conversation, message)
