@@ -121,7 +121,8 @@ class User:
         key = None if key is None else limits.checked_id(key, "key")
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         with self._session() as session:
-            return self._engine.facts.remember(session, self._masked(text), key, request)
+            masked_key = key and self._masked(key)
+            return self._engine.facts.remember(session, self._masked(text), masked_key, request)
 
     def correct(self, fact_id: str | Fact, text: str) -> Fact:
         """Reword a fact, under a new id. It reaches the same conversations. The old words are forgotten."""

@@ -345,6 +345,8 @@ def test_a_column_of_passwords_and_a_card_over_two_lines(chat, marked):
         lambda chat, user, text: chat.update(title=text),
         lambda chat, user, text: chat.update(metadata={"note": [text]}),
         lambda chat, user, text: user.remember(text),
+        lambda chat, user, text: user.remember("Likes figs", key=text),
+        lambda chat, user, text: chat.tools().answer("remember", {"text": text}),
         lambda chat, user, text: user.correct(user.remember("Likes figs"), text),
     ],
 )
@@ -353,3 +355,11 @@ def test_a_masked_value_is_masked_in_whichever_call_repeats_it(memory, chat, db,
     repeat(chat, memory.user(chat.user), f"About {PASSWORD} again")
     assert "About [masked password] again" in str(memory.user(chat.user).export())
     assert PASSWORD.encode() not in bytes_on_disk(db)
+
+
+def test_a_model_cannot_remember_a_value_from_the_running_turn(memory, chat, db):
+    with chat.turn(f"My password is {PASSWORD}") as turn:
+        chat.tools().answer("remember", {"text": f"Signs in to the portal by typing {PASSWORD}"})
+        assert PASSWORD.encode() not in bytes_on_disk(db)
+        turn.reply("Noted.")
+    assert "by typing [masked password]" in str(memory.user(chat.user).facts())

@@ -8,7 +8,11 @@ from galpi.tools.reach import Reach, not_found
 
 def remember(reach: Reach, text: str) -> str:
     """The model may be repeating a tool's result, so this never makes a standing instruction."""
-    fact = reach.engine.facts.remember_for_model(reach.session, reach.conversation, text)
+    # With the running turn, which may hold a secret that only the words around it give away.
+    turn = [*reach.running, Message("assistant", text)]
+    previous = next(reach.session.log.newest_first(reach.conversation), None)
+    masked = reach.engine.masking.messages(turn, previous, user=reach.session.user)[-1]
+    fact = reach.engine.facts.remember_for_model(reach.session, reach.conversation, masked.text)
     return f"Remembered, with the id {fact.id}."
 
 

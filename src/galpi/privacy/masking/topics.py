@@ -145,7 +145,8 @@ def _fills_field(text: str, kind: str) -> bool:
     if kind == "address":
         return " " in text and bool(re.search(r"\d", text))
     if kind == "api_key":
-        return len(text) >= 8 and (looks_random(text) or bool(re.search(r"\d", text)))
+        candidates = re.findall(r"[\w+/=-]{8,}", text, re.ASCII) if " " in text else [text]  # in a sentence
+        return len(text) >= 8 and (any(map(looks_random, candidates)) or bool(re.search(r"\d", text)))
     if kind == "password" and is_about_a_password(text):
         return False
     return not _LOCATION.fullmatch(text)  # "pwd" is also the working directory
