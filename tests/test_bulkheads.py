@@ -213,7 +213,7 @@ def test_a_new_process_does_not_read_quiet_conversations_again(open_memory):
     def left_for_a_new_process():
         with memory._engine.sessions.uncached_session("u") as session:
             session.refresh()
-            return len(session.slot(by_rules._Progress).behind(session))
+            return len(by_rules._behind(session))
 
     eventually(lambda: left_for_a_new_process() <= by_rules.MOST_QUIET)
 
@@ -223,7 +223,7 @@ def test_a_long_text_is_counted_in_pieces_and_never_too_low(text, monkeypatch):
     count = tokenizer.tokenizer_for().count
     in_pieces = count(text)
     lengths = []
-    tokenizer._count_in_pieces(lambda piece: lengths.append(len(piece)) or (), text)
+    tokenizer._count_in_pieces(lambda piece: lengths.append(len(piece)) or 0, text)
     assert sum(lengths) == len(text)
     assert max(lengths) <= tokenizer.PIECE_CHARACTERS
     monkeypatch.setattr(tokenizer, "PIECE_CHARACTERS", len(text))

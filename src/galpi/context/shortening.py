@@ -26,7 +26,7 @@ def is_text(message: Message) -> bool:
 def shorten_text(text: str, tokens: int, tokenizer: Tokenizer, *, keep_end: bool = False) -> str:
     """Its start, or its end, in at most `tokens` with the mark."""
     kept = tokenizer.clip(text, tokens - tokenizer.count(f" {CUT_MARK} ") - JOIN_TOKENS, keep_end=keep_end)
-    return (f"{CUT_MARK} {kept}" if keep_end else f"{kept} {CUT_MARK}").strip()
+    return (f"{CUT_MARK} {kept.lstrip()}" if keep_end else f"{kept.rstrip()} {CUT_MARK}").strip()
 
 
 def possible_saving(messages: Sequence[Message], tokenizer: Tokenizer, cuttable: Cuttable) -> int:
