@@ -247,3 +247,25 @@ def test_a_question_that_was_asked_before_comes_with_its_answer(memory):
     for day in (1, 2):
         tell(memory, str(day), "Where is that ladder shed?", day=day)
     assert "Number 12." in recalled(memory, "ladder shed")
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "It shows who I am, and how much I can do.",
+        "I liked the recommendation that I got.",
+        "Where is your balak?",
+        "나 어제 언니랑 놀았는데 좀 피곤했어",
+        "내가 가 보니까 사람이 많더라",
+    ],
+)
+def test_a_remark_that_only_has_the_words_of_a_question_does_not_fill_the_room(memory, remark):
+    crowd(memory, 40)
+    tell(memory, "a", "Hello")
+    assert len(recalled(memory, remark, "a", budget=3000)) < 600
+
+
+@pytest.mark.parametrize("question", ["내가 고른 것은 비쌉니까", "내 주문 내역좀", "내가 산 거 말해봐"])
+def test_a_korean_question_needs_no_mark(memory, question):
+    crowd(memory, 40)
+    assert filler(40)[7]["content"] in recalled(memory, question, budget=3000)

@@ -10,18 +10,28 @@ from galpi.text.sentences import split_sentences
 from galpi.text.words import ascii_words
 
 _PAST_TENSE = "[았었였했셨샀갔왔봤됐났졌렸겼웠줬랬댔던]"
-# In quick chat a question has no mark, and may start anywhere in the line.
+_BIEUP = "".join(map(chr, range(0xAC00 + 17, 0xD7A4, 28)))  # "합니까" asks, where "하니까" gives a reason
+# What makes a question or a request of a sentence that has no question mark.
 _ASKS = {
     "asks": (
         r"(?<=^ )(?:(?:ok|okay|so|hey|hi|oh|and|also|btw|wait|um|now|yo) )*"
         r"(?:what|when|where|which|who|why|how|can|could|would|should|do|does|did|is|are|was|were|any|have i"
         r"|list|tell|show|give|find|help|plan|pick|need|order|book|send|add|count|total|make|write|draft|check)"
-        r"|(?:what|when|where|which|who|why|how)(?: \w+)? (?:was|were|is|are|did|do|does|should|can|am|have)"
-        r"|whats|whens|wheres|whos|how (?:many|much|long)|(?:can|could|would) (?:you|u)"
-        r"|(?:should|did) (?:i|we)|remind me|tell me|help me|suggest\w*|recommend\w*|recs|ideas"
-        r"|summari[sz]e|recap|please|pls|plz|i (?:need|want|wonder|forgot)|looking for",
-        r"[？؟]|뭐|뭘|뭔|무슨|어디|언제|누구|몇|얼마|어떤|어떻|어때|추천"
-        r"|(?:[까냐니줘좀]|[까나가지]요|더라|[였었았했댔][지나]|줄래|[세시][요오]|합시다|바랍니다)(?![가-힣])",
+        r"|whats|whens|wheres|whos|(?:can|could|would) (?:you|u)|(?:should|did|do|can) (?:i|we)"
+        r"|(?:remind|tell|help) me|suggest|recommend|summari[sz]e|recap|please|pls|plz|looking for"
+        r"|i (?:need|want|wonder|forgot)|wondering|like to know"
+        r"|(?:any|some) (?:\w+ )?(?:suggestions|recommendations|ideas|recs)",
+        r"[？؟]|뭐|뭘|뭔|무슨|어디|언제|며칠|누[구가]|몇|얼마|어[떤떻때느케]|추천|부탁|궁금|[니좀]\W*$"
+        rf"|(?:[{_BIEUP}]니까|(?<!니)까|[냐줘]|[가-힣]좀|[해아어려러]봐|[까나가지]요|[였었았했댔][지나]|줄래"
+        r"|[세시][요오]|합시다|바랍니다)(?![가-힣])",
+    )
+}
+# In quick chat, which has no stops, a question may start anywhere in the line. Not so in "It shows who I am."
+_ASKS_IF_UNPUNCTUATED = {
+    "asks": (
+        r"(?:what|when|where|which|who|why|how)(?: \w+)? (?:was|were|is|are|did|do|does|should|can|am|have)"
+        r"|how (?:many|much|long)|suggest\w+|recommend\w+|recs|ideas",
+        "(?!)",
     )
 }
 # Each cue: by whole English words, and by any part of a word in other languages.
@@ -35,7 +45,7 @@ _CUES = {
         r"suggest\w*|recommend\w*|should (?:i|we)|(?:i|we) should|can you|could you|help me"
         r"|how (?:can|do|should|would) i|advice|tips|recs|ideas?|what to"
         r"|(?:what|which|where|any)\w* (?:\w+ ){0,3}(?:best|good)|must try"
-        r"|do you think|what if|how (?:i|we) (?:can|could)",
+        r"|do you think|what if|(?:how|if) (?:i|we) (?:can|could)",
         r"추천|세요|십시오|줘|까요|[가-힣]까(?<!니까)|좋(?:아|습니까|을)"
         r"|[아어여사해꿔]야 ?[돼되하할겠]|[뭐뭘] ?[가-힣]{1,3}(?<![였었했])지|[도면] ?(?:돼|됩|되)",
     ),
@@ -57,7 +67,8 @@ _CUES = {
 # These count only in a clause that asks.
 _ASKED_CUES = {
     "asks of self": (r"i|im|ive|my|mine|we|weve|our|about me", _CUES["self"][1]),
-    "asks of you": ("you|your|ur|did u", "(?!)"),
+    "asks of you": (r"you(?! (?:know|have|happen|recall) )|your|ur|did u", r"(?<![가-힣])(?:너[도는]|넌) "),
+    "asks of the past": _CUES["past"],
     "recollects": (
         r"(?:did|have|had|was|were) (?:i|we|my|our)|(?:gave|told|sent|\w{2,}[^e ]ed) me"
         r"|(?:i|we)(?: ?ve| have| had)? (?:\w{2,}[^e ]ed|said|told|[bt][hr]?ought|went"
@@ -104,7 +115,9 @@ def asks(question: str) -> bool:
 @remembered
 def _is_asking(sentence: str) -> bool:
     """Whether the sentence asks or requests something."""
-    return "?" in sentence or bool(_found(_ASKS, sentence))
+    if "?" in sentence or _found(_ASKS, sentence):
+        return True
+    return not sentence.endswith((".", "!")) and bool(_found(_ASKS_IF_UNPUNCTUATED, sentence))
 
 
 def _asking_part(sentence: str) -> str:
@@ -129,8 +142,9 @@ def need_of(cues: frozenset[str], *, names_past: bool, known: float, opens: bool
         return Need.BACKGROUND
     if "asks of self" in cues:
         return Need.PAST
-    # "What did you do on Sunday?" asks for news, and not for a memory.
-    if (names_past or ("past" in cues and is_known)) and ("asks of you" not in cues or "reply" in cues):
+    if "asks of you" in cues and "reply" not in cues:  # "What is your favourite film?" needs no memory
+        return Need.BACKGROUND if "self" in cues else Need.MATCHES
+    if names_past or ("asks of the past" in cues and is_known):
         return Need.PAST
     return Need.BACKGROUND if is_known or "self" in cues else Need.MATCHES
 
