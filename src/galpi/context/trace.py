@@ -98,7 +98,7 @@ REASONS: dict[Reason, Explanation] = {
 
 # A sentence, the number of a standing one, or the positions that no part of the context covers.
 TraceNote = str | int | tuple[int, int]
-LineReference = tuple[int, ...]  # see `summaries.references` and `recall.wording.Passage`
+LineReference = tuple[int, ...]  # see `summaries.references` and `recall.wording.QuotedSpan`
 
 NO_CONSENT = 1
 _STANDING_NOTES = {

@@ -9,5 +9,6 @@ Start at `Retriever.recall` in retriever.py. In the order that it uses them:
     excerpts.py   quotes the shortlisted passages
     packing.py    fits the quotations into the room
 
-text/ cuts messages into passages and terms. jobs.py indexes and embeds between turns.
+text/ cuts messages into passages and terms. events/ finds what is due on a day, in the same index.
+jobs.py indexes and embeds between turns.
 """

@@ -13,7 +13,7 @@ from galpi.recall.index.index import Index, Location
 from galpi.recall.index.links import BEFORE_1
 from galpi.recall.text.passages import recallable_text
 from galpi.recall.text.traits import DATED, LENGTHY
-from galpi.recall.wording import Passage, passage_line, speaker_of
+from galpi.recall.wording import QuotedSpan, passage_line, speaker_of
 from galpi.session.log import Place
 from galpi.session.records import messages_log
 from galpi.session.rows import message_or_none
@@ -43,7 +43,7 @@ class Excerpt(Struct, frozen=True, gc=False):
     message: Message
     place: Place
     previous: Place  # of the message before it that has a passage; position 0 if there is none
-    passages: tuple[Passage, ...]  # its own, for a trace; none if it is the whole message as it was said
+    passages: tuple[QuotedSpan, ...]  # its own, for a trace; none if it is the whole message as it was said
     words: str  # as they were said; empty if too short to count as a repeat
     text: str
     tokens: int  # including the line break
@@ -195,9 +195,9 @@ class ExcerptCache:
         # A long message may name many days, at a high cost.
         names_day = index.rows.traits.item(row) & (DATED | LENGTHY) == DATED
         with_dates = message.role == "user" and names_day and _EARLIEST < location.time < _LATEST
-        quoted = Passage(location.start, end, with_dates)
+        quoted = QuotedSpan(location.start, end, with_dates)
         text = passage_line(message, whole, quoted, zone)
-        passages = () if quoted == Passage(0, len(whole)) else (quoted,)
+        passages = () if quoted == QuotedSpan(0, len(whole)) else (quoted,)
         tokens = count(f"{text}\n") + self._extra_tokens[speaker]
         self._bytes += 2 * getsizeof(text) + 3 * _BYTES_PER_ENTRY
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from galpi.messages.message import Message, Role
-from galpi.recall.wording import Passage
+from galpi.recall.wording import QuotedSpan
 
 
 class Scope(Struct, frozen=True):
@@ -38,7 +38,7 @@ class Hit(Struct, frozen=True):
     conversation: str
     message: Message
     text: str  # the passages of it that are shown
-    passages: Sequence[Passage]  # where those are; none if it is the whole message as it was said
+    passages: Sequence[QuotedSpan]  # where those are; none if it is the whole message as it was said
     tokens: int
     score: float
     after_gap: bool = False  # whether the mark of a gap is above it

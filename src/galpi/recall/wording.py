@@ -12,7 +12,7 @@ GAP = "…"  # a line of its own, where messages are left out
 _MAX_NAME_LENGTH = 40
 
 
-class Passage(NamedTuple):
+class QuotedSpan(NamedTuple):
     """Which words of a message's `recallable_text` are quoted. It holds no content."""
 
     start: int
@@ -27,7 +27,7 @@ def speaker_of(message: Message) -> str:
     return f"tool {name}" if message.role == "tool" else name
 
 
-def passage_line(message: Message, whole: str, passage: Passage, zone: tzinfo | None) -> str:
+def passage_line(message: Message, whole: str, passage: QuotedSpan, zone: tzinfo | None) -> str:
     """The passage of `whole` after the speaker's name, with an ellipsis wherever the message goes on."""
     text = whole[passage.start : passage.end].strip()
     if passage.with_dates and message.at:

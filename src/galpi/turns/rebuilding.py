@@ -37,7 +37,7 @@ from galpi.messages.model_traits import traits_of
 from galpi.messages.tokenizer import Tokenizer, tokenizer_for
 from galpi.recall.events.due import HEADING, DueLine
 from galpi.recall.text.passages import recallable_text
-from galpi.recall.wording import GAP, Passage, passage_line
+from galpi.recall.wording import GAP, QuotedSpan, passage_line
 from galpi.session.log import Place
 from galpi.session.lookup import position_in
 from galpi.session.positions import Positions
@@ -274,9 +274,9 @@ class RebuiltContext:
         if not (message and message.at):
             return RowContent(changed=True)
         whole = recallable_text(message)
-        passages = [Passage(start, end, bool(with_dates)) for start, end, with_dates in row.lines]
+        passages = [QuotedSpan(start, end, bool(with_dates)) for start, end, with_dates in row.lines]
         lines = [
-            passage_line(message, whole, each, self._zone) for each in passages or [Passage(0, len(whole))]
+            passage_line(message, whole, each, self._zone) for each in passages or [QuotedSpan(0, len(whole))]
         ]
         day = local_time(message.at, self._zone).date().isoformat()
         if day != self._recalled_day:

@@ -11,7 +11,7 @@ import numpy as np
 from galpi.messages.message import Message
 from galpi.messages.tokenizer import Tokenizer
 from galpi.recall.events.due import HEADING, Due, DueLine, LineKind
-from galpi.recall.events.passages import Passage, PassageReader, Quote, Wording
+from galpi.recall.events.passages import EventPassage, PassageReader, Quote, Wording
 from galpi.recall.events.reading import CHANGE_TERM, day_terms
 from galpi.recall.index.index import Index, Location
 from galpi.recall.index.live import LiveIndex
@@ -37,7 +37,7 @@ _NEARBY = 4  # messages; a change this soon after an event need not name it
 class _Event(NamedTuple):
     """A passage, and the time in it that is due."""
 
-    passage: Passage
+    passage: EventPassage
     time: NamedTime
 
 
@@ -98,7 +98,7 @@ class Agenda:
 
         return _without_echoes(sorted(events, key=rank))
 
-    def _passages(self, terms: list[str], since: float = float("-inf")) -> list[Passage]:
+    def _passages(self, terms: list[str], since: float = float("-inf")) -> list[EventPassage]:
         """The latest passages within reach that have one of the terms, newest first."""
         index = self._index
         postings = index.postings(np.fromiter(term_keys(terms), "<u4"))
@@ -171,7 +171,7 @@ class Agenda:
         }
         return {at: [short[place] for place in places if place in short] for at, places in wanted.items()}
 
-    def _entry(self, event: Quote, lead_in: list[Message], changes: list[Passage]) -> _Entry:
+    def _entry(self, event: Quote, lead_in: list[Message], changes: list[EventPassage]) -> _Entry:
         line, _ = event
         quotes = [event]
         for message in lead_in:
@@ -192,10 +192,10 @@ def _quote_of(event: _Event, sent: str) -> Quote:
     return pointer, passage.message
 
 
-def _changes_to(event: _Event, changes: list[Passage]) -> list[Passage]:
+def _changes_to(event: _Event, changes: list[EventPassage]) -> list[EventPassage]:
     """Of changes given newest first, the latest that may be to this event, oldest first."""
     said = event.passage.location
-    found: list[Passage] = []
+    found: list[EventPassage] = []
     for change in changes:
         at = change.location
         if at <= said or len(found) == _MOST_CHANGES:

@@ -25,7 +25,7 @@ _BYTES_PER_LINE = 400
 Quote = tuple[DueLine, Message]
 
 
-class Passage:
+class EventPassage:
     """A passage of the index, and what it says of plans."""
 
     def __init__(self, location: Location, message: Message, length: int, zone: tzinfo | None) -> None:
@@ -72,7 +72,7 @@ class _Cache:
     """What `PassageReader` keeps from one turn to the next."""
 
     def __init__(self) -> None:
-        self.passages: dict[int, Passage] = {}  # by row
+        self.passages: dict[int, EventPassage] = {}  # by row
         self.wordings: dict[tuple[DueLine, ...], Wording] = {}
         self.nbytes = 0
 
@@ -91,7 +91,7 @@ class PassageReader:
     def messages(self, places: Collection[Place]) -> dict[Place, Message]:
         return self._excerpts.messages(self._session, self._index, places)
 
-    def passages(self, rows: Sequence[int]) -> list[Passage]:
+    def passages(self, rows: Sequence[int]) -> list[EventPassage]:
         """Those at these rows, in at most one round trip. A deleted or undated message has none."""
         known = self._cache.passages
         missing = {row: self._index.locate(row) for row in rows if row not in known}
@@ -99,7 +99,7 @@ class PassageReader:
         for row, location in missing.items():
             message = messages.get(location.place)
             if message and message.at:
-                known[row] = Passage(location, message, self._index.rows.length.item(row), self._zone)
+                known[row] = EventPassage(location, message, self._index.rows.length.item(row), self._zone)
                 self._cache.nbytes += getsizeof(known[row].text) + _BYTES_PER_PASSAGE
         return [known[row] for row in rows if row in known]
 
