@@ -6,8 +6,9 @@ from datetime import timedelta
 
 import pytest
 
+from galpi import worker
 from galpi.recall import excerpts
-from galpi.recall.index import catalog, sealing, segment, storage
+from galpi.recall.index import catalog, live, sealing, segment, storage
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.rank import matches
 from galpi.recall.text.terms import term_key
@@ -364,3 +365,26 @@ def test_a_damaged_index_is_sealed_anew(open_memory, key, value):
     assert segments
     assert stored.ends == {"a": memory.conversation("a", user="u").messages()[-1].position + 1}
     assert memory.admin.check() == []
+
+
+@pytest.mark.parametrize("is_warm", [True, False])
+@pytest.mark.parametrize("is_sealed", [True, False])
+def test_a_turn_does_not_index_a_backlog_that_it_may_not_recall(open_memory, monkeypatch, is_warm, is_sealed):
+    monkeypatch.setattr(worker, "GATHER_SECONDS", 600)
+    monkeypatch.setattr(live, "_MOST_TOKENS_OUT_OF_SCOPE", 1_000)
+    memory = open_memory(long_term=False)
+    for name, text in [("own", "The zebra is called Quillon."), ("bulk", "The yak is called Brindle.")]:
+        tell(memory, name, text)
+        memory.conversation(name, user="u").add(filler(300))
+        if is_warm or name == "bulk":
+            assert "Quillon" in recalled(memory, "What is the zebra called?", "own")
+    assert live_index(memory).index.conversations == ["own"]
+
+    if is_sealed:
+        assert memory.flush()
+        assert term_key("brindl") in sealed_keys(memory)
+    assert "Brindle" in recalled(memory, "What is the yak called?", "bulk")
+    assert "Quillon" in recalled(memory, "What is the zebra called?", "own")
+    memory.user("u").consent(True)
+    both = recalled(memory, "What are the yak and the zebra called?")
+    assert "Brindle" in both and "Quillon" in both

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from galpi.recall.index.catalog import SEALING_JOB, Catalog, DamagedIndex, read_catalog
+from galpi.recall.results import Scope
 from galpi.session.checkpoints.backlogs import backlog
 from galpi.session.jobs import Effort, LocalJob, WaitsForModel
 from galpi.session.records import ConversationRecord
@@ -20,6 +21,7 @@ _MAX_TOKENS_INDEXED = 20_000  # more would hold the user's lock too long
 _MIN_MESSAGES_SEALED = 256  # ordinary ones, which a fresh process indexes in about 10 ms
 _ORDINARY_MESSAGE_TOKENS = 64
 _BYTES_PER_CONVERSATION = 200
+_NO_SCOPE = Scope(conversation="", crosses=False, window_start=0)
 
 
 class RecallUsage:
@@ -41,7 +43,7 @@ class IndexingJob(LocalJob):
 
         live = session.slot(LiveIndex)
         if _MIN_TOKENS_INDEXED <= live.tokens_behind(session) <= _MAX_TOKENS_INDEXED:
-            live.update(session)
+            live.update(session, _NO_SCOPE)
 
 
 class SealingJob:

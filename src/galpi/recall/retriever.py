@@ -119,7 +119,7 @@ class Retriever:
         if words.strip():
             index, vector, _ = self._prepare(session, query, scope)
         else:
-            index, vector, _ = _Prepared(session.slot(LiveIndex).update(session))
+            index, vector, _ = _Prepared(session.slot(LiveIndex).update(session, scope))
         if scope.conversation:
             scope = replace(scope, isolated=session.slot(LiveIndex).isolated)
         allowed = session.slot(FilterCache).get(index, scope)
@@ -151,9 +151,9 @@ class Retriever:
         from galpi.recall.index.live import LiveIndex
 
         live = session.slot(LiveIndex)
-        if self._embedder is None and live.covers(session, scope.conversation, scope.window_start):
+        if self._embedder is None and live.covers(session, scope):
             return _Prepared(live.index)  # new messages are indexed together, when they leave the window
-        index = live.update(session)
+        index = live.update(session, scope)
         if self._embedder is None or index.is_empty:
             return _Prepared(index)
 
@@ -171,9 +171,9 @@ class Retriever:
 
         live = session.slot(LiveIndex)  # anything may have changed while the session was unlocked
         if fault or vector is None:
-            return _Prepared(live.update(session), embedder_fault=fault)
+            return _Prepared(live.update(session, scope), embedder_fault=fault)
         vectors = session.slot(LiveVectors)
-        index = vectors.update(session, live, model)
+        index = vectors.update(session, live, scope, model)
         if vectors.by_row.dimensions not in (0, len(vector)):
             fault = "has the name of another model, whose vectors differ in length"
             return _Prepared(index, embedder_fault=fault)

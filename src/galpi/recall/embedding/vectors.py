@@ -16,6 +16,7 @@ from galpi.recall.index.backlog import Coverage, MessageBatch, RemovedPositions,
 from galpi.recall.index.index import Index
 from galpi.recall.index.live import LiveIndex
 from galpi.recall.index.rows import Array, message_addresses
+from galpi.recall.results import Scope
 from galpi.recall.text.passages import passage_spans, recallable_text
 from galpi.session.changes import ChangeFeed
 from galpi.session.checkpoints.backlogs import backlog
@@ -77,17 +78,17 @@ class LiveVectors:
     def nbytes(self) -> int:
         return self.by_row.vectors.nbytes + self.by_row.scales.nbytes
 
-    def update(self, session: UserSession, live: LiveIndex, model: str) -> Index:
+    def update(self, session: UserSession, live: LiveIndex, scope: Scope, model: str) -> Index:
         """Bring the index and the vectors up to date, as of the same moment. Returns the index."""
         while True:
-            index = live.update(session)
+            index = live.update(session, scope)
             if index is not self._index:
                 self._move_to(index, live.removed_since(self._index) if self._index else None)
             if self._revision and not self._changes.pending(session):
                 break
             snapshot = session.read(scans=[Scan(SPACE, since=self._revision)])
             tick = session.tick
-            if live.update(session) is index:  # else that read brought a removal, so start again
+            if live.update(session, scope) is index:  # else that read brought a removal, so start again
                 suffix = _key_hash(model)
                 values = [value for key, value, _ in snapshot.documents[0] if key.endswith(suffix)]
                 self._add_blocks(index, [_decode_block(value) for value in values])

@@ -57,8 +57,7 @@ class Agenda:
         self._scope = scope
         self._today = now.date()
         live = session.slot(LiveIndex)
-        is_current = live.covers(session, scope.conversation, scope.window_start)
-        self._index: Index = live.index if is_current else live.update(session)
+        self._index: Index = live.index if live.covers(session, scope) else live.update(session, scope)
         self._reader = PassageReader(session, self._index, tokenizer, now.tzinfo)
 
     def asked(self, periods: Sequence[Period], room: int, sent: str) -> Due:
