@@ -423,3 +423,22 @@ def test_short_lived_processes_leave_no_growing_backlog(open_memory, db, monkeyp
     monkeypatch.setattr(by_rules, "MOST_QUIET", 4)
     read = [records_read(db, partial(first_turn, id=f"c{number}", question="Hello")) for number in range(60)]
     assert max(read[40:]) <= max(read[20:40]) + 5
+
+
+def test_a_settled_conversation_expires_for_a_process_that_begins_by_adding(open_memory):
+    memory = open_memory()
+    memory.conversation("brief", user="u").add([U("Which shed has the canoe?"), A("Shed 9021.")])
+    memory.conversation("brief", user="u").update(retention=Retention(ttl=timedelta(seconds=1)))
+    fill(memory)
+    time.sleep(1)
+    cold = open_memory()
+    cold.conversation("new", user="u").add(filler(1))
+    assert cold.user("u").search("canoe") == []
+    assert not cold.conversation("brief", user="u").exists()
+
+
+def test_a_process_that_found_the_user_empty_recalls_what_has_settled_since(open_memory):
+    early = open_memory()
+    assert early.user("u").search("kayak") == []
+    fill(open_memory())
+    assert [found.conversation for found in early.user("u").search("kayak", 1)] == ["boat"]

@@ -128,6 +128,7 @@ class Replica:
         self._load_data_key(list(chain.from_iterable(snapshot.documents)))
         self._sealer.open(snapshot, (), scans)
         replica = weakref.proxy(self)
+        self.slots = CacheSlots()  # one that was filled before this would never learn of what is settled
         try:
             for key, value, revision in chain.from_iterable(snapshot.documents):
                 self.records.apply(key, value, revision)
