@@ -442,3 +442,14 @@ def test_a_process_that_found_the_user_empty_recalls_what_has_settled_since(open
     assert early.user("u").search("kayak") == []
     fill(open_memory())
     assert [found.conversation for found in early.user("u").search("kayak", 1)] == ["boat"]
+
+
+def test_a_checkpoint_that_was_due_does_not_bring_an_erased_user_back(open_memory):
+    other = open_memory()
+    fill(other)
+    with open_memory() as memory:
+        for number in range(15):
+            memory.conversation(f"c{number}", user="u").update(title="New")
+        other.user("u").erase()
+    assert not other.user("u").exists()
+    assert other.users() == []

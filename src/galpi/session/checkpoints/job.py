@@ -35,8 +35,12 @@ class CheckpointJob:
         return any(_is_much_further(mark, stored.marks.get(job)) for job, mark in marks.items())
 
     def run(self, session: UserSession, conversations: Collection[str], effort: Effort) -> None:
+        def plan(transaction: Transaction) -> None:
+            if self.pending(session, conversations, effort):  # not if the user was erased meanwhile
+                _write(transaction)
+
         with session:
-            session.update(_write)
+            session.update(plan)
 
 
 def after_all_removals(transaction: Transaction, removals: Sequence[Removal]) -> None:
