@@ -453,3 +453,31 @@ def test_a_checkpoint_that_was_due_does_not_bring_an_erased_user_back(open_memor
         other.user("u").erase()
     assert not other.user("u").exists()
     assert other.users() == []
+
+
+class Interrupted(SqliteStore):
+    """Lets another process write just before a settled conversation's record is read on its own."""
+
+    key = ""
+    write = None
+
+    def read(self, user, slices=(), scans=(), claim=None):
+        if self.write and not slices and any(scan.first == self.key for scan in scans):
+            write, self.write = self.write, None
+            write()
+        return super().read(user, slices, scans, claim)
+
+
+def test_messages_are_cached_as_of_the_same_moment_as_their_settled_record(open_memory, db):
+    other = open_memory()
+    fill(other)
+    boat = other.conversation("boat", user="u")
+    store = Interrupted(str(db))
+    with Memory(lambda: store) as memory:
+        store.key = "conversation/boat"
+        store.write = delete = partial(boat.delete, boat.messages()[1].id)
+        memory.conversation("boat", user="u").add(filler(1))
+        if store.write:
+            store.write = None
+            delete()
+        assert "4417" not in first_turn(memory, "boat")

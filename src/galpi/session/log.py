@@ -134,7 +134,8 @@ class MessageLog:
         """Read the newest messages unless some are cached. That also shows if the record lags behind them."""
         if not self._caches.end(conversation):
             asked = self.catch_up_slice(conversation)
-            self.catch_up(conversation, asked, self._read(asked))
+            snapshot = self._replica.read([asked], keep_damaged=True, focus=conversation)
+            self.catch_up(conversation, asked, snapshot.entries[0])
 
     def _backward(self, conversation: str, cache: MessageCache) -> Iterator[Message]:
         """The cached messages, then older ones, read in pages that each double the cache."""
