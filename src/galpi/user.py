@@ -60,8 +60,7 @@ class User:
             session.refresh()
             self._engine.forgetting.finish(session)
             end = None if before is None else _place_of(before, session)
-            ids = list(islice(session.slot(AllConversations).before(session, end), limit))
-            session.read_conversations(ids)
+            ids = _page_of_ids(session, end, limit)
             records = {id: session.conversation(id) for id in ids}
             notes = self._engine.summaries.notes(session, ids)
         return [_info(id, records[id], note) for id, note in zip(ids, notes, strict=True)]
@@ -240,6 +239,17 @@ def _info(id: str, record: ConversationRecord, note: str) -> ConversationInfo:
     return ConversationInfo(
         id, record.title or record.opening, record.created, record.updated, record.messages, metadata, note
     )
+
+
+def _page_of_ids(session: UserSession, end: tuple[datetime, str] | None, limit: int | None) -> list[str]:
+    """The ids for one page of a listing. Their records are read too, and agree with the order."""
+    tick = session.tick
+    ids = list(islice(session.slot(AllConversations).before(session, end), limit))
+    session.read_conversations(ids)
+    if set(ids).isdisjoint(session.changed_since(tick, ConversationRecord)):
+        return ids
+    session.activate_all()  # one has just moved or gone; now the order takes no read, so none can again
+    return _page_of_ids(session, end, limit)
 
 
 def _place_of(before: ConversationInfo | datetime | str, session: UserSession) -> tuple[datetime, str]:

@@ -481,3 +481,15 @@ def test_messages_are_cached_as_of_the_same_moment_as_their_settled_record(open_
             store.write = None
             delete()
         assert "4417" not in first_turn(memory, "boat")
+
+
+@pytest.mark.parametrize("change", [lambda chat: chat.erase(), lambda chat: chat.add(filler(1))])
+def test_a_page_of_a_listing_is_of_one_moment(open_memory, db, change):
+    other = open_memory()
+    fill(other)
+    store = Interrupted(str(db))
+    store.key = "conversation/c15"
+    store.write = partial(change, other.conversation("c15", user="u"))
+    with Memory(lambda: store) as memory:
+        page = memory.user("u").conversations(5)
+    assert page == other.user("u").conversations(5)
