@@ -9,6 +9,8 @@ from galpi import ErasedError, Memory
 from galpi.session.erased_users import name_digest
 from galpi.stores.checksums import place_of, verified
 from galpi.stores.contract import SHARED, Commit, Scan
+from tests.dialogue import A, U
+from tests.scripted_model import Scripted
 
 
 def documents(memory, user):
@@ -82,3 +84,24 @@ def test_a_refusal_of_consent_outlives_erasure_until_the_user_decides_anew(open_
     assert other.user("jimin").consented() is decision and knows_the_city()
     memory.user("jimin").erase()
     assert other.user("jimin").consented() is None
+
+
+def test_a_model_that_was_reading_for_facts_does_not_bring_an_erased_user_back(open_memory):
+    other = open_memory()
+
+    def erase_and_reply(prompt):
+        other.user("u").erase()
+        return "[]"
+
+    memory = open_memory(model=Scripted(facts=erase_and_reply))
+    memory.conversation("c", user="u").add([U("I live in Leeds."), A("OK.")])
+    memory.flush()
+    assert other.users() == []
+
+
+def test_reading_for_facts_from_the_cache_does_not_bring_an_erased_user_back(open_memory):
+    memory = open_memory()
+    memory.conversation("c", user="u").add([U("I live in Leeds."), A("OK.")])
+    open_memory().user("u").erase()
+    memory._engine.facts.rules.catch_up(memory._engine.session("u"), "c")
+    assert memory.users() == []

@@ -179,6 +179,8 @@ class ModelFacts(WaitsForModel):
 
 def _store(transaction: Transaction, batch: _Batch, known: dict[str, FactRecord], update: Update) -> bool:
     """Store the update, unless something that the model was shown has changed or gone meanwhile."""
+    if any(snapshot.epoch != transaction.session.epoch for snapshot in batch.spans):
+        return False  # the user was erased, and even counting the call would bring them back
     if batch.said:
         transaction.edit(ModelCallQuota, "").fact_calls += 1
     for snapshot, (first, last) in batch.spans.items():

@@ -118,6 +118,8 @@ def _to_read(session: UserSession, conversations: Collection[str], effort: Effor
 
 def _read_batch(transaction: Transaction, conversation: str) -> None:
     session = transaction.session
+    if not _is_behind(session, conversation):  # it was read or erased since the caller looked
+        return
     cursor = transaction.edit(FactCursor, conversation)
     record = session.conversation(conversation)
     transaction.exclusive()
