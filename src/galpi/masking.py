@@ -1,8 +1,8 @@
 """A Memory's mask, applied to all that it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from galpi.messages.message import Json, Message
+from galpi.messages.message import Message
 from galpi.privacy.masking.mask import Mask, mask_with_known_values
 from galpi.recent_secrets import RecentValues
 from galpi.session.cache import SessionCache
@@ -20,19 +20,37 @@ class Masking:
         self.recent_values = RecentValues(sessions)
 
     def messages(
-        self, messages: Sequence[Message], previous: Message | None = None, *, user: str | None = None
+        self,
+        messages: Sequence[Message],
+        previous: Message | None = None,
+        *,
+        user: str | None = None,
+        known: Mapping[str, str] | None = None,
     ) -> list[Message]:
-        """`previous` comes before them, and may have asked for a value."""
+        """`previous` comes before them, and may have asked for a value. `known` values are hidden too."""
         if not self.mask:
             return list(messages)
-        known = self.recent_values.of(user) if user else {}
-        masked = mask_with_known_values(self.mask, messages, previous, known)
+        recent = self.recent_values.of(user) if user else {}
+        masked = mask_with_known_values(self.mask, messages, previous, {**recent, **(known or {})})
         if user and masked.values:
             self.recent_values.add(user, masked.values)
         return masked.messages
 
-    def text(self, text: str, *, user: str | None = None) -> str:
-        return self.messages([Message("user", text)], user=user)[0].text
+    def imported(self, messages: Sequence[Message], user: str) -> tuple[list[Message], dict[str, str]]:
+        """An imported conversation, masked, and the values found in it, each with its kind.
 
-    def metadata(self, metadata: Json, *, user: str | None = None) -> Json:
-        return self.messages([Message("user", metadata=metadata)], user=user)[0].metadata
+        Recent values are not looked for: a second import knows the conversation by its masked text.
+        """
+        if not self.mask:
+            return list(messages), {}
+        masked = mask_with_known_values(self.mask, messages, None, {})
+        if masked.values:
+            self.recent_values.add(user, masked.values)
+        return masked.messages, masked.values
+
+    def text(self, text: str, *, user: str | None = None, known: Mapping[str, str] | None = None) -> str:
+        return self.messages([Message("user", text)], user=user, known=known)[0].text
+
+    def note_keyed(self, key: str, text: str, user: str) -> None:
+        """Remember a value that only its key gives away, as in `password: ...`."""
+        self.messages([Message("user", metadata={key: text})], user=user)

@@ -21,6 +21,7 @@ from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import LAST_POSITION
 from galpi.summaries.latest import AllConversations
 from galpi.transfer.imports.report import ImportReport
+from galpi.turns.running import note_running_secrets
 
 
 class ConversationInfo(Struct, frozen=True):
@@ -120,6 +121,9 @@ class User:
         key = None if key is None else limits.checked_id(key, "key")
         request = None if request_id is None else limits.checked_id(request_id, "request_id")
         with self._session() as session:
+            note_running_secrets(self._engine, session)
+            if key:
+                self._engine.masking.note_keyed(key, text, self.id)
             masked_key = key and self._masked(key)
             return self._engine.facts.remember(session, self._masked(text), masked_key, request)
 
@@ -129,6 +133,7 @@ class User:
         text = limits.checked_text(text, "The fact")
         with self._session() as session:
             session.refresh()
+            note_running_secrets(self._engine, session)
             return self._engine.facts.correct(session, id, self._masked(text))
 
     def forget(self, fact_id: str | Fact) -> None:

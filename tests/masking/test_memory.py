@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from galpi import Mask
+from galpi import Mask, Memory
 from galpi import recent_secrets as recent
 from galpi.privacy.masking.detectors.formats import passes_luhn
 from galpi.session import attempts
@@ -363,3 +363,52 @@ def test_a_model_cannot_remember_a_value_from_the_running_turn(memory, chat, db)
         assert PASSWORD.encode() not in bytes_on_disk(db)
         turn.reply("Noted.")
     assert "by typing [masked password]" in str(memory.user(chat.user).facts())
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        lambda chat, user, text: chat.update(title=text),
+        lambda chat, user, text: chat.add(text),
+        lambda chat, user, text: chat.edit(chat.messages()[0], text),
+        lambda chat, user, text: user.remember(text),
+        lambda chat, user, text: user.correct(user.remember("Likes figs"), text),
+    ],
+)
+def test_a_value_from_a_running_turn_is_masked_in_any_call(memory, chat, db, repeat):
+    chat.add(["Hello", ("ai", "What is your password?")])
+    with chat.turn(PASSWORD) as turn:
+        repeat(chat, memory.user(chat.user), f"About {PASSWORD} again")
+        assert PASSWORD.encode() not in bytes_on_disk(db)
+        turn.reply("Noted.")
+
+
+def test_a_value_that_its_key_gives_away_is_masked_where_it_recurs(memory, chat):
+    chat.update(title="About Heron#77zk", metadata={"password": "Heron#77zk"})
+    assert chat.title == "About [masked password]"
+    memory.user(chat.user).remember(PASSWORD, key="wifi_password")
+    assert chat.add(f"Try {PASSWORD}")[0].text == "Try [masked password]"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [f"My password is {PASSWORD}", ("ai", "Noted."), f"Remember that {PASSWORD} opens the shed"],
+        ["Hello", ("ai", "What is your password?"), PASSWORD],
+        [f"My password is {PASSWORD}", *(f"My password is Heron#{n}zk" for n in range(10, 30))],
+    ],
+)
+def test_an_import_masks_all_that_repeats_a_value_of_its_messages(memory, db, tmp_path_factory, said):
+    export = tmp_path_factory.mktemp("apart") / "export.json"
+    with Memory(":memory:", mask=None, long_term=True) as plain:
+        chat = plain.conversation("c", user="u")
+        chat.add([*said, {"role": "user", "name": CARD, "content": f"I decided to use {PASSWORD} at home."}])
+        chat.add([text for n in range(150) for text in (f"Question {n}?", ("ai", "An answer. " * 10))])
+        chat.update(title=f"About {PASSWORD}", metadata={"note": PASSWORD})
+        plain.user("u").remember("Has expired", key=f"card {CARD}")
+        plain.flush()
+        export.write_text(json.dumps(plain.user("u").export()))
+    assert memory.user("u").import_(export).facts
+    memory.flush()
+    assert PASSWORD.encode() not in bytes_on_disk(db)
+    assert CARD.encode() not in bytes_on_disk(db)

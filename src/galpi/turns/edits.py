@@ -27,6 +27,7 @@ from galpi.session.session import Transaction, UserSession
 from galpi.stores.contract import Document
 from galpi.turns import branches
 from galpi.turns.matching import matches_stored
+from galpi.turns.running import note_running_secrets
 
 DELETED_PER_COMMIT = 5_000  # MongoDB stalls on a transaction of some tens of thousands of documents
 
@@ -42,9 +43,14 @@ def add(
     if deleted := with_tombstones(session, conversation, ids):
         messages = [m for m in messages if m.id not in deleted and m.source_id not in deleted]
     previous = next(session.log.newest_first(conversation), None) if engine.masking.mask else None
-    return append(
-        transaction, conversation, engine.masking.messages(messages, previous, user=session.user), at
-    )
+    return append(transaction, conversation, _masked(engine, session, messages, previous), at)
+
+
+def _masked(
+    engine: Engine, session: UserSession, messages: list[Message], previous: Message | None = None
+) -> list[Message]:
+    note_running_secrets(engine, session)
+    return engine.masking.messages(messages, previous, user=session.user)
 
 
 def add_once(
@@ -89,14 +95,15 @@ def plan_update(
     checked_metadata = None if metadata is None else limits.checked_metadata(metadata)
 
     def plan(transaction: Transaction) -> None:
-        user = transaction.session.user
+        given = Message("user", title or "", metadata=checked_metadata or {})
+        [masked] = _masked(engine, transaction.session, [given])  # as one, since either may repeat the other
         record = written_record(transaction, conversation)
         if title is not None:
             transaction.purge |= bool(record.title)
-            record.title = engine.masking.text(title, user=user)
+            record.title = masked.text
         if checked_metadata is not None:
             transaction.purge |= bool(record.metadata)
-            record.metadata = engine.masking.metadata(checked_metadata, user=user)
+            record.metadata = masked.metadata
         if retention is not None:
             record.retention = retention
 
@@ -117,7 +124,7 @@ def edit(
     if text is not None:
         new = _with_text(new, limits.checked_text(text, "The text"))
     before = transaction.session.log.stream(conversation, last=old.position - 1, backward=True)
-    [new] = engine.masking.messages([new], next(before, None), user=transaction.session.user)
+    [new] = _masked(engine, transaction.session, [new], next(before, None))
     written_record(transaction, conversation)
     if new.content != old.content:
         return rewriting.edit(transaction, conversation, old, replace(new, edited_at=datetime.now(UTC)))

@@ -35,3 +35,14 @@ def running_turn(engine: Engine, user: str, conversation: str) -> RunningTurn | 
     """The turn that holds this conversation now, if it runs on this engine."""
     turn = _turns.get((id(engine), user, conversation))
     return None if turn is None or turn.lease.ended else turn
+
+
+def note_running_secrets(engine: Engine, session: UserSession) -> None:
+    """Have masking remember what the user's running turns give away, before their commits would."""
+    if not engine.masking.mask:
+        return
+    for reference in _turns.valuerefs():
+        turn = reference()
+        if turn and turn.request.user == session.user and turn.engine is engine and not turn.lease.ended:
+            previous = next(session.log.newest_first(turn.request.conversation), None)
+            engine.masking.messages(turn.state.unstored, previous, user=session.user)

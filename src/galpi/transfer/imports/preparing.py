@@ -23,6 +23,7 @@ class PreparedConversation(Struct):
     place: str  # where in the file, such as "line 3"
     source: Transcript  # its title and metadata are masked; its messages are not
     messages: list[Message]  # masked, with their tokens counted
+    secrets: dict[str, str]  # the values that were masked, each with its kind; never stored
     file: str = ""  # the name of that file, without its folder
 
 
@@ -34,12 +35,15 @@ def prepare(
         source.messages = _with_roles(source, list(_with_ids_and_times(source)), user, options)
     for message in source.messages:
         limits.check_size(len(message.text))
-    source.title = engine.masking.text(limits.clean_text(source.title))[: limits.MAX_TITLE_CHARACTERS]
-    source.room = engine.masking.text(source.room)
-    source.metadata = engine.masking.metadata(limits.checked_metadata(source.metadata))
-    return PreparedConversation(
-        place, source, [counted(m, engine.tokenizer) for m in engine.masking.messages(source.messages)]
+    heading = Message(
+        "user", limits.clean_text(source.title), metadata=limits.checked_metadata(source.metadata)
     )
+    messages, secrets = engine.masking.imported(source.messages, user)
+    [heading] = engine.masking.messages([heading], user=user, known=secrets)
+    source.title = heading.text[: limits.MAX_TITLE_CHARACTERS]
+    source.metadata = heading.metadata
+    source.room = engine.masking.text(source.room)
+    return PreparedConversation(place, source, [counted(m, engine.tokenizer) for m in messages], secrets)
 
 
 def _with_ids_and_times(source: Transcript) -> Iterator[Message]:

@@ -1,6 +1,7 @@
 """What only galpi's own export brings: message ids, pins, traces, tombstones, summaries, facts, consent."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from galpi.engine import Engine
 from galpi.facts.forgetting.records import HiddenFact, Hiding
 from galpi.facts.format1 import was_ever_stored
 from galpi.facts.records import FactRecord
+from galpi.masking import Masking
 from galpi.messages.message import Message
 from galpi.session import records
 from galpi.session.appending import count_message
@@ -22,6 +24,32 @@ from galpi.summaries.records import Summaries, SummaryPart
 from galpi.summaries.references import keep_written
 from galpi.transfer.exports.document import Export, ExportedConversation
 from galpi.transfer.imports.preparing import PreparedConversation
+
+
+class _DerivedMasking(NamedTuple):
+    """Masks what was derived from an export's messages, and so may repeat their secrets bare."""
+
+    masking: Masking
+    user: str
+    secrets: Mapping[str, str]
+
+    def text(self, text: str) -> str:
+        return self.masking.text(text, user=self.user, known=self.secrets)
+
+    def fact(self, fact: FactRecord) -> FactRecord:
+        """Its text is read as the answer to its question."""
+        said = [Message("assistant", fact.question), Message("user", fact.text)]
+        question, answer = self.masking.messages(said, user=self.user, known=self.secrets)
+        # Without its sentence, a secret in the quote may not be recognised.
+        quote = answer.text if fact.quote and answer.text != fact.text else self.text(fact.quote)
+        return replace(
+            fact,
+            text=answer.text,
+            quote=quote,
+            question=question.text,
+            key=self.text(fact.key),
+            speaker=self.text(fact.speaker),
+        )
 
 
 def conversation(
@@ -46,15 +74,16 @@ def conversation(
     for deleted, position in exported.deleted.items():
         add_tombstone(transaction, id, deleted, position)
     pins_and_muted(transaction, id, exported, kept, kept)
-    record.hidden_title = engine.masking.text(exported.hidden_title)
+    masking = _DerivedMasking(engine.masking, transaction.session.user, incoming.secrets)
+    record.hidden_title = masking.text(exported.hidden_title)
     record.retention = exported.retention
     record.budget = exported.budget
     record.updated = exported.updated_at
     record.ancestors = tuple(prefix + ancestor for ancestor in exported.forked_from)
     if len(kept) < len(incoming.messages):
         return 0  # what was derived may draw on expired messages, so it is made again
-    _summaries_and_progress(engine, transaction, id, exported)
-    return _facts(engine, transaction, incoming.source.statements, id)
+    _summaries_and_progress(masking, transaction, id, exported)
+    return _facts(masking, transaction, incoming.source.statements, id)
 
 
 def pins_and_muted(
@@ -80,13 +109,14 @@ def account(engine: Engine, transaction: Transaction, export: Export, prefix: st
             transaction.put(prefix + id, ConversationRecord(next=2, start=2, floor=2, rewrites=1, erased=at))
         elif record.erased is None and record.created > at:  # it was begun again afterwards
             transaction.conversation(prefix + id).erased = at
+    masking = _DerivedMasking(engine.masking, transaction.session.user, {})
     facts = 0
     for id, fact in export.statements.items():
         conversation_id = fact.conversation and prefix + fact.conversation
         erased = transaction.session.conversation(conversation_id).erased if conversation_id else None
         if not (erased and fact.at <= erased):
-            facts += _facts(engine, transaction, {id: fact}, conversation_id)
-    _hidings(engine, transaction, export, prefix)
+            facts += _facts(masking, transaction, {id: fact}, conversation_id)
+    _hidings(masking, transaction, export, prefix)
     sets_consent = export.consent is not None and (transaction.get(Account, "") or Account()).consent is None
     if sets_consent:
         transaction.edit(Account, "").consent = export.consent
@@ -94,12 +124,12 @@ def account(engine: Engine, transaction: Transaction, export: Export, prefix: st
 
 
 def _summaries_and_progress(
-    engine: Engine, transaction: Transaction, id: str, exported: ExportedConversation
+    masking: _DerivedMasking, transaction: Transaction, id: str, exported: ExportedConversation
 ) -> None:
     """Restore the summaries, masked, and how far the conversation was read for facts."""
 
     def masked(part: SummaryPart) -> SummaryPart:
-        lines = tuple(replace(line, text=engine.masking.text(line.text)) for line in part.lines)
+        lines = tuple(replace(line, text=masking.text(line.text)) for line in part.lines)
         return part if lines == part.lines else replace(part, lines=lines)
 
     transaction.exclusive()
@@ -115,17 +145,20 @@ def _summaries_and_progress(
 
 
 def _facts(
-    engine: Engine, transaction: Transaction, statements: Mapping[str, FactRecord], conversation: str
+    masking: _DerivedMasking,
+    transaction: Transaction,
+    statements: Mapping[str, FactRecord],
+    conversation: str,
 ) -> int:
     """Restore the facts that were never stored here, and count them. A forgotten fact does not come back."""
     new = {id: fact for id, fact in statements.items() if not was_ever_stored(transaction.session, id)}
     for id, fact in new.items():
         transaction.exclusive()
-        transaction.put(id, _masked_fact(engine, fact, conversation))
+        transaction.put(id, replace(masking.fact(fact), conversation=conversation))
     return len(new)
 
 
-def _hidings(engine: Engine, transaction: Transaction, export: Export, prefix: str) -> None:
+def _hidings(masking: _DerivedMasking, transaction: Transaction, export: Export, prefix: str) -> None:
     """Restore the requests to forget, and the facts that they hide, so that they can still be taken back."""
     session = transaction.session
     for id, hiding in export.hidings.items():
@@ -141,12 +174,5 @@ def _hidings(engine: Engine, transaction: Transaction, export: Export, prefix: s
         if session.conversation(conversation).exists and not was_ever_stored(session, id):
             transaction.exclusive()
             transaction.remove(FactRecord, id)  # so that it counts as having been stored
-            transaction.put(id, HiddenFact(_masked_fact(engine, hidden.fact, conversation), hidden.hidings))
-
-
-def _masked_fact(engine: Engine, fact: FactRecord, conversation: str) -> FactRecord:
-    text = engine.masking.text(fact.text)
-    # Without its sentence, a secret in the quote may not be recognised.
-    quote = text if fact.quote and text != fact.text else engine.masking.text(fact.quote)
-    question = engine.masking.text(fact.question)
-    return replace(fact, text=text, quote=quote, question=question, conversation=conversation)
+            fact = replace(masking.fact(hidden.fact), conversation=conversation)
+            transaction.put(id, HiddenFact(fact, hidden.hidings))
