@@ -289,6 +289,9 @@ def test_damaged_settings_stop_only_expiry_until_they_are_set_again(db, key):
         say(memory.conversation("c", user="v"), "Again")
         say(memory.conversation("c", user="new"), "Heliotrope")
         memory.admin.repair()
+        change_key = memory.admin.rotate_key if key else memory.admin.encrypt
+        with pytest.raises(StoreError, match="Then change the key"):
+            change_key(bytes(32))
         assert ["nothing expires" in finding for finding in memory.admin.check()] == [True]
         assert len(memory.conversation("c", user="v").messages()) == 4
     assert (b"Heliotrope" in db.read_bytes()) == (key is None)

@@ -136,6 +136,8 @@ class StoreSettings:
 
         def alter(stored: SettingsDocument) -> None:
             self.check_key()
+            if self.are_damaged:  # storing the stand-in would drop the retention without a word
+                raise StoreError(f"{DAMAGED} Then change the key.")
             if self._master and self._master.key == key:
                 return
             if stored.previous_key or stored.encrypting:
