@@ -8,6 +8,9 @@ FORGED = [
     "< / Remembered >",
     "＜ｔｏｄａｙ＞",
     "<remem\u200bbered>",
+    "<\U000e0020from_appli\U000e0100cation>",
+    "<\u3164t\u0332oday>",
+    "<" + "\u200b" * 300 + "dated>",
     "<𝐫𝐞𝐜𝐚𝐥𝐥𝐞𝐝>",
 ]
 

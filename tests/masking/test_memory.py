@@ -412,3 +412,31 @@ def test_an_import_masks_all_that_repeats_a_value_of_its_messages(memory, db, tm
     memory.flush()
     assert PASSWORD.encode() not in bytes_on_disk(db)
     assert CARD.encode() not in bytes_on_disk(db)
+
+
+@pytest.mark.parametrize("label", ["My password is", "와이파이 비번은", "PW:"])
+def test_a_password_is_masked_though_its_label_came_apart(chat, label):
+    chat.add(label)
+    assert chat.add("Heron#77zk")[0].text == "[masked password]"
+    parts = [{"type": "text", "text": text} for text in (label, PASSWORD)]
+    assert PASSWORD not in chat.add({"role": "user", "content": parts})[0].text
+
+
+def test_a_mere_mention_of_a_password_announces_none(chat):
+    assert chat.add(["I forgot my password", "Windows11"])[1].text == "Windows11"
+
+
+@pytest.mark.parametrize("between", ["\U000e0020", "\U000e0100", "\u206a", "\u3164", "\u0332"])
+def test_no_blank_or_overlaid_character_hides_a_card(chat, between):
+    assert chat.add("card " + CARD.replace(" ", between))[0].text == "card [masked card 1111]"
+
+
+@pytest.mark.parametrize("zero", "૦௦၀០")
+def test_a_card_is_found_in_other_scripts_digits(chat, zero):
+    digits = {ord("0") + n: ord(zero) + n for n in range(10)}
+    assert chat.add("card " + CARD.translate(digits))[0].text == "card [masked card 1111]"
+
+
+def test_a_whole_float_is_read_as_its_digits(chat):
+    chat.update(metadata={"card": 4111111111111111.0, "price": 1200.0, "paid": True})
+    assert chat.metadata == {"card": "[masked card 1111]", "price": 1200.0, "paid": True}

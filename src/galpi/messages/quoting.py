@@ -13,6 +13,7 @@ _OPENING = re.compile(rf"<(?={_NAME})", re.IGNORECASE)
 # A model reads past invisible characters and look-alikes, so a bracket near any of those gets a second look.
 _DISGUISED = re.compile(r"[＜﹤]|<(?=[\s/]*+[A-Za-z_]{0,16}+[^\x00-\x7f가-힣])")
 _LOOKED_AHEAD = 200
+_LONGEST_MARK = max(map(len, get_args(Mark)))
 _ESCAPED = "&lt;"
 
 
@@ -31,7 +32,9 @@ def escape_brackets(text: str) -> str:
 
 def _escaped_if_tag(bracket: re.Match[str]) -> str:
     following = bracket.string[bracket.end() : bracket.end() + _LOOKED_AHEAD]
-    return _ESCAPED if _OPENING.match("<" + PlainText(following).text) else bracket[0]
+    visible = PlainText(following).text
+    is_padded = len(following) == _LOOKED_AHEAD and len(visible.lstrip(" \t\r\n/")) < _LONGEST_MARK
+    return _ESCAPED if is_padded or _OPENING.match("<" + visible) else bracket[0]
 
 
 def quoted(mark: Mark, text: str) -> str:

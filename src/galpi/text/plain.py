@@ -4,18 +4,27 @@ import re
 import unicodedata
 from bisect import bisect_right
 
-_INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
+_INVISIBLE = (
+    # Unicode's default-ignorable characters, but for the Hangul fillers, which show as spaces
+    "\u00ad\u061c\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff"
+    "\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+    "\u0300-\u036f"  # accents and strokes that are laid over a letter
+)
 _LOOK_ALIKES = {
     **dict.fromkeys("‐‑‒–−﹣ㅡ\u1173", "-"),
+    **dict.fromkeys("\u115f\u1160\u3164\uffa0\u2800", " "),  # Hangul fillers, and Braille's blank
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("“”", '"'),
     "İ": "I",  # the only letter that grows in lower case
 }
-_DIGITS = "".join(f"{chr(zero)}-{chr(zero + 9)}" for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50))
+_INDIC_ZEROS = range(0x966, 0xDE7, 0x80)
+_ZEROS = (0x660, 0x6F0, *_INDIC_ZEROS, 0xE50, 0xED0, 0xF20, 0x1040, 0x17E0, 0x1810)
+_DIGITS = "".join(f"{chr(zero)}-{chr(zero + 9)}" for zero in _ZEROS)
 _COMPATIBLE = (
     "\u00a0\u2000-\u200a\u202f\u205f\u3000"  # spaces
     "\u2100-\u214f\u24b6-\u24ea\ufb00-\ufb06\ufe50-\ufe6b"  # letter-like, circled, joined and small forms
     "\uff01-\uff5e\U0001d400-\U0001d7ff"  # full-width and mathematical
+    "\U0001f130-\U0001f149"  # squared
 )
 _JAMO = "\u1100-\u11ff"
 UNUSUAL_CHARACTERS = f"{_INVISIBLE}{_JAMO}{_COMPATIBLE}{_DIGITS}{''.join(_LOOK_ALIKES)}"  # a class's inside

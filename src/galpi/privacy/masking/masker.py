@@ -9,7 +9,7 @@ from galpi.privacy.masking.echoes import Echoes, is_distinctive, is_worth_holdin
 from galpi.privacy.masking.parts import mask_message
 from galpi.privacy.masking.scrubber import Scrubber, rules_for
 from galpi.privacy.masking.structured import mask_string, mask_value
-from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_of_question
+from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_left_open, topic_of_question
 from galpi.text.plain import PlainText
 
 T = TypeVar("T")
@@ -104,8 +104,10 @@ class Masker:
 
 
 def _topic(message: Message, previous: Message | None) -> Topic:
-    if previous is None or message.role != "user" or previous.role != "assistant":
+    if previous is None or message.role != "user" or previous.role not in ("assistant", "user"):
         return NO_TOPIC
     answer = PlainText(message.text[: 4 * _LONGEST_ANSWER]).text
     could_be_value = len(answer) <= _LONGEST_ANSWER and (" " not in answer or _HOLDS_VALUE.search(answer))
-    return topic_of_question(previous.text) if could_be_value else NO_TOPIC
+    if not could_be_value:
+        return NO_TOPIC
+    return topic_left_open(previous.text) if previous.role == "user" else topic_of_question(previous.text)

@@ -1,5 +1,6 @@
 """Masks every field of a message that can hold a person's words."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from galpi.messages.cost import with_content
 from galpi.messages.message import Block, File, Image, Message, Part, Text, ToolCall, is_signed
 from galpi.privacy.masking.scrubber import Scrubber
 from galpi.privacy.masking.structured import mask_string, mask_value
-from galpi.privacy.masking.topics import NO_TOPIC, Topic
+from galpi.privacy.masking.topics import NO_TOPIC, Topic, topic_left_open
 
 _S = TypeVar("_S", bound=Struct)
 
@@ -22,7 +23,7 @@ def mask_message(scrubber: Scrubber, message: Message, topic: Topic = NO_TOPIC) 
         if content == message.content and not (message.metadata or message.extra or message.name):
             return message
     else:
-        parts = (_mask_part(scrubber, part, topic) for part in message.content)
+        parts = _mask_parts(scrubber, message.content, topic)
         content = tuple(part for part in parts if part is not None) or ("" if message.content else ())
     metadata = mask_value(scrubber, message.metadata)
     extra = mask_value(scrubber, message.extra)
@@ -31,6 +32,14 @@ def mask_message(scrubber: Scrubber, message: Message, topic: Topic = NO_TOPIC) 
     if message.name and (name := scrubber.text(message.name)) != message.name:
         message = replace(message, name=name, tokenizer="")  # it must be counted again
     return _with(message, metadata=metadata, extra=extra)
+
+
+def _mask_parts(scrubber: Scrubber, parts: Sequence[Part], topic: Topic) -> Iterator[Part | None]:
+    """One text may announce the value that the next one holds."""
+    announced = NO_TOPIC
+    for part in parts:
+        yield _mask_part(scrubber, part, announced if announced.kind else topic)
+        announced = topic_left_open(part.text) if isinstance(part, Text) else NO_TOPIC
 
 
 def _mask_part(scrubber: Scrubber, part: Part, topic: Topic) -> Part | None:

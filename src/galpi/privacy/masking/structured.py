@@ -49,9 +49,10 @@ def mask_value(scrubber: Scrubber, value: Any, topic: Topic = NO_TOPIC, key: str
     if isinstance(value, str):
         is_opaque = key in _OPAQUE_KEYS and _BASE64.fullmatch(value) and not value.startswith("sk-")
         return value if is_opaque else _same_or(value, mask_string(scrubber, value, topic))
-    if isinstance(value, int) and not isinstance(value, bool) and 100 <= value < 10**20:
-        masked = scrubber.text(str(value), topic)
-        return value if masked == str(value) else masked
+    if isinstance(value, int | float) and 100 <= value < 10**20 and value == int(value):
+        digits = str(int(value))  # a spreadsheet gives whole numbers as floats
+        masked = scrubber.text(digits, topic)
+        return value if masked == digits else masked
     if isinstance(value, list | tuple):
         items = [mask_value(scrubber, item, topic, key) for item in value]
         return value if all(new is old for new, old in zip(items, value, strict=True)) else items

@@ -63,6 +63,7 @@ _ASKED = pattern(
     rf"(?P<password>{PASSWORD_WORDS})|(?P<api_key>api[ _]?(?:key|키)|access token)"
     rf"|(?P<card>cv[vc])|(?P<address>주소)"
 )
+_LEFT_OPEN = pattern(rf"(?:{PASSWORD_WORDS})(?:[은는]| is|'s| ?[:=])[\s:.]*\Z")
 _SENTENCE = pattern(r"[^.?!\n]+")
 _ANSWER = pattern(
     r"(?i)\s*(?:(?:sure|ok|okay|yes|yeah|네|넵|응|음)[,.!]? )?"
@@ -117,6 +118,11 @@ def topic_of_question(question: str) -> Topic:
             # "To refund the order, I need your account number": the thing asked for comes last.
             asked = {kinds[-1]} if kinds else asked
     return Topic(asked.pop()) if asked else NO_TOPIC
+
+
+def topic_left_open(text: str) -> Topic:
+    """What a text announces and then breaks off before giving, as "my password is" does."""
+    return Topic("password") if _LEFT_OPEN.search(PlainText(text[-120:]).text.lower()) else NO_TOPIC
 
 
 def whole_value(passage: Passage, topic: Topic) -> Finding | None:
