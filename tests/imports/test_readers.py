@@ -285,7 +285,8 @@ def test_preference_data_keeps_the_chosen_answer(memory, bring, form):
     assert skipped(report, "rejected") == 1
 
 
-def test_a_huge_string_is_read_in_few_pieces():
+@pytest.mark.parametrize(("character", "most_reads"), [("x", 20), ("7", 20), ("\\", 5_000), ("\n", 5_000)])
+def test_a_huge_string_is_read_in_few_pieces(character, most_reads):
     class CountingText(io.StringIO):
         reads = 0
 
@@ -293,6 +294,15 @@ def test_a_huge_string_is_read_in_few_pieces():
             self.reads += 1
             return super().read(size)
 
-    text = CountingText(json.dumps(["x" * 20_000_000]))
-    assert [len(value) for _, value in streamed_values(text, "item")] == [20_000_000]
-    assert text.reads < 20  # each piece has the parser scan the string again
+    text = CountingText(json.dumps([character * 20_000_000]))
+    [(_, value)] = streamed_values(text, "item")
+    assert len(value) == value.count(character) == 20_000_000
+    assert text.reads < most_reads  # each piece has the parser scan the string again
+
+
+@pytest.mark.parametrize("number", ["9" * 5_000, "-" + "9" * 300_000, "1e" + "9" * 30], ids=len)
+@pytest.mark.parametrize("form", ['[{"n": %s}]', '{"format": "galpi", "n": %s}', '{"n": %s}\n{"n": 1}'])
+def test_a_number_beyond_reading_is_an_input_error(memory, tmp_path, number, form):
+    (tmp_path / "a.json").write_text(form % number)
+    with pytest.raises(InputError):
+        memory.user("u").import_(tmp_path / "a.json")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from decimal import InvalidOperation
 from functools import partial
 from importlib import import_module
 from itertools import islice
@@ -36,6 +37,8 @@ def entries_in(member: Member, options: Options) -> Iterator[FileEntry]:
         yield "", Unreadable(str(error).rstrip("."))
     except RecursionError:
         yield "", Unreadable(_TOO_DEEP)
+    except InvalidOperation:
+        yield "", Unreadable("it holds a number whose exponent is too large")
     except _file_errors() as error:
         yield "", Unreadable(f"it cannot be read ({error})")
 

@@ -14,6 +14,9 @@ from galpi.transfer.imports.transcript import Unreadable
 
 MAX_ENTRY_CHARACTERS = 256 * 2**20
 _LONGEST_SNIFFED_LINE = 2**22
+_MOST_DIGITS = 2_000  # twice this, as where two pieces meet, is still fewer than Python reads as an integer
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_LONG_RUN = re.compile(rb"(?<![0-9])[0-9]{%d,}" % _MOST_DIGITS)
 _SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
 
 
@@ -97,7 +100,25 @@ def _parsed(line: str) -> Any:
 
 def _whole_characters(text: str) -> str:
     """Replace half an emoji, as JavaScript leaves when it cuts a title. It would stop either parser."""
+    if "\\ud" not in text and "\\uD" not in text:
+        return text
     return _SURROGATE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
+
+
+def _without_long_numbers(data: bytes) -> bytes:
+    """Escape a digit now and then in a long run. A string reads the same, and a number is a syntax error.
+
+    ijson crashes the process on an integer that Python refuses to convert.
+    """
+    if b"0" * _MOST_DIGITS not in data.translate(_DIGITS_TO_ZERO):
+        return data
+    return _LONG_RUN.sub(_with_escapes, data)
+
+
+def _with_escapes(run: re.Match[bytes]) -> bytes:
+    digits = run[0]
+    stretches = (digits[start : start + _MOST_DIGITS] for start in range(0, len(digits), _MOST_DIGITS))
+    return b"\\u003".join(stretches)  # the digit that follows completes its own escape
 
 
 def _syntax_error(text: TextIO, error: Exception) -> str:
@@ -127,9 +148,9 @@ class _Utf8Reader:
         pieces = [self._read(size)]
         self._count(pieces[0])
         while "\\" in pieces[-1][-12:] and not pieces[-1].endswith("\n"):  # end outside any escape
-            pieces.append(self._read(12))
+            pieces.append(self._read(12 * len(pieces)))
             self._count(pieces[-1])
-        return _whole_characters("".join(pieces)).encode()
+        return _without_long_numbers(_whole_characters("".join(pieces)).encode())
 
     def _count(self, piece: str) -> None:
         if piece:
