@@ -440,3 +440,5 @@ def test_a_card_is_found_in_other_scripts_digits(chat, zero):
 def test_a_whole_float_is_read_as_its_digits(chat):
     chat.update(metadata={"card": 4111111111111111.0, "price": 1200.0, "paid": True})
     assert chat.metadata == {"card": "[masked card 1111]", "price": 1200.0, "paid": True}
+    result = '{"card": 4111111111111111.0, "price": 1200.0}'
+    assert Mask().text(result) == '{"card": "[masked card 1111]", "price": 1200.0}'

@@ -88,7 +88,8 @@ def parsed(member: re.Match[bytes], part: str) -> Any:
     start, end = member.span(part)
     data = member.string
     if not data.startswith(b'"', start):
-        return int(member[part]) if end - start <= 20 and member[part].isdigit() else None
+        digits = member[part].removesuffix(b".0")
+        return int(digits) if len(digits) <= 20 and digits.isdigit() else None
     view = memoryview(data)  # a value may have megabytes
     if data.find(b"\\", start, end) < 0:
         return str(view[start + 1 : end - 1], "utf-8", "surrogatepass")
