@@ -186,7 +186,8 @@ class User:
         from galpi.transfer.imports.importing import import_path
         from galpi.transfer.imports.transcript import Options
 
-        ids = None if only is None else frozenset(map(str, limits.checked_list(only, "only")))
+        listed = limits.plain_data(limits.checked_list(only, "only"))
+        ids = None if only is None else frozenset(map(str, listed))
         options = Options(self._engine.timezone, format, speaker, encoding, prefix, ids)
         return import_path(
             self._engine, self.id, path, options, index=index, dry_run=dry_run, progress=progress

@@ -423,6 +423,9 @@ def test_an_id_of_5000_digits_is_an_input_error(memory, chat, sign):
         lambda: chat.add("Hello", request_id=huge),
         lambda: chat.add({"role": "user", "content": "Hello", "id": huge}),
         lambda: chat.update(metadata={"n": huge}),
+        lambda: chat.update(metadata={huge: 1}),
+        lambda: chat.add(huge),
+        lambda: memory.user("u").import_("a.json", only=[huge]),
         lambda: chat.delete(huge),
         lambda: memory.user("u").forget(huge),
     ):

@@ -138,6 +138,11 @@ def _check_digits(value: object, what: str) -> None:
 
 def _plain_dict(value: Mapping[Any, Any], depth: int) -> Json:
     return {
-        key if type(key) is str and key.isascii() else clean_text(str(key)): plain_data(item, depth)
+        key if type(key) is str and key.isascii() else _plain_key(key): plain_data(item, depth)
         for key, item in value.items()
     }
+
+
+def _plain_key(key: object) -> str:
+    _check_digits(key, "A key")
+    return clean_text(str(key))
