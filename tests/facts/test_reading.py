@@ -158,6 +158,14 @@ def test_health_refusals_and_endings_are_kept_even_if_doubtful(memory, text):
 
 
 @pytest.mark.parametrize(
+    "text", ["I'm Sam", "I have two kids", "I'm married", "지민이라고 합니다", "강아지 키워"]
+)
+def test_a_few_words_on_who_the_user_is_are_kept(memory, text):
+    tell(memory, text)
+    assert facts(memory) == [text]
+
+
+@pytest.mark.parametrize(
     ("request_", "pasted"),
     [
         ("Help me answer this email.", "Hello, my name is Anna. I work at Volvo. I live in Lund."),

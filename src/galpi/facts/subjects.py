@@ -67,6 +67,10 @@ _REFUSES = Cues(
     korean=r"절대 ?[안못]|질색",
     flags=re.IGNORECASE,
 )
+# Who the user is. A bare "I have a dog" has too few words for a high score.
+_IDENTITY = frozenset({"name", "partner", "family", "pet"})
+_MOST_BARE_WORDS = 5
+_INTRODUCES = Cues(english=r"\b[Ii](?:['’]?m| am) [A-Z][a-z]", korean=r"라고 (?:합니다|해요?)\W*$")
 
 
 def subjects_of(text: str) -> frozenset[str]:
@@ -80,10 +84,13 @@ def subjects_of(text: str) -> frozenset[str]:
 
 
 def is_vital(text: str, question: str) -> bool:
-    """Whether it is about health, refuses something, ends something, or answers a personal question."""
+    """Whether it is on health or identity, refuses or ends something, or answers a personal question."""
     if subjects_of(question) - {"meal", "limit"}:
         return True
-    return bool(subjects_of(text) & _VITAL or _REFUSES.search(text) or REPLACES.search(text))
+    subjects = subjects_of(text)
+    if subjects & _VITAL or (subjects & _IDENTITY and len(text.split()) <= _MOST_BARE_WORDS):
+        return True
+    return any(cues.search(text) for cues in (_INTRODUCES, _REFUSES, REPLACES))
 
 
 def subjects_asked(question: str) -> frozenset[str]:
