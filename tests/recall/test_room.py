@@ -159,6 +159,8 @@ def test_a_models_thinking_is_neither_found_nor_recalled(memory):
         ("लड़का", "लड़कों ने खेला"),
         ("kitabım", "kitapları okudum"),
         ("restarant", "That restuarant was shut"),
+        ("resturant", "That restaurant was shut"),
+        ("restaurant", "That resturant was shut"),
     ],
 )
 def test_a_search_matches_across_typos_slang_and_inflections(memory, asked, said):

@@ -115,7 +115,7 @@ def query_for(question: str, recent: Sequence[Message], now: datetime, *, relate
             for key, term in _terms(earlier)[0].items():
                 terms.setdefault(key, Term(term.weight * _BORROWED_WEIGHT[message.role], term.telling))
             text = f"{earlier} {text}"
-    words = _widened(numbers) if related else []
+    words = _widened(numbers, related)
     return Query(text, terms, words, [_timestamps(period, now) for period in periods[:_MOST_PERIODS]], cues)
 
 
@@ -177,16 +177,17 @@ def _korean_terms(bare: str, weight: float) -> list[tuple[str, Term]]:
     return found
 
 
-def _widened(numbers: list[int]) -> list[Meant]:
-    """The most telling of these words, each with its related words and its misspellings."""
+def _widened(numbers: list[int], related: bool) -> list[Meant]:
+    """The most telling of these words, each with its misspellings and, if `related`, the words near it."""
     telling = sorted(numbers, key=vocabulary.weight_of, reverse=True)[:_MOST_WORDS_WIDENED]
-    return [_meant(number) for number in telling]
+    return [_meant(number, related) for number in telling]
 
 
 @remembered
-def _meant(number: int) -> Meant:
+def _meant(number: int, related: bool) -> Meant:
     table = vocabulary.table()
-    part = slice(*np.frombuffer(table.bounds, "<u4")[number : number + 2].tolist())
+    start, end = np.frombuffer(table.bounds, "<u4")[number : number + 2].tolist()
+    part = slice(start, end if related else start + 1)  # the word itself is first
     keys = np.frombuffer(table.keys, "<u4")[np.frombuffer(table.related, "<u2")[part]]
     likenesses = np.frombuffer(table.likenesses, np.uint8)[part] / 100
     if misspelt := skeleton(table.terms[number]):
