@@ -44,6 +44,7 @@ class Trial:
                 method = {"window": "turn", "import": "import_"}.get(feature, feature)
                 if hasattr(self._kind, method) and (feature != "window" or self._kind.has_policy):
                     door = await self._door("window" if feature == "window" else "auto", stack)
+                    self._site.memory.flush()  # or this feature would pay for the last one's background work
                     yield feature, summary(await self._samples(door, method))
 
     async def _door(self, policy, stack):

@@ -1,14 +1,16 @@
 """The CPU time of masking, on chat and on long input that is awkward for it."""
 
 import json
+import random
 import time
+import uuid
 from itertools import islice
 
 from benchmarks.inputs.code import source_files
 from benchmarks.report.tables import number, pivot
 from galpi import Mask
 
-TOTAL_BYTES, RESULT_BYTES = 4_000_000, 30_000
+TOTAL_BYTES, RESULT_BYTES, ORDER_BYTES = 4_000_000, 30_000, 250
 CODE, JSON = "source code", "JSON tool results"
 REPEATED = {"digits": "7", "spaced digits": "1234 ", "`@`": "@", "one word": "a", '"password"': "password "}
 
@@ -43,10 +45,22 @@ def _inputs(run, size):
 
 
 def _tool_result(page):
-    row = {"status": "shipped", "created_at": "2025-03-21T10:00:00", "note": "Left at the door"}
-    rows = RESULT_BYTES // 128
-    numbers = range(page * rows, (page + 1) * rows)
-    return json.dumps([row | {"order_id": str(7_000_000_000 + n), "price": 100 + n} for n in numbers])
+    """A page of an order API. Its ids and times have long runs of digits, which masking must check."""
+    rng = random.Random(page)
+    return json.dumps([_order(rng) for _ in range(RESULT_BYTES // ORDER_BYTES)])
+
+
+def _order(rng):
+    id = str(uuid.UUID(int=rng.getrandbits(128)))
+    return {
+        "id": id,
+        "order_number": str(rng.randrange(10**9, 10**10)),
+        "status": rng.choice(["open", "shipped", "returned"]),
+        "created_ms": rng.randrange(1_700_000_000_000, 1_800_000_000_000),
+        "url": f"https://shop.example/orders/{id}",
+        "price": rng.randrange(100, 100_000) / 100,
+        "note": "Left at the door",
+    }
 
 
 def tables(rows):
