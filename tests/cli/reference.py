@@ -18,12 +18,12 @@ def row(parameter):
     is_option = parameter.opts[0].startswith("-")
     notes = [getattr(parameter, "help", None) or ""]
     if parameter.envvar:
-        notes.append(f"Or `{parameter.envvar}`.")
+        notes.append(f"If left out, read from `{parameter.envvar}`.")
     if parameter.required:
         notes.append("Required.")
-    elif parameter.default not in (None, False, (), []):
+    elif parameter.default not in (None, False, "", (), []):
         notes.append(f"Default: `{parameter.default}`.")
-    name = parameter.opts[0] if is_option else parameter.name.upper()
+    name = "`, `".join(parameter.opts) if is_option else parameter.name.upper()
     return f"| `{name}` | {' '.join(filter(None, notes))} |"
 
 

@@ -16,7 +16,7 @@ PRESETS = ("auto", "buffer", "window", "summary", "hybrid", "tiered")
 Store = Annotated[
     str | None,
     typer.Option(
-        envvar="GALPI_STORE", help="A SQLite file, dir:PATH or a database URL. Its key is GALPI_KEY."
+        envvar="GALPI_STORE", help="A SQLite file, dir:PATH or a database URL. If encrypted, set GALPI_KEY."
     ),
 ]
 User = Annotated[str, typer.Option(envvar="GALPI_USER", help="The user's id.")]
