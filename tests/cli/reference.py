@@ -18,13 +18,14 @@ def row(parameter):
     is_option = parameter.opts[0].startswith("-")
     notes = [getattr(parameter, "help", None) or ""]
     if parameter.envvar:
-        notes.append(f"If left out, read from `{parameter.envvar}`.")
+        notes.append(f"Environment variable: `{parameter.envvar}`.")
     if parameter.required:
         notes.append("Required.")
     elif parameter.default not in (None, False, "", (), []):
         notes.append(f"Default: `{parameter.default}`.")
-    name = "`, `".join(parameter.opts) if is_option else parameter.name.upper()
-    return f"| `{name}` | {' '.join(filter(None, notes))} |"
+    names = parameter.opts if is_option else [parameter.name.upper()]
+    label = ", ".join(f"`{name}`" for name in names)
+    return f"| {label} | {' '.join(filter(None, notes))} |"
 
 
 def reference():
